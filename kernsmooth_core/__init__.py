@@ -5,7 +5,9 @@ robust passes, and ask one `Engine` for every sum. That cuts the work into chunk
 kernels, which run without the GIL and choose their own path, region by region.
 """
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 if find_spec("kernsmooth_core._core") is None:
     raise ImportError(
@@ -17,19 +19,68 @@ if find_spec("kernsmooth_core._core") is None:
 from ._config import get_include, show_config
 from ._core import _C_API as _C_API
 from ._core import __version__
-from ._regression import Regression
-from ._smooth import lowess, smooth
 from ._undefined import UndefinedEstimateError, UndefinedEstimateWarning
-from ._window import Neighbors
+
+# The rest is imported on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "Band": "_band",
+    "BandwidthChoice": "_bandwidth.choice",
+    "BandwidthWarning": "_bandwidth.choice",
+    "Density": "_density.estimator",
+    "Neighbors": "_window",
+    "RBFNetwork": "_rbf.network",
+    "Regression": "_regression",
+    "Stream": "_stream",
+    "density_bandwidth": "_bandwidth.density",
+    "kernel": "_kernel",
+    "lowess": "_smooth",
+    "regression_bandwidth": "_bandwidth.regression",
+    "smooth": "_smooth",
+}
+
+if TYPE_CHECKING:
+    from . import theory
+    from ._band import Band
+    from ._bandwidth.choice import BandwidthChoice, BandwidthWarning
+    from ._bandwidth.density import density_bandwidth
+    from ._bandwidth.regression import regression_bandwidth
+    from ._density.estimator import Density
+    from ._kernel import kernel
+    from ._rbf.network import RBFNetwork
+    from ._regression import Regression
+    from ._smooth import lowess, smooth
+    from ._stream import Stream
+    from ._window import Neighbors
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = import_module(f".{_HOMES.get(name, name)}", __name__)
+        return globals().setdefault(name, getattr(home, name) if name in _HOMES else home)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
+    "Band",
+    "BandwidthChoice",
+    "BandwidthWarning",
+    "Density",
     "Neighbors",
+    "RBFNetwork",
     "Regression",
+    "Stream",
     "UndefinedEstimateError",
     "UndefinedEstimateWarning",
     "__version__",
+    "density_bandwidth",
     "get_include",
+    "kernel",
     "lowess",
+    "regression_bandwidth",
     "show_config",
     "smooth",
+    "theory",
 ]

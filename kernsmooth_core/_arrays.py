@@ -7,17 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _pandas
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 
-# The dtype of times that came with a time zone, and are now in UTC, has this metadata.
-ZONED = {"zoned": True}
+def in_zone(dtype: np.dtype[Any], zone: str) -> np.dtype[Any]:
+    """The dtype of times that came with a time zone, and are now in UTC. Its name may be empty."""
+    return np.dtype(dtype.str, metadata={"zone": zone})
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
     """An array of real numbers or times, in which masked values are NaN or NaT."""
+    if type(values) is np.ndarray and values.dtype.kind in "biufmM":
+        return values
+    if _pandas.kind_of(values):
+        values, zone = _pandas.plain(values)
+        if zone is not None:
+            return np.asarray(values).view(in_zone(values.dtype, zone))
     listed = isinstance(values, list | tuple)
     try:
         if listed and any(hasattr(kind, "recordmask") for kind in set(map(type, values))):
@@ -65,7 +74,7 @@ def _from_objects(name: str, array: NDArray[Any]) -> NDArray[Any]:
         return np.array(numbers, np.longdouble).reshape(array.shape)
     dtype = np.array([item for item in items if item is not None]).dtype
     times = np.array(items, dtype).reshape(array.shape)
-    return times if naive else times.view(np.dtype(dtype.str, metadata=ZONED))
+    return times if naive else times.view(in_zone(dtype, ""))
 
 
 def _from_object(name: str, item: Any, shape: tuple[int, ...], index: int) -> object:
@@ -109,18 +118,24 @@ def as_floats(array: NDArray[Any]) -> Floats:
         return np.array(array, np.float64, order="C")
 
 
-def as_values(name: str, values: object, size: int | None, matrix: bool = False) -> Floats:
-    """One real number for each sample, or if a `matrix` is allowed, a row of them."""
+def as_reals(name: str, values: object) -> Floats:
+    """Numbers in any shape."""
     array = as_array(name, values)
     if array.dtype.kind in "mM":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
+    return as_floats(array.T).T if array.flags.f_contiguous else as_floats(array)
+
+
+def as_values(name: str, values: object, size: int | None, matrix: bool = False) -> Floats:
+    """One real number for each sample, or if a `matrix` is allowed, a row of them."""
+    array = as_reals(name, values)
     if not (array.ndim == 1 or (matrix and array.ndim == 2 and array.shape[1])):
         shapes = "(n,) or (n, m)" if matrix else "(n,)"
         raise ValueError(f"{name} must have shape {shapes}, not {array.shape}.")
     if size is not None and len(array) != size:
         rows = "values" if array.ndim == 1 else "rows"
         raise ValueError(f"{name} has {len(array)} {rows}, but x has {size}.")
-    return as_floats(array.T).T if array.flags.f_contiguous else as_floats(array)
+    return array
 
 
 def refuse(name: str, bad: Flags, what: str, advice: str = "") -> None:

@@ -2,79 +2,58 @@
 
 import datetime
 import math
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._arrays import ZONED, Floats, Rows, as_array, as_floats, as_numpy_time
-from ._threads import run
+from . import _core, _pandas
+from ._arrays import as_array, as_floats, as_numpy_time
+from ._coordinates import Coordinates
 
-LARGEST_POSITION, SMALLEST_BANDWIDTH = _core.limits
+SMALLEST_BANDWIDTH = _core.limits[1]
 
-Distance = float | np.timedelta64 | datetime.timedelta
+Distance = float | np.timedelta64 | datetime.timedelta | str
 
-ATTOSECONDS = {
+ATTOSECONDS: dict[str, int] = {
     **{unit: 1000**power for power, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))},
     **{unit: s * 10**18 for unit, s in (("m", 60), ("h", 3600), ("D", 86400), ("W", 604800))},
 }
-
-
-class Coordinates(NamedTuple):
-    """Positions hi + lo. The low part holds what a double cannot, such as odd nanoseconds."""
-
-    hi: Floats
-    lo: Floats | None = None
-
-    def take(self, rows: Rows) -> "Coordinates":
-        return Coordinates(self.hi.take(rows), None if self.lo is None else self.lo.take(rows))
-
-    def copy(self) -> "Coordinates":
-        return Coordinates(self.hi.copy(), None if self.lo is None else self.lo.copy())
-
-    def plus(self, step: Floats | float, exact: bool = True) -> "Coordinates":
-        """The sum. Unless it is to be `exact`, plain doubles stay plain and are rounded."""
-        total = self.hi + step
-        if self.lo is None and not exact:
-            return Coordinates(total)
-        taken = total - self.hi  # Knuth's two-sum
-        rest = (self.hi - (total - taken)) + (step - taken) + (0 if self.lo is None else self.lo)
-        hi = total + rest
-        lo = rest - (hi - total)
-        return Coordinates(hi, lo if lo.any() else None)
-
-    def starts_of_ties(self) -> Rows:
-        """Where each distinct position begins, if they are sorted."""
-        fresh = self.hi[1:] != self.hi[:-1]
-        if self.lo is not None:
-            fresh |= self.lo[1:] != self.lo[:-1]
-        return np.flatnonzero(np.r_[True, fresh])
-
-    def order(self, workers: int | None) -> Rows:
-        rows = np.empty(len(self.hi), np.intp)
-        _core.order(*self, rows, partial(run, workers=workers))
-        return rows
-
 
 KINDS = {"f": "numbers", "M": "datetimes", "Z": "datetimes with a time zone", "m": "timedeltas"}
 
 
 class Unit(NamedTuple):
-    """What x holds, as a key of KINDS, and for times the length of a tick."""
+    """What x holds, as a key of KINDS, for times the length of a tick, and in how many columns."""
 
     kind: str = "f"
     attoseconds: int = ATTOSECONDS["s"]
+    axes: int = 1
+    zone: str = ""  # its name, if pandas gave one
+
+    @property
+    def per_second(self) -> float:
+        """Ticks in a second, or 1 for numbers."""
+        return ATTOSECONDS["s"] / self.attoseconds
+
+
+NUMBERS = Unit()
 
 
 def as_axis(name: str, values: object) -> NDArray[Any]:
-    """Positions as an array of shape () or (n,)."""
+    """Positions as an array of shape (), (n,) or (n, d)."""
     array = as_array(name, values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
-    if array.ndim > 1:
-        raise ValueError(f"{name} must have shape (n,) or (n, 1), not {array.shape}.")
+    if array.ndim > 2 or (array.ndim == 2 and not array.shape[1]):
+        raise ValueError(f"{name} must have shape (n,) or (n, d), not {array.shape}.")
+    if array.ndim == 2 and array.dtype.kind in "mM":
+        raise TypeError(f"{name} holds times in several columns. Convert them to numbers.")
+    if array.ndim == 2 and array.shape[1] > _core.most_axes:
+        hint = f" It looks transposed: pass {name}.T." if len(array) <= _core.most_axes else ""
+        raise ValueError(
+            f"{name} has {array.shape[1]} columns; the limit is {_core.most_axes}.{hint}"
+        )
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "generic"):
         return array.astype("datetime64[D]")
     return array
@@ -82,14 +61,29 @@ def as_axis(name: str, values: object) -> NDArray[Any]:
 
 def unit_of(name: str, dtype: np.dtype[Any]) -> Unit:
     if dtype.kind not in "mM":
-        return Unit()
+        return NUMBERS
     unit, count = np.datetime_data(dtype)
     if unit not in ATTOSECONDS:
         raise ValueError(f"{name} is a {dtype}, which has no fixed length. Use days or less.")
-    return Unit("Z" if dtype.metadata == ZONED else dtype.kind, count * ATTOSECONDS[unit])
+    zone = dtype.metadata.get("zone") if dtype.metadata else None
+    return Unit(dtype.kind if zone is None else "Z", count * ATTOSECONDS[unit], 1, zone or "")
+
+
+def read_axis(name: str, axis: NDArray[Any]) -> tuple[Coordinates, Unit]:
+    """Positions that set the unit."""
+    unit = unit_of(name, axis.dtype)
+    unit = unit._replace(axes=axis.shape[1]) if axis.ndim == 2 else unit
+    return coordinates(name, axis, unit), unit
 
 
 def coordinates(name: str, array: NDArray[Any], unit: Unit) -> Coordinates:
+    if unit.axes == 1:
+        return _flat_coordinates(name, array, unit)
+    hi, lo = _flat_coordinates(name, array, unit)
+    return Coordinates(hi.reshape(-1, unit.axes), None if lo is None else lo.reshape(-1, unit.axes))
+
+
+def _flat_coordinates(name: str, array: NDArray[Any], unit: Unit) -> Coordinates:
     """The positions in the unit of x, with NaN for a missing one."""
     own = unit_of(name, array.dtype)
     if own.kind != unit.kind:
@@ -107,6 +101,27 @@ def coordinates(name: str, array: NDArray[Any], unit: Unit) -> Coordinates:
     with np.errstate(invalid="ignore"):
         lo = np.nan_to_num(as_floats(array - hi))
     return Coordinates(hi, lo if lo.any() else None)
+
+
+def read_queries(at: Any, unit: Unit, name: str = "at") -> tuple[Coordinates, tuple[int, ...]]:
+    """The queries in the unit of x, and their shape. Dates may be ISO strings."""
+    text = isinstance(at[0] if isinstance(at, list | tuple) and at else at, str)
+    if text and unit.kind == "Z":
+        raise TypeError(f"{name} is text, but x has a time zone. Give times that have one.")
+    if text and unit.kind == "M":
+        try:
+            at = np.array(at, "M8")
+        except ValueError as error:
+            raise ValueError(f"{name} must hold times: {error}") from None
+    axis = as_axis(name, at)
+    shape = axis.shape if unit.axes == 1 else axis.shape[:-1]
+    if not axis.size:
+        return Coordinates(np.empty((0, unit.axes) if unit.axes > 1 else 0)), (0,)
+    if (axis.ndim == 2) if unit.axes == 1 else (axis.shape[-1:] != (unit.axes,)):
+        wanted = "(q,) or (q, 1)" if unit.axes == 1 else f"(q, {unit.axes}) or ({unit.axes},)"
+        hint = " It looks transposed." if axis.shape[:-1] == (unit.axes,) else ""
+        raise ValueError(f"{name} must have shape {wanted}, as x does, not {axis.shape}.{hint}")
+    return coordinates(name, axis, unit), shape
 
 
 def _from_integers(array: NDArray[Any]) -> Coordinates:
@@ -139,8 +154,11 @@ def _from_times(name: str, array: NDArray[Any], own: Unit, unit: Unit) -> Coordi
     return result
 
 
-def as_distance(name: str, value: object, unit: Unit) -> float:
-    """A positive length, in the unit of x."""
+def as_distance(name: str, value: Any, unit: Unit, zero: bool = False) -> float:
+    """A positive length, or perhaps `zero`, in the unit of x."""
+    if unit.kind == "f" and type(value) in (float, int) and 1e-300 < value < 1e300:
+        return float(value)
+    value = value if unit.kind == "f" else _pandas.duration(name, value)
     if isinstance(value, datetime.timedelta):
         value = as_numpy_time(value)
     array = np.asarray(None if isinstance(value, str) else as_array(name, value))
@@ -154,6 +172,8 @@ def as_distance(name: str, value: object, unit: Unit) -> float:
     else:
         ticks = int(array.astype(np.int64).item())
         distance = ticks * unit_of(name, array.dtype).attoseconds / unit.attoseconds
+    if zero and distance == 0:
+        return 0.0
     if not 0 < distance < math.inf:
         raise ValueError(f"{name} must be positive and finite, not {value!r}.")
     if distance < SMALLEST_BANDWIDTH:

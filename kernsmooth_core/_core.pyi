@@ -8,6 +8,11 @@ from ._arrays import Floats, Rows
 
 __version__: str
 KERNELS: tuple[str, ...]
+FAMILIES: tuple[str, ...]
+full_reach: list[float]
+highest_degree: int
+most_axes: int
+most_curved_axes: int
 available_isas: tuple[str, ...]
 compiler: str
 isa: str
@@ -33,6 +38,55 @@ class Survey(TypedDict):
 def low_parts(whole: NDArray[np.uint64], hi: Floats, lo: Floats) -> None: ...
 def survey(hi: Floats, lo: Floats | None) -> tuple[bool, bool, float, float]: ...
 def order(hi: Floats, lo: Floats | None, rows: Rows, run: _Run) -> None: ...
+def thin_out(hi: Floats, lo: Floats | None, w: Floats, width: float, out: Floats) -> int: ...
+def sum_pairs(
+    hi: Floats, lo: Floats | None, w: Floats, bandwidth: float, order: int, begin: int, end: int
+) -> tuple[float, float]: ...
+def log_tilted_areas(kernel: str, lower: Floats, upper: Floats, means: Floats) -> None: ...
+def radial_sums(
+    points: Floats,
+    centres: Floats,
+    widths: Floats,
+    coefficients: Floats | None,
+    normalized: bool,
+    out: Floats,
+) -> None: ...
+
+class Points:
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        w: Floats | None,
+        kernel: str,
+        widths: Floats,
+        neighbors: int,
+        degree: int,
+        family: str,
+        direct: bool,
+        run: _Run,
+    ) -> None: ...
+    def tiles_pay(self, count: int) -> bool: ...
+    def evaluate(
+        self,
+        at: Floats,
+        widths: Floats | None,
+        quantity: str,
+        gradient: bool,
+        extrapolate: bool,
+        gap: float,
+        log_factor: float,
+        out: Floats,
+        shares: Floats | None = None,
+    ) -> _Counts: ...
+
+class Past:
+    def __init__(
+        self, kernel: str, bandwidth: float, neighbors: int, degree: int, run: _Run
+    ) -> None: ...
+    def append(self, hi: Floats, lo: Floats | None, y: Floats, out: Floats | None) -> bool: ...
+    def retract(self) -> None: ...
+    def recent(self) -> list[bytes]: ...
 
 class Question:
     def __init__(
@@ -43,6 +97,8 @@ class Question:
         quantity: str,
         derivative: int,
         extrapolate: bool,
+        gap: float,
+        total: float,
     ) -> None: ...
 
 class Samples:
@@ -50,13 +106,14 @@ class Samples:
         self,
         hi: Floats,
         lo: Floats | None,
-        y: Floats,
+        y: Floats | None,
         w: Floats | None,
         kernel: str,
         bandwidth: float,
         neighbors: int,
         past: bool,
         degree: int,
+        family: str,
         direct: bool,
         reusable: bool,
         run: _Run,
@@ -67,6 +124,7 @@ class Samples:
         self, hi: Floats, lo: Floats | None, ordered: bool, lowest: float, highest: float
     ) -> int | None: ...
     def evaluate(self, question: Question, ordered: bool, out: Floats) -> _Counts: ...
+    def partial_sums(self, question: Question, sums: Floats) -> None: ...
     def equivalent_weights(self, question: Question, out: Floats) -> _Counts: ...
     def estimate_columns(
         self,

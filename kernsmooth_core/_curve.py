@@ -9,20 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import _core, _periodic
-from ._arrays import Floats, Rows, missing, refuse
-from ._axis import LARGEST_POSITION, Coordinates
+from . import _family, _periodic
+from ._arrays import Floats, Rows
+from ._coordinates import Coordinates, check_range
 from ._engine import Ask, Engine, Queries
 from ._options import Options
 from ._robust import bisquare
 from ._samples import Samples
+from ._space import SpatialEngine
 from ._undefined import Tally
-from ._window import Neighbors, window_for
+from ._window import Bandwidth, window_for
 
 
 class Pass(NamedTuple):
     samples: Samples  # those with weight in this pass
-    engine: Engine
+    engine: Engine | SpatialEngine
     kept: Rows | None  # their places among the samples of the first pass
     images: Rows | None  # with a period, which of them each of the engine's samples copies
 
@@ -31,13 +32,14 @@ class Curve:
     def __init__(
         self,
         samples: Samples,
-        bandwidth: float | Neighbors,
+        bandwidth: Bandwidth,
         period: float | None,
         options: Options,
         reusable: bool = False,
     ) -> None:
         self.options, self.period, self.x = options, period, samples.x
-        self._engine = partial(Engine, options=options, reusable=reusable)
+        kind = Engine if samples.x.axes == 1 else SpatialEngine
+        self._engine = partial(kind, options=options, reusable=reusable)
         self.rows: Rows | None = None  # the places of the first pass's samples among all rows
         engine = self._engine(samples, window_for(bandwidth, len(samples.y), options.past))
         self._complete = engine.complete
@@ -45,15 +47,17 @@ class Curve:
             self.rows = samples.present(options.nan_policy)
             samples = samples.take(self.rows)
             engine = self._engine(samples, window_for(bandwidth, len(samples.y), options.past))
-        _check_range("x", self.x, engine.survey["x_min"], engine.survey["x_max"])
-        self.window, ordered = engine.window, engine.survey["ordered"]
+            if not engine.complete:
+                raise ValueError("x, y or weights changed while they were being read.")
+        check_range("x", self.x, engine.survey["x_min"], engine.survey["x_max"])
+        self.window, ordered = engine.window, bool(engine.survey["ordered"])
         if period:
             self.window = _periodic.periodic_window(self.window, options, period)
             samples, ordered = samples._replace(x=_periodic.wrapped(samples.x, period)), False
             self._widest = self.window.bandwidth or _periodic.reach_of(
                 samples.x, period, self.window.neighbors
             )
-        if options.robust and not ordered:
+        if options.robust and not ordered and samples.x.axes == 1:
             order = samples.x.order(options.workers)
             self.rows = order if self.rows is None else self.rows[order]
             samples, ordered = samples.take(order), True
@@ -85,6 +89,13 @@ class Curve:
 
     def _solve(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
         first, *later = self.passes
+        if self.options.fitted_family != "gaussian" and ask.quantity == "estimate":
+            queries = first.engine.measured(queries)
+
+            def link(derivative: int, out: Floats) -> Tally:
+                return first.engine.estimate(queries, ask._replace(derivative=derivative), out)
+
+            return _family.respond(self.options.family, link, ask.derivative, out)
         if not later:
             return first.engine.estimate(queries, ask, out)
         # Neighbours are counted among the samples of the first pass.
@@ -95,13 +106,13 @@ class Curve:
         tally = later.pop().engine.estimate(queries, lenient, out)
         for earlier in reversed([first, *later]):
             if any(tally):
-                rows = np.flatnonzero(np.isnan(out))
-                estimates = np.empty(len(rows))
+                rows = np.flatnonzero(np.isnan(out).reshape(len(out), -1).any(axis=1))
+                estimates = np.empty((len(rows), *out.shape[1:]))
                 tally = earlier.engine.estimate(queries.take(rows), lenient, estimates)
                 out[rows] = estimates
         # Whether a fit extrapolates is a matter of where the samples are, which the first knows.
         if self.options.degree and not ask.extrapolate and not safe:
-            estimates = np.empty(len(out))
+            estimates = np.empty(out.shape)
             tally = first.engine.estimate(queries, ask, estimates)
             out[np.isnan(estimates)] = np.nan
         return tally
@@ -128,14 +139,14 @@ class Curve:
         """The queries that are not missing, if any, and their rows if those are not all."""
         if not len(at.hi):
             return None, None
-        finite, ordered, lowest, highest = _core.survey(*at)
+        finite, ordered, lowest, highest = at.survey()
         if not finite:
-            rows = np.flatnonzero(~missing("at", at.hi, self.options.nan_policy))
+            rows = np.flatnonzero(~at.missing("at", self.options.nan_policy))
             return self.checked(at.take(rows))[0], rows
-        _check_range("at", at, lowest, highest)
+        check_range("at", at, lowest, highest)
         if self.period:
             at = _periodic.wrapped(at, self.period)
-            _, ordered, lowest, highest = _core.survey(*at)
+            _, ordered, lowest, highest = at.survey()
         remote = self.passes[0].engine.first_remote(*at, ordered, lowest, highest)
         if remote is not None:
             raise ValueError(
@@ -143,6 +154,14 @@ class Curve:
                 "in bandwidths, overflows: rescale the problem, or use a wider bandwidth."
             )
         return Queries(at, ordered), None
+
+    def partial_sums(self, at: Coordinates) -> Floats:
+        """The sums of a local line, to merge with those of other samples."""
+        (queries, rows), engine = self.checked(at), self.passes[0].engine
+        sums = np.full((len(at.hi), 9), np.nan)
+        if queries is not None and isinstance(engine, Engine):
+            sums[slice(None) if rows is None else rows] = engine.partial_sums(queries)
+        return sums
 
     def equivalent_weights(self, at: Coordinates, ask: Ask) -> tuple[Floats, Tally]:
         """The weight of each row in the estimate at one checked query; NaN if there is none."""
@@ -159,9 +178,3 @@ class Curve:
         for places in (source.images, source.kept, self.rows):
             rows = rows if places is None else places[rows]
         return np.bincount(rows, weights, size).astype(np.float64), tally
-
-
-def _check_range(name: str, x: Coordinates, lowest: float, highest: float) -> None:
-    if max(-lowest, highest) > LARGEST_POSITION:
-        advice = f"Distances overflow beyond {LARGEST_POSITION}: rescale x and the bandwidth."
-        refuse(name, np.abs(x.hi) > LARGEST_POSITION, "huge", advice)

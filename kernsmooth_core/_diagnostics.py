@@ -4,7 +4,7 @@ import numpy as np
 
 from . import _periodic
 from ._arrays import Floats, Rows
-from ._axis import Coordinates
+from ._coordinates import Coordinates
 from ._curve import Curve
 from ._engine import Ask, Queries
 from ._undefined import Tally, combined
@@ -23,9 +23,12 @@ def equivalent_weights(curve: Curve, at: Coordinates, ask: Ask, out: Floats) -> 
     return combined(tallies)
 
 
-def variance(curve: Curve, at: Coordinates | None, out: Floats) -> Tally:
+def variance(curve: Curve, at: Coordinates | None, out: Floats, derivative: int = 0) -> Tally:
     """Write sum(l**2) at each query."""
-    tally = curve.estimate(at, Ask("variance"), out)
+    ask = Ask(derivative=derivative)
+    tally = curve.estimate(
+        at, Ask("leverage") if _overlaps(curve) else Ask("variance", derivative), out
+    )
     if not curve.period:
         return tally
     # So far, two images of one sample count as two samples.
@@ -34,11 +37,11 @@ def variance(curve: Curve, at: Coordinates | None, out: Floats) -> Tally:
         return tally
     rows = np.arange(len(out)) if present is None else present
     if _overlaps(curve):
-        roots, basis, smoothed = _smoothed_harmonics(curve, queries.at)
+        roots, basis, smoothed = _smoothed_harmonics(curve, queries.at, ask)
         out[rows] = ((smoothed @ (basis.T * roots**2 @ basis)) * smoothed).sum(axis=1)
         return tally
     for i in _seeing_twice(curve, queries.at):
-        weights = curve.equivalent_weights(queries.at.take(np.array([i])), Ask())[0]
+        weights = curve.equivalent_weights(queries.at.take(np.array([i])), ask)[0]
         out[rows[i]] = weights @ weights
     return tally
 
@@ -49,7 +52,7 @@ def degrees_of_freedom(curve: Curve) -> float:
     if engine.survey["w_min"] < 1e-300 * engine.survey["w_max"]:
         raise ValueError("weights differ by over 1e300 times, too much for degrees_of_freedom.")
     if _overlaps(curve):
-        roots, basis, smoothed = _smoothed_harmonics(curve, samples.x)
+        roots, basis, smoothed = _smoothed_harmonics(curve, samples.x, Ask())
         return float(roots @ (basis * smoothed).sum(axis=1))
     first = curve.passes[0]
     x, own = first.samples.x, np.zeros(len(first.samples.y))
@@ -85,12 +88,13 @@ def _seeing_twice(curve: Curve, at: Coordinates) -> Rows:
     return np.flatnonzero(_periodic.sees_twice(x, at, curve.period, curve.window, curve.options))
 
 
-def _smoothed_harmonics(curve: Curve, at: Coordinates) -> tuple[Floats, Floats, Floats]:
+def _smoothed_harmonics(curve: Curve, at: Coordinates, ask: Ask) -> tuple[Floats, Floats, Floats]:
     """r and Q of `harmonics`, and for each query the z with l = r * (Q @ z)."""
     samples, period, bandwidth = curve.passes[-1].samples, curve.period, curve.window.bandwidth
     roots, basis = _periodic.harmonics(samples, period or 0, bandwidth)
-    smoothed = np.empty((basis.shape[1], len(at.hi)))
-    for column, out in zip(basis.T, smoothed, strict=True):
-        series = samples._replace(y=column / roots)
-        Curve(series, bandwidth, period, curve.options._replace(robust=0)).estimate(at, Ask(), out)
-    return roots, basis, smoothed.T
+    smoothed, series = (
+        np.empty((len(at.hi), basis.shape[1])),
+        samples._replace(y=basis / roots[:, None]),
+    )
+    Curve(series, bandwidth, period, curve.options._replace(robust=0)).estimate(at, ask, smoothed)
+    return roots, basis, smoothed

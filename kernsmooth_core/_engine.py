@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import Floats, Rows
-from ._axis import Coordinates
+from ._coordinates import Coordinates
 from ._options import Options
 from ._samples import Samples
 from ._threads import run
@@ -43,6 +43,8 @@ class Ask(NamedTuple):
     quantity: str = "estimate"  # or another of engine.pxd
     derivative: int = 0
     extrapolate: bool = True
+    gap: float = -1.0  # samples this near to the query are left out; negative for none
+    total: float = 1.0  # for a density, the sum of the weights over the largest
 
 
 class Engine:
@@ -56,14 +58,16 @@ class Engine:
         self, samples: Samples, window: Window, options: Options, reusable: bool = False
     ) -> None:
         self.samples, self.window, self._options = samples, window, options
+        y = samples.y
         self._core = _core.Samples(
             *samples.x,
-            samples.y if samples.y.ndim == 1 else samples.y[:, 0].copy(),
+            y if y.ndim == 1 else y[:, 0].copy() if y.size else None,
             samples.weights,
             options.kernel,
             *window,
             options.past,
             options.degree,
+            options.fitted_family,
             options.method == "direct",
             reusable and len(samples.y) > REUSABLE_SAMPLES,
             partial(run, workers=options.workers),
@@ -93,8 +97,7 @@ class Engine:
 
     @cached_property
     def _in_order(self) -> "Engine":
-        samples = self.samples.take(self.samples.x.order(self._options.workers))
-        return Engine(samples, self.window, self._options)
+        return Engine(self.samples.in_order(self._options.workers), self.window, self._options)
 
     def _estimate_columns(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
         queries, y, missed = self.measured(queries), self.samples.y, np.empty(len(out), np.uint8)
@@ -117,6 +120,12 @@ class Engine:
                 tallies.append(engine.estimate(queries, ask, part))
             out[rows, begin : begin + COLUMN_BLOCK] = estimates.T
         return combined(tallies)
+
+    def partial_sums(self, queries: Queries) -> Floats:
+        """A row for each query, with the fields of `Line` in dask/sums.py."""
+        order, sums = queries.at.order(self._options.workers), np.empty((len(queries.at.hi), 9))
+        self._core.partial_sums(queries.take(order).question(Ask()), sums)
+        return sums[np.argsort(order)]
 
     def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
         """The weight of each sample in the estimate at one query; zeros if there is none."""

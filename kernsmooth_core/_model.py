@@ -1,18 +1,49 @@
 """A regression as the user stated it: units, and columns that may need curves of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Floats, Rows, missing
-from ._axis import ATTOSECONDS, Coordinates, Unit, as_axis, as_distance, coordinates
+from ._axis import Unit, read_queries
+from ._coordinates import Coordinates
 from ._curve import Curve
 from ._engine import Ask
-from ._options import Options
+from ._options import Options, check_axes
 from ._samples import Samples
 from ._undefined import Tally, combined
-from ._window import Neighbors
+from ._window import Bandwidth, Neighbors
+
+
+def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
+    if not options.past:
+        return
+    leaks = {
+        "robust": options.robust,
+        "period": period,
+        "a fraction of Neighbors": isinstance(bandwidth, Neighbors) and bandwidth.is_fraction,
+    }
+    for name in filter(leaks.get, leaks):
+        raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
+
+
+def column_groups(samples: Samples, options: Options) -> Iterator[tuple[Samples, Rows | None]]:
+    """Each set of columns with the same weights; None is all. One with no values is in no set."""
+    y, groups = samples.y, dict[object, list[int]]()
+    alone = options.robust or options.counts  # the fit depends on y, and not linearly
+    if y.ndim > 1 and (alone or not np.isfinite(y).all()):
+        absent = missing("y", y, options.nan_policy)
+        usable = Samples.of(samples.x, samples.weights).present(options.nan_policy)
+        for column, pattern in enumerate(absent[usable].T):
+            if not pattern.all():
+                key = column if alone else np.packbits(pattern).tobytes()
+                groups.setdefault(key, []).append(column)
+    if not groups:
+        yield samples, None
+    for columns in groups.values():
+        part = y[:, columns]
+        yield samples._replace(y=part if len(columns) > 1 else part.ravel()), np.array(columns)
 
 
 class Model:
@@ -20,34 +51,18 @@ class Model:
         self,
         samples: Samples,
         unit: Unit,
-        bandwidth: object,
-        period: object,
+        bandwidth: Bandwidth,
+        period: float | None,
         options: Options,
         reusable: bool = False,
     ) -> None:
         self.samples, self.unit, self.options = samples, unit, options
-        self.bandwidth = (
-            bandwidth
-            if isinstance(bandwidth, Neighbors)
-            else as_distance("bandwidth", bandwidth, unit)
-        )
-        self.period = None if period is None else as_distance("period", period, unit)
-        if options.past:
-            leaks = {
-                "robust": options.robust,
-                "period": self.period,
-                "a fraction of Neighbors": isinstance(bandwidth, Neighbors)
-                and bandwidth.is_fraction,
-            }
-            for name in filter(leaks.get, leaks):
-                raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
+        self.bandwidth, self.period = bandwidth, period
+        refuse_leaks(options, bandwidth, period)
+        check_axes(unit.axes, options, period)
         # Each curve, with the columns of a matrix y that it serves: None for all.
         self.curves: list[tuple[Curve, Rows | None]] = []
-        for columns in self._groups():
-            part = samples
-            if columns is not None:
-                y = samples.y[:, columns]
-                part = samples._replace(y=y if len(columns) > 1 else y.ravel())
+        for part, columns in column_groups(samples, options):
             try:
                 curve = Curve(part, self.bandwidth, self.period, options, reusable)
             except ValueError as error:
@@ -55,20 +70,6 @@ class Model:
                     raise
                 raise ValueError(f"For column {columns[0]} of y: {error}") from None
             self.curves.append((curve, columns))
-
-    def _groups(self) -> list[Rows | None]:
-        """The sets of columns that have the same weights. A column with no values is in none."""
-        y = self.samples.y
-        if y.ndim == 1 or (not self.options.robust and np.isfinite(y).all()):
-            return [None]
-        absent = missing("y", y, self.options.nan_policy)
-        usable = self.samples._replace(y=np.zeros(len(y))).present(self.options.nan_policy)
-        groups: dict[object, list[int]] = {}
-        for column, pattern in enumerate(absent[usable].T):
-            if not pattern.all():
-                key = column if self.options.robust else np.packbits(pattern).tobytes()
-                groups.setdefault(key, []).append(column)
-        return [np.array(columns) for columns in groups.values()] or [None]
 
     @property
     def shares_weights(self) -> bool:
@@ -79,17 +80,19 @@ class Model:
         """The queries in the unit of x, and their shape."""
         if at is None:
             return None, self.samples.y.shape[:1]
-        axis = as_axis("at", at)
-        found = coordinates("at", axis, self.unit) if axis.size else Coordinates(np.empty(0))
-        return found, axis.shape
+        return read_queries(at, self.unit)
+
+    def slopes(self, derivative: int) -> tuple[int, ...]:
+        """The shape of one estimate: of the gradient, or none."""
+        return (self.unit.axes,) if derivative and self.unit.axes > 1 else ()
 
     def ask(self, derivative: int) -> Ask:
         return Ask("estimate", derivative, self.options.extrapolate)
 
     def per_second(self, values: Floats, derivative: int) -> None:
         """Take derivatives from the tick of a time axis to the second."""
-        if derivative and self.unit.attoseconds != ATTOSECONDS["s"]:
-            values *= (ATTOSECONDS["s"] / self.unit.attoseconds) ** derivative
+        if derivative and self.unit.per_second != 1:
+            values *= self.unit.per_second**derivative
 
     def estimate(self, at: Coordinates | None, derivative: int, out: Floats) -> Tally:
         """Write the estimates to `out`, which has a row for each query."""

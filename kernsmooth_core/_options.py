@@ -1,4 +1,4 @@
-"""The options of a regression, checked."""
+"""The options of an estimate, checked."""
 
 import operator
 from typing import Any, NamedTuple
@@ -8,7 +8,6 @@ import numpy as np
 from . import _core
 from ._window import Neighbors
 
-MAX_DEGREE = 3
 MAX_ROBUST = 100  # passes; two or three are usual
 
 
@@ -23,6 +22,16 @@ class Options(NamedTuple):
     extrapolate: bool
     method: str
     workers: int | None
+    family: str = "gaussian"
+
+    @property
+    def counts(self) -> bool:
+        return self.family != "gaussian"
+
+    @property
+    def fitted_family(self) -> str:
+        """At degree 0, local likelihood is the weighted mean."""
+        return self.family if self.degree else "gaussian"
 
     @property
     def past(self) -> bool:
@@ -44,6 +53,12 @@ def whole_number(name: str, value: Any, lowest: int, highest: int | None = None)
     return operator.index(value)
 
 
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def checked_derivative(derivative: object, degree: int) -> int:
     order = whole_number("derivative", derivative, 0)
     if order > degree:
@@ -63,20 +78,44 @@ def checked(
     extrapolate: object,
     method: object,
     workers: object,
+    family: object = "gaussian",
 ) -> Options:
     if kernel is None:
-        kernel = "tricube" if isinstance(bandwidth, Neighbors) else "gaussian"
-    if not isinstance(extrapolate, bool | np.bool_):
-        raise TypeError(f"extrapolate must be True or False, not {extrapolate!r}.")
-    return Options(
-        one_of("kernel", kernel, _core.KERNELS),
-        order := whole_number("degree", degree, 0, MAX_DEGREE),
+        near = isinstance(getattr(bandwidth, "bandwidth", bandwidth), Neighbors)
+        kernel = "tricube" if near else "gaussian"
+    options = Options(
+        one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS),
+        order := whole_number("degree", degree, 0, _core.highest_degree),
         checked_derivative(derivative, order),
         one_of("side", side, ("both", "past")),
         whole_number("robust", robust, 0, MAX_ROBUST),
         one_of("nan_policy", nan_policy, ("raise", "omit")),
         one_of("undefined", undefined, ("warn", "raise", "nan")),
-        bool(extrapolate),
+        switch("extrapolate", extrapolate),
         one_of("method", method, ("auto", "direct")),
         None if workers is None else whole_number("workers", workers, 1),
+        one_of("family", family, _core.FAMILIES),
     )
+    if options.counts and (options.degree > 2 or options.robust):
+        raise ValueError(f'family="{family}" takes a degree from 0 to 2, and no robust passes.')
+    return options
+
+
+def check_axes(axes: int, options: Options, period: object) -> None:
+    """Refuse what is for one dimension, if x has several."""
+    if axes == 1:
+        return
+    uses = {
+        "a degree above 1": options.degree > 1,
+        'side="past"': options.past,
+        "period": period is not None,
+    }
+    for name in filter(uses.get, uses):
+        raise ValueError(f"x has {axes} columns, but {name} is for one dimension.")
+
+
+def generator(rng: Any, default: int | None = None) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(default if rng is None else rng)
+    except (TypeError, ValueError):
+        raise TypeError(f"rng must be a seed from 0 up, or a Generator, not {rng!r}.") from None

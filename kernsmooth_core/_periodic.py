@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ._arrays import Flags, Floats, Rows
-from ._axis import Coordinates
+from ._coordinates import Coordinates
 from ._options import Options
 from ._samples import Samples
 from ._window import Window
@@ -28,6 +28,12 @@ def wrapped(x: Coordinates, period: float) -> Coordinates:
     rest = Coordinates(np.fmod(x.hi, period))
     x = rest if x.lo is None else rest.plus(x.lo)
     return x.plus(-period * np.floor(x.hi / period + 0.5), exact=False)
+
+
+def from_zero(x: Coordinates, period: float) -> Coordinates:
+    """The positions from 0 to the period."""
+    x = wrapped(x, period)
+    return x.plus(np.where(x.hi < 0, period, 0.0), exact=False)
 
 
 def periodic_window(window: Window, options: Options, period: float) -> Window:

@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from . import _diagnostics
-from ._arrays import Floats, as_array
-from ._axis import Coordinates, Distance, Unit
+from ._arrays import Floats
+from ._axis import Distance, Unit
+from ._band import Band, checked_level
+from ._bandwidth import resolved
+from ._bandwidth.choice import BandwidthChoice
+from ._coordinates import Coordinates
 from ._curve import Curve
+from ._family import read_counts
+from ._frozen import Frozen
+from ._interval import NOISES, Bands, Wanted
 from ._model import Model
-from ._options import Options, checked, checked_derivative
+from ._options import Options, checked, checked_derivative, generator, one_of, switch
+from ._pandas import Labels, check_columns, labelled, labels_of, time_axis
+from ._results import shown, stated
 from ._samples import Samples, read_samples
 from ._smooth import evaluate
 from ._undefined import Tally, report
-from ._window import Neighbors
+from ._window import Neighbors, read_lengths
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-PICKLE_FORMAT = 1
 
-
-class Regression:
+class Regression(Frozen):
     """A smooth of y against x, to evaluate many times.
 
     It takes the arguments of `smooth`, but for `at` and `out`, and keeps a copy of the data. It
@@ -39,15 +47,18 @@ class Regression:
     """
 
     _model: Model
-    _bandwidth: Distance | Neighbors
+    _bandwidth: Any
     _period: Distance | None
-    _cache: dict[str, Any]
+    _choice: BandwidthChoice | None
+    _sizes: Floats | None  # the trials or the exposure
+    _labels: Labels | None
+    _cache: dict[object, Any]
 
     def __init__(
         self,
         x: ArrayLike | None,
         y: ArrayLike,
-        bandwidth: Distance | Neighbors,
+        bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
         *,
         kernel: str | None = None,
         degree: int = 1,
@@ -56,35 +67,57 @@ class Regression:
         side: Literal["both", "past"] = "both",
         period: Distance | None = None,
         robust: int = 0,
+        family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
         nan_policy: Literal["raise", "omit"] = "raise",
         undefined: Literal["warn", "raise", "nan"] = "warn",
         extrapolate: bool = False,
         method: Literal["auto", "direct"] = "auto",
         workers: int | None = None,
     ) -> None:
-        policies = nan_policy, undefined, extrapolate, method, workers
+        policies = nan_policy, undefined, extrapolate, method, workers, family
         options = checked(bandwidth, kernel, degree, derivative, side, robust, *policies)
+        x = time_axis(x, y, bandwidth)
+        labels = labels_of(x, y, weights=weights, trials=trials, exposure=exposure)
+        check_columns(labels, "bandwidth", bandwidth)
         samples, unit = read_samples(x, y, weights)
-        self._set_up(samples.copy(), unit, bandwidth, period, options)
+        samples, sizes = read_counts(samples, options, trials, exposure)
+        samples = samples.copy()
+        vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
+        width, choice = resolved(samples, unit, bandwidth, period, options)
+        self._set_up(samples, unit, width, period, options, choice)
 
     def _set_up(
-        self, samples: Samples, unit: Unit, bandwidth: object, period: object, options: Options
+        self,
+        samples: Samples,
+        unit: Unit,
+        bandwidth: object,
+        period: object,
+        options: Options,
+        choice: BandwidthChoice | None,
     ) -> None:
-        model = Model(samples, unit, bandwidth, period, options, reusable=True)
-        if unit.kind == "f" or isinstance(bandwidth, Neighbors):
-            bandwidth = model.bandwidth
-        else:
-            bandwidth = as_array("bandwidth", bandwidth).flat[0]
-        if period is not None:
-            period = model.period if unit.kind == "f" else as_array("period", period).flat[0]
-        vars(self).update(_model=model, _bandwidth=bandwidth, _period=period, _cache={})
+        model = Model(
+            samples,
+            unit,
+            *read_lengths(bandwidth, period, unit, options.kernel),
+            options,
+            reusable=True,
+        )
+        bandwidth, period = (
+            stated(model.bandwidth if unit.axes > 1 else bandwidth, unit),
+            stated(period, unit),
+        )
+        vars(self).update(
+            _model=model, _bandwidth=bandwidth, _period=period, _choice=choice, _cache={}
+        )
 
     def __call__(self, at: ArrayLike | None = None, derivative: int | None = None) -> Any:
         """The estimates at `at`, by default at each x.
 
         `derivative` is by default the one that the fit was made with, so usually 0.
         """
-        return evaluate(self._model, at, self._derivative(derivative))
+        return evaluate(self._model, at, self._derivative(derivative), self._labels)
 
     def _derivative(self, derivative: int | None) -> int:
         options = self._model.options
@@ -93,24 +126,43 @@ class Regression:
         return checked_derivative(derivative, options.degree)
 
     @property
-    def bandwidth(self) -> Distance | Neighbors:
-        """The bandwidth: a float, a NumPy timedelta or `Neighbors`."""
+    def bandwidth(self) -> Any:
+        """The bandwidth, given or chosen: a float, a NumPy timedelta, an array or `Neighbors`."""
         return self._bandwidth
 
     @property
-    def fitted(self) -> Floats:
-        """The value of the curve at each x, in the order of the rows. Read-only."""
-        if "fitted" not in self._cache:
-            values = evaluate(self._model, None, 0)
-            values.flags.writeable = False
-            self._cache["fitted"] = values
-        fitted: Floats = self._cache["fitted"]
-        return fitted
+    def choice(self) -> BandwidthChoice | None:
+        """How the bandwidth was chosen, or None if it was given."""
+        return self._choice
 
     @property
-    def residuals(self) -> Floats:
-        """y less the fitted values; NaN where either is missing."""
+    def fitted(self) -> Any:
+        """The value of the curve at each x, in the order of the rows. Read-only."""
+        if "fitted" not in self._cache:
+            values = evaluate(self._model, None, 0, None)
+            values.flags.writeable = False
+            self._cache["fitted"] = values
+        return (
+            self._labels.attach(self._cache["fitted"].copy())
+            if self._labels
+            else self._cache["fitted"]
+        )
+
+    @property
+    def residuals(self) -> Any:
+        """y less the fitted values; NaN where either is missing.
+
+        For counts, y is per trial or per unit of exposure, as the fit is.
+        """
         return self._model.samples.y - self.fitted
+
+    def _means(self, at: ArrayLike) -> Any:
+        """The estimates of degree 0 with the same window."""
+        if "means" not in self._cache:
+            own = self._model
+            options = own.options._replace(degree=0, derivative=0, undefined="warn")
+            self._cache["means"] = Model(own.samples, own.unit, own.bandwidth, own.period, options)
+        return evaluate(self._cache["means"], at, 0, None)
 
     @property
     def degrees_of_freedom(self) -> Any:
@@ -132,9 +184,10 @@ class Regression:
         """
         queries, shape = self._model.queries(at)
         count = int(np.prod(shape))
-        return 1 / self._diagnose(
+        variances = self._diagnose(
             lambda curve, out: _diagnostics.variance(curve, queries, out), shape, count
         )
+        return labelled(self._labels and self._labels._replace(name=None), at, 1 / variances, shape)
 
     def equivalent_weights(self, a: ArrayLike, derivative: int | None = None) -> Floats:
         """The weights l of the rows in the estimate at `a`, so that ``fit(a) == l @ y``.
@@ -142,6 +195,10 @@ class Regression:
         Several queries give a row each. An omitted row has weight 0.
         """
         model, order = self._model, self._derivative(derivative)
+        if model.options.fitted_family != "gaussian":
+            raise ValueError(
+                "Local likelihood is not linear in y, so it has no equivalent weights."
+            )
         queries, shape = model.queries(a)
         at = model.samples.x if queries is None else queries
         weights: Floats = self._diagnose(
@@ -166,23 +223,102 @@ class Regression:
         report(tally, total, model.options.undefined, stacklevel=3)
         return out if shape else out[0]
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"A Regression is immutable. Make a new one to change {name}.")
+    def interval(
+        self,
+        at: ArrayLike | None = None,
+        level: float = 0.95,
+        *,
+        derivative: int | None = None,
+        simultaneous: bool = False,
+        noise: Literal["auto", "constant", "independent", "correlated"] = "auto",
+        prediction: bool = False,
+        rng: Any = None,
+    ) -> Band:
+        """Confidence intervals for the true curve, which allow for smoothing bias.
 
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError("A Regression is immutable.")
+        Parameters
+        ----------
+        at : scalar or array, optional
+            By default, each x.
+        level : float
+            The chance that an interval covers the truth.
+        derivative : int, optional
+            By default, the one that the fit was made with.
+        simultaneous : bool
+            Widen the intervals so that all cover at once, at the queries given.
+        noise : str
+            "constant" noise is independent with one variance, "independent" noise may have an
+            uneven one, and "correlated" noise also depends on that at nearby x. "auto" looks for
+            correlation, and takes one of the last two.
+        prediction : bool
+            Cover a new observation with normal noise, instead of the curve.
+        rng : seed or Generator, optional
+            A simultaneous band draws a little noise. By default the seed is fixed.
+
+        Returns
+        -------
+        A `Band` with `estimate`, the bias-corrected `center`, its `se`, `lower` and `upper`.
+        """
+        wanted = Wanted(
+            checked_level(level),
+            self._derivative(derivative),
+            switch("simultaneous", simultaneous),
+            switch("prediction", prediction),
+            generator(rng, 0),
+        )
+        queries, shape = self._model.queries(at)
+        band, tally = self._band(queries, wanted, one_of("noise", noise, NOISES))
+        report(
+            tally,
+            band.center.size // math.prod(self._model.slopes(wanted.derivative)),
+            self._model.options.undefined,
+            stacklevel=2,
+        )
+        gradient = bool(self._model.slopes(wanted.derivative))
+        parts = (part if shape else part[0] for part in band)
+        return Band(*(labelled(self._labels, at, part, shape, gradient) for part in parts))
+
+    def _band(self, at: Coordinates | None, wanted: Wanted, noise: str) -> tuple[Band, Tally]:
+        if noise not in self._cache:
+            self._cache[noise] = Bands(self._model, self._sizes, noise)
+        bands: Bands = self._cache[noise]
+        return bands(at, wanted)
+
+    def plot(self, ax: Any = None, *, level: float | None = 0.95, sensitivity: bool = False) -> Any:
+        """Draw the data, the curve, its band and where data are thin. It needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib axes, optional
+            By default, those of a new figure. They are returned.
+        level : float or None
+            Of the pointwise band; None for no band.
+        sensitivity : bool
+            Add the fits at half and twice the bandwidth.
+        """
+        from ._plots import plot_regression
+
+        return plot_regression(self, ax, level, switch("sensitivity", sensitivity))
 
     def __repr__(self) -> str:
-        options = self._model.options
-        return (
-            f"<Regression of {len(self._model.samples.y)} samples: {options.kernel} kernel, "
-            f"bandwidth {self._bandwidth}, degree {options.degree}>"
-        )
+        options, y = self._model.options, self._model.samples.y
+        parts = {
+            f"{options.kernel} kernel": True,
+            f"bandwidth {shown(self._bandwidth)}"
+            + (f" (by {self._choice.method})" if self._choice else ""): True,
+            f"degree {options.degree}": True,
+            f"derivative {options.derivative}": options.derivative,
+            f"period {shown(self._period)}": self._period is not None,
+            f"{options.robust} robust passes": options.robust,
+            options.family: options.counts,
+            "past only": options.past,
+        }
+        columns = f" in {y.shape[1]} columns" if y.ndim > 1 else ""
+        return f"<Regression of {len(y)} samples{columns}: {', '.join(filter(parts.get, parts))}>"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         model, bandwidth = self._model, self._bandwidth
         return {
-            "format": PICKLE_FORMAT,
             "x": tuple(model.samples.x),
             "unit": tuple(model.unit),
             "y": model.samples.y,
@@ -191,15 +327,15 @@ class Regression:
             "neighbors": bandwidth.size if isinstance(bandwidth, Neighbors) else None,
             "period": self._period,
             "options": model.options._asdict(),
+            "choice": self._choice,
+            "sizes": self._sizes,
+            "labels": self._labels and self._labels.stored(),
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != PICKLE_FORMAT:
-            raise ValueError(
-                f"This Regression was pickled in format {state['format']}, and this version of "
-                f"kernsmooth-core reads format {PICKLE_FORMAT}. Upgrade the package."
-            )
+    def _restore(self, state: dict[str, Any]) -> None:
         samples = Samples(Coordinates(*state["x"]), state["y"], state["weights"])
         bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
         options = checked(bandwidth, **state["options"])
-        self._set_up(samples, Unit(*state["unit"]), bandwidth, state["period"], options)
+        unit, labels = Unit(*state["unit"]), state.get("labels")
+        vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(*labels))
+        self._set_up(samples, unit, bandwidth, state["period"], options, state.get("choice"))

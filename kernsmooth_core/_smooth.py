@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ._arrays import Floats, check_out
 from ._axis import Distance
+from ._bandwidth import resolved
+from ._bandwidth.choice import BandwidthChoice
+from ._family import read_counts
 from ._model import Model
 from ._options import MAX_ROBUST, checked, whole_number
+from ._pandas import Labels, check_columns, labelled, labels_of, time_axis
 from ._samples import read_samples
 from ._undefined import report
-from ._window import Neighbors, Span
+from ._window import Neighbors, Span, read_lengths
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -21,7 +27,7 @@ if TYPE_CHECKING:
 def smooth(
     x: ArrayLike | None,
     y: ArrayLike,
-    bandwidth: Distance | Neighbors,
+    bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
     *,
     at: ArrayLike | None = None,
     kernel: str | None = None,
@@ -31,6 +37,9 @@ def smooth(
     side: Literal["both", "past"] = "both",
     period: Distance | None = None,
     robust: int = 0,
+    family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
+    trials: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     undefined: Literal["warn", "raise", "nan"] = "warn",
     extrapolate: bool = False,
@@ -42,22 +51,24 @@ def smooth(
 
     Parameters
     ----------
-    x : array of shape (n,), or None
+    x : array of shape (n,) or (n, d), or None
         Numbers or times, in any order and with ties. None means ``0 .. n-1``.
     y : array of shape (n,) or (n, m)
         Each column is a series.
-    bandwidth : float, timedelta or Neighbors
+    bandwidth : float, timedelta, Neighbors or str
         In the units of x: the standard deviation of the Gaussian, or the half-width of a
-        compact kernel.
-    at : scalar or array of shape (q,), optional
+        compact kernel. A string is a method of `regression_bandwidth`, which chooses it.
+        With d columns: one number, one for each, or the Gaussian's covariance matrix.
+    at : one position, or array of shape (q,) or (q, d), optional
         Where to estimate. By default, at each x.
     kernel : str, optional
         "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular" or
         "uniform". The default is "gaussian", but "tricube" with `Neighbors`.
     degree : int
-        From 0, the Nadaraya-Watson weighted mean, to 3.
+        From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1.
     derivative : int
-        Up to the degree. It is per unit of x, or per second for times.
+        Up to the degree. It is per unit of x, or per second for times. With d columns, 1 is the
+        gradient.
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
     side : {"both", "past"}
@@ -66,6 +77,10 @@ def smooth(
         x wraps round after this, as angles and times of day do.
     robust : int
         The number of passes that re-weight the samples by the bisquare of their residuals.
+    family : {"gaussian", "binomial", "poisson"}
+        The last two fit counts by local likelihood, and estimate the probability or the rate.
+    trials, exposure : number or array of shape (n,), optional
+        What each count of those two families is out of. By default, 1.
     nan_policy : {"raise", "omit"}
         "omit" leaves rows with a NaN, NaT or masked value out of the fit.
     undefined : {"warn", "raise", "nan"}
@@ -82,7 +97,8 @@ def smooth(
 
     Returns
     -------
-    The estimates as float64, with the shape of `at` and then the columns of y.
+    The estimates as float64, with an axis for the queries, then any for the gradient and the
+    columns of y.
 
     Examples
     --------
@@ -90,10 +106,17 @@ def smooth(
     >>> ks.smooth([0, 1, 2], [0, 1, 4], bandwidth=1, degree=0).round(3)
     array([0.659, 1.548, 2.645])
     """
-    policies = nan_policy, undefined, extrapolate, method, workers
+    policies = nan_policy, undefined, extrapolate, method, workers, family
     options = checked(bandwidth, kernel, degree, derivative, side, robust, *policies)
-    model = Model(*read_samples(x, y, weights), bandwidth, period, options)
-    return evaluate(model, at, options.derivative, out, {"x": x, "y": y, "weights": weights})
+    x = time_axis(x, y, bandwidth)
+    inputs = {"x": x, "y": y, "weights": weights, "trials": trials, "exposure": exposure}
+    labels = labels_of(**inputs)
+    check_columns(labels, "bandwidth", bandwidth)
+    samples, unit = read_samples(x, y, weights)
+    samples = read_counts(samples, options, trials, exposure)[0]
+    width = resolved(samples, unit, bandwidth, period, options)[0]
+    model = Model(samples, unit, *read_lengths(width, period, unit, options.kernel), options)
+    return evaluate(model, at, options.derivative, labels, out, inputs)
 
 
 def lowess(
@@ -135,31 +158,36 @@ def lowess(
     passes = whole_number("iterations", iterations, 0, MAX_ROBUST)
     policies = nan_policy, undefined, extrapolate, "auto", workers
     options = checked(bandwidth, "tricube", 1, 0, "both", passes, *policies)
-    return evaluate(Model(*read_samples(x, y, weights), bandwidth, None, options), at, 0)
+    labels, (samples, unit) = labels_of(x, y, weights=weights), read_samples(x, y, weights)
+    return evaluate(Model(samples, unit, bandwidth, None, options), at, 0, labels)
 
 
 def evaluate(
     model: Model,
     at: object,
     derivative: int,
+    labels: Labels | None,
     out: Floats | None = None,
-    inputs: dict[str, object] | None = None,
+    inputs: Mapping[str, object] | None = None,
 ) -> Any:
     """The estimates, shaped for the user, for a public function that the user called."""
     y, policy = model.samples.y, model.options.undefined
     queries, shape = model.queries(at)
-    rows = (len(y) if queries is None else len(queries.hi), *y.shape[1:])
+    each = (*model.slopes(derivative), *y.shape[1:])
+    rows = (len(y) if queries is None else len(queries.hi), *each)
     if out is not None:
-        check_out(out, shape + y.shape[1:], {**(inputs or {}), "at": at})
+        check_out(out, shape + each, {**(inputs or {}), "at": at})
     # An error must leave `out` as it was, and undefined="raise" is known only at the end.
     in_place = out is not None and out.shape == rows and out.flags.aligned and policy != "raise"
     if out is not None and in_place and (out.ndim > 1 or out.flags.c_contiguous):
         result = out
     else:
         result = np.empty(rows, order="C" if y.flags.c_contiguous else "F")
-    report(model.estimate(queries, derivative, result), result.size, policy, stacklevel=3)
+    total = result.size // math.prod(model.slopes(derivative))
+    report(model.estimate(queries, derivative, result), total, policy, stacklevel=3)
     if out is None:
-        return result if shape else result[0]
+        gradient = bool(model.slopes(derivative))
+        return labelled(labels, at, result if shape else result[0], shape, gradient)
     if result is not out:
         out[...] = result.reshape(out.shape)
     return out

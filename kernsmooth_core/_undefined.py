@@ -28,7 +28,7 @@ def combined(tallies: Sequence[tuple[int, int, int]]) -> Tally:
 CAUSES = (
     "no sample has weight: the window is empty",
     "the samples with weight have too few distinct x to determine the fit (use a wider bandwidth "
-    "or a lower degree), or the result overflows",
+    "or a lower degree), its likelihood has no maximum, or the result overflows",
     "the fit would extrapolate, with a standard error over twice that of one observation (use a "
     "wider bandwidth, a lower degree or extrapolate=True)",
 )

@@ -1,9 +1,12 @@
 """How far a query looks: a fixed bandwidth, or as far as its k-th nearest sample."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+
+from ._arrays import Floats, as_array, as_reals
+from ._axis import Unit, as_distance
 
 
 class Neighbors:
@@ -11,9 +14,10 @@ class Neighbors:
 
     Parameters
     ----------
-    size : int or float
+    size : int, float or str
         An integer is k. A float in (0, 1] is a fraction of the n samples that are present, and
-        then ``k = floor(fraction * n + 1e-7)``.
+        then ``k = floor(fraction * n + 1e-7)``. For a regression, a method of
+        `regression_bandwidth` such as "auto" chooses k.
 
     Examples
     --------
@@ -23,8 +27,12 @@ class Neighbors:
     """
 
     __slots__ = ("_size",)
+    _size: Any
 
-    def __init__(self, size: float) -> None:
+    def __init__(self, size: float | str) -> None:
+        if isinstance(size, str) and size.isalpha():
+            self._size = size
+            return
         if isinstance(size, bool) or not isinstance(size, int | float | np.integer | np.floating):
             raise TypeError(f"Neighbors takes an integer or a fraction, not {size!r}.")
         self._size = int(size) if isinstance(size, int | np.integer) else float(size)
@@ -36,7 +44,14 @@ class Neighbors:
     @property
     def size(self) -> float:
         """The count or the fraction that was given."""
-        return self._size
+        if self.method:
+            raise ValueError(f"{self} has no size until a regression chooses it. Give a number.")
+        return cast(float, self._size)
+
+    @property
+    def method(self) -> str | None:
+        """The selector that is to choose k, if one was named."""
+        return self._size if isinstance(self._size, str) else None
 
     @property
     def is_fraction(self) -> bool:
@@ -44,7 +59,7 @@ class Neighbors:
 
     def count(self, samples: int) -> int:
         """k, for this many samples."""
-        return math.floor(self._size * samples + 1e-7) if self.is_fraction else int(self._size)
+        return math.floor(self.size * samples + 1e-7) if self.is_fraction else int(self.size)
 
     def __repr__(self) -> str:
         return f"Neighbors({self._size!r})"
@@ -63,14 +78,49 @@ class Span(Neighbors):
         return min(max(super().count(samples), 2), samples)
 
 
+Bandwidth = float | Floats | Neighbors  # in the unit of x: one, one for each axis, or a covariance
+
+
+def read_lengths(
+    bandwidth: object, period: object, unit: Unit, kernel: str
+) -> tuple[Bandwidth, float | None]:
+    """The bandwidth and the period, in the unit of x."""
+    length = None if period is None else as_distance("period", period, unit)
+    if isinstance(bandwidth, Neighbors):
+        return bandwidth, length
+    if unit.axes == 1:
+        return as_distance("bandwidth", bandwidth, unit), length
+    widths, axes = as_reals("bandwidth", bandwidth), unit.axes
+    if widths.shape in ((), (axes,)):
+        given = np.broadcast_to(as_array("bandwidth", bandwidth), axes)
+        return np.array([as_distance("bandwidth", h.item(), unit) for h in given]), length
+    if widths.shape != (axes, axes):
+        raise ValueError(
+            f"bandwidth must be one number, one for each of the {axes} columns of x, or a "
+            f"covariance matrix, not of shape {widths.shape}."
+        )
+    if kernel != "gaussian":
+        raise ValueError(f'bandwidth can be a matrix for the Gaussian kernel, not for "{kernel}".')
+    with np.errstate(all="ignore"):
+        roots = np.sqrt(widths.diagonal())
+        shape = widths / roots / roots[:, None]
+    if not (
+        np.allclose(shape, shape.T, 0, 1e-10)
+        and np.isfinite(shape).all()
+        and np.linalg.eigvalsh(shape)[0] > 1e-14
+    ):
+        raise ValueError("bandwidth is a matrix, so it must be symmetric and positive definite.")
+    return widths.copy(), length
+
+
 class Window(NamedTuple):
     """A bandwidth in the unit of x, or a number of neighbours. The other is 0."""
 
-    bandwidth: float = 0.0
+    bandwidth: Any = 0.0
     neighbors: int = 0
 
 
-def window_for(bandwidth: float | Neighbors, samples: int, past: bool) -> Window:
+def window_for(bandwidth: Bandwidth, samples: int, past: bool) -> Window:
     if not isinstance(bandwidth, Neighbors):
         return Window(bandwidth)
     k = bandwidth.count(samples)

@@ -64,6 +64,22 @@ cdef extern from "kernsmooth.h" nogil:
             const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
         ) noexcept nogil
         int (*solve_line)(const kernsmooth_sums* sums, double* value, double* slope) noexcept nogil
+        int (*density)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* weights,
+            int64_t q, const double* at, int logarithm, double* out,
+        ) noexcept nogil
+        int (*density_plan_create)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* weights,
+            kernsmooth_plan** plan,
+        ) noexcept nogil
+        int (*density_plan_evaluate)(
+            const kernsmooth_plan* plan, int64_t q, const double* at, int logarithm, double* out
+        ) noexcept nogil
+        int (*smooth_nd)(
+            const kernsmooth_options* options, int64_t n, int32_t d, const double* bandwidths,
+            const double* x, const double* y, const double* weights, int64_t q, const double* at,
+            int derivative, double* out,
+        ) noexcept nogil
 
     kernsmooth_options kernsmooth_defaults(double bandwidth)
 

@@ -4,11 +4,11 @@ import os
 from importlib import import_module
 
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, ceil, exp, fabs, isfinite
-from libc.stdint cimport int64_t, uint64_t
+from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, ldexp, log
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from engine cimport *
 from kernsmooth_core.capi cimport *
@@ -29,7 +29,11 @@ cdef extern from "arrays.h" nogil:
 KERNELS = (
     "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular", "uniform"
 )
-QUANTITIES = ("estimate", "leverage", "variance", "width")
+FAMILIES = ("gaussian", "binomial", "poisson")
+QUANTITIES = (
+    "estimate", "leverage", "variance", "noise", "width", "density", "log_density", "mean_u",
+    "mean_square", "cumulative",
+)
 compiler = COMPILER.decode()
 __version__ = VERSION.decode()
 
@@ -50,7 +54,16 @@ include "driver/smoother.pxi"
 include "driver/evaluate.pxi"
 include "driver/chart.pxi"
 include "driver/even.pxi"
+include "driver/cloud.pxi"
+include "driver/cloud_order.pxi"
+include "driver/probing.pxi"
+include "driver/capi_space.pxi"
 include "driver/capi.pxi"
 include "driver/binding.pxi"
+include "driver/space_binding.pxi"
+include "driver/stream.pxi"
+include "driver/helpers.pxi"
 
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
+full_reach = FULL_REACH
+highest_degree, most_axes, most_curved_axes = HIGHEST_DEGREE, MAX_AXES, MOST_CURVED_AXES

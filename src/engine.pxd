@@ -6,8 +6,14 @@ cdef extern from "tables.h":
     enum: NODES
 
 cdef enum:
-    MAX_DEGREE = 3
+    HIGHEST_DEGREE = 3  # that users may ask for, and that the fast paths serve
+    MAX_DEGREE = 4  # an interval needs one more
     MAX_LEVELS = 20  # of the tree; its top node would span 2**66 samples
+    PARTIAL_SUMS = 9
+    MAX_AXES = 64
+    MOST_CURVED_AXES = 5  # for degree 2
+    MAX_BASIS = MAX_AXES + 1
+    BOX_LEAF = 64  # samples
 
 cdef enum Kernel:
     GAUSSIAN
@@ -19,11 +25,24 @@ cdef enum Kernel:
     UNIFORM
 
 
+cdef enum Family:
+    LEAST_SQUARES
+    BINOMIAL
+    POISSON
+
+
 cdef enum Quantity:
     ESTIMATE
     LEVERAGE  # inv(S)[0, 0] for weights relative to the largest: a sample's own share, over its w
     VARIANCE  # the sum of the squared equivalent weights
+    NOISE  # of those times each sample's variance, where y is that variance times w
     WIDTH  # the distance to the k-th nearest sample, or to the nearest
+    # The rest are of the weights alone.
+    DENSITY
+    LOG_DENSITY
+    MEAN_U  # of u = (x - a) / bandwidth, with the weights w K(u); 0 in an empty window
+    MEAN_SQUARE  # of u**2
+    CUMULATIVE  # the weight that the kernels put left of the query; y is the running sum of w
 
 
 cdef struct Point:
@@ -63,6 +82,7 @@ cdef struct Proxies:
 cdef struct Plan:
     Axis x
     const double* y
+    bint bare  # there is no y, and x stands in for it
     const double* w  # positive; NULL for equal weights
     Kernel kernel
     double bandwidth
@@ -70,6 +90,8 @@ cdef struct Plan:
     bint past
     int degree
     bint direct
+    Family family  # it changes the estimates alone, which are then on the scale of its link
+    Py_ssize_t* runs  # for a family, of separation.pxi
     Survey survey
     Proxies* tree
     Py_ssize_t level_start[MAX_LEVELS]
@@ -88,6 +110,9 @@ cdef struct Request:
     Quantity quantity
     int derivative
     bint extrapolate
+    double gap  # samples this near to the query are left out; negative for none
+    double total  # for a density, the sum of the weights over the largest
+    double* sums  # if not NULL, takes PARTIAL_SUMS of sums.pxi for each of the sorted queries
 
 
 cdef struct Matrix:
@@ -101,6 +126,51 @@ cdef struct Filter:
     const double* taps
     Py_ssize_t count, before
     Py_ssize_t stride  # if above 1, apply the taps twice, through every stride-th place
+
+
+cdef struct Cloud:
+    # Samples in several dimensions. Each column is `stride` long, in whole leaves.
+    Py_ssize_t size, stride, neighbors
+    int axes, columns, degree
+    Kernel kernel
+    Family family
+    bint direct, weighted
+    double width[MAX_AXES]  # the bandwidths; with neighbours, one unit of distance
+    double per_width[MAX_AXES]
+    double extent[MAX_AXES]
+    double* x
+    double* levels  # the logarithms of the weights, less the largest
+    double* y
+    double* boxes
+    Py_ssize_t* rows  # where each sample came from
+    # A grid of cells two bandwidths wide, if `runs` is not NULL.
+    Py_ssize_t* runs  # where the samples of each cell begin and end
+    Py_ssize_t cells[2]
+    double origin[2]
+    bint spilled  # some samples lie outside it
+    double base  # a typical y
+
+
+cdef struct Probe:
+    # A Request in several dimensions. For NOISE, y is each sample's variance.
+    const double* at  # row by row
+    const double* widths
+    Quantity quantity
+    int derivative  # 1 for the gradient
+    bint extrapolate
+    double gap  # if not negative, the samples at the query are left out
+    double log_factor  # from the sum of the weights to a density
+    const double* tiles
+
+
+cdef struct Radial:
+    # A network of Gaussian basis functions.
+    const double* centres
+    const double* widths
+    const double* coefficients  # a row for each function; or NULL
+    Py_ssize_t count, columns
+    int axes
+    bint normalized
 
 
 cdef struct Engine:
@@ -140,3 +210,25 @@ cdef struct Engine:
         const Plan* plan, const void* chart, const Request* request, Py_ssize_t begin,
         Py_ssize_t end, double* out, Py_ssize_t* missed,
     ) noexcept nogil
+    Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weights) noexcept nogil
+    Py_ssize_t thin_out(
+        const Axis* x, const double* w, double width, double* hi, double* lo, double* weights
+    ) noexcept nogil
+    void sum_pairs(
+        const Axis* x, const double* w, double bandwidth, int order, Py_ssize_t begin,
+        Py_ssize_t end, double* totals,
+    ) noexcept nogil
+    double log_tilted_area(Kernel kernel, double lower, double upper, double mean) noexcept nogil
+    void mark_runs(Plan* plan) noexcept nogil
+    int probe_cloud(
+        const Cloud* cloud, const Probe* probe, Py_ssize_t begin, Py_ssize_t end, double* out,
+        double* shares, Tally* tally,
+    ) noexcept nogil
+    Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil
+    int tile_line(const Cloud* cloud, double* tiles, int axis, Py_ssize_t line) noexcept nogil
+    int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil
+    int radial_sums(
+        const Radial* net, const double* points, Py_ssize_t count, double* out
+    ) noexcept nogil
+    void extend(Plan* plan, Py_ssize_t old) noexcept nogil
+    Py_ssize_t first_within(const Axis* x, Py_ssize_t i, double reach) noexcept nogil

@@ -6,7 +6,7 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, NAN, exp, fabs, floor, ilogb, isfinite, ldexp, log, pow, sqrt,
+    INFINITY, NAN, exp, fabs, floor, hypot, ilogb, isfinite, ldexp, log, pow, sqrt,
 )
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -21,6 +21,12 @@ cdef extern from "arrays.h" nogil:
 cdef extern from "tables.h":
     enum: CELL_TERMS
     enum: BLOCK_ROWS
+    enum: STEP_ROW
+    enum: SLIVERS
+    enum: SLIVER_TERMS
+    enum: EDGE_TERMS
+    enum: MILLS_TERMS
+    enum: LEGENDRE_NODES
 
     ctypedef struct Translation:
         int input
@@ -35,10 +41,17 @@ cdef extern from "tables.h":
 
     const Expansion SHORT_EXPANSION, LONG_EXPANSION
     const double* NODE
-    const double BINOMIAL[NODES][NODES]
+    const double CHOOSE[NODES][NODES]
     const double MOMENTS_TO_NODES[NODES][NODES]
     const double NODES_TO_SERIES[NODES][NODES]
     const double SERIES_TO_POWERS[NODES][NODES]
+    const double SLIVERS_TO_CELL[SLIVERS * SLIVER_TERMS][CELL_TERMS]
+    const double TILE_STEPS[9][CELL_TERMS * STEP_ROW]
+    const double* PEAK
+    const double EDGE_MASS[7][EDGE_TERMS]
+    const double* MILLS
+    const double MILLS_SHIFT
+    const double LEGENDRE[2][LEGENDRE_NODES]
 
 include "kernels/lanes.pxi"
 include "kernels/axis.pxi"
@@ -46,28 +59,42 @@ include "kernels/solve.pxi"
 include "kernels/moments.pxi"
 include "kernels/tree.pxi"
 include "kernels/survey.pxi"
-include "kernels/job.pxi"
 include "kernels/shapes.pxi"
+include "kernels/job.pxi"
 include "kernels/proof.pxi"
 include "kernels/plain.pxi"
 include "kernels/pieces.pxi"
 include "kernels/windows.pxi"
 include "kernels/sources.pxi"
 include "kernels/direct.pxi"
+include "kernels/mass.pxi"
 include "kernels/answers.pxi"
 include "kernels/edges.pxi"
+include "kernels/separation.pxi"
+include "kernels/likelihood.pxi"
 include "kernels/batches.pxi"
 include "kernels/cells.pxi"
 include "kernels/locals.pxi"
 include "kernels/strips.pxi"
 include "kernels/tracks.pxi"
 include "kernels/slide.pxi"
+include "kernels/alone.pxi"
 include "kernels/route.pxi"
+include "kernels/slivers.pxi"
 include "kernels/shuffled.pxi"
 include "kernels/columns.pxi"
 include "kernels/sums.pxi"
 include "kernels/filters.pxi"
 include "kernels/neighbors.pxi"
+include "kernels/pairs.pxi"
+include "kernels/tilt.pxi"
+include "space/near.pxi"
+include "space/nearest.pxi"
+include "space/planes.pxi"
+include "space/climb.pxi"
+include "space/tiles.pxi"
+include "space/probe.pxi"
+include "space/radial.pxi"
 
 cdef Engine table
 table.plant = plant
@@ -87,5 +114,17 @@ table.merge_grids = merge_grids
 table.chart = chart
 table.local_sums = local_sums
 table.look_up = look_up
+table.cell_weights = cell_weights
+table.thin_out = thin_out
+table.mark_runs = mark_runs
+table.probe_cloud = probe_cloud
+table.tiles_size = tiles_size
+table.tile_line = tile_line
+table.bound_tiles = bound_tiles
+table.radial_sums = radial_sums
+table.extend = extend
+table.first_within = first_within
+table.sum_pairs = sum_pairs
+table.log_tilted_area = log_tilted_area
 
 engine = PyCapsule_New(&table, "kernsmooth_core.engine", NULL)

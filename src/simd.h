@@ -116,7 +116,10 @@ SIMD void store_some(double *to, vec v, ptrdiff_t count) {
 /* How many independent chains of arithmetic keep the units busy and still fit the registers. */
 #define CHAINS (LANES == 8 ? 6 : 4)
 
+#define LANE_BITS (LANES == 8 ? 3 : LANES / 2)
 #define ALL_LANES ((1u << LANES) - 1)
+
+SIMD int first_set(mask m) { return __builtin_ctz(lanes_set(m)); }
 
 SIMD int count_set(mask m) {
     return LANES == 2 ? (int)(lanes_set(m) + 1) / 2 : __builtin_popcount(lanes_set(m));

@@ -17,6 +17,14 @@ NODES = 16  # proxies for a run of samples; exact for polynomials of degree 15
 CELL_TERMS = 20  # Chebyshev moments of a cell; the next is worth 6e-16 of its mass
 BLOCK_ROWS = 5  # rows that share one pass; 2 x 5 accumulators fit the 16 registers of AVX2
 TAYLOR_TERMS = 60  # on each side; the terms left out are below 1e-24
+STEP_ROW = 24  # CELL_TERMS, in whole vectors
+SLIVERS, SLIVER_TERMS = 16, 8  # parts of a cell, and the powers that describe one
+MILLS_SHIFT, MILLS_TERMS = 5, 24  # the next term of the series is below 1e-16
+LEGENDRE_NODES = 32  # integrate exp(-45 s) over 0 .. 1 to rounding
+
+# The compact kernels, in the order of their numbers, as (1 - |u|**inner)**outer.
+SHAPES = [(2, 1), (3, 3), (2, 2), (2, 3), (1, 1), (2, 0)]
+EDGE_TERMS = 10
 
 # By the offset of a cell: an entry that changes no sum by this much is left out.
 NEGLIGIBLE = [6e-17, 6e-17, 4e-17, 2e-17, 1e-17, 1e-17]
@@ -136,8 +144,116 @@ def chebyshev_at_node(k: int, node: int) -> float:
     return math.cos(math.pi * (k * (2 * (NODES - node) - 1) % (4 * NODES)) / (2 * NODES))
 
 
-def square(name: str, rows: Iterable[Iterable[object]]) -> str:
-    return f"static const double {name}[NODES][NODES] = {braces(map(braces, rows))};\n"
+def slivers_to_cell() -> Matrix:
+    """For each sliver and each power of the position in it, its part in each T_k of the cell."""
+    shorter = decimals(economised(j, SLIVER_TERMS, 0) for j in range(CELL_TERMS))
+    series = decimals(map(Fraction, row) for row in chebyshev_to_powers(CELL_TERMS))
+    rows = []
+    for centre in range(1 - SLIVERS, SLIVERS, 2):
+        moved = decimals(
+            (
+                Fraction(math.comb(n, j) * centre ** abs(n - j), SLIVERS**n)
+                for j in range(CELL_TERMS)
+            )
+            for n in range(CELL_TERMS)
+        )
+        rows += inner(shorter, inner(moved, [list(row) for row in zip(*series, strict=True)]))
+    return rows
+
+
+def edge_area(inner: int, outer: int) -> list[Fraction]:
+    """The coefficients of s, s**2 ... in a compact kernel's area within s of its edge."""
+    return [
+        Fraction(
+            sum(
+                (-1) ** (i + k) * math.comb(outer, i) * math.comb(i * inner, k)
+                for i in range(outer + 1)
+            ),
+            k + 1,
+        )
+        for k in range(EDGE_TERMS)
+    ]
+
+
+def mills(u: float) -> float:
+    """The area of the normal density beyond u, times exp(u**2 / 2)."""
+    if u < 2:
+        return math.erfc(u / math.sqrt(2)) * math.exp(u * u / 2) / 2
+    rest = 0.0
+    for k in range(400, 0, -1):  # Laplace's continued fraction
+        rest = k / (u + rest)
+    return 1 / ((u + rest) * math.sqrt(2 * math.pi))
+
+
+def mills_series() -> list[float]:
+    """(u + shift) mills(u), as a polynomial in (u - shift) / (u + shift)."""
+    angles = [math.pi * (i + 0.5) / 256 for i in range(256)]
+    points = [MILLS_SHIFT / math.tan(angle / 2) ** 2 for angle in angles]
+    values = [(u + MILLS_SHIFT) * mills(u) for u in points]
+    series = [
+        math.fsum(v * math.cos(k * a) for v, a in zip(values, angles, strict=True))
+        / (128 if k else 256)
+        for k in range(MILLS_TERMS)
+    ]
+    return [
+        math.fsum(c * power for c, power in zip(series, column, strict=True))
+        for column in zip(*chebyshev_to_powers(MILLS_TERMS), strict=True)
+    ]
+
+
+def legendre_point(index: int) -> tuple[float, float]:
+    """A node of the Gauss-Legendre rule on -1 .. 1, by Newton's method, and its weight."""
+    t = Decimal(math.cos(math.pi * (index + 0.75) / (LEGENDRE_NODES + 0.5)))
+    for _ in range(6):
+        lower, value = Decimal(1), t
+        for k in range(1, LEGENDRE_NODES):
+            lower, value = value, ((2 * k + 1) * t * value - k * lower) / (k + 1)
+        slope = LEGENDRE_NODES * (t * value - lower) / (t * t - 1)
+        t -= value / slope
+    return float(t), float(2 / ((1 - t * t) * slope * slope))
+
+
+def array(declaration: str, rows: Iterable[Iterable[Decimal | Fraction | float]]) -> str:
+    values = braces(braces(map(float, row)) for row in rows)
+    return f"static const double {declaration} = {values};\n"
+
+
+def tile_steps() -> str:
+    """The translations of the short expansion from 4 cells before to 4 after, a row to a moment."""
+    source = decimals(power_to_chebyshev(k, CELL_TERMS) for k in range(TAYLOR_TERMS))
+    target = decimals(economised(j, CELL_TERMS, 2) for j in range(TAYLOR_TERMS))
+    padding = [Decimal(0)] * (STEP_ROW - CELL_TERMS)
+    steps = (
+        [
+            value
+            for row in zip(*translation(offset, source, target), strict=True)
+            for value in (*row, *padding)
+        ]
+        for offset in range(-4, 5)
+    )
+    return f"enum {{ STEP_ROW = {STEP_ROW} }};\n" + array(
+        "TILE_STEPS[][CELL_TERMS * STEP_ROW]", steps
+    )
+
+
+def density_tables() -> str:
+    areas = [edge_area(*shape) for shape in SHAPES]
+    peaks = [1 / math.sqrt(2 * math.pi), *(float(1 / (2 * sum(area))) for area in areas)]
+    masses = [[term / (2 * sum(area)) for term in area] for area in areas]
+    rule = zip(*map(legendre_point, range(LEGENDRE_NODES)), strict=True)
+    return (
+        f"enum {{ SLIVERS = {SLIVERS}, SLIVER_TERMS = {SLIVER_TERMS}, EDGE_TERMS = {EDGE_TERMS},\n"
+        f"       MILLS_TERMS = {MILLS_TERMS}, LEGENDRE_NODES = {LEGENDRE_NODES} }};\n"
+        f"static const double PEAK[] = {braces(peaks)};\n"
+        f"static const double MILLS_SHIFT = {MILLS_SHIFT}, MILLS[] = {braces(mills_series())};\n"
+        + array("EDGE_MASS[][EDGE_TERMS]", [[0.0], *masses])
+        + array("SLIVERS_TO_CELL[][CELL_TERMS]", slivers_to_cell())
+        + array("LEGENDRE[][LEGENDRE_NODES]", rule)
+    )
+
+
+def square(name: str, rows: Iterable[Iterable[float]]) -> str:
+    return array(f"{name}[NODES][NODES]", rows)
 
 
 def header() -> str:
@@ -152,9 +268,11 @@ def header() -> str:
         + square("MOMENTS_TO_NODES", cosines)
         + square("NODES_TO_SERIES", zip(*cosines, strict=True))
         + square("SERIES_TO_POWERS", chebyshev_to_powers(NODES))
-        + square("BINOMIAL", ([math.comb(n, k) for k in index] for n in index))
+        + square("CHOOSE", ([math.comb(n, k) for k in index] for n in index))
         + expansion("SHORT_EXPANSION", terms=20, order=2, reach=4, growth=10, errors=SHORT_ERRORS)
         + expansion("LONG_EXPANSION", terms=30, order=6, reach=5, growth=3.5, errors=LONG_ERRORS)
+        + tile_steps()
+        + density_tables()
     )
 
 

@@ -38,6 +38,10 @@ class Table(c.Structure):
         ("plan_free", c.CFUNCTYPE(None, P)),
         ("local_sums", c.CFUNCTYPE(c.c_int, P, c.c_double, P)),
         ("solve_line", c.CFUNCTYPE(c.c_int, P, P, P)),
+        ("density", c.CFUNCTYPE(c.c_int, P, N, P, P, N, P, c.c_int, P)),
+        ("density_plan_create", c.CFUNCTYPE(c.c_int, P, N, P, P, P)),
+        ("density_plan_evaluate", c.CFUNCTYPE(c.c_int, P, N, P, c.c_int, P)),
+        ("smooth_nd", c.CFUNCTYPE(c.c_int, P, N, c.c_int32, P, P, P, P, N, P, c.c_int, P)),
     )
 
 
@@ -88,3 +92,28 @@ class Plan:
 def solve_line(sums):
     line = np.empty(2)
     return API.solve_line(address(sums), address(line), address(line[1:])), line
+
+
+def density(x, bandwidth, at, weights=None, logarithm=False, planned=False, **options):
+    out, handle, options = np.full(len(at), -7.0), P(), options_for(bandwidth, **options)
+    samples = c.byref(options), len(x), address(x), address(weights)
+    queries = len(at), address(at), logarithm, address(out)
+    if not planned:
+        return API.density(*samples, *queries), out
+    status = API.density_plan_create(*samples, c.byref(handle))
+    status = status or API.density_plan_evaluate(handle, *queries)
+    API.plan_free(handle)
+    return status, out
+
+
+def smooth_nd(x, y, bandwidths, at, weights=None, derivative=0, **options):
+    near = isinstance(bandwidths, ks.Neighbors)
+    out = np.full(at.shape if derivative else len(at), -7.0)
+    options, widths = (
+        options_for(bandwidths if near else 0, **options),
+        None if near else np.array(bandwidths, float),
+    )
+    samples = *x.shape, address(widths), address(x), address(y), address(weights)
+    return API.smooth_nd(
+        c.byref(options), *samples, len(at), address(at), derivative, address(out)
+    ), out

@@ -27,7 +27,7 @@ BAD = [
     ({"y": Y[:-1]}, ValueError, "y has 7 values, but x has 8"),
     ({"weights": [1, 2]}, ValueError, "weights has 2 values, but x has 8"),
     ({"x": 3.0}, ValueError, "x must have shape"),
-    ({"x": np.ones((8, 2))}, ValueError, "x must have shape"),
+    ({"x": np.ones((8, 2, 2))}, ValueError, "x must have shape"),
     ({"y": np.ones((8, 2, 2))}, ValueError, "y must have shape"),
     ({"y": [[1, 2], [3]]}, ValueError, "y is not a rectangular"),
     ({"at": np.ones((4, 2))}, ValueError, "at must have shape"),
@@ -59,7 +59,8 @@ BAD = [
         ({"bandwidth": h}, ValueError, "bandwidth must be positive")
         for h in (0, -1, np.nan, np.inf)
     ),
-    *(({"bandwidth": h}, TypeError, "bandwidth must") for h in ("wide", True, 1j, [1, 2], DAY)),
+    *(({"bandwidth": h}, TypeError, "bandwidth must") for h in (True, 1j, [1, 2], DAY)),
+    ({"bandwidth": "wide"}, ValueError, "bandwidth must be one of"),
     ({"bandwidth": 1e-320}, ValueError, "rescale"),
     ({"x": DAYS}, TypeError, "bandwidth must be a timedelta"),
     ({"x": DAYS, "bandwidth": -DAY}, ValueError, "bandwidth must be positive"),

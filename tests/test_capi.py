@@ -78,6 +78,7 @@ def test_sums_far_from_the_data_give_the_line_through_the_two_nearest():
 def test_undetermined_line():
     with Plan(X, Y, 0.5, kernel="tricube") as plan:
         assert plan.sums(99)[0] == table.UNDEFINED
+        assert np.isnan(plan.sums(99)[1][2:]).all()
         for a, expected in ((2, [2, np.nan]), (2.1, [np.nan] * 2), (99, [np.nan] * 2)):
             status, line = table.solve_line(plan.sums(a)[1])
             assert status == table.UNDEFINED
@@ -147,3 +148,26 @@ def test_failed_plan_is_null_and_a_null_plan_is_refused():
 def test_every_status_has_its_own_name():
     assert len({API.status_name(status) for status in range(-10, 2)}) == 12
     assert API.size == c.sizeof(API)
+
+
+@pytest.mark.parametrize("planned", [False, True])
+@pytest.mark.parametrize("bandwidth", [0.1, ks.Neighbors(50)], ids=str)
+@pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
+def test_density_is_that_of_python(kernel, bandwidth, planned):
+    rng = np.random.default_rng(0)
+    x, at, weights = rng.normal(size=9000), rng.uniform(-9, 9, 99), rng.integers(3, size=9000) / 7
+    kde = ks.Density(x, bandwidth, kernel=kernel, weights=weights)
+    for logarithm, expected in enumerate([kde.pdf(at), kde.logpdf(at)]):
+        status, out = table.density(x, bandwidth, at, weights, logarithm, planned, kernel=kernel)
+        assert status == table.OK
+        np.testing.assert_allclose(out, expected, rtol=1e-10, atol=1e-300)
+
+
+def test_density_refuses_the_past_and_the_wrong_kind_of_plan():
+    x = np.arange(5.0)
+    assert table.density(x, 1.0, x, side="past")[0] == table.BAD_OPTION
+    assert table.density(x + np.inf, 1.0, x, planned=True)[0] == table.NOT_FINITE
+    with table.Plan(x, x, 1.0) as plan:
+        out = np.zeros(5)
+        queries = 5, table.address(x), 0, table.address(out)
+        assert table.API.density_plan_evaluate(plan.handle, *queries) == table.BAD_OPTION

@@ -66,6 +66,7 @@ def calls():
     """Between them, these reach every allocation. Each returns whether it had the memory."""
     rng = np.random.default_rng(0)
     x, y, w = rng.standard_t(2, 5000), rng.normal(size=5000), rng.integers(3, size=5000) * 1.0
+    plane = np.c_[np.r_[1e9, y[1:]], y[::-1]]
     far = np.linspace(-500, 500, 99)
 
     def in_python(call):
@@ -80,6 +81,8 @@ def calls():
             return plan.status == 0 and min(plan(far)[0], plan.sums(0)[0]) != table.NO_MEMORY
 
     yield with_plan
+    yield lambda: table.smooth_nd(plane, y, [1, 1], plane[:3], w)[0] != table.NO_MEMORY
+    yield lambda: table.density(x, 1, far, w, planned=True)[0] != table.NO_MEMORY
     yield lambda: table.smooth(x, y, 1e-160, x[::-1].copy())[0] != table.NO_MEMORY
     for call in (
         lambda: ks.smooth(x, y, 1, undefined="nan"),
@@ -88,6 +91,12 @@ def calls():
         lambda: ks.lowess(x[:999], y[:999], 0.3, 1),
         lambda: ks.smooth(x[:99], y.reshape(-1, 50)[:99], 0.1, undefined="nan"),
         lambda: ks.Regression(x, y, ks.Neighbors(9)).equivalent_weights(0),
+        lambda: ks.smooth(x[:999], y[:999] > 0, 1, family="binomial", undefined="nan"),
+        lambda: ks.smooth(plane[:99], y[:99], 1, undefined="nan"),
+        lambda: ks.Density(plane, 1).pdf(plane[:999]),
+        lambda: ks.RBFNetwork.from_coefficients(x[:9], 1, y[:9])(far),
+        lambda: ks.Density(np.tile(x.clip(-9, 9), 8), 0.3).cdf(far),
+        lambda: ks.Density(np.tile(x.clip(-9, 9), 8), 0.3).logpdf(far),
     ):
         yield lambda call=call: in_python(call)
 

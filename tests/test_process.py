@@ -23,9 +23,16 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 NUMERICAL = [
     "test_cases.py",
     "test_columns.py",
+    "test_density.py",
     "test_even.py",
     "test_invariance.py",
+    "test_leaving_out.py",
+    "test_likelihood.py",
     "test_promise.py",
+    "test_rbf.py",
+    "test_space.py",
+    "test_stored.py",
+    "test_stream.py",
 ]
 
 
@@ -47,7 +54,8 @@ def script(code, **environment):
 
 @pytest.mark.parametrize("isa", [isa for isa in _core.available_isas if isa != _core.isa])
 def test_numbers_are_right_on_the_other_instruction_sets(isa):
-    done = python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *NUMERICAL, KERNSMOOTH_ISA=isa)
+    options = ["-qx", "-p", "no:cacheprovider", "-m", "not heavy"]
+    done = python("-m", "pytest", *options, *NUMERICAL, KERNSMOOTH_ISA=isa)
     assert done.returncode == 0, done.stdout
 
 

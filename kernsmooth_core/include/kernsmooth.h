@@ -82,6 +82,23 @@ typedef struct kernsmooth_api {
 
     /* The weighted line: its height at the query, and its slope per unit of x. */
     int (*solve_line)(const kernsmooth_sums *sums, double *value, double *slope);
+
+    /* The density of x, or if logarithm is not 0 its logarithm. The degree is not used, and past
+     * must be 0. A density's plan serves density_plan_evaluate and plan_free alone. */
+    int (*density)(const kernsmooth_options *options, int64_t n, const double *x,
+                   const double *weights, int64_t q, const double *at, int logarithm, double *out);
+    int (*density_plan_create)(const kernsmooth_options *options, int64_t n, const double *x,
+                               const double *weights, kernsmooth_plan **plan);
+    int (*density_plan_evaluate)(const kernsmooth_plan *plan, int64_t q, const double *at,
+                                 int logarithm, double *out);
+
+    /* smooth, where x and at have d values in each row, and the degree is 0 or 1. bandwidths has
+     * one for each axis, or is NULL for that of the options. With a derivative of 1, out takes
+     * the gradient: d values for each query. */
+    int (*smooth_nd)(const kernsmooth_options *options, int64_t n, int32_t d,
+                     const double *bandwidths, const double *x, const double *y,
+                     const double *weights, int64_t q, const double *at, int derivative,
+                     double *out);
 } kernsmooth_api;
 
 /* A Gaussian local line. */

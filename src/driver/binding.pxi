@@ -117,7 +117,7 @@ cdef class Question:
 
     def __cinit__(
         self, const double[::1] hi, const double[::1] lo, const double[::1] widths, str quantity,
-        int derivative, bint extrapolate,
+        int derivative, bint extrapolate, double gap, double total,
     ):
         self.request.at = as_axis(hi, lo)
         check(0 <= derivative <= MAX_DEGREE and (widths is None or widths.shape[0] == hi.shape[0]))
@@ -125,7 +125,7 @@ cdef class Question:
         self.request.widths = first(widths)
         self.request.quantity = <Quantity><int>QUANTITIES.index(quantity)
         self.request.derivative = derivative
-        self.request.extrapolate = extrapolate
+        self.request.extrapolate, self.request.gap, self.request.total = extrapolate, gap, total
 
 
 cdef class Samples:
@@ -136,21 +136,23 @@ cdef class Samples:
     cdef object run
 
     def __cinit__(
-        self, const double[::1] hi, const double[::1] lo, const double[::1] y not None,
+        self, const double[::1] hi, const double[::1] lo, const double[::1] y,
         const double[::1] w, str kernel, double bandwidth, Py_ssize_t neighbors, bint past,
-        int degree, bint direct, bint reusable, run,
+        int degree, str family, bint direct, bint reusable, run,
     ):
         cdef Axis x = as_axis(hi, lo)
         cdef Threads threads = Threads(run)
         cdef Plan plan
         cdef int status
-        check(y.shape[0] == x.size and (w is None or w.shape[0] == x.size))
+        check((y is None or y.shape[0] == x.size) and (w is None or w.shape[0] == x.size))
         check(0 <= degree <= MAX_DEGREE and neighbors >= 0)
         self.hi, self.lo, self.y, self.w, self.run = hi, lo, y, w, run
         plan = new_plan(
-            x, &y[0], first(w), KERNELS.index(kernel), bandwidth, min(neighbors, x.size), past,
+            x, first(y), first(w), KERNELS.index(kernel), bandwidth, min(neighbors, x.size), past,
             degree, direct,
         )
+        plan.family = <Family><int>FAMILIES.index(family)
+        check(not plan.family or y is not None and 0 < degree <= HIGHEST_DEGREE)
         self.smoother = new_smoother(&plan, reusable)
         if not self.smoother:
             raise MemoryError
@@ -191,6 +193,27 @@ cdef class Samples:
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
+
+    def partial_sums(self, Question question not None, double[:, ::1] sums not None):
+        """Write the centred sums of a local line, for sorted queries."""
+        cdef Request request = question.request
+        cdef Threads threads = Threads(self.run)
+        cdef Tally tally = Tally(0, 0, 0)
+        cdef double* unused
+        cdef Py_ssize_t i
+        cdef int status = KERNSMOOTH_NO_MEMORY
+        check(sums.shape[0] == request.at.size and sums.shape[1] == PARTIAL_SUMS)
+        request.sums, request.quantity, unused = &sums[0, 0], VARIANCE, new_doubles(sums.shape[0])
+        with nogil:
+            if unused:
+                status = evaluate(
+                    self.smoother, request, True, unused, &tally, &threads.team.runner
+                )
+            free(unused)
+            for i in range(sums.shape[0]):
+                sums[i, 3] *= self.smoother.y_unit
+                sums[i, 5] *= self.smoother.y_unit
+        threads.finish(status)
 
     def equivalent_weights(self, Question question not None, double[::1] out not None):
         """Write the weights of one query over zeros, if it has an estimate."""

@@ -7,6 +7,7 @@ cdef int64_t MOST_POINTS = <int64_t>1 << (48 if sizeof(size_t) > 4 else 26)
 cdef struct Handle:
     Smoother* smoother
     bint extrapolate
+    double total  # of the weights, over the largest
 
 
 cdef const char* status_name(int status) noexcept nogil:
@@ -21,7 +22,7 @@ cdef const char* status_name(int status) noexcept nogil:
     if status == KERNSMOOTH_BAD_SIZE:
         return "n or q is out of range"
     if status == KERNSMOOTH_BAD_OPTION:
-        return "the kernel, the degree, the derivative or the size of the options is wrong"
+        return "an option, the derivative or the kind of plan is wrong"
     if status == KERNSMOOTH_BAD_BANDWIDTH:
         return "give either a finite bandwidth from 1e-307 on, or neighbors from 1 to n"
     if status == KERNSMOOTH_NOT_FINITE:
@@ -38,7 +39,7 @@ cdef const char* status_name(int status) noexcept nogil:
 cdef int check_options(const kernsmooth_options* options) noexcept nogil:
     if options.size != sizeof(kernsmooth_options):
         return KERNSMOOTH_BAD_OPTION
-    if not (0 <= options.kernel <= KERNSMOOTH_UNIFORM and 0 <= options.degree <= MAX_DEGREE):
+    if not (0 <= options.kernel <= KERNSMOOTH_UNIFORM and 0 <= options.degree <= HIGHEST_DEGREE):
         return KERNSMOOTH_BAD_OPTION
     if options.neighbors > 0 and options.bandwidth == 0:
         return 0
@@ -68,18 +69,19 @@ cdef int open_samples(
     const kernsmooth_options* options, int64_t n, const double* x, const double* y,
     const double* weights, bint copy, Smoother** result,
 ) noexcept nogil:
-    """A smoother of checked samples. The caller discards it, whatever the status."""
+    """A smoother of checked samples, with no y for a density. The caller discards it, whatever
+    the status."""
     cdef Survey survey
     cdef Plan plan
     cdef int status
-    if not (options and x and y):
+    if not (options and x):
         return KERNSMOOTH_NULL_POINTER
     status = check_options(options) or (0 if 0 < n <= MOST_POINTS else KERNSMOOTH_BAD_SIZE)
-    if status:
-        return status
+    if status or options.past and not y:
+        return status or KERNSMOOTH_BAD_OPTION
     plan = new_plan(
         Axis(x, NULL, n), y, weights, options.kernel, options.bandwidth, min(options.neighbors, n),
-        options.past != 0, options.degree, False,
+        options.past != 0, options.degree if y else 0, False,
     )
     if copy:
         status = copy_rows(&plan, NULL, n, NULL, result) or prepare(result[0], NULL)
@@ -115,14 +117,35 @@ cdef int check_queries(Smoother* smoother, const Axis* at, Survey* found) noexce
     return first if first < 0 else KERNSMOOTH_RESCALE if first < at.size else 0
 
 
+cdef double total_weight(const Plan* plan) noexcept nogil:
+    """The sum of the weights over the largest, in blocks so that rounding does not pile up."""
+    cdef double block, total = 0
+    cdef Py_ssize_t i, start
+    if not plan.w:
+        return plan.x.size
+    for start from 0 <= start < plan.x.size by 4096:
+        block = 0
+        for i in range(start, min(start + 4096, plan.x.size)):
+            block += plan.w[i] / plan.survey.w_max
+        total += block
+    return total
+
+
+cdef inline Quantity density_or_log(int logarithm) noexcept nogil:
+    return LOG_DENSITY if logarithm else DENSITY
+
+
 cdef int answer(
-    Smoother* smoother, bint extrapolate, int64_t q, const double* at, int derivative, double* out
+    const Handle* handle, int64_t q, const double* at, Quantity quantity, int derivative,
+    double* out,
 ) noexcept nogil:
-    cdef Request request = Request(Axis(at, NULL, q), NULL, ESTIMATE, derivative, extrapolate)
+    cdef Request request = new_request(Axis(at, NULL, q), quantity, derivative, handle.extrapolate)
+    cdef Smoother* smoother = handle.smoother
     cdef Tally tally = Tally(0, 0, 0)
     cdef Survey found
     cdef int status = 0
-    if not 0 <= derivative <= smoother.plan.degree:
+    request.total = handle.total
+    if not 0 <= derivative <= smoother.plan.degree or smoother.plan.bare == (quantity == ESTIMATE):
         return KERNSMOOTH_BAD_OPTION
     if not 0 < q <= MOST_POINTS:
         return KERNSMOOTH_BAD_SIZE if q else KERNSMOOTH_OK
@@ -137,24 +160,44 @@ cdef int answer(
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)
 
 
-cdef int smooth(
+cdef int answer_once(
     const kernsmooth_options* options, int64_t n, const double* x, const double* y,
-    const double* weights, int64_t q, const double* at, int derivative, double* out,
+    const double* weights, int64_t q, const double* at, Quantity quantity, int derivative,
+    double* out,
 ) noexcept nogil:
-    cdef Smoother* smoother = NULL
-    cdef int status = open_samples(options, n, x, y, weights, False, &smoother)
+    cdef Handle handle = Handle(NULL, False, 1)
+    cdef int status = open_samples(options, n, x, y, weights, False, &handle.smoother)
     if not status and (q < 0 or q > MOST_POINTS or q and not at and q != n):
         status = KERNSMOOTH_BAD_SIZE
     if not status and q and (
         overlap(x, n, out, q) or overlap(y, n, out, q) or overlap(weights, n, out, q)
     ):
         status = KERNSMOOTH_OVERLAP
-    status = status or answer(smoother, options.extrapolate, q, at if at else x, derivative, out)
-    discard(smoother)
+    if not status:
+        handle.extrapolate = options.extrapolate
+        handle.total = 1.0 if y else total_weight(&handle.smoother.plan)
+        status = answer(&handle, q, at if at else x, quantity, derivative, out)
+    discard(handle.smoother)
     return status
 
 
-cdef int plan_create(
+cdef int smooth(
+    const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+    const double* weights, int64_t q, const double* at, int derivative, double* out,
+) noexcept nogil:
+    if not y:
+        return KERNSMOOTH_NULL_POINTER
+    return answer_once(options, n, x, y, weights, q, at, ESTIMATE, derivative, out)
+
+
+cdef int density(
+    const kernsmooth_options* options, int64_t n, const double* x, const double* weights,
+    int64_t q, const double* at, int logarithm, double* out,
+) noexcept nogil:
+    return answer_once(options, n, x, NULL, weights, q, at, density_or_log(logarithm), 0, out)
+
+
+cdef int make_plan(
     const kernsmooth_options* options, int64_t n, const double* x, const double* y,
     const double* weights, kernsmooth_plan** plan,
 ) noexcept nogil:
@@ -176,6 +219,7 @@ cdef int plan_create(
             twin.y_unit, handle.smoother.twin = handle.smoother.y_unit, NULL
             discard(handle.smoother)
         handle.smoother, handle.extrapolate, twin.reusable = twin, options.extrapolate, True
+        handle.total = 1.0 if y else total_weight(&twin.plan)
         status = draw_chart(twin, NULL) if engine.grid_size(&twin.plan) else 0
     if status:
         plan_free(<kernsmooth_plan*>handle)
@@ -184,13 +228,34 @@ cdef int plan_create(
     return status
 
 
+cdef int plan_create(
+    const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+    const double* weights, kernsmooth_plan** plan,
+) noexcept nogil:
+    return make_plan(options if y else NULL, n, x, y, weights, plan)
+
+
+cdef int density_plan_create(
+    const kernsmooth_options* options, int64_t n, const double* x, const double* weights,
+    kernsmooth_plan** plan,
+) noexcept nogil:
+    return make_plan(options, n, x, NULL, weights, plan)
+
+
 cdef int plan_evaluate(
     const kernsmooth_plan* plan, int64_t q, const double* at, int derivative, double* out
 ) noexcept nogil:
-    cdef Handle* handle = <Handle*>plan
-    if not handle:
+    if not plan:
         return KERNSMOOTH_NULL_POINTER
-    return answer(handle.smoother, handle.extrapolate, q, at, derivative, out)
+    return answer(<Handle*>plan, q, at, ESTIMATE, derivative, out)
+
+
+cdef int density_plan_evaluate(
+    const kernsmooth_plan* plan, int64_t q, const double* at, int logarithm, double* out
+) noexcept nogil:
+    if not plan:
+        return KERNSMOOTH_NULL_POINTER
+    return answer(<Handle*>plan, q, at, density_or_log(logarithm), 0, out)
 
 
 cdef void plan_free(kernsmooth_plan* plan) noexcept nogil:
@@ -200,7 +265,7 @@ cdef void plan_free(kernsmooth_plan* plan) noexcept nogil:
 
 
 cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums) noexcept nogil:
-    cdef Request request = Request(Axis(&a, NULL, 1), NULL, ESTIMATE, 0, True)
+    cdef Request request = new_request(Axis(&a, NULL, 1), ESTIMATE, 0, True)
     cdef double* widths = NULL
     cdef Smoother* smoother
     cdef Survey found
@@ -208,6 +273,8 @@ cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
     if not (plan and sums):
         return KERNSMOOTH_NULL_POINTER
     smoother = (<Handle*>plan).smoother
+    if smoother.plan.bare:
+        return KERNSMOOTH_BAD_OPTION
     status = (
         check_queries(smoother, &request.at, &found)
         or supply_widths(smoother, &request, &widths, NULL)
@@ -216,9 +283,12 @@ cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
     free(widths)
     if status:
         return status
+    if not sums.log_weight > -INFINITY:
+        sums.mean_u = sums.mean_y = sums.var_u = sums.cov_uy = NAN
+        return KERNSMOOTH_UNDEFINED
     sums.mean_y *= smoother.y_unit
     sums.cov_uy *= smoother.y_unit
-    return KERNSMOOTH_OK if sums.log_weight > -INFINITY else KERNSMOOTH_UNDEFINED
+    return KERNSMOOTH_OK
 
 
 cdef int solve_line(const kernsmooth_sums* sums, double* value, double* slope) noexcept nogil:
@@ -242,5 +312,9 @@ api.plan_evaluate = plan_evaluate
 api.plan_free = plan_free
 api.local_sums = local_sums
 api.solve_line = solve_line
+api.density = density
+api.density_plan_create = density_plan_create
+api.density_plan_evaluate = density_plan_evaluate
+api.smooth_nd = smooth_nd
 
 _C_API = PyCapsule_New(&api, "kernsmooth_core._C_API", NULL)

@@ -4,8 +4,11 @@
 # change nothing if the weights differ by no more than the factor.
 cdef double EVEN_WEIGHTS = 1e8
 
+cdef double WEAK_SHARE = 0.05  # of the weight of a cell up to WEAK_REACH away
+
 cdef enum:
     MARGIN_CELLS = 7
+    WEAK_REACH = 2
     # Shuffled samples are added up in at most this many grids, or in chunks of this many.
     GRIDS = 8
     GRID_CHUNK = 16777216
@@ -30,7 +33,7 @@ cdef int draw_chart(Smoother* smoother, Runner* runner) noexcept nogil:
     cdef Py_ssize_t i, n = smoother.plan.x.size, size
     cdef int status = KERNSMOOTH_NO_MEMORY
     cdef Scattering job
-    cdef void* chart
+    cdef Chart* chart = NULL
     if published(&smoother.chart):
         return 0
     job.plan, size = &smoother.plan, engine.grid_size(&smoother.plan)
@@ -41,20 +44,27 @@ cdef int draw_chart(Smoother* smoother, Runner* runner) noexcept nogil:
     if not status:
         for i in range(1, chunk_count(job.chunks)):
             engine.merge_grids(job.plan, job.grids, job.grids + i * size)
-        chart = engine.chart(job.plan, job.grids)
-        if not chart:
-            status = KERNSMOOTH_NO_MEMORY
-        elif not publish(&smoother.chart, chart):
-            free(chart)
+        chart = <Chart*>malloc(sizeof(Chart) + size * sizeof(double))
+    if chart:
+        chart.polynomials, chart.weights = engine.chart(job.plan, job.grids), <double*>(chart + 1)
+        chart.cells = engine.cell_weights(job.plan, job.grids, chart.weights)
+    if not (chart and chart.polynomials):
+        status = status or KERNSMOOTH_NO_MEMORY
+    if status or not publish(&smoother.chart, chart):
+        discard_chart(chart)
     free(job.grids)
     return status
+
+
+cdef inline const Chart* chart_of(const Smoother* smoother) noexcept nogil:
+    return <const Chart*>published(<void**>&smoother.chart)
 
 
 cdef int look_up_chunk(void* context, Py_ssize_t index) noexcept nogil:
     cdef Asking* job = <Asking*>context
     cdef Py_ssize_t missed = 0
     cdef int status = engine.look_up(
-        &job.smoother.plan, published(<void**>&job.smoother.chart), &job.request,
+        &job.smoother.plan, chart_of(job.smoother).polynomials, &job.request,
         chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1), job.out, &missed,
     )
     if missed:
@@ -68,7 +78,7 @@ cdef inline Py_ssize_t cell_of(const Plan* plan, double x, Py_ssize_t cells) noe
 
 
 cdef void spread_need(
-    const char* held, char* needed, Py_ssize_t cells, int count, int step
+    const double* held, char* needed, Py_ssize_t cells, int count, int step
 ) noexcept nogil:
     """From each cell marked 1, mark the way past `count` occupied cells and a margin with 2."""
     cdef Py_ssize_t i, cell
@@ -83,31 +93,75 @@ cdef void spread_need(
 
 
 cdef int samples_near(
-    const Plan* plan, const Axis* at, const Py_ssize_t* queries, Py_ssize_t count, Runner* runner,
-    Smoother** part,
+    const Smoother* smoother, char* needed, Runner* runner, Smoother** part
 ) noexcept nogil:
-    """A smoother of just the samples that these queries need, which spares sorting the rest."""
-    cdef Py_ssize_t cells = cell_of(plan, plan.survey.x_max, plan.x.size) + 1
-    cdef char* held = <char*>calloc(2, cells)
-    cdef char* needed = held + cells
-    cdef Py_ssize_t* rows = <Py_ssize_t*>new_array(plan.x.size * sizeof(Py_ssize_t))
-    cdef Py_ssize_t i, kept = 0
-    if not held or not rows:
-        free(held)
-        free(rows)
+    """A smoother of just the samples that the cells marked 1 need, which spares sorting all."""
+    cdef const Plan* plan = &smoother.plan
+    cdef const Chart* chart = chart_of(smoother)
+    cdef const double* x = plan.x.hi
+    cdef Py_ssize_t* rows = <Py_ssize_t*>malloc(plan.x.size * sizeof(Py_ssize_t))  # little is used
+    cdef Py_ssize_t i, kept = 0, outside = 0, start = 0
+    cdef double middle = 0, radius = 0
+    if not rows:
         return KERNSMOOTH_NO_MEMORY
-    for i in range(plan.x.size):
-        held[cell_of(plan, plan.x.hi[i], cells)] = 1
-    for i in range(count):
-        needed[cell_of(plan, at.hi[queries[i]], cells)] = 1
     # Samples in distinct cells are distinct, so this many determine the fit on either side.
-    spread_need(held, needed, cells, plan.degree + 2, 1)
-    spread_need(held, needed, cells, plan.degree + 2, -1)
+    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, 1)
+    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, -1)
+    # Most samples lie in the longest stretch that is not needed, and one comparison shows that.
+    for i in range(chart.cells):
+        start = i + 1 if needed[i] else start
+        if (i - start) * plan.bandwidth > radius:
+            radius = (i - start) * plan.bandwidth
+            middle = plan.survey.x_min + (i + start + 1) * plan.bandwidth
     for i in range(plan.x.size):
-        rows[kept] = i
-        kept += needed[cell_of(plan, plan.x.hi[i], cells)] != 0
-    free(held)
+        rows[outside] = i
+        outside += not fabs(x[i] - middle) < radius
+    for i in range(outside):
+        rows[kept] = rows[i]
+        kept += needed[cell_of(plan, x[rows[i]], chart.cells)] != 0
     return copy_rows(plan, rows, max(kept, 1), runner, part) or survey_plan(&part[0].plan, runner)
+
+
+cdef bint weak(const Chart* chart, Py_ssize_t cell) noexcept nogil:
+    """Whether the cell is at an end, or so much lighter than one nearby that proofs may fail."""
+    cdef Py_ssize_t i
+    if cell < WEAK_REACH or cell >= chart.cells - WEAK_REACH:
+        return True
+    for i in range(cell - WEAK_REACH, cell + WEAK_REACH + 1):
+        if not chart.weights[cell] > WEAK_SHARE * chart.weights[i]:
+            return True
+    return False
+
+
+cdef int serving(
+    Smoother* smoother, const Axis* at, const Py_ssize_t* queries, Py_ssize_t count,
+    Runner* runner, Smoother** part,
+) noexcept nogil:
+    """Fewer samples that serve these queries, if there are. The caller discards them, unless the
+    smoother is reusable. That keeps those of all its weak cells, so no call depends on the last."""
+    cdef const Chart* chart = chart_of(smoother)
+    cdef char* needed = <char*>calloc(chart.cells, 1)
+    cdef Py_ssize_t i
+    cdef bint served = True
+    cdef int status = 0
+    if not needed:
+        return KERNSMOOTH_NO_MEMORY
+    for i in range(count):
+        needed[cell_of(&smoother.plan, at.hi[queries[i]], chart.cells)] = 1
+    if not smoother.reusable:
+        status = samples_near(smoother, needed, runner, part)
+    else:
+        for i in range(chart.cells):
+            served &= not needed[i] or weak(chart, i)
+        if served and not published(&smoother.fringe):
+            for i in range(chart.cells):
+                needed[i] = weak(chart, i)
+            status = samples_near(smoother, needed, runner, part)
+            if status or not publish(&smoother.fringe, part[0]):
+                discard(part[0])
+        part[0] = <Smoother*>published(&smoother.fringe) if served else NULL
+    free(needed)
+    return status
 
 
 cdef int ask_chart(
@@ -131,14 +185,15 @@ cdef int ask_chart(
             rows[count] = i
             count += 1
     if (
-        not survey.ordered and not smoother.reusable and survey.w_max <= EVEN_WEIGHTS * survey.w_min
+        not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min
         and max(-survey.x_min, survey.x_max) * 4 * DBL_EPSILON < smoother.plan.bandwidth
     ):
-        status = samples_near(&smoother.plan, &request.at, rows, count, runner, &part)
+        status = serving(smoother, &request.at, rows, count, runner, &part)
     if count and not status:
+        request.total *= survey.w_max / part.plan.survey.w_max if part else 1.0
         status = ask_rows(
             part if part else smoother, request, rows, count, ordered, out, tally, runner
         )
-    discard(part)
+    discard(NULL if smoother.reusable else part)
     free(rows)
     return status

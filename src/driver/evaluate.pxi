@@ -20,6 +20,12 @@ cdef struct Asking:
     Py_ssize_t missed
 
 
+cdef inline Request new_request(
+    Axis at, Quantity quantity, int derivative, bint extrapolate
+) noexcept nogil:
+    return Request(at, NULL, quantity, derivative, extrapolate, -1, 1, NULL)
+
+
 cdef inline Asking asking(
     const Smoother* smoother, Request request, double* out, Tally* tally
 ) noexcept nogil:
@@ -114,7 +120,10 @@ cdef int ask_in_order(
     if request.quantity == WIDTH:
         return run(runner, measure_chunk, &job, chunk_count(job.chunks))
     even.room, even.margin = NULL, 0
-    if request.quantity == ESTIMATE and at_samples(smoother, &request) and not request.widths:
+    if (
+        request.quantity == ESTIMATE and request.gap < 0 and at_samples(smoother, &request)
+        and smoother.plan.degree <= HIGHEST_DEGREE and not (request.widths or smoother.plan.family)
+    ):
         status = find_filter(&smoother.plan, &request, &even)
     status = status or supply_widths(smoother, &job.request, &widths, runner)
     if even.margin:
@@ -193,7 +202,8 @@ cdef int evaluate(
     cdef bint charted = not plan.survey.ordered or not (ordered or few) or few and smoother.reusable
     cdef Py_ssize_t i
     cdef int status
-    if charted and request.quantity == ESTIMATE and engine.grid_size(plan):
+    charted &= request.quantity == ESTIMATE or DENSITY <= request.quantity < CUMULATIVE
+    if charted and request.gap < 0 and engine.grid_size(plan):
         status = ask_chart(smoother, request, ordered, out, tally, runner)
     else:
         status = ask_by_sorting(smoother, request, ordered, out, tally, runner)
@@ -238,8 +248,7 @@ cdef Py_ssize_t first_remote(
     # The margin is for the low parts of positions, which the surveys do not see.
     if smoother.plan.kernel != GAUSSIAN or smoother.plan.neighbors or extent + 1e4 <= limit:
         return at.size
-    memset(&request, 0, sizeof(request))
-    request.at, request.quantity = at[0], WIDTH
+    request = new_request(at[0], WIDTH, 0, True)
     distances = new_doubles(at.size)
     if not distances:
         return KERNSMOOTH_NO_MEMORY

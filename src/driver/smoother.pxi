@@ -5,6 +5,13 @@
 cdef double LARGE_Y = 2.0 ** 900, SMALL_Y = 2.0 ** -900, Y_SCALE = 2.0 ** 124
 
 
+cdef struct Chart:
+    # One grid of cells over all the samples.
+    void* polynomials
+    Py_ssize_t cells
+    double* weights  # of each cell; they follow this struct in its block
+
+
 cdef struct Smoother:
     Plan plan
     bint reusable  # many calls will come, so preparing for small ones pays
@@ -12,7 +19,14 @@ cdef struct Smoother:
     double* owned[5]  # copies of the columns, and of y in that unit
     Py_ssize_t* rows  # of another smoother, if this one holds them
     void* twin  # a Smoother with these samples in order
-    void* chart  # the polynomials of one grid of cells over all the samples
+    void* chart  # a Chart
+    void* fringe  # a Smoother of just the samples that the chart's weak cells need
+
+
+cdef void discard_chart(Chart* chart) noexcept nogil:
+    if chart:
+        free(chart.polynomials)
+        free(chart)
 
 
 cdef void discard(Smoother* smoother) noexcept nogil:
@@ -22,8 +36,10 @@ cdef void discard(Smoother* smoother) noexcept nogil:
             free(smoother.owned[i])
         discard(<Smoother*>smoother.twin)
         free(smoother.plan.tree)
+        free(smoother.plan.runs)
         free(smoother.rows)
-        free(smoother.chart)
+        discard(<Smoother*>smoother.fringe)
+        discard_chart(<Chart*>smoother.chart)
         free(smoother)
 
 
@@ -34,7 +50,8 @@ cdef Plan new_plan(
     cdef Plan plan
     memset(&plan, 0, sizeof(plan))
     plan.x = x
-    plan.y = y
+    plan.y = y if y else x.hi
+    plan.bare = not y
     plan.w = w
     plan.kernel, plan.bandwidth, plan.neighbors = <Kernel>kernel, bandwidth, neighbors
     plan.past, plan.degree, plan.direct = past, degree, direct
@@ -46,7 +63,7 @@ cdef Smoother* new_smoother(const Plan* plan, bint reusable) noexcept nogil:
     cdef Smoother* smoother = <Smoother*>calloc(1, sizeof(Smoother))
     if smoother:
         smoother.plan, smoother.reusable, smoother.y_unit = plan[0], reusable, 1
-        smoother.plan.tree = NULL
+        smoother.plan.tree, smoother.plan.runs = NULL, NULL
     return smoother
 
 
@@ -90,6 +107,11 @@ cdef int survey_plan(Plan* plan, Runner* runner) noexcept nogil:
             add_survey(&plan.survey, job.parts + i)
         if plan.survey.ordered:
             engine.crown(plan)
+    if not status and plan.family and plan.survey.ordered:
+        plan.runs = <Py_ssize_t*>new_array(plan.x.size * sizeof(Py_ssize_t))
+        if plan.runs:
+            engine.mark_runs(plan)
+        status = 0 if plan.runs else KERNSMOOTH_NO_MEMORY
     free(job.parts)
     return status
 
@@ -100,7 +122,9 @@ cdef int prepare(Smoother* smoother, Runner* runner) noexcept nogil:
     cdef int status = survey_plan(plan, runner)
     cdef double largest = max(-plan.survey.y_min, plan.survey.y_max)
     cdef Py_ssize_t i
-    if status or not plan.survey.finite or largest == 0 or SMALL_Y < largest < LARGE_Y:
+    if status or plan.bare or plan.family or not plan.survey.finite:
+        return status
+    if largest == 0 or SMALL_Y < largest < LARGE_Y:
         return status
     smoother.y_unit = Y_SCALE if largest > 1 else 1 / Y_SCALE
     status = take(&plan.y, smoother.owned + 4, NULL, plan.x.size, runner)
@@ -117,17 +141,21 @@ cdef int copy_rows(
     The caller discards it, whatever the status.
     """
     cdef Smoother* copy = new_smoother(plan, False)
+    cdef int status
     result[0] = copy
     if not copy:
         free(rows)
         return KERNSMOOTH_NO_MEMORY
     copy.rows, copy.plan.x.size = rows, count
-    return (
+    status = (
         take(&copy.plan.x.hi, copy.owned, rows, count, runner)
         or take(&copy.plan.x.lo, copy.owned + 1, rows, count, runner)
-        or take(&copy.plan.y, copy.owned + 2, rows, count, runner)
         or take(&copy.plan.w, copy.owned + 3, rows, count, runner)
     )
+    if plan.bare:
+        copy.plan.y = copy.plan.x.hi
+        return status
+    return status or take(&copy.plan.y, copy.owned + 2, rows, count, runner)
 
 
 cdef int new_order(const Axis* axis, Runner* runner, Py_ssize_t** order) noexcept nogil:

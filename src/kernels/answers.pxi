@@ -14,6 +14,8 @@ cdef double SUBSTANTIAL = 1e-8
 # the ratio of two weights moves between nodes, so that no feature can hide between them.
 cdef double PIECE_SWING = 48.0
 
+cdef double LINK_SPREAD = 10.0  # takes the place of the spread of y, for a link
+
 cdef double SMOOTH_TAIL = 1e-4  # a logarithmic singularity leaves at least 1e-2
 
 cdef enum:
@@ -78,6 +80,16 @@ cdef inline bint store_lanes(Job* job, const Lanes* lanes, vec estimates) noexce
     return lanes_set(finite(estimates)) == ALL_LANES
 
 
+cdef inline void sum_directly(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    fit.abrupt = False
+    if job.quantity >= DENSITY:
+        weigh_directly(job, queries, fit)
+    elif job.climbs:
+        fit_likelihood(job, queries, fit)
+    else:
+        fit_directly(job, queries, fit)
+
+
 cdef inline mask certain(const Job* job, const Fit* fit) noexcept nogil:
     return at_most(fit.doubt, splat(DOUBT_TOLERANCE)) | (
         at_most(fit.doubt, splat(ROUGH_DOUBT))
@@ -106,11 +118,13 @@ cdef Py_ssize_t answer_lanes(Job* job, const Lanes* lanes, bint insist) noexcept
     cdef Range run
     cdef Fit fit
     cdef int i
-    fit_directly(job, &lanes.queries, &fit)
+    sum_directly(job, &lanes.queries, &fit)
     store(estimates, estimate_from(job, fit.base, fit.rise))
+    if job.sums:
+        store_partial_sums(job, lanes)
     for i in range(lanes.count):
         run = lane_run(lanes, i)
-        if not (insist or lanes_set(certain(job, &fit)) >> i & 1):
+        if not (insist and not job.too_steep or lanes_set(certain(job, &fit)) >> i & 1):
             return run.begin
         fill(job.out, run, estimates[i] if defined(job, &fit, i, size(run)) else NAN)
     return lanes.edges[lanes.count]
@@ -171,8 +185,8 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
     nodes.a.hi = splat(piece.centre.hi)
     for i from 0 <= i < NODES by LANES:
         nodes.a.lo = piece.centre.lo + piece.radius * load(NODE + i)
-        fit_directly(job, &nodes, &fit)
-        if lanes_set(fit.determined & certain(job, &fit)) != ALL_LANES:
+        sum_directly(job, &nodes, &fit)
+        if fit.abrupt or lanes_set(fit.determined & certain(job, &fit)) != ALL_LANES:
             return False
         rough |= highest_lane(fit.doubt) > DOUBT_TOLERANCE
         level = fit.base if job.levelled else splat(0)
@@ -180,7 +194,9 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
             piece.base = lane(level, 0)
         store(values + i, (level - piece.base) + fit.rise)
         store(variances + i, fit.variance)
-        if i == 0 or i + LANES == NODES:
+        if job.climbs:
+            spread = LINK_SPREAD * lowest_lane(fit.unit)
+        elif job.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
             spread = min(spread, known_spread(job, piece, &fit) * lowest_lane(fit.unit))
     variance_range(variances, &lowest, &highest)
     job.extrapolating = lowest > job.max_variance
@@ -206,6 +222,8 @@ cdef Py_ssize_t answer_batch(Job* job, Range run, bint smooth, bint insist) noex
         span_piece(&piece, job.at, run)
         if gentle(job, &piece) and answer_by_piece(job, run, &piece):
             return run.end
+        if job.too_steep:
+            return run.begin
         end = halfway(job.at, run, piece.centre)
         stop = answer_batch(job, Range(run.begin, end), smooth, insist)
         return stop if stop < end else answer_batch(job, Range(end, run.end), smooth, insist)

@@ -16,6 +16,12 @@ cdef inline Range joined(Range a, Range b) noexcept nogil:
     return Range(min(a.begin, b.begin), max(a.end, b.end))
 
 
+cdef inline Range within(Range run, Range limits) noexcept nogil:
+    return Range(
+        max(limits.begin, min(run.begin, limits.end)), max(limits.begin, min(run.end, limits.end))
+    )
+
+
 cdef inline Point point(const Axis* axis, Py_ssize_t i) noexcept nogil:
     cdef Point p
     p.hi = axis.hi[i]

@@ -1,6 +1,6 @@
 # Sums over samples for a range of sorted queries: which of them share a list of sources, and how
 # much care each batch gets. Every function here that returns an index answers some queries from
-# the start of a run, and returns the first that it left.
+# the start of a run, or none, and returns the first that it left.
 
 # A batch of queries spans at most this many bandwidths, or this share of its distance from the
 # data. Wider batches need narrower runs of proxies.
@@ -45,9 +45,9 @@ cdef Py_ssize_t answer_plainly(Job* job, const Lanes* lanes, Range window) noexc
     return lanes.edges[i]
 
 
-cdef inline bint interpolable(const Plan* plan) noexcept nogil:
+cdef inline bint interpolable(const Plan* plan, double gap) noexcept nogil:
     """Whether the estimate is an analytic function of the query."""
-    return plan.kernel == GAUSSIAN and not plan.past and not plan.neighbors
+    return plan.kernel == GAUSSIAN and not plan.past and not plan.neighbors and gap < 0
 
 
 cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
@@ -60,10 +60,10 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
     cdef double slack, laxity, swing
     cdef Grading left, right
     cdef Range window
-    cdef bint few, raw = plan.direct or plan.neighbors
+    cdef bint few, smooth, raw = plan.direct or plan.neighbors
     if plan.neighbors:
         run.end = least
-    elif plan.past and not raw:
+    elif bars_some(job) and not raw:
         run = edged_batch(job, run)
     while True:
         run = leading_run(job.at, run, 1, width)
@@ -92,9 +92,8 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
         list_condensed(job, window, &left, &right)
     if job.failed:
         return run.begin
-    return answer_batch(
-        job, run, interpolable(plan) and not raw and run.end > least, attempt == LAST_ATTEMPT
-    )
+    smooth = interpolable(plan, job.gap) and not (raw or job.sums) and run.end > least
+    return answer_batch(job, run, smooth, attempt == LAST_ATTEMPT)
 
 
 cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
@@ -102,7 +101,7 @@ cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Point first = point(job.at, run.begin)
     cdef double extent
-    if not interpolable(job.plan) or size(run) < 2 * DIRECT_PIECE_QUERIES:
+    if not interpolable(job.plan, job.gap) or size(run) < 2 * DIRECT_PIECE_QUERIES:
         return False
     extent = span(job.at, run.begin, run.begin + 2 * DIRECT_PIECE_QUERIES)
     if extent <= BATCH_SPAN * job.plan.bandwidth:
@@ -130,7 +129,9 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* near
                 return stop
         if plan.kernel != GAUSSIAN:
             return answer_compact(job, run, &lanes, window)
-        if worth_trying(nearby) and few_positions(&plan.x, window, SHORT_WINDOW):
+        if job.gap < OUTSKIRTS * job.bandwidth and worth_trying(nearby) and (
+            few_positions(&plan.x, window, SHORT_WINDOW)
+        ):
             window = widened(plan, window)
             list_samples(job, window)
             stop = run.begin if job.failed else answer_lanes(job, &lanes, False)
@@ -139,15 +140,18 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* near
                 return stop
     for attempt in range(ROUGH if job.extrapolating else 0, LAST_ATTEMPT + 1):
         stop = answer_gaussian(job, run, end, attempt)
-        if stop > run.begin:
+        if stop > run.begin or job.too_steep:  # then the next list has narrower runs
             return stop
     return run.end  # out of memory
 
 
 cdef void flush(Job* job) noexcept nogil:
     cdef Patience plain = Patience(0, 0), nearby = Patience(0, 0)
+    cdef Py_ssize_t stop
     while size(job.deferred) and not job.failed:
-        job.deferred.begin = answer_some(job, job.deferred, &plain, &nearby)
+        stop = answer_some(job, job.deferred, &plain, &nearby)
+        job.terrain.retries = 0 if stop > job.deferred.begin else job.terrain.retries + 1
+        job.deferred.begin = stop
 
 
 cdef inline void defer(Job* job, Range run) noexcept nogil:

@@ -25,6 +25,7 @@ cdef struct Fit:
     vec variance  # the sum of the squared equivalent weights of the value
     vec unit  # of the estimate, in those of y
     mask occupied, determined
+    bint abrupt  # it may jump between these queries
     vec doubt  # a bound on the share of the fit that the list of sources misses
 
 
@@ -45,24 +46,25 @@ cdef inline Centre find_centre(const Job* job, const Queries* queries) noexcept 
     cdef Centre centre
     cdef Points x, a = queries.a
     cdef vec gap, best = splat(INFINITY)
-    cdef mask nearer
+    cdef mask nearer, open
     cdef Point leftmost = Point(lane(a.hi, 0), lane(a.lo, 0))
     cdef Py_ssize_t i = 0
     centre.nearest, centre.per_bandwidth = a, queries.per_bandwidth
     centre.nearest_y = splat(0)
-    while i + 1 < job.source_count and between(job.sources[i + 1].x, leftmost) <= 0:
+    while i + 1 < job.source_count and between(job.sources[i + 1].x, leftmost) < -max(job.gap, 0):
         i += 1
     while i < job.source_count:
         x = spread_point(job.sources[i].x)
         gap = lanes_between(x, a)
         # Far away all distances round alike, but on the left the later source is the nearer.
-        nearer = at_most(gap, splat(0))
+        open = at_most(gap, splat(0))
         if not job.plan.past:
-            nearer |= less(gap, best)
+            open |= less(gap, best)
+        nearer = open & ~barred(job, gap)
         best = choose(nearer, vabs(gap), best)
         centre.nearest = choose_points(nearer, x, centre.nearest)
         centre.nearest_y = choose(nearer, splat(job.sources[i].base), centre.nearest_y)
-        if not lanes_set(nearer):
+        if not lanes_set(open):
             break
         i += 1
     centre.twice_gap = 2.0 * lanes_between(centre.nearest, a)
@@ -94,8 +96,8 @@ cdef inline vec take_logarithms(
             level += log_gaussian(centre, job.sources[i].x)
         else:
             level = choose(supported(kernel, vabs(gap), queries.bandwidth), level, splat(-INFINITY))
-        if job.plan.past:
-            level = choose(positive(gap), splat(-INFINITY), level)
+        if bars_some(job):
+            level = choose(barred(job, gap), splat(-INFINITY), level)
         job.weights[i] = level
         for j in range(degree + 1):
             lighter = vmin(heaviest[j], level)
@@ -256,6 +258,22 @@ cdef inline void apply_weights(
     fit.rise, fit.variance = total, variance
 
 
+cdef vec sum_of_squares(const Job* job) noexcept nogil:
+    """Of the equivalent weights, each times its sample's variance if that is asked for."""
+    cdef vec total = splat(0)
+    cdef const Source* source
+    cdef double factor
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        source = job.sources + i
+        factor = source.ww
+        if job.quantity == NOISE:
+            factor = source.base * source.w + source.wy
+            factor *= exp(min(-source.level, 700)) if source.level else 1.0
+        total += job.weights[i] * job.weights[i] * factor
+    return total
+
+
 cdef inline vec doubt(
     const Job* job, const Centre* centre, vec scale, const Basis* basis, const Normal* system,
     int degree,
@@ -319,8 +337,8 @@ cdef inline void fit_of_degree(
     for j in range(job.derivative):
         fit.rise *= basis.scale
         fit.unit *= basis.scale
-    if job.quantity == VARIANCE:
-        fit.rise = fit.variance
+    if squares_weights(job):
+        fit.rise = sum_of_squares(job) * fit.unit * fit.unit
     elif job.quantity == LEVERAGE:
         differentiate(&basis, queries.a, 0, of_value, degree)
         fit.rise = leverage(&system, of_value, degree)
@@ -339,5 +357,7 @@ cdef void fit_directly(const Job* job, const Queries* queries, Fit* fit) noexcep
         fit_of_degree(&local, &held, fit, 1)
     elif job.plan.degree == 2:
         fit_of_degree(&local, &held, fit, 2)
-    else:
+    elif job.plan.degree == 3:
         fit_of_degree(&local, &held, fit, 3)
+    else:
+        fit_of_degree(&local, &held, fit, 4)

@@ -15,8 +15,9 @@ cdef double SQUARED_SPAN = 0.125
 
 
 cdef struct Edges:
-    # For one query: the first sample with weight, the first after it, and the first beyond.
-    Py_ssize_t left, middle, right
+    # One query gives weight to the samples left .. middle and resume .. right. Between them is
+    # its gap, if it has one.
+    Py_ssize_t left, middle, resume, right
 
 
 cdef inline Edges edges_from(
@@ -30,29 +31,38 @@ cdef inline Edges edges_from(
     cdef double width = width_at(job, query)
     if plan.kernel != GAUSSIAN:
         earlier.left = count_on(x, Range(earlier.left, x.size), a, -width, not closed, 0)
-    if middle:
-        earlier.middle = advance_past(x, earlier.middle, a, 0)
+    if job.gap >= 0:
+        earlier.middle = advance(x, Range(earlier.middle, x.size), a, -job.gap, 0)
+        earlier.resume = advance_past(x, earlier.resume, a, job.gap)
+    elif middle:
+        earlier.middle = earlier.resume = advance_past(x, earlier.middle, a, 0)
     if plan.past:
-        earlier.right = earlier.middle
-    else:
+        earlier.right = earlier.resume = earlier.middle
+    elif plan.kernel != GAUSSIAN:
         earlier.right = count_on(x, Range(earlier.right, x.size), a, width, closed, 0)
     return earlier
 
 
-cdef Edges edges_of(Job* job, Py_ssize_t query, double reach) noexcept nogil:
+cdef Edges edges_around(Job* job, Point a, double reach) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef bint closed = job.plan.kernel == UNIFORM
-    cdef Point a = point(job.at, query)
-    cdef Edges edges
-    job.near = edges.middle = edges.right = first_after(x, job.near, a, 0)
-    edges.left = min(locate(x, edges.middle, a, -reach, not closed), edges.middle)
+    cdef Range gap = barred_run(job, a)
+    cdef Edges edges = Edges(0, gap.begin, gap.begin, gap.begin)
+    edges.left = min(locate(x, gap.begin, a, -reach, not closed), gap.begin)
     if not job.plan.past:
-        edges.right = max(locate(x, edges.middle, a, reach, closed), edges.middle)
+        edges.resume, edges.right = gap.end, max(locate(x, gap.end, a, reach, closed), gap.end)
     return edges
 
 
+cdef inline Edges edges_of(Job* job, Py_ssize_t query, double reach) noexcept nogil:
+    return edges_around(job, point(job.at, query), reach)
+
+
 cdef inline Py_ssize_t samples_passed(Edges first, Edges last) noexcept nogil:
-    return (last.left - first.left) + (last.middle - first.middle) + (last.right - first.right)
+    return (
+        (last.left - first.left) + (last.middle - first.middle) + (last.right - first.right)
+        + max(last.resume - max(first.resume, last.middle), 0)
+    )
 
 
 cdef Range edged_batch(Job* job, Range run) noexcept nogil:
@@ -78,19 +88,20 @@ cdef void list_compact(Job* job, Range run) noexcept nogil:
     cdef Grading grading
     # The samples strictly inside the support of every query, on each side.
     cdef Range left = Range(first_after(x, stop.left, last, -last_width), start.middle)
-    cdef Range right = Range(stop.middle, first_from(x, start.right, first, first_width))
+    cdef Range right = Range(stop.resume, first_from(x, start.right, first, first_width))
     left.begin = max(start.left, min(left.begin, left.end))
     right.end = min(max(right.end, right.begin), stop.right)
     grading.widest = INFINITY
     if 2 * (shape.inner * shape.outer + plan.degree) >= NODES:
         grading.widest = SQUARED_SPAN * min(first_width, last_width)
-    job.source_count = job.phantom_count = 0
+    start_list(job, start.left)
     if not reserve(job, 1):
         return
     add_samples(job, Range(start.left, left.begin))
     grading.furthest = moved(last, -last_width)
     add_left_side(job, &grading, left)
-    add_samples(job, Range(left.end, right.begin))
+    add_samples(job, Range(left.end, stop.middle))
+    add_samples(job, Range(max(stop.middle, start.resume), right.begin))
     grading.furthest = moved(first, first_width)
     if right.begin < right.end:
         add_side(job, &grading, right, 1)

@@ -8,6 +8,7 @@ cdef struct Source:
     double base
     double w, wy, ww  # as in Proxies, with y taken from `base`
     double spread  # at most that of the y that it stands for
+    double radius  # of a proxy's run, or 0
 
 
 cdef struct Phantom:
@@ -22,14 +23,26 @@ cdef struct Queries:
     vec bandwidth, per_bandwidth
 
 
+cdef struct Terrain:
+    # What the last likelihood fits found, to guide the next.
+    double steepness  # about the largest slope of the link, which limits runs of proxies
+    Point origin
+    double before, after  # from the origin: the stretch that mattered, where that limit holds
+    int retries  # since a query was last answered
+    bint gentle  # the line with this link and slope at the origin is a good start
+    double link, slope
+
+
 cdef struct Job:
     const Plan* plan
     const Axis* at
     double* out
+    double* sums
     Tally* tally
     const double* widths
     Quantity quantity
     int derivative
+    double gap
     bint levelled  # the result moves with the level of y, so a base is added to it
     double orders[MAX_TERMS]  # that derivative of each power of u, at u = 0
     double max_variance
@@ -39,11 +52,15 @@ cdef struct Job:
     double floor, ceiling  # the range that estimates cannot leave
     bint fast  # the paths that end in a proof may be used
     bint extrapolating  # the last direct fit was refused for that
+    bint climbs  # the estimate is by local likelihood
+    Terrain terrain
+    bint too_steep  # the proxies were too wide for the last fit
     bint failed  # an allocation did
     Py_ssize_t near  # a sample near the last query, where searches start
     Range deferred  # queries that wait for direct sums
     Py_ssize_t deferred_count  # so far
     # The lists of the direct sums.
+    Py_ssize_t unlisted  # the samples before the first source
     Source* sources
     Phantom* phantoms
     vec* weights  # within `scratch`
@@ -55,6 +72,10 @@ cdef inline double per_weight(const Plan* plan) noexcept nogil:
     return 1 / power_of_two_near(plan.survey.w_max) if plan.w else 1.0
 
 
+cdef inline bint squares_weights(const Job* job) noexcept nogil:
+    return job.quantity == VARIANCE or job.quantity == NOISE
+
+
 cdef Job new_job(
     const Plan* plan, const Request* request, double* out, Tally* tally
 ) noexcept nogil:
@@ -63,8 +84,9 @@ cdef Job new_job(
     job.plan = plan
     job.at = &request.at
     job.widths = request.widths
-    job.quantity, job.derivative = request.quantity, request.derivative
-    job.out, job.tally = out, tally
+    job.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
+    job.derivative, job.gap = request.derivative, request.gap
+    job.out, job.sums, job.tally = out, request.sums, tally
     job.levelled = job.quantity == ESTIMATE and not job.derivative
     job.orders[job.derivative] = 6 if job.derivative == 3 else max(job.derivative, 1)
     job.max_variance = INFINITY if request.extrapolate or not plan.degree else MAX_VARIANCE
@@ -75,8 +97,43 @@ cdef Job new_job(
     job.floor, job.ceiling = -INFINITY, INFINITY
     if job.levelled and not plan.degree:
         job.floor, job.ceiling = plan.survey.y_min, plan.survey.y_max
-    job.fast = not plan.direct and job.quantity != VARIANCE
+    job.climbs = plan.family != LEAST_SQUARES and job.quantity == ESTIMATE
+    job.fast = not (
+        plan.direct or job.climbs or plan.degree > HIGHEST_DEGREE or squares_weights(&job)
+        or job.quantity == CUMULATIVE or job.sums != NULL
+    )
     return job
+
+
+cdef inline int power_of_u(const Job* job) noexcept nogil:
+    return 1 if job.quantity == MEAN_U else 2 if job.quantity == MEAN_SQUARE else 0
+
+
+cdef inline const Plan* plan_for(
+    const Plan* plan, const Request* request, Plan* room
+) noexcept nogil:
+    """Means of u come from the sums of a local line."""
+    if request.quantity != MEAN_U and request.quantity != MEAN_SQUARE:
+        return plan
+    room[0] = plan[0]
+    room.degree = 1
+    return room
+
+
+cdef inline mask barred(const Job* job, vec gap) noexcept nogil:
+    """Which queries must not see a sample that is this far to their right."""
+    if job.plan.past:
+        return at_most(splat(-job.gap), gap) if job.gap >= 0 else positive(gap)
+    return at_most(vabs(gap), splat(job.gap))
+
+
+cdef inline bint bars_some(const Job* job) noexcept nogil:
+    return job.plan.past or job.gap >= 0
+
+
+cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
+    """Whether the weights on the two sides of a query follow different formulas."""
+    return bars_some(job) or shape_of(job.plan.kernel).inner & 1
 
 
 cdef inline double width_at(const Job* job, Py_ssize_t query) noexcept nogil:

@@ -5,6 +5,7 @@ cdef extern from "simd.h" nogil:
     ctypedef long double vec
     ctypedef unsigned long long mask
     enum: LANES
+    enum: LANE_BITS
     enum: ALL_LANES
     enum: CHAINS
     vec splat(double x)
@@ -26,6 +27,7 @@ cdef extern from "simd.h" nogil:
     vec choose(mask m, vec a, vec b)
     unsigned lanes_set(mask m)
     int count_set(mask m)
+    int first_set(mask m)
 
 
 cdef inline mask first_lanes(Py_ssize_t count) noexcept nogil:

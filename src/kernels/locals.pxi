@@ -54,7 +54,7 @@ cdef struct Queue:
 
 cdef inline void sum_slots(Slot* slots, int degree) noexcept nogil:
     """Evaluate the polynomials and their derivatives for two slots."""
-    cdef vec of_w[2][2 * MAX_DEGREE + 1]
+    cdef vec of_w[2][2 * HIGHEST_DEGREE + 1]
     cdef vec of_y[2][MAX_TERMS]
     cdef int i, j
     for i in range(2):

@@ -50,6 +50,8 @@ cdef bint fit_piece(
     """Interpolate the values at the nodes. Returns whether that keeps the promise."""
     cdef double series[NODES]
     cdef double scale = spread if job.quantity == ESTIMATE else least_value(values)
+    if job.quantity == MEAN_U:
+        scale = max(fabs(values[0]), fabs(values[NODES - 1]))
     cdef double allowed = PIECE_TOLERANCE * scale
     cdef double dropped = 0
     cdef double tail = series_tail(values, series)

@@ -31,6 +31,7 @@ cdef struct Plain:
     vec query_t  # where the queries are in the frame
     double per_t
     double per_weight
+    double gap
 
 
 cdef inline void add_plain(
@@ -61,6 +62,8 @@ cdef inline void add_plain(
             weight[j] = keep(less(vabs(gap[j]), OUTSKIRTS * queries.bandwidth), weight[j])
         if plan.past:
             weight[j] = keep(at_most(gap[j], splat(0)), weight[j])
+        if plain.gap >= 0:
+            weight[j] = keep(less(splat(plain.gap), vabs(gap[j])), weight[j])
         if j and not whole:
             weight[j] = keep(less(splat(j), splat(<double>size(run))), weight[j])
         if plan.w:
@@ -135,7 +138,7 @@ cdef void estimate_plainly(
     cdef Py_ssize_t left = advance(&plan.x, window, first, 0, 0)
     cdef Plain plain
     cdef vec rise
-    plain.queries = queries[0]
+    plain.queries, plain.gap = queries[0], job.gap
     plain.base = nearest_y(plan, queries.a, max(left - 1, window.begin), window.end)
     plain.query_t, plain.per_t, plain.per_weight = splat(0), job.per_bandwidth, job.per_weight
     if plan.degree == 0:

@@ -10,12 +10,12 @@ cdef double FIRST_ORDER = 0.01
 
 cdef struct Sums:
     # Over the samples, with t a position in any frame.
-    vec of_w[2 * MAX_DEGREE + 1]  # of w K t**j
-    vec of_y[MAX_TERMS]  # of w K t**j (y - base)
+    vec of_w[2 * HIGHEST_DEGREE + 1]  # of w K t**j
+    vec of_y[HIGHEST_DEGREE + 1]  # of w K t**j (y - base)
     vec heaviest  # at least the largest w K
     # The sum of w K t**(j + k) errs by at most sqrt(error[j] * error[k]), and the one with y by
     # that times the spread of y.
-    vec error[MAX_TERMS]
+    vec error[HIGHEST_DEGREE + 1]
 
 
 cdef inline void grow_errors(Sums* sums, vec error, double growth, int degree) noexcept nogil:
@@ -33,6 +33,21 @@ cdef inline void centre_targets(const Job* job, vec* value, vec* asked, int degr
         value[j], asked[j] = splat(j == 0), splat(job.orders[j])
 
 
+cdef inline vec proven_mass(
+    const Job* job, const Sums* sums, const vec* value, int degree
+) noexcept nogil:
+    """The sum of the weights, or the mean of a power of t less the query's. NaN if not proven."""
+    cdef double tolerance = 0.5 * PROOF_TOLERANCE  # slivers may add as much again
+    cdef mask proven = less(sums.error[0], tolerance * sums.of_w[0])
+    cdef vec first, second
+    if job.quantity == DENSITY or not degree:
+        return choose(proven, sums.of_w[0], splat(NAN))
+    first = sums.of_w[1] - value[1] * sums.of_w[0]
+    second = sums.of_w[2] - value[1] * (sums.of_w[1] + first)
+    proven &= less(sums.error[1] + value[1] * value[1] * sums.error[0], tolerance * second)
+    return choose(proven, (first if job.quantity == MEAN_U else second) / sums.of_w[0], splat(NAN))
+
+
 cdef inline vec proven_rise(
     const Job* job, const Sums* sums, vec* value, vec* asked, bint alone, int degree
 ) noexcept nogil:
@@ -45,6 +60,8 @@ cdef inline vec proven_rise(
     cdef mask proven = positive(sums.of_w[0])
     cdef Normal system
     cdef int j, k
+    if degree < 2 and job.quantity >= DENSITY:
+        return proven_mass(job, sums, value, degree)
     for j in range(degree + 1):
         for k in range(j + 1):
             system.matrix[j][k] = sums.of_w[j + k]

@@ -14,12 +14,13 @@ cdef enum:
     SPARSE_RUN = 32  # queries that are routed at once where both they and the samples are sparse
     # A chunk is one call of the kernels, a few milliseconds of work at most.
     CHUNK_QUERIES = 131072
+    CHUNK_CLIMBS = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216
 
 
-cdef inline bint cells_apply(const Plan* plan) noexcept nogil:
-    return interpolable(plan) and not plan.direct and plan.bandwidth < 1e300
+cdef inline bint cells_apply(const Plan* plan, double gap) noexcept nogil:
+    return interpolable(plan, gap) and not plan.direct and plan.bandwidth < 1e300
 
 
 cdef Range samples_around(Job* job, Point a, double before, double after) noexcept nogil:
@@ -76,14 +77,18 @@ cdef int estimate(
     Tally* tally,
 ) noexcept nogil:
     """Write the estimates at the sorted queries begin .. end to the same places in `out`."""
-    cdef Job job = new_job(plan, request, out, tally)
+    cdef Plan line
+    cdef Job job = new_job(plan_for(plan, request, &line), request, out, tally)
+    cdef Range whole = Range(begin, end)
     cdef Patience patience = Patience(0, 0)
     cdef void* room = NULL
-    if job.fast and cells_apply(plan):
+    if end - begin == 1 and plain_applies(&job) and answer_alone(&job, begin):
+        begin = end
+    elif job.fast and cells_apply(plan, job.gap):
         room = calloc(TABLE_ROWS * STRIP_STRIDE + LANES, sizeof(double))
         while room and begin < end and not job.failed:
             begin = route(&job, <double*>room, Range(begin, end), &patience)
-    elif job.fast and sliding_applies(plan):
+    elif job.fast and sliding_applies(&job):
         room = malloc(sizeof(Track) + sizeof(vec))
         while room and begin < end and not job.failed:
             begin = slide(&job, <Track*>aligned(room), Range(begin, end))
@@ -93,6 +98,7 @@ cdef int estimate(
     flush(&job)
     free(room)
     job.failed |= begin < end
+    to_densities(&job, request, whole)
     return finish(&job)
 
 
@@ -109,9 +115,13 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
             window = joined(window, gaussian_reach(job, first, 0).window)
             window = joined(window, gaussian_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)
+    if job.climbs and size(run) > CHUNK_CLIMBS and not (
+        interpolable(plan, job.gap) and extent <= HALO * job.bandwidth
+    ):
+        return False
     # Dense queries in cells cost little each, and a longer chunk shares its halo.
     if size(run) > CHUNK_QUERIES and (
-        extent > 8 * STRIP_CELLS * job.bandwidth or not (job.fast and cells_apply(plan))
+        extent > 8 * STRIP_CELLS * job.bandwidth or not (job.fast and cells_apply(plan, job.gap))
     ):
         return False
     job.near = first_from(&plan.x, job.near, first, 0)

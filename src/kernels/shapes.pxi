@@ -19,27 +19,29 @@ cdef inline Shape shape_of(Kernel kernel) noexcept nogil:
     return shape
 
 
-cdef inline bint breaks_at_query(const Plan* plan) noexcept nogil:
-    """Whether the weights on the two sides of a query follow different formulas."""
-    return plan.past or shape_of(plan.kernel).inner & 1
-
-
 cdef inline mask supported(Kernel kernel, vec distance, vec bandwidth) noexcept nogil:
     return at_most(distance, bandwidth) if kernel == UNIFORM else less(distance, bandwidth)
+
+
+cdef inline vec shape_at(Kernel kernel, vec u, vec room) noexcept nogil:
+    """A compact kernel at u in 0 .. 1, where `room` is 1 - u."""
+    if kernel == UNIFORM:
+        return splat(1)
+    if kernel == TRIANGULAR:
+        return room
+    room *= 1.0 + u * (1.0 + u) if kernel == TRICUBE else 1.0 + u
+    if kernel == EPANECHNIKOV:
+        return room
+    return room * room if kernel == BIWEIGHT else room * room * room
 
 
 cdef inline vec compact_kernel(
     Kernel kernel, vec distance, vec bandwidth, vec per_bandwidth
 ) noexcept nogil:
-    # Each shape has the factor 1 - u, which is taken before any rounding so that it is right
-    # relative to its size at the edge too.
-    cdef vec u = vmin(distance, bandwidth) * per_bandwidth
-    cdef vec k = vmax(bandwidth - distance, splat(0)) * per_bandwidth
     if kernel == UNIFORM:
         return keep(at_most(distance, bandwidth), splat(1))
-    if kernel == TRIANGULAR:
-        return k
-    k *= 1.0 + u * (1.0 + u) if kernel == TRICUBE else 1.0 + u
-    if kernel == EPANECHNIKOV:
-        return k
-    return k * k if kernel == BIWEIGHT else k * k * k
+    # 1 - u is taken before any rounding, so that it is right relative to its size at the edge too.
+    return shape_at(
+        kernel, vmin(distance, bandwidth) * per_bandwidth,
+        vmax(bandwidth - distance, splat(0)) * per_bandwidth,
+    )

@@ -38,7 +38,8 @@ cdef inline Table grid_table(const Plan* plan, const double* grid) noexcept nogi
 cdef Py_ssize_t grid_size(const Plan* plan) noexcept nogil:
     """How many doubles the plan's grid takes, or 0 if a grid does not suit it."""
     cdef double cells = grid_cells(plan)
-    if not cells_apply(plan) or cells > min(MAX_GRID_CELLS, plan.x.size // SAMPLES_PER_GRID_CELL):
+    cdef double most = min(MAX_GRID_CELLS, plan.x.size // SAMPLES_PER_GRID_CELL)
+    if not (cells_apply(plan, -1) and cells <= most) or plan.degree > HIGHEST_DEGREE or plan.family:
         return 0
     return TABLE_ROWS * (<Py_ssize_t>cells + 2 * HALO + LANES)
 
@@ -110,11 +111,14 @@ cdef void add_to_cell(
 
 cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil:
     """Add the samples begin .. end to a grid."""
-    cdef Deal* deal = <Deal*>malloc(sizeof(Deal))
     cdef Table table = grid_table(plan, grid)
     cdef Range run, block = Range(begin, begin)
-    cdef Py_ssize_t cell
+    cdef Py_ssize_t cell, cells = <Py_ssize_t>grid_cells(plan)
+    cdef Deal* deal
     cdef Axis x
+    if slivers_apply(plan, cells, Range(begin, end)):
+        return scatter_in_slivers(plan, grid_origin(plan), cells, Range(begin, end), &table)
+    deal = <Deal*>malloc(sizeof(Deal))
     if not deal:
         return -1
     while block.end < end:
@@ -124,7 +128,7 @@ cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* gri
         if plan.w:
             place(deal, plan.w, block, deal.w)
         run.end = 0
-        for cell in range(<Py_ssize_t>grid_cells(plan)):
+        for cell in range(cells):
             run = Range(run.end, deal.ends[cell])
             if size(run):
                 add_to_cell(plan, deal, &x, run, &table, cell)
@@ -145,6 +149,13 @@ cdef void merge_grids(const Plan* plan, double* grid, const double* other) noexc
             of_w, of_y = k * stride + cell, (CELL_TERMS + k) * stride + cell
             grid[of_w] += other[of_w]
             grid[of_y] += other[of_y] + other[of_w] * (other[base] - grid[base])
+
+
+cdef Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weights) noexcept nogil:
+    """Write the weight in each cell, and return how many there are."""
+    cdef Py_ssize_t cells = <Py_ssize_t>grid_cells(plan)
+    memcpy(weights, grid_table(plan, grid).rows, cells * sizeof(double))
+    return cells
 
 
 cdef void* chart(const Plan* plan, const double* grid) noexcept nogil:
@@ -209,7 +220,8 @@ cdef int look_up(
     double* out, Py_ssize_t* missed,
 ) noexcept nogil:
     """Estimate at queries in any order. Those that the chart cannot prove are missed, and NaN."""
-    cdef Job job = new_job(plan, request, out, NULL)
+    cdef Plan line
+    cdef Job job = new_job(plan_for(plan, request, &line), request, out, NULL)
     cdef Range block = Range(begin, begin)
     cdef Deal* deal = NULL
     cdef Py_ssize_t i
@@ -226,5 +238,6 @@ cdef int look_up(
             proven = look_up_each(&job, <const Locals*>chart, block)
         for i in range(block.begin, 0 if proven else block.end):
             missed[0] += not isfinite(out[i])
+        to_densities(&job, request, block)
     free(deal)
     return 0

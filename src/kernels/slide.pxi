@@ -1,4 +1,4 @@
-# The fast path for weights with edges: compact kernels, and the Gaussian of the past.
+# The fast path for weights with edges: compact kernels, and the Gaussian of the past or with a gap.
 #
 # Over a short track of queries the kernel is a polynomial in a sample's position t, with
 # coefficients that depend on the query. So the samples that all the queries of a vector share
@@ -19,7 +19,7 @@ cdef double TRACK_REACH = 10.4  # of a Gaussian before its track, so within OUTS
 cdef double TRACK_REACH_WEIGHT = 3.3e-24  # K(TRACK_REACH)
 
 # By degree, the share of the weight that the proof can usually spare for neglected fringes.
-cdef double[MAX_TERMS] NEGLECTED_SHARE = [4e-12, 1e-12, 3e-14, 0]
+cdef double[HIGHEST_DEGREE + 1] NEGLECTED_SHARE = [4e-12, 1e-12, 3e-14, 0]
 
 cdef double MOMENT_ERROR = 1e-15  # of a sum of powers, against the sum of their sizes
 cdef double PROXY_SHARE = 0.03  # of the total weight that the rounding of proxies may misplace
@@ -31,8 +31,8 @@ cdef struct Shared:
     double neglected  # if not 0, the fringes are not to be added, and this bounds the error
 
 
-cdef inline bint sliding_applies(const Plan* plan) noexcept nogil:
-    return plan.kernel != GAUSSIAN or plan.past and not plan.neighbors
+cdef inline bint sliding_applies(const Job* job) noexcept nogil:
+    return job.plan.kernel != GAUSSIAN or bars_some(job) and not job.plan.neighbors
 
 
 cdef inline void expand_kernel(
@@ -66,7 +66,7 @@ cdef inline void expand_kernel(
         n = i * shape.inner
         target = odd if n & 1 else even
         for k in range(n + 1):
-            target[k] += (term * BINOMIAL[shape.outer][i]) * (powers[n - k] * BINOMIAL[n][k])
+            target[k] += (term * CHOOSE[shape.outer][i]) * (powers[n - k] * CHOOSE[n][k])
         term *= step
 
 
@@ -140,12 +140,12 @@ cdef inline vec slide_of_degree(
     cdef vec odd[GAUSSIAN_DEGREE + 1]
     cdef vec value[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
-    cdef Range fringes[3]
+    cdef Range fringes[4]
     cdef double error, growth = 1, outside = shared.neglected
     cdef Plain plain
     cdef Sums sums
     cdef int j, k
-    plain.queries = track.lanes[v].queries
+    plain.queries, plain.gap = track.lanes[v].queries, job.gap
     plain.base, plain.per_weight = splat(track.frame.base), track.frame.per_weight
     plain.per_t = track.frame.per_radius
     plain.query_t = lanes_between(plain.queries.a, spread_point(track.frame.centre)) * plain.per_t
@@ -153,10 +153,12 @@ cdef inline vec slide_of_degree(
     fringes[0] = Range(edges[0].left, edges[1].left)
     fringes[1] = Range(edges[0].middle, edges[1].middle)
     fringes[2] = Range(edges[0].right, edges[1].right)
-    for j in range(0 if shared.neglected else 2 if plan.past else 3):
+    fringes[3] = Range(max(edges[0].resume, edges[1].middle), edges[1].resume)
+    for j in range(0 if shared.neglected else 2 if plan.past else 3 if job.gap < 0 else 4):
         add_plain_run(plan, &plain, fringes[j], degree, &sums)
     if plan.kernel == GAUSSIAN:
-        outside = TRACK_REACH_WEIGHT * edges.left * plan.survey.w_max * plain.per_weight
+        outside = edges.left + (0 if plan.past else plan.x.size - edges.right)
+        outside *= TRACK_REACH_WEIGHT * plan.survey.w_max * plain.per_weight
         growth = OUTSKIRTS / track.stretch if outside else 1.0
     grow_errors(&sums, splat(outside), growth, degree)
     for j in range(degree + 1):
@@ -176,7 +178,7 @@ cdef inline vec slide_of_degree(
         asked[j] = splat(0)
         if j >= job.derivative:
             asked[j] = value[j - job.derivative] * (
-                BINOMIAL[j][job.derivative] * job.orders[job.derivative]
+                CHOOSE[j][job.derivative] * job.orders[job.derivative]
             )
     return proven_rise(job, &sums, value, asked, False, degree)
 
@@ -195,6 +197,11 @@ cdef vec slide_vector(
         rise = slide_of_degree(job, track, v, shared, 3)
     if job.quantity == LEVERAGE:
         return rise * (track.frame.per_weight / job.per_weight)
+    if job.quantity == DENSITY:
+        rise *= job.per_weight / track.frame.per_weight
+        return choose(less(splat(TINY_MASS), rise), rise, splat(NAN))
+    if job.quantity > DENSITY:
+        return rise * (track.stretch if job.quantity == MEAN_U else track.stretch * track.stretch)
     return estimate_from(job, splat(track.frame.base), per_unit(job, rise, track.frame.per_radius))
 
 
@@ -203,11 +210,11 @@ cdef bint run_track(Job* job, Track* track) noexcept nogil:
     cdef const Plan* plan = job.plan
     cdef const Edges* edges = track.edges
     cdef int v, last = track.vectors - 1
-    cdef bint broken = breaks_at_query(plan), proven = True
+    cdef bint broken = breaks_at_query(job), proven = True
     cdef Moments nothing, behind, ahead, left, right
     cdef double negligible
     cdef Shared shared
-    cdef bint cubed = shape_of(plan.kernel).outer == 3 and not plan.past
+    cdef bint cubed = shape_of(plan.kernel).outer == 3 and not bars_some(job)
     cdef bint wide = cubed and edges[0].right - edges[0].left > WIDE_WINDOW
     memset(&nothing, 0, sizeof(nothing))
     behind = ahead = right = nothing
@@ -226,10 +233,16 @@ cdef bint run_track(Job* job, Track* track) noexcept nogil:
         )
     if broken and not plan.past:
         add_run_powers(
-            plan, track, Range(edges[last + 1].middle, edges[0].right), &nothing, track.right + last
+            plan, track, Range(edges[last + 1].resume, edges[0].right), &nothing, track.right + last
         )
         for v in range(last, 0, -1):
-            combine(track, track.right + v, 1, track.middle + v, track.right + v - 1)
+            if job.gap < 0:
+                combine(track, track.right + v, 1, track.middle + v, track.right + v - 1)
+            else:
+                add_run_powers(
+                    plan, track, Range(edges[v].resume, edges[v + 1].resume), track.right + v,
+                    track.right + v - 1,
+                )
     negligible = NEGLECTED_SHARE[plan.degree] * track.left[last].sums[0]
     for v in range(last + 1):
         shared.neglected = fringe_weight(job, track, v) if wide else 0.0
@@ -258,6 +271,7 @@ cdef Py_ssize_t slide(Job* job, Track* track, Range run) noexcept nogil:
     cdef Shape shape = shape_of(plan.kernel)
     cdef double reach = width_at(job, run.begin), length = reach
     cdef Py_ssize_t shared
+    cdef Edges first, last
     cdef Range part
     track.kernel_degree = shape.inner * shape.outer
     if plan.kernel == GAUSSIAN:
@@ -265,16 +279,24 @@ cdef Py_ssize_t slide(Job* job, Track* track, Range run) noexcept nogil:
         reach, length = TRACK_REACH * reach, GAUSSIAN_TRACK * length
     else:
         length *= LONG_TRACK if track.kernel_degree + 2 * plan.degree < 13 else SHORT_TRACK
+    length = max(min(length, 0.5 * (reach - job.gap)), 0) if job.gap > 0 else length
     track.edges[0] = edges_of(job, run.begin, reach)
     shared = track.edges[0].right - track.edges[0].left
     part = leading_run(job.at, run, 1, length)
+    if plan.kernel == GAUSSIAN and not plan.past:
+        track.edges[0].right = edges_of(job, part.end - 1, reach).right
     if shared <= SLIDING_WINDOW:
         part = leading_ties(job.at, run, 1, PLAIN_RUN)
         defer(job, part)
         return part.end
     part.end = lay_track(job, track, part)
-    shared = max(track.edges[0].middle - 1, track.edges[track.vectors].left)
-    if shared < track.edges[0].right:
+    first, last = track.edges[0], track.edges[track.vectors]
+    shared = max(first.middle - 1, last.left)
+    if job.gap >= 0 and shared >= first.middle:
+        shared = last.resume
+    if shared < first.right and (job.gap < 0 or job.gap < reach and last.left <= first.middle and (
+        plan.past or last.resume <= first.right
+    )):
         frame_track(job, track, part, shared)
         bound_kernel(job, track, part)
         if not run_track(job, track):

@@ -6,7 +6,7 @@
 # r u is what limits its width.
 
 # By degree, the tilt at which NODES proxies err by 1e-14 on the kernel times t**(2 degree).
-cdef double[MAX_TERMS] SAFE_TILT = [1.7, 1.25, 0.85, 0.5]
+cdef double[MAX_TERMS] SAFE_TILT = [1.7, 1.25, 0.85, 0.5, 0.22]
 
 # Added to u**2 in the tilt; it stands for the Gaussian's own curvature, |He_14(0)|**(1/7).
 cdef double CURVATURE = 6.0
@@ -41,7 +41,7 @@ cdef inline void add_phantom(Job* job, Point x, double level) noexcept nogil:
 cdef inline void add_sample(Job* job, Py_ssize_t i) noexcept nogil:
     cdef const Plan* plan = job.plan
     job.sources[job.source_count] = Source(
-        point(&plan.x, i), log(plan.w[i]) if plan.w else 0.0, plan.y[i], 1, 0, 1, 0
+        point(&plan.x, i), log(plan.w[i]) if plan.w else 0.0, plan.y[i], 1, 0, 1, 0, 0
     )
     job.source_count += 1
 
@@ -83,7 +83,7 @@ cdef void add_ties(Job* job, Range run) noexcept nogil:
             ww = lane_total(sums[2])
     job.sources[job.source_count] = Source(
         point(&plan.x, run.begin), log(w) + (log(unit) if plan.w else 0.0), base,
-        1, wy / w, ww / (w * w), some_spread(plan, run, wy / w),
+        1, wy / w, ww / (w * w), some_spread(plan, run, wy / w), 0,
     )
     job.source_count += 1
 
@@ -124,7 +124,7 @@ cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
         job.sources[job.source_count + i] = Source(
             moved(proxies.first, proxies.radius * (1 + NODE[k])), level, proxies.base,
             proxies.w[k] * per_mass, proxies.wy[k] * per_mass,
-            proxies.ww[k] * per_mass * per_mass, spread,
+            proxies.ww[k] * per_mass * per_mass, spread, proxies.radius,
         )
     job.source_count += NODES
     return True
@@ -146,7 +146,7 @@ cdef double widest_run(const Job* job, const Grading* grading, Point x, int step
     # The error grows as tilt**(NODES - 2 degree), so it stays level as the weight falls.
     cdef double tilt = SAFE_TILT[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
     cdef double width
-    if job.quantity == VARIANCE:
+    if squares_weights(job):
         tilt *= 0.5  # the square of the kernel tilts twice as much
     width = tilt / tilt_per_width(job, grading, x)
     return tilt / tilt_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
@@ -205,6 +205,8 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
                 width = INFINITY
             else:
                 width = min(EDGE_SHARE * fabs(between(grading.furthest, start)), grading.widest)
+        if width and job.terrain.steepness:
+            width = min(width, gentle_run(&job.terrain, start))
         while True:
             run = leading_run(x, rest, step, width)
             width = min(width, span(x, run.begin, run.end))
@@ -233,8 +235,13 @@ cdef void doubt_outside(Job* job, Range window) noexcept nogil:
         add_phantom(job, point(&plan.x, window.end), level)
 
 
+cdef inline void start_list(Job* job, Py_ssize_t first) noexcept nogil:
+    job.source_count, job.phantom_count, job.unlisted = 0, 0, first
+    job.too_steep = False
+
+
 cdef void list_samples(Job* job, Range window) noexcept nogil:
-    job.source_count = job.phantom_count = 0
+    start_list(job, window.begin)
     if reserve(job, 1):
         add_samples(job, window)
         if job.plan.kernel == GAUSSIAN:
@@ -251,13 +258,13 @@ cdef void list_condensed(
     Job* job, Range window, const Grading* left, const Grading* right
 ) noexcept nogil:
     """The list of a Gaussian window."""
-    cdef Py_ssize_t middle = first_after(&job.plan.x, window.begin, left.closest, 0)
-    middle = max(window.begin, min(middle, window.end))
-    job.source_count = job.phantom_count = 0
-    add_left_side(job, left, Range(window.begin, middle))
-    if job.plan.past:
-        add_samples(job, Range(middle, window.end))
-    else:
-        add_side(job, right, Range(middle, window.end), 1)
+    cdef Range first = within(barred_run(job, left.closest), window)
+    cdef Range last = within(barred_run(job, right.closest), window) if bars_some(job) else first
+    start_list(job, window.begin)
+    add_left_side(job, left, Range(window.begin, first.begin))
+    add_samples(job, Range(first.begin, last.begin))
+    if not job.plan.past:
+        add_samples(job, Range(max(last.begin, first.end), last.end))
+        add_side(job, right, Range(max(last.end, first.end), window.end), 1)
     if reserve(job, 1):
         doubt_outside(job, window)

@@ -77,7 +77,8 @@ cdef void survey(Plan* plan, Py_ssize_t begin, Py_ssize_t end, Survey* found) no
         if found.ordered and leaf.end - leaf.begin == LEAF:
             grow(plan, 0, leaf.begin)
         note_positions(&x, &plan.x, leaf, found.ordered)
-        note_run(&y, plan.y, leaf)
+        if not plan.bare:
+            note_run(&y, plan.y, leaf)
         if plan.w:
             note_run(&w, plan.w, leaf)
     found.finite = all_finite(&x) and all_finite(&y) and all_finite(&w)
@@ -99,3 +100,35 @@ cdef void survey_axis(const Axis* axis, Survey* found) noexcept nogil:
         note_positions(&x, axis, leaf, found.ordered)
     found.finite = all_finite(&x)
     found.x_min, found.x_max = lowest_lane(x.lowest), highest_lane(x.highest)
+
+
+cdef void extend(Plan* plan, Py_ssize_t old) noexcept nogil:
+    """Add the unweighted samples from `old` on to the survey and the tree, which has room."""
+    cdef Extremes y = Extremes(splat(INFINITY), splat(-INFINITY), splat(0))
+    cdef Extremes steps = y
+    cdef Range run = Range(old, plan.x.size)
+    cdef Survey* found = &plan.survey
+    cdef Py_ssize_t node
+    cdef int level = 0
+    if not old:
+        found[0] = Survey(True, True, 0, 0, INFINITY, -INFINITY, INFINITY, -INFINITY, 1, 1)
+    if not size(run):
+        return
+    found.ordered &= ascending(&plan.x, run, &steps)
+    note_run(&y, plan.y, run)
+    found.x_min, found.x_max = plan.x.hi[0], plan.x.hi[run.end - 1]
+    found.finite &= all_finite(&y) and isfinite(found.x_min)
+    found.y_min = min(found.y_min, lowest_lane(y.lowest))
+    found.y_max = max(found.y_max, highest_lane(y.highest))
+    found.step_min = min(found.step_min, lowest_lane(steps.lowest))
+    found.step_max = max(found.step_max, highest_lane(steps.highest))
+    while found.ordered and run.end >> level_bits(level):
+        for node in range(old >> level_bits(level), run.end >> level_bits(level)):
+            node_at(plan, level, node << level_bits(level)).unit = 0
+            grow(plan, level, node << level_bits(level))
+        level += 1
+
+
+cdef Py_ssize_t first_within(const Axis* x, Py_ssize_t i, double reach) noexcept nogil:
+    """The first position that is at most so far before position i."""
+    return first_from(x, i, point(x, i), -reach * (1 + 1e-9))

@@ -129,7 +129,7 @@ cdef inline void combine(
 
 cdef Py_ssize_t lay_track(Job* job, Track* track, Range run) noexcept nogil:
     """Cut the start of the run into vectors and find their edges. Returns where they end."""
-    cdef bint broken = breaks_at_query(job.plan)
+    cdef bint broken = breaks_at_query(job)
     cdef Lanes* lanes
     cdef Edges closing
     track.vectors = 0
@@ -161,7 +161,8 @@ cdef void frame_track(const Job* job, Track* track, Range run, Py_ssize_t shared
     if plan.kernel == GAUSSIAN:
         radius = 0.5 * span(job.at, run.begin, run.end)
         track.frame.centre = moved(point(job.at, run.begin), radius)
-        radius = min(max(radius, -offset(&plan.x, hull.begin, track.frame.centre)), plan.bandwidth)
+        radius = max(radius, -offset(&plan.x, hull.begin, track.frame.centre))
+        radius = min(max(radius, offset(&plan.x, hull.end - 1, track.frame.centre)), plan.bandwidth)
         track.frame.per_radius = 1 / radius if radius >= DBL_MIN else 0.0
     if track.frame.per_radius == 0:
         track.frame.per_radius = 1 / width_at(job, run.begin)

@@ -17,6 +17,16 @@ cdef struct Reach:
     double anchor  # and to the furthest of those that the degree needs
 
 
+cdef inline Range barred_run(Job* job, Point a) noexcept nogil:
+    """The samples in the query's gap. Without one, the empty run just after the query."""
+    cdef const Axis* x = &job.plan.x
+    if job.gap < 0:
+        job.near = first_after(x, job.near, a, 0)
+        return Range(job.near, job.near)
+    job.near = first_from(x, job.near, a, -job.gap)
+    return Range(job.near, max(job.near, first_after(x, job.near, a, job.gap)))
+
+
 cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Py_ssize_t last = 0
@@ -25,10 +35,11 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
     cdef Reach reach
     cdef Range found
     cdef int j
-    job.near = first_after(x, job.near, a, 0)
-    if job.plan.past and job.near == 0:
+    found = barred_run(job, a)
+    if job.plan.past:
+        found.end = found.begin
+    if found.begin == 0 and (job.plan.past or found.end == x.size):
         return Reach(Range(0, 0), 0, 0)
-    found = Range(job.near, job.near)
     reach.nearest = INFINITY
     for j in range(job.plan.degree + 1):
         left = -offset(x, found.begin - 1, a) if found.begin > 0 else INFINITY

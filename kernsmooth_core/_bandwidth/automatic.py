@@ -1,0 +1,203 @@
+"""The default bandwidth of a regression, which suits its criterion to the data and the target."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from .._arrays import Floats
+from .._correlation import Correlation, correlation_of
+from .._curve import Curve
+from .._engine import Ask
+from .._kernel import from_gaussian
+from .._robust import bisquare
+from .._window import Bandwidth, Neighbors
+from .choice import Found
+from .criteria import Errors, Task, TooFewError, aicc, leaving_out, loocv, minimise
+from .series import Series
+
+# At most this share of the rows go unscored for being isolated: those whose neighbours are this
+# many times further than is usual.
+ISOLATED_SHARE, ISOLATED = 0.02, 3.0
+
+# Correlated noise gives a score chance dips at narrow bandwidths. This adds about half the fit's
+# variance to it once more, which widens the usual choice by a tenth.
+CAUTION = 0.4
+
+FEWEST_MEANS = 2**14  # that a long series with correlated noise is reduced to
+MEANS_OF_MANY = 2**16  # and one with independent noise
+POOLED_COUNTS = 2**12
+
+OUTLIER_WINDOW = 21  # samples of the first robust fit; a third of them may be outliers
+ROBUST_PASSES = 3
+
+RESAMPLED_VALUES, MOST_RESAMPLES = 2**16, 8
+UNSCORED_ENDS = 0.025  # of the rows at each end, where derivatives are mostly noise
+
+
+def shared_correlation(task: Task) -> Correlation | None:
+    """The median over the series, if at least half have correlated noise."""
+    each = (correlation_of(series.samples, not series.options.counts) for series in task.series)
+    found = sorted(filter(None, each))
+    return found[len(found) // 2] if 2 * len(found) >= len(task.series) else None
+
+
+def _discount_isolated(series: Series, lag: int) -> None:
+    """Rows far from the rest are predicted badly, and would choose the bandwidth for all."""
+    x, rows, reach = series.samples.x, np.arange(series.size), lag + series.options.degree + 2
+    if series.period or series.size < 4 * reach or x.axes > 1:
+        return
+    after = rows if series.options.past else np.minimum(rows + reach, series.size - 1)
+    spans = x.take(after).minus(x.take(np.maximum(rows - reach, 0)))
+    if series.options.past:
+        spans[:reach] = np.inf
+    usual, rare = np.quantile(np.minimum(spans, 1e308), [0.5, 1 - ISOLATED_SHARE])
+    series.discount(np.flatnonzero((spans / ISOLATED > usual) & (spans >= rare) & (usual > 0)))
+
+
+def _for_curve(task: Task, correlation: Correlation | None) -> Found:
+    first = task.series[0]
+    terms = 1 + first.options.degree * first.samples.x.axes
+    with suppress(TooFewError):
+        if min(series.size for series in task.series) > terms + 2:
+            return _scored(task, correlation)
+    return Found(task.limits(0)[0], "widest")
+
+
+def _scored(task: Task, correlation: Correlation | None) -> Found:
+    first = task.series[0]
+    plain = correlation is None and not first.options.past
+    if plain and first.groups is None and not first.options.counts:
+        return minimise(task, aicc, "aicc")
+    for series in task.series:
+        _discount_isolated(series, correlation.lag if correlation else 0)
+    if plain or first.groups is not None:
+        return minimise(task, loocv, "loocv")
+    if correlation is None:
+        return minimise(task, leaving_out(0.0), "forward")
+    lag, gap = correlation
+
+    def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
+        leverage = float(series.leverages(series.curve(bandwidth)).mean())
+        return leaving_out(gap)(series, bandwidth)._replace(penalty=1 + CAUTION * lag * leverage)
+
+    method = "forward" if first.options.past else "block"
+    return minimise(task, criterion, method, gap)._replace(gap=gap)
+
+
+def _without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
+    """Without the rows to which a robust fit gives no weight."""
+    options = series.options._replace(robust=ROBUST_PASSES, kernel=kernel, degree=1)
+    curve = Curve(series.samples, bandwidth, series.period, options)
+    weights = bisquare(series.samples.y, series.answers(curve, Ask()))
+    return series if weights is None else series.take(np.flatnonzero(weights > 0))
+
+
+def _cleaned(task: Task) -> Task:
+    """By a short robust fit, and then by one at the bandwidth that this leads to."""
+    first = []
+    for series in task.series:
+        count = min(OUTLIER_WINDOW * series.samples.x.axes, series.size)
+        first.append(_without_outliers(series, Neighbors(count), "tricube"))
+    rough = task._replace(series=first)
+    window = task.window(_for_curve(rough, shared_correlation(rough)).best)
+    return task._replace(
+        series=[_without_outliers(s, window, s.options.kernel) for s in task.series]
+    )
+
+
+def _for_derivative(task: Task, correlation: Correlation | None, derivative: int) -> Found:
+    """No sample shows a derivative. So a local cubic stands in for the truth, its residuals with
+    random signs for the noise, and the bandwidth is the one that recovers its derivative best."""
+    pilots = task.with_options(degree=3, side="both")
+    pilot = _for_curve(pilots, correlation)
+    lag, rng = correlation.lag if correlation else 0, np.random.default_rng(0)
+    truths: dict[Series, Floats] = {}
+    for own, series in zip(task.series, pilots.series, strict=True):
+        curve = series.curve(task.window(pilot.best))
+        noise = series.residuals(curve).reshape(series.size, -1)
+        count = min(max(RESAMPLED_VALUES // noise.size, 1), MOST_RESAMPLES)
+        starts = series.samples.x.starts_of_ties()[:: 1 + 4 * lag]
+        signs = rng.choice([0, -2], (len(starts), count)).repeat(
+            np.diff(starts, append=len(noise)), 0
+        )
+        y = series.samples.y.reshape(*noise.shape, 1) + noise[..., None] * signs[:, None]
+        copy = Series(series.samples._replace(y=y.reshape(len(y), -1)), own.period, own.options)
+        truth = series.answers(curve, Ask(derivative=derivative)).reshape(noise.shape)
+        truths[copy] = truth.repeat(count, axis=1) / copy.units
+        _discount_isolated(copy, lag)
+        ends = 0 if own.period else int(UNSCORED_ENDS * copy.size)
+        copy.discount(np.r_[:ends, copy.size - ends : copy.size])
+        copy.discount(np.flatnonzero(np.isnan(truth[:, 0])))
+    if not all(np.isfinite(truth).any() for truth in truths.values()):
+        return Found(task.limits(0)[0], "widest")
+    span = float(task.series[0].samples.x.gaps().sum())
+
+    def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
+        errors = (
+            series.answers(series.curve(bandwidth), Ask(derivative=derivative)) - truths[series]
+        )
+        for _ in range(derivative):  # per range of x, so that the squares stay in range
+            errors *= span
+        return Errors(errors)
+
+    return minimise(task._replace(series=list(truths)), criterion, "bootstrap")._replace(
+        gap=pilot.gap
+    )
+
+
+def _by_means(task: Task) -> Found | None:
+    """For very many samples, the choice for the means of short runs, if it leaves only noise."""
+    series, step = task.series[0], task.series[0].size // MEANS_OF_MANY
+    if step < 4 or len(task.series) > 1 or task.neighbors or series.options.past:
+        return None
+    noise, margin = series.noise
+    if series.groups is not None or not noise:
+        return None
+    means = task._replace(series=[series.means(step)])
+    found = _for_curve(means, None)
+    left = np.log(series.mean_squares(series.residuals(series.curve(found.best)))).mean()
+    units = np.log(means.series[0].units / series.units).mean()
+    return (
+        found._replace(scores=found.scores * np.exp(2 * units))
+        if abs(np.exp(left) / noise - 1) < margin
+        else None
+    )
+
+
+def _counts_by_means(task: Task) -> Found | None:
+    """Likelihood fits are slow, so short runs are pooled: ever shorter, until the choice is wide
+    against them. A pooled count is a count still."""
+    first = task.series[0]
+    if task.neighbors or first.groups is not None or first.samples.x.axes > 1:
+        return None
+    step = min(series.size for series in task.series) // POOLED_COUNTS
+    while step > 1:
+        pooled = task._replace(series=[series.means(step) for series in task.series])
+        found, x = _for_curve(pooled, None), pooled.series[0].samples.x
+        run = np.median(x.gaps()) if len(x.hi) > 1 else 0
+        if found.best > 3 * from_gaussian(first.options.kernel) * run:
+            return found
+        step //= 8
+    return None
+
+
+def automatic(task: Task, derivative: int, robust: bool) -> Found:
+    """An end of the range is a sound answer here: a straight line, or no noise."""
+    if robust:
+        task = _cleaned(task)
+    correlation = None if task.series[0].groups is not None else shared_correlation(task)
+    first = task.series[0]
+    if derivative and first.samples.x.axes == 1 and not first.options.counts:
+        return _for_derivative(task, correlation, derivative)._replace(trouble="")
+    if correlation and not (task.neighbors or task.series[0].options.past):
+        # Samples within the reach of the correlation say little apart, and leaving gaps is slow.
+        step = min(correlation.lag, min(series.size for series in task.series) // FEWEST_MEANS)
+        if step > 1:
+            task = task._replace(series=[series.means(step) for series in task.series])
+            correlation = Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
+    shortcut = _counts_by_means if first.options.counts else _by_means
+    found = (not correlation and shortcut(task)) or _for_curve(task, correlation)
+    if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
+        power = 1 / (first.samples.x.axes + 4) - 1 / (first.samples.x.axes + 6)
+        found = found._replace(best=found.best * first.size**power)
+    return found._replace(trouble="", scores=task.in_units(found.scores))

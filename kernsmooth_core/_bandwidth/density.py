@@ -1,0 +1,131 @@
+"""The bandwidth of a density: the public function, and the axis that the selectors see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .. import _kernel, _periodic
+from .._axis import SMALLEST_BANDWIDTH, Unit
+from .._coordinates import Coordinates
+from .._options import Options, checked, one_of
+from .._pandas import labels_of
+from .._samples import Samples, read_positions
+from .choice import BandwidthChoice, Found, warn
+from .density_axes import choose_axes
+from .density_rules import SELECTORS, Problem
+from .progress import ticking
+from .summary import Summary
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+ATOM = 10  # times as many samples as at either neighbouring value
+
+
+def density_bandwidth(
+    x: ArrayLike,
+    method: str = "auto",
+    *,
+    kernel: str = "gaussian",
+    weights: ArrayLike | None = None,
+    nan_policy: Literal["raise", "omit"] = "raise",
+    workers: int | None = None,
+    progress: Any = None,
+) -> BandwidthChoice:
+    """Choose the bandwidth of a `Density`, in about the time of sorting x.
+
+    Parameters
+    ----------
+    method : str
+        "normal_reference", "silverman" and "scott" are rules of thumb. "sheather_jones" and its
+        improved form "isj" solve for the density's curvature. "lscv" and "mlcv" cross-validate
+        the squared error and the likelihood. "auto" combines the better ones.
+    kernel : str
+        Each method works with the Gaussian, and converts to the bandwidth at which this kernel
+        smooths as much.
+    weights : array of shape (n,), optional
+        Only their ratios matter: the number of samples is ``sum(w)**2 / sum(w**2)``.
+    progress : optional
+        `tqdm`, or one of its bars. It counts the bandwidths that cross-validation tries.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> round(ks.density_bandwidth([1, 2, 4, 7, 11, 16], "silverman").bandwidth, 3)
+    3.52
+    """
+    options = checked(None, kernel, 0, 0, "both", 0, nan_policy, "nan", True, "auto", workers)
+    labels_of(x, weights=weights)
+    samples, unit = read_positions(x, weights)
+    with ticking(progress) as tick:
+        return choose(samples.cleaned(nan_policy), unit, method, options, tick=tick)
+
+
+def choose(
+    samples: Samples,
+    unit: Unit,
+    method: str,
+    options: Options,
+    bounds: Coordinates | None = None,
+    period: float | None = None,
+    name: str = "method",
+    tick: Callable[[], object] = lambda: None,
+) -> BandwidthChoice:
+    one_of(name, method, tuple(SELECTORS))
+    if unit.axes > 1:
+        found = choose_axes(samples.in_order(options.workers), method, options, tick)
+    else:
+        found = _choose_one(samples, unit, method, options, bounds, period, tick)
+    found = found.scaled(_kernel.from_gaussian(options.kernel))
+    if not np.all((found.best >= SMALLEST_BANDWIDTH) & np.isfinite(found.best)):
+        raise ValueError(f"The bandwidth for x would be {found.best}, out of range: rescale x.")
+    if found.trouble:
+        warn(found.trouble)
+    return BandwidthChoice(found, unit)
+
+
+def _choose_one(
+    samples: Samples,
+    unit: Unit,
+    method: str,
+    options: Options,
+    bounds: Coordinates | None,
+    period: float | None,
+    tick: Callable[[], object],
+) -> Found:
+    samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
+    samples = _without_atoms(samples) if method == "auto" else samples
+    summary = Summary(samples.x, samples.weights)
+    if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
+        raise ValueError(
+            "x is constant, or 1 sample has all the weight, so there is no spread to choose a "
+            "bandwidth from. Give the bandwidth as a number."
+        )
+    # The named methods are their published formulas, which know no ends and no circle.
+    ends = (bounds, period) if method == "auto" else (None, None)
+    problem = Problem(summary, options, *ends, per_second=unit.per_second, tick=tick)
+    return SELECTORS[method](problem).scaled(problem.scale)
+
+
+def _without_atoms(samples: Samples) -> Samples:
+    """A value that many samples share, such as 0 or a cap, has no density to resolve."""
+    if samples.x.gaps().all():
+        return samples
+    counts = np.diff(samples.x.starts_of_ties(), append=len(samples.y))
+    atoms = counts > ATOM * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+    if not atoms.any() or np.count_nonzero(~atoms) < ATOM:
+        return samples
+    return samples.take(np.flatnonzero(~atoms.repeat(counts)))
+
+
+def _opened(samples: Samples, period: float, options: Options) -> Samples:
+    """In order round the circle, which is cut at its widest gap."""
+    samples = samples._replace(x=_periodic.wrapped(samples.x, period)).in_order(options.workers)
+    gaps = samples.x.gaps()
+    first = int(np.argmax(np.r_[period - gaps.sum(), gaps]))
+    rows = np.roll(np.arange(len(samples.y)), -first)
+    samples = samples.take(rows)
+    return samples._replace(x=samples.x.plus(np.where(rows < first, period, 0.0)))

@@ -1,0 +1,113 @@
+"""The selectors of a density's Gaussian bandwidths in several dimensions."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._arrays import Floats, Rows
+from .._curve import Curve
+from .._engine import Ask
+from .._options import Options
+from .._samples import Samples
+from .axes import affordable_rows, rate, search_axes, summaries
+from .choice import Found
+from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
+from .summary import Summary
+
+# Of the bandwidths that each axis suggests alone, the range that "auto" tries. Axes that move
+# together call for narrower ones.
+AUTO_RANGE = (0.25, 1.25)
+
+
+def _rule(method: str, axes: list[Summary], options: Options) -> Floats:
+    d, n = len(axes), axes[0].size
+    normal = math.pow(4 / ((d + 2) * n), 1 / (d + 4))
+    if method == "normal_reference":
+        return np.array([axis.deviation * normal for axis in axes])
+    if method != "auto":
+        factor = math.pow(n, -1 / (d + 4)) if method == "scott" else normal
+        return np.array([axis.spread(1.34) * factor for axis in axes])
+    problems = [Problem(axis, options, None, None, 1, lambda: None) for axis in axes]
+    alone = np.array([auto(problem).best * problem.scale for problem in problems])
+    widths: Floats = alone * (normal / math.pow(4 / (3 * n), 0.2))
+    return widths
+
+
+def _scorer(
+    method: str, samples: Samples, options: Options, scales: Floats
+) -> Callable[[Floats], float]:
+    """Scores are for x in multiples of the scales. Rows that tie are left out together."""
+    weights = np.ones(len(samples.y)) if samples.weights is None else samples.weights
+    shares, starts = weights / weights.max(), samples.x.starts_of_ties()
+    total, x = float(shares.sum()), samples.x.take(starts)
+    shares = np.add.reduceat(shares, starts) / total
+    volume, counted = float(np.log(scales).sum()), shares.copy()
+
+    def logs(widths: Floats, gap: float = -1, rows: Rows | None = None) -> Floats:
+        at = x if rows is None else x.take(rows)
+        curve, out = Curve(samples, widths, None, options), np.empty(len(at.hi))
+        curve.estimate(at, Ask("log_density", gap=gap, total=total), out)
+        return out + volume
+
+    def others(widths: Floats) -> Floats:
+        """The logarithm of the estimate at each x, from the samples elsewhere."""
+        own = np.log(shares) - np.log(widths / scales * math.sqrt(2 * math.pi)).sum()
+        whole = logs(widths)
+        rows = np.flatnonzero(whole - own < 1e-3)  # where the difference cancels
+        whole += np.log1p(-np.exp(np.minimum(own - whole, -1e-3)))
+        whole[rows] = logs(widths, 0, rows)
+        return whole
+
+    if method == "mlcv":
+        counted[others(scales) < -(STRAY**2) / 2] = 0
+        counted = counted / counted.sum() if counted.sum() > 0.5 else shares
+        return lambda widths: float(counted @ (np.log1p(-shares) - others(widths).clip(-1e300)))
+    return lambda widths: float(
+        shares
+        @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / (1 - shares @ shares))
+    )
+
+
+def choose_axes(
+    samples: Samples, method: str, options: Options, tick: Callable[[], object]
+) -> Found:
+    """For samples in order."""
+    if method in ("sheather_jones", "isj"):
+        raise ValueError(f'"{method}" is for one dimension. For several, use "auto" or "lscv".')
+    found = summaries(samples)
+    if None in found:
+        raise ValueError(
+            f"Column {found.index(None)} of x is constant, as with 1 sample, so there is no spread "
+            "to choose a bandwidth from. Give the bandwidths as numbers."
+        )
+    axes, options = list(filter(None, found)), options._replace(kernel="gaussian")
+    start = _rule("scott" if method.endswith("cv") else method, axes, options)
+    if method not in ("auto", "lscv", "mlcv"):
+        return Found(start, method)
+    rows = affordable_rows(len(samples.y), len(axes), 1, True)
+    shrink = rate(len(rows) / len(samples.y), len(axes))
+    start, steps = start / shrink, np.array([LEAST_OF_STEP * axis.resolution for axis in axes])
+    lowest, highest = AUTO_RANGE if method == "auto" else (1e-2, 10)
+    name, some = "lscv" if method == "auto" else method, samples.take(rows)
+    if len(some.x.starts_of_ties()) < 2:
+        return Found(start * shrink, "scott")
+    score = _scorer(name, some, options, start)
+
+    def counted(widths: Floats) -> float:
+        tick()
+        return score(widths)
+
+    narrowest = np.maximum(lowest * start, steps / shrink)
+    result = search_axes(
+        counted,
+        start,
+        np.maximum(highest * start, 1.01 * narrowest),
+        narrowest,
+        name,
+        method != "auto",
+    )
+    volume = np.log(start).sum()
+    with np.errstate(over="ignore"):
+        scores = result.scores + volume if name == "mlcv" else result.scores * np.exp(-volume)
+    return result._replace(scores=scores).scaled(shrink)

@@ -1,0 +1,208 @@
+"""The bandwidth of a regression: the public function, and the choice between the selectors."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .. import _kernel
+from .._arrays import Rows, refuse
+from .._axis import Distance, Unit, as_distance
+from .._family import read_counts
+from .._model import column_groups, refuse_leaks
+from .._options import Options, check_axes, checked, one_of, switch
+from .._pandas import labels_of
+from .._samples import Samples, read_samples
+from .._window import Neighbors
+from .automatic import automatic, shared_correlation
+from .choice import BandwidthChoice, Found, warn
+from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise
+from .plugin import plugin
+from .progress import ticking
+from .series import Series
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+METHODS = ("auto", "loocv", "gcv", "aicc", "plugin", "block", "forward")
+
+
+def regression_bandwidth(
+    x: ArrayLike | None,
+    y: ArrayLike,
+    method: str = "auto",
+    *,
+    kernel: str | None = None,
+    degree: int = 1,
+    weights: ArrayLike | None = None,
+    gap: Distance | None = None,
+    groups: ArrayLike | None = None,
+    neighbors: bool = False,
+    derivative: int = 0,
+    side: Literal["both", "past"] = "both",
+    period: Distance | None = None,
+    robust: int = 0,
+    family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
+    trials: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    nan_policy: Literal["raise", "omit"] = "raise",
+    workers: int | None = None,
+    progress: Any = None,
+) -> BandwidthChoice:
+    """Choose the bandwidth of `smooth`. The columns of y share one.
+
+    The arguments that `smooth` has too describe the fit that the bandwidth is for. Only "auto"
+    heeds `derivative` and `robust`.
+
+    Parameters
+    ----------
+    method : str
+        "loocv" leaves out each row, "block" a `gap` round it, and "forward" all but its past.
+        "gcv" and "aicc" penalise the residuals by the degrees of freedom. "plugin" estimates the
+        curvature. "auto" looks for correlated noise, and then takes "block" or "aicc".
+    gap : float or timedelta, optional
+        For "block" and "forward": samples at most this far from a row are left out of its
+        prediction. By default, "block" reads it from the noise, and "forward" leaves out ties.
+    groups : array of shape (n,), optional
+        Labels. The rows of a group are left out together.
+    neighbors : bool
+        Choose the k of `Neighbors` instead of a distance.
+    progress : optional
+        `tqdm`, or one of its bars. It counts the bandwidths that are tried.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import kernsmooth_core as ks
+    >>> x = np.linspace(0, 10, 500)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 500)
+    >>> choice = ks.regression_bandwidth(x, y)
+    >>> choice.method, round(choice.bandwidth, 1)
+    ('aicc', 0.3)
+    """
+    window = Neighbors(1) if switch("neighbors", neighbors) else None
+    side = "past" if method == "forward" and side == "both" else side
+    options = checked(
+        window,
+        kernel,
+        degree,
+        derivative,
+        side,
+        robust,
+        nan_policy,
+        "nan",
+        True,
+        "auto",
+        workers,
+        family,
+    )
+    labels_of(x, y, weights=weights, trials=trials, exposure=exposure, groups=groups)
+    samples, unit = read_samples(x, y, weights)
+    samples = read_counts(samples, options, trials, exposure)[0]
+    distance = None if gap is None else as_distance("gap", gap, unit, zero=True)
+    labels = None if groups is None else _labels(groups, len(samples.y))
+    one_of("method", method, METHODS)
+    return choose(samples, unit, method, neighbors, period, options, distance, labels, progress)
+
+
+def _labels(groups: ArrayLike, size: int) -> Rows | None:
+    """A number for each group, or None if each row is its own."""
+    labels = np.asarray(groups)
+    if labels.shape != (size,):
+        raise ValueError(f"groups must have shape ({size},), not {labels.shape}.")
+    try:
+        absent = (labels != labels) | np.ma.getmaskarray(groups if np.ma.isMA(groups) else labels)
+        refuse("groups", absent, "missing", "Give each row a label.")
+        names, numbers = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise TypeError("groups must hold labels of one kind, with none missing.") from None
+    if len(names) < 2:
+        raise ValueError("groups has one label, so nothing is left to predict its rows from.")
+    return None if len(names) == size else numbers
+
+
+def choose(
+    samples: Samples,
+    unit: Unit,
+    method: str,
+    neighbors: bool,
+    period: object,
+    options: Options,
+    gap: float | None = None,
+    groups: Rows | None = None,
+    progress: Any = None,
+) -> BandwidthChoice:
+    if gap is not None and method not in ("auto", "block", "forward"):
+        raise ValueError(f'gap is for the methods "block" and "forward", not "{method}".')
+    if groups is not None and (gap is not None or method not in ("auto", "loocv", "block")):
+        raise ValueError('groups is for the method "loocv", and cannot go with gap.')
+    if method == "plugin" and (neighbors or options.past):
+        raise ValueError('"plugin" is a formula for a fixed bandwidth and side="both".')
+    length = None if period is None else as_distance("period", period, unit)
+    options = options._replace(side="past") if method == "forward" else options
+    refuse_leaks(options, None, length)
+    check_axes(unit.axes, options, period)
+    if unit.axes > 1 and groups is None and (gap is not None or method in ("plugin", "block")):
+        raise ValueError(f'x has {unit.axes} columns, but gap, "block" and "plugin" are for one.')
+    if options.counts and method in ("gcv", "aicc", "plugin"):
+        raise ValueError(f'"{method}" is for least squares. Counts are scored by their deviance.')
+    with ticking(progress) as tick:
+        task = Task(_series(samples, length, options, groups), neighbors, tick)
+        if method == "auto" and gap is None:
+            found = automatic(task, options.derivative, options.robust > 0)
+        else:
+            found = _named(task, method, gap)
+    if found.method == "aicc":
+        with np.errstate(divide="ignore"):
+            found = found._replace(scores=np.log(found.scores) + 1)
+    if found.trouble:
+        warn(found.trouble)
+    return BandwidthChoice(found, unit, neighbors)
+
+
+def _series(
+    samples: Samples, period: float | None, options: Options, groups: Rows | None
+) -> list[Series]:
+    found = []
+    for part, _ in column_groups(samples, options):
+        present, labels = part.cleaned(options.nan_policy), groups
+        if labels is not None:
+            order = present.x.order(options.workers)
+            present, labels = present.take(order), labels[part.present(options.nan_policy)][order]
+        found.append(Series(present.in_order(options.workers), period, options, labels))
+    if not any(len(series.samples.x.starts_of_ties()) > 1 for series in found):
+        raise ValueError(
+            "x is constant, as with 1 sample, so there is nothing to choose a bandwidth from. Give "
+            "it as a number."
+        )
+    return found
+
+
+def _named(task: Task, method: str, gap: float | None) -> Found:
+    first = task.series[0]
+    if method == "plugin":
+        return _plugin(task)
+    if method in ("gcv", "aicc"):
+        found = minimise(task, gcv if method == "gcv" else aicc, method)
+    elif method == "loocv" or first.groups is not None:
+        found = minimise(task, loocv, "loocv")
+    else:
+        if method == "block" and gap is None and (correlation := shared_correlation(task)):
+            gap = correlation.gap
+        method, gap = "forward" if first.options.past else "block", gap or 0.0
+        found = minimise(task, leaving_out(gap), method, gap)._replace(gap=gap)
+    return found._replace(scores=task.in_units(found.scores))
+
+
+def _plugin(task: Task) -> Found:
+    widths = [plugin(s, column) for s in task.series for column in range(len(s.units))]
+    if logs := [math.log(width) for width in widths if width]:
+        # The columns' squared biases add, each against its own noise.
+        best = math.exp((math.log(len(logs)) - np.logaddexp.reduce(-5 * np.array(logs))) / 5)
+        return Found(best * _kernel.from_gaussian(task.series[0].options.kernel), "plugin")
+    found = automatic(task, 0, False)
+    return found._replace(
+        trouble=f"plugin needs more distinct x, noise and curvature: {found.method} was used."
+    )

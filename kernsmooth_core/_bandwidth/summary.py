@@ -1,0 +1,82 @@
+"""What the selectors need to know of where the samples lie."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from .._arrays import Floats
+from .._coordinates import Coordinates
+
+# Where each value has this many samples on average, the data count as rounded.
+ROUNDED = 1.5
+
+
+class Summary:
+    """Of sorted positions that do not all tie."""
+
+    def __init__(self, x: Coordinates, weights: Floats | None) -> None:
+        n = len(x.hi)
+        self.x, self.weighted = x, weights is not None
+        if weights is None:
+            self.shares, self.size = np.full(n, 1 / n), float(n)
+        else:
+            self.shares = weights / weights.max()
+            self.shares /= self.shares.sum()
+            self.size = 1 / float(np.square(self.shares).sum())  # Kish's effective number
+        self._offsets = x.minus(x.take(np.array([n // 2])))
+        self.span = float(self._offsets[-1] - self._offsets[0])
+
+    @cached_property
+    def deviation(self) -> float:
+        """The standard deviation, with the divisor n - 1."""
+        scaled = self._offsets / self.span  # so that squares stay in range
+        scaled -= np.einsum("i,i", self.shares, scaled)
+        square = np.einsum("i,i,i", self.shares, scaled, scaled)
+        return self.span * math.sqrt(square / (1 - 1 / self.size))
+
+    def quantile(self, p: float) -> float:
+        """From the middle sample. It is NumPy's default, and with weights moves smoothly.
+
+        That is the mean of the samples over a stretch of their running share, one sample long.
+        """
+        start = p * (self.size - 1)
+        if not self.weighted:
+            below, above = self._offsets[int(start)], self._offsets[math.ceil(start)]
+            return float(below + (start - int(start)) * (above - below))
+        parts = np.diff(np.clip(self._running * self.size - start, 0, 1), prepend=0)
+        parts[parts < 1e-6] = 0  # or rounding would let an outlier in, and part tied quartiles
+        first = self._offsets[np.argmax(parts)]
+        return float(first + np.einsum("i,i", parts, self._offsets - first))
+
+    @cached_property
+    def _running(self) -> Floats:
+        return np.cumsum(self.shares)
+
+    def spread(self, normal_range: float = 1.349) -> float:
+        """The lesser of the deviation and its estimate from the quartiles, unless those tie."""
+        quartiles = (self.quantile(0.75) - self.quantile(0.25)) / normal_range
+        return quartiles if 0 < quartiles < self.deviation else self.deviation
+
+    @cached_property
+    def gaps(self) -> Floats:
+        return self.x.gaps()
+
+    @cached_property
+    def tied_shares(self) -> Floats:
+        """The share of the weight at each distinct position."""
+        if self.gaps.all():
+            return self.shares
+        return np.add.reduceat(self.shares, self.x.starts_of_ties())
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step that the data are rounded to, or 0."""
+        if len(self.shares) < ROUNDED * (1 + np.count_nonzero(self.gaps)):
+            return 0.0
+        # The gap between two crowded values tells more than one beside a stray.
+        steps = self.gaps[self.gaps > 0]
+        crowding = np.minimum(self.tied_shares[1:], self.tied_shares[:-1])
+        order = np.argsort(steps)
+        running = np.cumsum(crowding[order])
+        return float(steps[order[np.searchsorted(running, running[-1] * 0.499)]])

@@ -1,0 +1,328 @@
+"""The public density estimate: what users hold, to and from a distribution in the unit of x."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .._arrays import Floats, as_reals, missing, refuse
+from .._axis import Distance, Unit, as_distance, read_queries
+from .._band import Band, checked_level
+from .._bandwidth.choice import BandwidthChoice
+from .._bandwidth.density import choose
+from .._coordinates import Coordinates
+from .._frozen import Frozen
+from .._options import Options, check_axes, checked, generator, one_of, switch, whole_number
+from .._pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
+from .._results import as_positions, for_user, shown, stated
+from .._samples import Samples, read_positions
+from .._window import Neighbors, read_lengths
+from .bounds import BOUNDARIES, distribution_of, outside, read_bounds
+from .cover import grid
+from .interval import interval
+from .parzen import Distribution
+from .quantiles import Quantiles
+from .spatial import Spatial
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MOST_POINTS = 2**31  # of a grid or a sample
+
+
+class Density(Frozen):
+    """A kernel estimate of the probability density of x.
+
+    It keeps a copy of the data, is immutable, can be pickled, and can be used from several threads
+    at once. For times, the density is per second.
+
+    Parameters
+    ----------
+    x : array of shape (n,) or (n, d)
+        Numbers or times, in any order and with ties.
+    bandwidth : float, timedelta, Neighbors or str
+        The standard deviation of the Gaussian or the half-width of a compact kernel, or a method
+        of `density_bandwidth`. With `Neighbors` the estimate does not integrate to 1, so it has
+        only `pdf`, `logpdf`, `grid` and `plot`. With d columns, as in `smooth`.
+    kernel : str, optional
+        As in `smooth`.
+    weights : array of shape (n,), optional
+        Only their ratios matter. A zero weight is an absent row.
+    bounds : (lower, upper), optional
+        The density is 0 outside them and has area 1 inside. None is no bound on that side. With
+        d columns, a pair for each.
+    boundary : {"reflect", "linear", "likelihood"}
+        How the bounds are corrected for: by mirror images, by the linear boundary kernel, or by a
+        local log-linear fit.
+    period : float or timedelta, optional
+        x wraps round after this. The cdf, the quantiles and samples run from 0 to the period.
+    nan_policy : {"raise", "omit"}
+        "omit" leaves missing rows out, and gives NaN for a missing query.
+    workers : int, optional
+        As in `smooth`.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> kde = ks.Density([-1, 0, 1], bandwidth=0.5)
+    >>> kde.pdf([0, 2]).round(4), kde.cdf([0, 2]).round(4)
+    (array([0.3379, 0.0361]), array([0.5   , 0.9924]))
+    """
+
+    _distribution: Distribution | Spatial
+    _unit: Unit
+    _bounds: Coordinates | None
+    _labels: Labels | None  # of the columns of x
+    _boundary: str
+    _bandwidth: Any
+    _period: Distance | None
+    _choice: BandwidthChoice | None
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
+        *,
+        kernel: str | None = None,
+        weights: ArrayLike | None = None,
+        bounds: tuple[Any, Any] | None = None,
+        boundary: Literal["reflect", "linear", "likelihood"] = "reflect",
+        period: Distance | None = None,
+        nan_policy: Literal["raise", "omit"] = "raise",
+        workers: int | None = None,
+    ) -> None:
+        options = checked(
+            bandwidth, kernel, 0, 0, "both", 0, nan_policy, "nan", True, "auto", workers
+        )
+        one_of("boundary", boundary, BOUNDARIES)
+        labels = labels_of(x, weights=weights)
+        vars(self)["_labels"] = (
+            None if labels is None or labels.axes is None else Labels(axes=labels.axes)
+        )
+        check_columns(labels, "bandwidth", bandwidth)
+        given, unit = read_positions(x, weights)
+        check_axes(unit.axes, options, period)
+        ends = read_bounds(bounds, unit)
+        length = None if period is None else as_distance("period", period, unit)
+        if ends is not None and length:
+            raise ValueError("bounds cannot go with period: a circle has no ends.")
+        # With nothing to choose or to check here, the engine's own pass over the samples will do.
+        plain = ends is None and not isinstance(bandwidth, str)
+        samples = given if plain else given.cleaned(nan_policy)
+        if ends is not None and outside(ends, samples.x).any():
+            beyond = np.zeros(len(given.y), bool)
+            beyond[given.present(nan_policy)] = outside(ends, samples.x)
+            first = as_positions(given.x.take(np.flatnonzero(beyond)[:1]), unit)[0]
+            refuse("x", beyond, "out-of-bounds", f"It is {first}, and bounds are {bounds}.")
+        choice = None
+        if isinstance(bandwidth, BandwidthChoice):
+            choice, bandwidth = bandwidth, bandwidth.bandwidth
+        elif isinstance(bandwidth, str) and not is_duration(bandwidth):
+            choice = choose(samples, unit, bandwidth, options, ends, length, name="bandwidth")
+            bandwidth = choice.bandwidth
+        samples = samples.copy() if samples is given else samples
+        self._set_up(samples, unit, bandwidth, ends, boundary, period, options, choice)
+
+    def _set_up(
+        self,
+        samples: Samples,
+        unit: Unit,
+        bandwidth: object,
+        bounds: Coordinates | None,
+        boundary: str,
+        period: object,
+        options: Options,
+        choice: BandwidthChoice | None,
+    ) -> None:
+        width, length = read_lengths(bandwidth, period, unit, options.kernel)
+        vars(self).update(
+            _distribution=distribution_of(samples, width, bounds, boundary, length, options),
+            _unit=unit,
+            _bounds=bounds,
+            _boundary=boundary,
+            _bandwidth=stated(width if unit.axes > 1 else bandwidth, unit),
+            _period=stated(period, unit),
+            _choice=choice,
+        )
+
+    @property
+    def bandwidth(self) -> Any:
+        """The bandwidth, given or chosen: a float, a NumPy timedelta, an array or `Neighbors`."""
+        return self._bandwidth
+
+    @property
+    def choice(self) -> BandwidthChoice | None:
+        """How the bandwidth was chosen, or None if it was given."""
+        return self._choice
+
+    def _answer(
+        self, at: object, inside: Callable[[Coordinates], Any], beyond: tuple[float, float]
+    ) -> Any:
+        """What `inside` gives within the bounds, a value below and above them, or else NaN."""
+        queries, shape = read_queries(at, self._unit)
+        absent = queries.missing("at", self._distribution.parzen.options.nan_policy)
+        out = absent if self._bounds is None else absent | outside(self._bounds, queries)
+        if not out.any():
+            values = np.asarray(inside(queries))
+        else:
+            found = np.asarray(inside(queries.take(np.flatnonzero(~out))))
+            values = np.full((*found.shape[:-1], len(out)), float(beyond[1]))
+            if self._bounds is not None and queries.axes == 1:
+                values[..., queries.hi <= self._bounds.hi[0]] = beyond[0]
+            values[..., absent], values[..., ~out] = np.nan, found
+        if not shape:
+            return values[..., 0][()]
+        labels = self._labels if kind_of(at) else None
+        if values.ndim == 1:
+            return labelled(labels, at, values, shape)
+        return [labelled(labels, at, row, shape) for row in values]
+
+    def pdf(self, at: ArrayLike) -> Any:
+        """The density, to a relative error of 1e-10 even in the tails."""
+        return self._answer(at, self._distribution.density, (0, 0)) * self._unit.per_second
+
+    def logpdf(self, at: ArrayLike) -> Any:
+        """The logarithm of the density. For the Gaussian it is finite where `pdf` underflows."""
+        logs = self._answer(
+            at, lambda inside: self._distribution.density(inside, log=True), (-math.inf, -math.inf)
+        )
+        return logs + math.log(self._unit.per_second)
+
+    def _proper(self, method: str) -> Distribution | Spatial:
+        if isinstance(self._bandwidth, Neighbors):
+            raise ValueError(
+                f"{method} needs a fixed bandwidth: a nearest-neighbour density does not "
+                "integrate to 1."
+            )
+        return self._distribution
+
+    def _ordered(self, method: str) -> Distribution:
+        if isinstance(distribution := self._proper(method), Spatial):
+            raise ValueError(f"{method} is for one dimension, but x has {self._unit.axes} columns.")
+        return distribution
+
+    def cdf(self, at: ArrayLike) -> Any:
+        """The probability of a value at or below each query; with a period, from 0 round to it."""
+        distribution = self._ordered("cdf")
+
+        def inside(queries: Coordinates) -> Floats:
+            values = distribution.cdf(queries)
+            if self._bounds is not None:
+                lower, upper = self._bounds.around(queries) == 0
+                values[lower], values[upper] = 0, 1
+            return values
+
+        return self._answer(at, inside, (0, 1))
+
+    @cached_property
+    def _quantiles(self) -> Quantiles:
+        return Quantiles(self._ordered("ppf"))
+
+    def ppf(self, p: ArrayLike) -> Any:
+        """The quantiles: the inverse of `cdf`. 0 and 1 give the ends of the support."""
+        policy = self._ordered("ppf").parzen.options.nan_policy
+        shares = as_reals("p", p)
+        rows = np.flatnonzero(~missing("p", shares, policy))
+        refuse("p", (shares < 0) | (shares > 1), "impossible", "A probability is from 0 to 1.")
+        points = Coordinates(np.full(shares.size, np.nan))
+        points = points.replaced(rows, self._quantiles(shares.ravel()[rows]))
+        return for_user(as_positions(points, self._unit).reshape(shares.shape), self._unit)
+
+    def sample(self, size: int | tuple[int, ...], rng: Any = None) -> Any:
+        """Random values from the density. `rng` is a seed or a NumPy `Generator`."""
+        distribution, random = self._proper("sample"), generator(rng)
+        shape = [whole_number("size", n, 0) for n in (size if isinstance(size, tuple) else [size])]
+        count = whole_number("size", math.prod(shape), 0, MOST_POINTS)
+        points = distribution.draw(count, random)
+        points = points.clipped(distribution.bounds) if points.axes == 1 else points
+        positions = as_positions(points, self._unit).reshape((*shape, *points.hi.shape[1:]))
+        return for_user(positions, self._unit)
+
+    def grid(self, size: int | None = None) -> tuple[Any, Floats]:
+        """Ascending points that cover the density, and its values there.
+
+        They are evenly spaced, unless the kernel would then fall between them. In that case they
+        skip the widest gaps, or for heavy tails grow further apart away from the median.
+
+        There are `size` points, by default 1,024. In d dimensions they are the rows of an even
+        lattice with `size` points along each axis, by default about 65,536 in all.
+        """
+        size = None if size is None else whole_number("size", size, 2, MOST_POINTS)
+        own = self._distribution
+        found = own.grid(size) if isinstance(own, Spatial) else grid(own, size or 1024)
+        points = as_positions(found, self._unit)
+        return for_user(points, self._unit), self.pdf(points)
+
+    def interval(self, at: ArrayLike, level: float = 0.95, simultaneous: bool = False) -> Band:
+        """Confidence intervals for the true density, which allow for smoothing bias.
+
+        Parameters
+        ----------
+        level : float
+            The chance that an interval covers the truth.
+        simultaneous : bool
+            Widen them so that all cover at once, at the queries given.
+
+        Returns
+        -------
+        A `Band` with `estimate`, the bias-corrected `center`, its `se`, `lower` and `upper`.
+        """
+        distribution, level = self._proper("interval"), checked_level(level)
+        together = switch("simultaneous", simultaneous)
+        inside = (
+            distribution.interval
+            if isinstance(distribution, Spatial)
+            else partial(interval, distribution)
+        )
+        parts = self._answer(at, lambda queries: inside(queries, level, together), (0, 0))
+        return Band(self.pdf(at), *(part * self._unit.per_second for part in parts))
+
+    def plot(self, ax: Any = None, *, level: float | None = 0.95, sensitivity: bool = False) -> Any:
+        """Draw the density and its band over a histogram. See `Regression.plot`."""
+        from .._plots import plot_density
+
+        return plot_density(self, ax, level, switch("sensitivity", sensitivity))
+
+    def __repr__(self) -> str:
+        parzen = self._distribution.parzen
+        chosen = f" (by {self._choice.method})" if self._choice else ""
+        ends = f", {self._boundary} at its bounds" if self._bounds is not None else ""
+        circle = f", period {shown(self._period)}" if parzen.period else ""
+        return (
+            f"<Density of {len(parzen.samples.y)} samples: {parzen.kernel} kernel, bandwidth "
+            f"{shown(self._bandwidth)}{chosen}{ends}{circle}>"
+        )
+
+    def _state(self) -> dict[str, Any]:
+        parzen, bandwidth = self._distribution.parzen, self._bandwidth
+        return {
+            "x": tuple(parzen.samples.x),
+            "unit": tuple(self._unit),
+            "weights": parzen.samples.weights,
+            "bandwidth": None if isinstance(bandwidth, Neighbors) else bandwidth,
+            "neighbors": bandwidth.size if isinstance(bandwidth, Neighbors) else None,
+            "bounds": None if self._bounds is None else tuple(self._bounds),
+            "boundary": self._boundary,
+            "period": self._period,
+            "options": parzen.options._asdict(),
+            "choice": self._choice,
+            "labels": self._labels and self._labels.stored(),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        vars(self)["_labels"] = state["labels"] and Labels.restored(*state["labels"])
+        bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
+        self._set_up(
+            Samples.of(Coordinates(*state["x"]), state["weights"]),
+            Unit(*state["unit"]),
+            bandwidth,
+            None if state["bounds"] is None else Coordinates(*state["bounds"]),
+            state["boundary"],
+            state["period"],
+            checked(bandwidth, **state["options"]),
+            state["choice"],
+        )

@@ -1,0 +1,115 @@
+"""The Parzen estimate. Positions are finite, and in the unit of x."""
+
+import math
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from .. import _kernel, _periodic
+from .._arrays import Floats
+from .._coordinates import Coordinates
+from .._curve import Curve
+from .._engine import Ask, Engine
+from .._options import Options
+from .._samples import Samples
+from .._window import Bandwidth
+
+GAUSSIAN_REACH = 9  # bandwidths, beyond which lies 1e-19 of the area
+LAST_GAUSSIAN = 38  # bandwidths, beyond which it underflows
+
+NO_BOUNDS = Coordinates(np.array([-math.inf, math.inf]))
+
+
+class Distribution(Protocol):
+    @property
+    def parzen(self) -> "Parzen":
+        """The estimate with no correction."""
+
+    @property
+    def bounds(self) -> Coordinates:
+        """The two ends of the axis."""
+
+    def density(self, at: Coordinates, log: bool = False) -> Floats: ...
+    def cdf(self, at: Coordinates) -> Floats: ...
+    def draw(self, count: int, rng: np.random.Generator) -> Coordinates: ...
+
+
+class Estimate:
+    """In any number of dimensions."""
+
+    def __init__(
+        self, samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
+    ) -> None:
+        self.curve = Curve(samples, bandwidth, period, options, reusable=True)
+        samples = self.curve.passes[0].samples  # those that are present
+        self.samples, self.period, self.options = samples, period, options
+        self.kernel, self.gaussian = options.kernel, options.kernel == "gaussian"
+        weights = samples.weights
+        self.total = float(len(samples.y) if weights is None else (weights / weights.max()).sum())
+
+    def ask(self, quantity: str, at: Coordinates) -> Floats:
+        self.curve.estimate(at, Ask(quantity, total=self.total), out := np.empty(len(at.hi)))
+        return out
+
+    def density(self, at: Coordinates, log: bool = False) -> Floats:
+        return self.ask("log_density" if log else "density", at)
+
+    def pick(self, count: int, rng: np.random.Generator) -> Coordinates:
+        """Samples at random, by their weights."""
+        x, _, weights = self.samples
+        chances = None if weights is None else weights / weights.max() / self.total
+        return x.take(rng.choice(len(x.hi), count, p=chances))
+
+
+class Parzen(Estimate):
+    """On a line or a circle."""
+
+    def __init__(
+        self, samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
+    ) -> None:
+        super().__init__(samples, bandwidth, period, options)
+        self.bandwidth: float = self.curve.window.bandwidth
+        self.reach = self.bandwidth * (GAUSSIAN_REACH if self.gaussian else 1)
+        self.bounds = Coordinates(np.array([0, period])) if period else NO_BOUNDS
+
+    @property
+    def parzen(self) -> "Parzen":
+        return self
+
+    @cached_property
+    def _running(self) -> Engine:
+        """The samples and any images in order, with the running sum of their weights for y."""
+        samples = self.curve.passes[0].engine.samples.in_order(self.options.workers)
+        if samples.weights is None:
+            samples = samples._replace(y=np.arange(1.0, len(samples.y) + 1))
+        else:
+            weights = np.maximum(samples.weights / samples.weights.max(), 5e-324)
+            running = np.cumsum(weights, dtype=np.longdouble).astype(np.float64)
+            samples = Samples(samples.x, running, weights)
+        return Engine(samples, self.curve.window, self.options)
+
+    def _below(self, at: Coordinates) -> Floats:
+        out, queries = np.empty(len(at.hi)), self.curve.checked(at)[0]
+        if queries is not None:
+            self._running.estimate(queries, Ask("cumulative"), out)
+        return out / self.total
+
+    def cdf(self, at: Coordinates) -> Floats:
+        """On a circle, from 0 round to the query."""
+        values = self._below(at)
+        if self.period:
+            turned = _periodic.wrapped(at, self.period).hi
+            values += (turned < 0) - self._below(Coordinates(np.zeros(1)))
+            values[turned == 0] = at.hi[turned == 0] == self.period
+        return np.clip(values, 0, 1)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Coordinates:
+        points = self.pick(count, rng).plus(self.bandwidth * _kernel.draw(self.kernel, count, rng))
+        return _periodic.from_zero(points, self.period) if self.period else points
+
+    @cached_property
+    def positions(self) -> Coordinates:
+        """The samples in order; on a circle, from 0."""
+        x = self.samples.x
+        return (_periodic.from_zero(x, self.period) if self.period else x).sorted()

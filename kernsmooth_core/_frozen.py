@@ -1,0 +1,39 @@
+"""What the fitted objects share: they pickle as plain arrays, and most are immutable."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NoReturn
+
+
+class Stored(ABC):
+    PICKLE_FORMAT: ClassVar[int] = 1
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("kernsmooth_core._"):  # pickles must name no private module
+            cls.__module__ = "kernsmooth_core"
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any]) -> None: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": self.PICKLE_FORMAT, **self._state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > self.PICKLE_FORMAT:
+            raise ValueError(
+                f"This {type(self).__name__} was pickled in format {state['format']}, and this "
+                f"version of kernsmooth-core reads format {self.PICKLE_FORMAT}. "
+                "Upgrade the package."
+            )
+        self._restore(state)
+
+
+class Frozen(Stored):
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        kind = type(self).__name__
+        raise AttributeError(f"A {kind} is immutable. Make a new one to change {name}.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"A {type(self).__name__} is immutable.")

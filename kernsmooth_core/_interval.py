@@ -1,0 +1,202 @@
+"""Intervals for a regression, round the fit of one degree higher at the same bandwidth.
+
+That fit takes the leading bias out, and its standard error pays for doing so (Calonico, Cattaneo
+and Farrell, 2018).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _core, _diagnostics, _family, _periodic
+from ._arrays import Floats
+from ._band import Band, tail_for_all
+from ._bandwidth.series import Series
+from ._coordinates import Coordinates
+from ._correlation import Correlation, correlation_of
+from ._curve import Curve
+from ._engine import Ask
+from ._model import Model
+from ._noise import estimate_noise
+from ._samples import Samples
+from ._undefined import Tally
+from ._window import Neighbors
+
+NOISES = ("auto", "constant", "independent", "correlated")
+
+# Paths of pure noise that show how the errors at neighbouring queries go together: as many as
+# make so many values, within these limits. The band depends on the logarithm of what they show.
+SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
+
+OVERDISPERSED = 3.0  # over the root of the degrees of freedom: two standard errors of a dispersion
+LEAST_FREEDOM = 3.0  # of a local variance, which leans on the pooled one where samples are few
+
+
+class Wanted(NamedTuple):
+    level: float
+    derivative: int
+    simultaneous: bool
+    prediction: bool
+    rng: np.random.Generator
+
+
+def _refuse_clashes(model: Model, wanted: Wanted) -> None:
+    options, matrix = model.options, getattr(model.bandwidth, "ndim", 0) == 2
+    clashes = {
+        "prediction": {
+            "derivative: no observation is of one": wanted.derivative,
+            "simultaneous: no band holds them all": wanted.simultaneous,
+            "robust: outliers have no model": options.robust,
+            "family: the new trials are unknown": options.counts,
+        },
+        "derivative": {"family": options.counts, "a bandwidth matrix": matrix},
+    }
+    for name, others in clashes.items():
+        for other in filter(others.get, others if getattr(wanted, name) else ()):
+            raise ValueError(f"In an interval, {name} cannot go with {other}.")
+
+
+class Bands:
+    """For every column of a model. `sizes` are the trials or the exposure."""
+
+    def __init__(self, model: Model, sizes: Floats | None, noise: str) -> None:
+        self._model, self._columns, axes = model, dict[int, Intervals](), model.unit.axes
+        if axes > 1 and noise == "correlated":
+            raise ValueError(
+                'noise="correlated" is for one dimension, where samples have an order.'
+            )
+        if axes > _core.most_curved_axes and model.options.degree:
+            raise ValueError(
+                f"An interval at degree 1 needs a local parabola, which takes at most "
+                f"{_core.most_curved_axes} columns of x, not {axes}. Use degree=0."
+            )
+        y = model.samples.y.reshape(len(model.samples.y), -1)
+        for _, columns in model.curves:
+            for column in range(y.shape[1]) if columns is None else columns:
+                samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
+                self._columns[column] = Intervals(samples, sizes, model, noise)
+
+    def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
+        model, derivative = self._model, wanted.derivative
+        _refuse_clashes(model, wanted)
+        points, columns = model.samples.x if at is None else at, model.samples.y.shape[1:]
+        estimate = np.empty((len(points.hi), *model.slopes(derivative), *columns))
+        tally = model.estimate(at, derivative, estimate)
+        flat = estimate.reshape(
+            len(estimate), math.prod(model.slopes(derivative)), math.prod(columns)
+        )
+        parts, lost = np.full((4, *flat.shape), np.nan), 0
+        for column, intervals in self._columns.items():
+            rows = np.flatnonzero(np.isfinite(flat[..., column]).all(axis=1))
+            found = intervals(points.take(rows), wanted)
+            sound = np.isfinite(found).all(axis=(0, 2))
+            parts[..., column][:, rows[sound]] = found[:, sound]
+            lost += int(np.count_nonzero(~sound))
+        model.per_second(parts, derivative)
+        band = Band(estimate, *parts.reshape(4, *estimate.shape))
+        return band, tally._replace(singular=tally.singular + lost)
+
+
+class Intervals:
+    """For one column."""
+
+    def __init__(self, samples: Samples, sizes: Floats | None, model: Model, noise: str) -> None:
+        bandwidth, period, options = model.bandwidth, model.period, model.options
+        if sizes is not None:
+            sizes = (
+                samples._replace(y=np.where(np.isnan(samples.y), np.nan, sizes))
+                .cleaned(options.nan_policy)
+                .in_order(options.workers)
+                .y
+            )
+        samples = samples.cleaned(options.nan_policy).in_order(options.workers)
+        if isinstance(bandwidth, Neighbors):
+            bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
+        higher = options._replace(degree=options.degree + 1)
+        self._bandwidth, self._family = bandwidth, options.family
+        self._centre = Curve(samples, bandwidth, period, higher)
+        if options.counts:
+            sizes = np.ones(len(samples.y)) if sizes is None else sizes
+            samples = samples._replace(y=pearson(Curve(samples, bandwidth, period, options), sizes))
+        self._series = series = Series(samples, period, higher._replace(family="gaussian"))
+        self._plain = series.curve(bandwidth)
+        correlation = correlation_of(series.samples) if noise in ("auto", "correlated") else None
+        if noise == "correlated":
+            correlation = correlation or Correlation(1, 0.0)
+        self._noise = estimate_noise(
+            series, bandwidth, options.robust, noise == "constant", correlation
+        )
+        variances = self._noise.variances
+        if sizes is not None:  # over that which the family gives one trial
+            spread = self._noise.pooled * series.units[0] ** 2
+            wider = spread > 1 + OVERDISPERSED / math.sqrt(self._noise.freedom)
+            binary = options.family == "binomial" and sizes.max() == 1
+            variances = (spread if wider and not binary and noise != "constant" else 1) / sizes
+        self._local = None
+        if variances is not None:
+            if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
+                variances = variances * series.samples.weights
+            self._local = series.curve(bandwidth, series.samples._replace(y=variances))
+
+    def _ask(self, curve: Curve, at: Coordinates, ask: Ask) -> Floats:
+        """With a column for each slope of a gradient, or else one."""
+        out = np.empty(at.hi.shape if ask.derivative else len(at.hi))
+        curve.estimate(at, ask, out)
+        return out if out.ndim == 2 else out[:, None]
+
+    def __call__(self, at: Coordinates, wanted: Wanted) -> Floats:
+        """The centres, their standard errors, and the two ends."""
+        from scipy.special import stdtrit
+
+        noise, derivative = self._noise, wanted.derivative
+        centre = self._ask(self._centre, at, Ask(derivative=derivative))
+        roughness = alike = self._ask(self._plain, at, Ask("variance", derivative))
+        if self._series.period:  # `alike` counts a sample's images apart, as the sum of noise does
+            _diagnostics.variance(self._plain, at, (roughness := alike.copy())[:, 0], derivative)
+        effective = 1 / (self._ask(self._plain, at, Ask("variance")) if derivative else roughness)
+        variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
+        if self._local:
+            variance = np.maximum(self._ask(self._local, at, Ask("noise", derivative)) / alike, 0)
+            spread = noise.spectrum.squares if noise.spectrum else 1
+            freedom = np.minimum(effective / spread + LEAST_FREEDOM, freedom)
+        squared = variance * roughness
+        if noise.spectrum:
+            squared *= noise.spectrum.factor(effective)
+            freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
+        tail = (1 - wanted.level) / 2
+        if wanted.simultaneous:
+            defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
+            tail = tail_for_all(wanted.level, self._angles(defined, wanted))
+        if self._family != "gaussian":
+            return np.array([centre, *_family.count_ends(self._family, centre, 1 / squared, tail)])
+        unit = self._series.units[0]
+        half = -stdtrit(freedom, tail) * np.sqrt(squared + variance * wanted.prediction) * unit
+        return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
+
+    def _angles(self, at: Coordinates, wanted: Wanted) -> Floats:
+        """Between the errors at each two neighbouring queries, as vectors over random paths."""
+        from scipy.spatial import KDTree
+
+        series, ask = self._series, Ask(derivative=wanted.derivative)
+        if at.axes > 1:
+            scales = np.ptp(series.samples.x.hi, axis=0)
+            at = at.take(KDTree(at.hi / np.where(scales > 0, scales, 1), leafsize=1).indices)
+        else:
+            at = (_periodic.wrapped(at, series.period) if series.period else at).sorted()
+        paths = min(max(SIMULATED_VALUES // (series.size + at.hi.size), FEWEST_PATHS), MOST_PATHS)
+        noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
+        curves = (series.curve(self._bandwidth, series.samples._replace(y=y)) for y in noises)
+        errors = np.array([self._ask(curve, at, ask).T.ravel() for curve in curves])
+        errors /= np.abs(errors).max(axis=0)
+        errors /= np.linalg.norm(errors, axis=0)
+        chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
+        angles: Floats = 2 * np.arcsin(np.minimum(chords / 2, 1))
+        return angles
+
+
+def pearson(curve: Curve, sizes: Floats) -> Floats:
+    """The residuals of counts, over the deviation that their family gives them."""
+    curve.estimate(None, Ask(), means := np.empty(len(sizes)))
+    y, variances = curve.passes[0].samples.y, _family.variance(curve.options.family, means) / sizes
+    return np.divide(y - means, np.sqrt(variances), out=np.zeros(len(y)), where=variances > 0)

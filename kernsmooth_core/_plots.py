@@ -1,0 +1,244 @@
+"""Pictures of fits, densities and bandwidth choices. Only this module imports matplotlib."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _periodic
+from ._arrays import Floats
+from ._axis import Unit
+from ._band import checked_level
+from ._coordinates import Coordinates, joined
+from ._density.bounds import distribution_of
+from ._density.cover import grid
+from ._density.interval import interval
+from ._density.spatial import Spatial
+from ._engine import Ask
+from ._extras import extra
+from ._interval import Wanted
+from ._model import Model
+from ._noise import NoResidualsError
+from ._results import as_positions, in_seconds, shown, time_unit
+from ._window import Bandwidth, Neighbors
+
+if TYPE_CHECKING:
+    from ._bandwidth.choice import BandwidthChoice
+    from ._density.estimator import Density
+    from ._regression import Regression
+
+with extra("plot"):
+    from matplotlib import colors, pyplot
+
+POINTS, SIDE = 1500, 150  # on a curve, and along each axis of a surface
+MOST_MARKERS = 20_000  # more samples are shaded by their number in each of so many bins
+BINS = (300, 150)
+MOST_COLUMNS = 10  # that get a band and their data
+THIN = 5  # effective samples
+SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
+
+
+def _axes(ax: Any) -> Any:
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _shown(x: Coordinates, unit: Unit, circle: bool = False) -> Any:
+    """Numbers and dates as they are; lengths of time, and times round a circle, in seconds."""
+    if unit.kind == "m" or (circle and unit.kind != "f"):
+        return x.hi / unit.per_second
+    positions = as_positions(x, unit)
+    return positions if unit.kind == "f" else positions.view(positions.dtype.str)
+
+
+def _scaled(bandwidth: Bandwidth, factor: float, size: int) -> Bandwidth:
+    if isinstance(bandwidth, Neighbors):
+        return Neighbors(min(max(int(bandwidth.count(size) * factor), 1), size))
+    return bandwidth * factor
+
+
+def _points(x: Coordinates, period: float | None) -> Coordinates:
+    """Even points, and some samples so that no narrow cluster is missed."""
+    some = x.take(np.linspace(0, len(x.hi) - 1, POINTS // 3).astype(np.intp))
+    ends = x.take(np.array([x.hi.argmin(), x.hi.argmax()]))
+    ends = Coordinates(np.array([0, period])) if period else ends
+    even = ends.take(np.array([0])).plus(np.linspace(0, ends.gaps()[0], POINTS))
+    return joined([even.clipped(ends), some]).sorted().distinct()
+
+
+def _draw_data(ax: Any, x: Coordinates, y: Floats, show: Any, color: str) -> None:
+    if len(y) <= MOST_MARKERS:
+        size, alpha = (4, 0.6) if len(y) < 1000 else (2, 0.4)
+        ax.plot(show(x), y, ".", color=color, markersize=size, alpha=alpha, zorder=1)
+        return
+    bins, edges = [], []
+    for values, count in zip((x.hi, y), BINS, strict=True):
+        lowest, span = values.min(), np.ptp(values) or 1.0
+        bins.append(np.minimum((values - lowest) * (count / span), count - 1).astype(np.int32))
+        edges.append(lowest + np.linspace(0, span, count + 1))
+    counts = np.bincount(bins[1] * BINS[0] + bins[0], minlength=math.prod(BINS)).reshape(BINS[::-1])
+    shades = colors.LinearSegmentedColormap.from_list("", [(color, 0.15), (color, 0.8)])
+    shading = np.ma.masked_equal(counts, 0)
+    ax.pcolormesh(show(Coordinates(edges[0])), edges[1], shading, cmap=shades, norm="log")
+
+
+def _check_plane(unit: Unit) -> None:
+    if unit.axes > 2:
+        raise ValueError(f"plot draws one or two dimensions, but x has {unit.axes} columns.")
+
+
+def _lattice(sides: Floats) -> Coordinates:
+    return Coordinates(np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2))
+
+
+def _draw_map(ax: Any, sides: Floats, values: Floats, label: str) -> None:
+    mesh = ax.pcolormesh(*sides, values.reshape(SIDE, SIDE), rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, label=label)
+
+
+def _draw_points(ax: Any, x: Floats) -> None:
+    if len(x) <= MOST_MARKERS / 10:
+        ax.plot(*x.T, ".", color="w", markersize=3, markeredgecolor="k", markeredgewidth=0.3)
+
+
+def _plot_surface(model: Model, ax: Any) -> Any:
+    """Blank where the fit is undefined, and hatched where data are thin."""
+    _check_plane(model.unit)
+    if model.samples.y.ndim > 1 and model.samples.y.shape[1] > 1:
+        raise ValueError("plot draws a surface for one column of y.")
+    curve = model.curves[0][0]
+    x = curve.passes[0].samples.x.hi
+    sides = np.linspace(x.min(axis=0), x.max(axis=0), SIDE).T
+    values, variances = np.empty((SIDE**2, *model.samples.y.shape[1:])), np.empty(SIDE**2)
+    model.estimate(_lattice(sides), 0, values)
+    # A sample's leverage is close to the sum of the squared weights, and has a fast path.
+    curve.estimate(_lattice(sides), Ask("leverage"), variances)
+    _draw_map(ax, sides, values, f"bandwidth {shown(model.bandwidth)}")
+    thin = (variances > 2 / THIN).reshape(SIDE, SIDE) & np.isfinite(values).reshape(SIDE, SIDE)
+    if thin.any():
+        ax.contourf(*sides, thin, [0.5, 1.5], colors="none", hatches=["///"])
+    _draw_points(ax, x)
+    return ax
+
+
+def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: bool) -> Any:
+    level = None if level is None else checked_level(level)
+    model, ax = fit._model, _axes(ax)
+    if model.unit.axes > 1:
+        return _plot_surface(model, ax)
+    derivative, period = model.options.derivative, model.period
+    x, y, weights = model.samples
+    y = y.reshape(len(y), -1)
+    present = np.isfinite(x.hi) & (True if weights is None else weights > 0)
+    if not present.all():
+        x, y = x.take(np.flatnonzero(present)), y[present]
+    x = _periodic.from_zero(x, period) if period else x
+    at = _points(x, period)
+
+    def show(positions: Coordinates) -> Any:
+        return _shown(positions, model.unit, bool(period))
+
+    def curves(model: Model) -> Floats:
+        model.estimate(at, derivative, out := np.empty((len(at.hi), *model.samples.y.shape[1:])))
+        return out.reshape(len(out), -1)
+
+    lines = ax.plot(show(at), curves(model), linewidth=1.8, zorder=3)
+    lines[0].set_label(f"bandwidth {shown(fit.bandwidth)}")
+    lines = lines if len(lines) <= MOST_COLUMNS else []
+    for line, column in zip([] if derivative else lines, y.T, strict=False):
+        rows = np.flatnonzero(np.isfinite(column))
+        color = "0.45" if len(lines) == 1 else line.get_color()
+        _draw_data(ax, x.take(rows), column[rows], show, color)
+    limits = ax.get_ylim()  # a band or a wider fit may flare where data are thin
+    if level and lines:
+        with suppress(NoResidualsError):
+            wanted = Wanted(level, derivative, False, False, np.random.default_rng(0))
+            ends = np.reshape(fit._band(at, wanted, "auto")[0][3:], (2, len(at.hi), -1))
+            for line, (lower, upper) in zip(lines, np.moveaxis(ends, 2, 0), strict=True):
+                label = f"{100 * level:g}% interval" if line is lines[0] else None
+                style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
+                ax.fill_between(show(at), lower, upper, label=label, **style)
+    for label, (factor, dashes) in SCALES.items() if sensitivity else ():
+        width = _scaled(model.bandwidth, factor, len(model.curves[0][0].passes[0].samples.y))
+        other = Model(model.samples, model.unit, width, period, model.options)
+        ax.plot(show(at), curves(other), dashes, color="k", linewidth=1, zorder=4)[0].set_label(
+            label
+        )
+    model.curves[0][0].estimate(at, Ask("variance"), variances := np.empty(len(at.hi)))
+    if (thin := ~(variances < 1 / THIN)).any():
+        strip = {"transform": ax.get_xaxis_transform(), "color": "tab:red", "linewidth": 0.5}
+        ax.fill_between(show(at), 0, 0.015, thin, label=f"under {THIN} effective samples", **strip)
+    room = (limits[1] - limits[0]) * (0.5 if derivative else 0.05)
+    ax.set_ylim(max(ax.get_ylim()[0], limits[0] - room), min(ax.get_ylim()[1], limits[1] + room))
+    ax.legend(loc="best", fontsize="small")
+    return ax
+
+
+def plot_density(kde: Density, ax: Any, level: float | None, sensitivity: bool) -> Any:
+    level = None if level is None else checked_level(level)
+    distribution, unit, ax = kde._distribution, kde._unit, _axes(ax)
+    if isinstance(distribution, Spatial):
+        _check_plane(unit)
+        sides = distribution.sides(SIDE, reach=2)
+        values = distribution.density(_lattice(sides))
+        _draw_map(ax, sides, np.where(np.isfinite(values), values, np.nan), "density")
+        _draw_points(ax, distribution.parzen.samples.x.hi)
+        return ax
+    parzen, at = distribution.parzen, grid(distribution, POINTS)
+    x, weights, circle = parzen.samples.x, parzen.samples.weights, bool(parzen.period)
+    x = _periodic.from_zero(x, parzen.period) if parzen.period else x
+    points, values = _shown(at, unit, circle), distribution.density(at)
+    (line,) = ax.plot(points, values * unit.per_second, label=f"bandwidth {shown(kde.bandwidth)}")
+    # The view ends where the curve can no longer be told from 0.
+    seen = np.flatnonzero(values >= 1e-3 * values[np.isfinite(values)].max(initial=0))
+    view = at.take(np.array([max(seen[0] - 1, 0), min(seen[-1] + 1, len(values) - 1)]))
+    if view.hi[1] - view.hi[0] > 1e-12 * np.abs(view.hi).max():
+        bins = min(max(2 * round(len(x.hi) ** (1 / 3)), 8), 100)
+        shares = None if weights is None else weights / weights.max()
+        counts, edges = np.histogram(x.hi, bins, tuple(view.hi), weights=shares)
+        heights = np.r_[counts, 0] * unit.per_second / (parzen.total * (edges[1] - edges[0]))
+        style = {"step": "post", "color": "0.85", "linewidth": 0, "zorder": 0}
+        ax.fill_between(_shown(Coordinates(edges), unit, circle), heights, **style)
+        ax.set_xlim(_shown(view, unit, circle))
+    if level and parzen.bandwidth:
+        ends = np.array(interval(distribution, at, level, False)[2:]) * unit.per_second
+        style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0}
+        ax.fill_between(points, *ends, label=f"{100 * level:g}% interval", **style)
+    window = parzen.bandwidth or Neighbors(parzen.curve.window.neighbors)
+    for label, (factor, dashes) in SCALES.items() if sensitivity else ():
+        width, shape = _scaled(window, factor, len(x.hi)), (kde._bounds, kde._boundary)
+        other = distribution_of(parzen.samples, width, *shape, parzen.period, parzen.options)
+        ax.plot(points, other.density(at) * unit.per_second, dashes, color="k", lw=1, label=label)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel("density" if unit.kind == "f" else "density, per second")
+    ax.legend(loc="best", fontsize="small")
+    return ax
+
+
+def plot_choice(choice: BandwidthChoice, ax: Any) -> Any:
+    if not len(choice.scores):
+        raise ValueError(f"{choice.method} minimises no score, so there is no curve to plot.")
+    ax, candidates, best, name = _axes(ax), choice.candidates, choice.bandwidth, "bandwidth"
+    if isinstance(best, Neighbors):
+        best, name = best.size, "neighbours"
+    elif isinstance(best, np.ndarray):
+        candidates, best = np.exp(np.log(candidates).mean(axis=1)), np.exp(np.log(best).mean())
+        name = "geometric mean of the bandwidths"
+    elif isinstance(best, np.timedelta64):
+        word, size = time_unit(in_seconds(best))
+        candidates, best = in_seconds(candidates) / size, in_seconds(best) / size
+        name = f"bandwidth, {word}"
+    scores = np.where(np.isfinite(choice.scores), choice.scores, np.nan)
+    (line,) = ax.plot(candidates, scores, "." if np.ndim(choice.candidates) > 1 else ".-")
+    label = f"chosen: {shown(choice.bandwidth)}"
+    ax.axvline(best, color=line.get_color(), linestyle="--", linewidth=1, label=label)
+    # The scores far from the best would flatten the part that matters.
+    least, near = np.nanmin(scores), np.abs(np.log(candidates / best)) < math.log(5)
+    rise = np.nanmax(scores[near], initial=least) - least
+    if rise > 0:
+        ax.set_ylim(least - 0.08 * rise, least + min(1.5 * rise, 1.1 * (np.nanmax(scores) - least)))
+    ax.set(xscale="log", xlabel=name, ylabel=f"score of {choice.method}")
+    ax.legend(loc="best", fontsize="small")
+    return ax

@@ -1,0 +1,1 @@
+"""Networks of radial basis functions. `network` is the public object."""

@@ -1,0 +1,186 @@
+"""Causal smoothing of batches as they arrive."""
+
+from __future__ import annotations
+
+import threading
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core, _pandas
+from ._arrays import Floats, as_array, as_reals, refuse
+from ._axis import Distance, Unit, as_distance, read_axis, read_queries
+from ._coordinates import Coordinates, check_range, joined
+from ._frozen import Stored
+from ._options import checked
+from ._results import shown
+from ._threads import run
+from ._window import Neighbors
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+LARGEST_Y = 1e270  # as in stream.pxi
+
+
+class Stream(Stored):
+    """Smooths a series a batch at a time, as ``smooth(..., side="past")`` would all of it.
+
+    It holds only the samples within a window of the latest, and keeps no running sums, so it
+    does not drift. It can be pickled. Threads that share one take turns.
+
+    Parameters
+    ----------
+    bandwidth : float, timedelta or Neighbors
+        As in `smooth`, but not a method's name. `Neighbors` takes a count and a compact kernel.
+    kernel, degree, workers
+        As in `smooth`.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> stream = ks.Stream(1, kernel="uniform", degree=0)
+    >>> stream.update([0, 1], [1, 3]), stream.update([2], [5])
+    (array([1., 2.]), array([4.]))
+    """
+
+    def __init__(
+        self,
+        bandwidth: Distance | Neighbors,
+        *,
+        kernel: str | None = None,
+        degree: int = 1,
+        workers: int | None = None,
+    ) -> None:
+        self._options = checked(
+            bandwidth, kernel, degree, 0, "past", 0, "raise", "nan", True, "auto", workers
+        )
+        given: Any = bandwidth
+        if isinstance(bandwidth, Neighbors):
+            if bandwidth.method or bandwidth.is_fraction or self._options.kernel == "gaussian":
+                raise ValueError(
+                    "A stream's Neighbors need a count and a compact kernel, to bound its window."
+                )
+        elif isinstance(bandwidth, str) and not _pandas.is_duration(bandwidth):
+            raise ValueError(f"bandwidth cannot be chosen from a stream, as {bandwidth!r} would.")
+        else:
+            array = as_array("bandwidth", _pandas.duration("bandwidth", bandwidth))
+            as_distance("bandwidth", array, Unit("m" if array.dtype.kind == "m" else "f"))
+            given = array.flat[0]
+        self._bandwidth, self._lock, self._count = given, threading.Lock(), 0
+        self._unit: Unit | None = None
+        self._columns: tuple[int, ...] = ()
+        self._series: list[_core.Past] = []
+
+    @property
+    def bandwidth(self) -> Any:
+        return self._bandwidth
+
+    def update(self, x: ArrayLike | None, y: ArrayLike) -> Any:
+        """Take a batch, and return the estimates at its x.
+
+        x must not decrease, and nothing may be missing. A batch that is refused changes nothing.
+        A row is not revised when a later batch brings a tie of it.
+
+        Parameters
+        ----------
+        x : one position, array of shape (n,), or None
+            None counts the samples from 0.
+        y : number, or array of shape (n,) or (n, m)
+        """
+        x = _pandas.time_axis(x, y, self._bandwidth)
+        labels, values = _pandas.labels_of(x, y), as_reals("y", y)
+        with self._lock:
+            if x is None:
+                x = self._count + np.arange(len(values)) if values.ndim else self._count
+            unit = self._unit or read_axis("x", as_array("x", x).reshape(-1))[1]
+            positions, shape = read_queries(x, unit, "x")
+            columns = values.shape[len(shape) :]
+            if values.shape[: len(shape)] != shape or len(columns) > 1 or 0 in columns:
+                raise ValueError(f"y has shape {values.shape}, but x has shape {shape}.")
+            if self._unit and columns != self._columns:
+                raise ValueError(f"y has the columns {columns}, but had {self._columns} before.")
+            out = np.empty((*columns, len(positions.hi)))
+            if out.size:
+                rows = values.reshape(len(positions.hi), -1).T
+                self._append(positions, unit, columns, rows, out.reshape(rows.shape))
+        result = out.T if shape else out.T[0]
+        return labels.attach(result) if labels and shape else result
+
+    def _append(
+        self, x: Coordinates, unit: Unit, columns: tuple[int, ...], y: Floats, out: Floats | None
+    ) -> None:
+        """y has a row for each series."""
+        series, taken = self._series or [self._new_series(unit) for _ in y], []
+        try:
+            for i, past in enumerate(series):
+                taken.append(past)
+                if not past.append(*x, np.ascontiguousarray(y[i]), None if out is None else out[i]):
+                    past.retract()
+                    self._refuse(x, y.T if columns else y[0])
+        except BaseException:
+            for past in taken:
+                past.retract()
+            raise
+        self._unit, self._columns, self._series = unit, columns, series
+        self._count += len(x.hi)
+
+    def _new_series(self, unit: Unit) -> _core.Past:
+        options, bandwidth = self._options, self._bandwidth
+        window = (
+            (0.0, int(bandwidth.size))
+            if isinstance(bandwidth, Neighbors)
+            else (as_distance("bandwidth", bandwidth, unit), 0)
+        )
+        return _core.Past(
+            options.kernel, *window, options.degree, partial(run, workers=options.workers)
+        )
+
+    def _refuse(self, x: Coordinates, y: Floats) -> None:
+        for name, values in (("x", x.hi), ("y", y)):
+            refuse(name, np.isnan(values), "missing", "Leave such rows out of a stream.")
+            refuse(name, np.isinf(values), "infinite")
+        check_range("x", x, x.hi.min(), x.hi.max())
+        refuse("y", np.abs(y) > LARGEST_Y, "huge", f"A stream takes values up to {LARGEST_Y}.")
+        # The last series is not yet touched, or has been put back.
+        hi, lo, _ = (
+            map(np.frombuffer, self._series[-1].recent())
+            if self._series
+            else (x.hi[:1], None, None)
+        )
+        steps = joined([Coordinates(hi, lo).take(np.array([-1])), x]).gaps()
+        refuse("x", steps < 0, "backward", "The x of a stream must not decrease.")
+        raise ValueError("x or y changed while it was being read.")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Stream after {self._count} samples: {self._options.kernel} kernel, bandwidth "
+            f"{shown(self._bandwidth)}, degree {self._options.degree}>"
+        )
+
+    def _state(self) -> dict[str, Any]:
+        near = isinstance(self._bandwidth, Neighbors)
+        with self._lock:
+            return {
+                "bandwidth": None if near else self._bandwidth,
+                "neighbors": self._bandwidth.size if near else None,
+                "options": {
+                    key: getattr(self._options, key) for key in ("kernel", "degree", "workers")
+                },
+                "count": self._count,
+                "unit": self._unit and tuple(self._unit),
+                "columns": self._columns,
+                "series": np.array(
+                    [list(map(np.frombuffer, past.recent())) for past in self._series]
+                ),
+            }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
+        Stream.__init__(self, bandwidth, **state["options"])
+        if state["unit"]:
+            hi, lo, _ = state["series"][0]
+            x = Coordinates(hi, lo if lo.any() else None)
+            self._append(x, Unit(*state["unit"]), state["columns"], state["series"][:, 2], None)
+        self._count = state["count"]

@@ -1,0 +1,88 @@
+"""Lazy smoothing and densities of Dask collections, with the answers that memory would give.
+
+It needs ``pip install "kernsmooth-core[dask]"``.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._extras import extra
+
+with extra("dask"):
+    import dask.array
+
+from .._axis import as_axis
+from .._pandas import is_duration
+from .._smooth import smooth as smooth_in_memory
+from .._window import Neighbors
+from . import halos, sums
+from .chunks import Chunks, merged
+
+__all__ = ["density", "smooth"]
+
+
+def _check_bandwidth(bandwidth: Any) -> None:
+    named = bandwidth.method if isinstance(bandwidth, Neighbors) else bandwidth
+    if isinstance(named, str) and not is_duration(named):
+        raise ValueError(
+            f"bandwidth cannot be {named!r} with Dask. Choose it on a part that fits in memory."
+        )
+
+
+def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options: Any) -> Any:
+    """`kernsmooth_core.smooth` for a Dask array, Series or DataFrame y, and one-dimensional x.
+
+    With no `at`, x must be sorted, and the result has the kind and the chunks of y. With `at`, an
+    array in memory, x may be in any order, the degree is 0 or 1, and the result is a Dask array.
+    The bandwidth must be given. `robust` and `out` are refused; so are `period` with no `at`, and
+    `Neighbors` and `family` with one.
+    """
+    _check_bandwidth(bandwidth)
+    columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
+    options = {"workers": 1, **options}
+    chunks = Chunks.of(x, y, bandwidth, columns)
+    # Two rows that stand for the data let the usual checks speak now, and not in a task.
+    near = isinstance(bandwidth, Neighbors)
+    silent: dict[str, Any] = {**options, "undefined": "nan"}
+    trial = smooth_in_memory(
+        **chunks.example(), bandwidth=Neighbors(1) if near else bandwidth, **silent
+    )
+    refused = {"robust": options.get("robust"), "out": options.get("out") is not None}
+    if at is None:
+        refused["period, with no at"] = options.get("period") is not None
+        refused["a fraction of Neighbors"] = near and bandwidth.is_fraction
+        refused["Neighbors with the Gaussian"] = near and options.get("kernel") == "gaussian"
+    else:
+        refused["Neighbors, with at"] = near
+        refused["family, with at"] = options.get("family", "gaussian") != "gaussian"
+        refused["A degree above 1, with at"] = options.get("degree", 1) > 1
+    for name in filter(refused.get, refused):
+        raise ValueError(f"{name} needs all the samples together, so it cannot be used with Dask.")
+    if at is None:
+        return halos.smooth(chunks, bandwidth, options)
+    shape = np.shape(at)[:1] + trial.shape[1:]
+    part = partial(sums.of_regression, bandwidth=bandwidth, at=at, options=options)
+    total = merged([dask.delayed(part)(chunk) for chunk in chunks.delayed()], sums.merge_lines)
+    result = dask.delayed(partial(sums.estimates, shape=shape, options=options))(total)
+    return dask.array.from_delayed(result, shape, np.float64)
+
+
+def density(x: Any, bandwidth: Any, *, at: Any, log: bool = False, **options: Any) -> Any:
+    """The `pdf`, or with `log` the `logpdf`, of a `Density` of x at queries that are in memory.
+
+    x is a Dask array, Series or DataFrame, in any order and any number of dimensions. The options
+    are those of `Density`, but for `Neighbors` and a `boundary` other than "reflect". The result
+    is a Dask array.
+    """
+    _check_bandwidth(bandwidth)
+    if isinstance(bandwidth, Neighbors) or options.get("boundary", "reflect") != "reflect":
+        raise ValueError('Neighbors and a boundary other than "reflect" cannot be used with Dask.')
+    chunks = Chunks.of(x, None, bandwidth, {"weights": options.pop("weights", None)})
+    shape = np.shape(at)[:-1] if as_axis("x", chunks.example()["x"]).ndim > 1 else np.shape(at)[:1]
+    part = partial(sums.of_density, bandwidth=bandwidth, at=at, options={"workers": 1, **options})
+    total = merged([dask.delayed(part)(chunk) for chunk in chunks.delayed()], sums.merge_densities)
+    return dask.array.from_delayed(dask.delayed(sums.densities)(total, log), shape, np.float64)

@@ -1,0 +1,193 @@
+"""Estimators for scikit-learn. They need ``pip install "kernsmooth-core[sklearn]"``.
+
+`sample_weight` says how much a row counts against the others, as `weights` does everywhere in the
+package. Only its ratios matter, so a weight of 2 is not two rows when a bandwidth is chosen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from ._density.estimator import Density
+from ._extras import extra
+from ._rbf.network import RBFNetwork
+from ._regression import Regression
+
+with extra("sklearn"):
+    from sklearn.base import BaseEstimator, DensityMixin, MultiOutputMixin, RegressorMixin
+    from sklearn.utils import assert_all_finite, check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+
+__all__ = ["EXPECTED_FAILED_CHECKS", "KernelDensity", "KernelRegressor", "RBFRegressor"]
+
+#: For ``check_estimator(..., expected_failed_checks=...)``, with the two regressors.
+EXPECTED_FAILED_CHECKS = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "Only the ratios of weights matter. Repeated rows are more evidence, and get a narrower "
+        "bandwidth; larger weights are not."
+    )
+}
+
+
+# The core checks that values are finite, in a pass that it makes anyway.
+UNCHECKED = {"ensure_all_finite": False}
+
+
+@contextmanager
+def _named_as_usual(*arrays: Any) -> Iterator[None]:
+    """If the core refuses values that are not finite, say so in scikit-learn's words."""
+    try:
+        yield
+    except ValueError:
+        for name, values in zip("Xy", arrays, strict=False):
+            assert_all_finite(values, input_name=name)
+        raise
+
+
+def _samples(estimator: Any, X: Any, y: Any) -> tuple[Any, Any]:
+    both = UNCHECKED, {**UNCHECKED, "ensure_2d": False}
+    X, y = validate_data(estimator, X, y, validate_separately=both)
+    return X, y
+
+
+def _answers(estimator: Any, X: Any, answer: Callable[[Any], Any]) -> Any:
+    check_is_fitted(estimator)
+    with _named_as_usual(X := validate_data(estimator, X, reset=False, **UNCHECKED)):
+        return answer(X)
+
+
+def _plain(weights: Any) -> Any:
+    """Rows pair by position in scikit-learn, whatever their labels."""
+    return None if weights is None else np.asarray(weights)
+
+
+def _seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31))
+
+
+class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A `Regression`, which is `fit_` once fitted; `bandwidth_` is its bandwidth.
+
+    Parameters
+    ----------
+    bandwidth, kernel, degree, robust, extrapolate, workers
+        As in `smooth`.
+    fallback : bool
+        Where the fit is undefined, as a line is far beyond the data, predict the local mean. That
+        keeps NaN out of scores. It is NaN still if a compact kernel's window is empty.
+    """
+
+    def __init__(
+        self,
+        bandwidth: Any = "auto",
+        *,
+        kernel: str | None = None,
+        degree: int = 1,
+        robust: int = 0,
+        extrapolate: bool = False,
+        fallback: bool = True,
+        workers: int | None = None,
+    ) -> None:
+        self.bandwidth, self.kernel, self.degree, self.robust = bandwidth, kernel, degree, robust
+        self.extrapolate, self.fallback, self.workers = extrapolate, fallback, workers
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = _samples(self, X, y)
+        options = self.get_params() | {"weights": _plain(sample_weight)}
+        lenient = options.pop("fallback") and self.degree != 0
+        with _named_as_usual(X, y):
+            self.fit_ = Regression(X, y, undefined="nan" if lenient else "warn", **options)
+        self.bandwidth_, self._lenient = self.fit_.bandwidth, lenient
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return _answers(self, X, self._predicted)
+
+    def _predicted(self, X: Any) -> Any:
+        values = self.fit_(X)
+        if self._lenient and np.isnan(values.min()):
+            rows = np.isnan(values).reshape(len(X), -1).any(axis=1)
+            values[rows] = np.where(np.isnan(values[rows]), self.fit_._means(X[rows]), values[rows])
+        return values
+
+
+class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
+    """A `Density`, which is `density_` once fitted; `bandwidth_` is its bandwidth.
+
+    Its parameters are those of `Density`.
+    """
+
+    def __init__(
+        self,
+        bandwidth: Any = "auto",
+        *,
+        kernel: str | None = None,
+        bounds: Any = None,
+        boundary: str = "reflect",
+        period: float | None = None,
+        workers: int | None = None,
+    ) -> None:
+        self.bandwidth, self.kernel, self.workers = bandwidth, kernel, workers
+        self.bounds, self.boundary, self.period = bounds, boundary, period
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        X = validate_data(self, X)
+        self.density_ = Density(X, weights=_plain(sample_weight), **self.get_params())
+        self.bandwidth_ = self.density_.bandwidth
+        return self
+
+    def score_samples(self, X: Any) -> Any:
+        """The logarithm of the density at each row."""
+        return _answers(self, X, lambda at: self.density_.logpdf(at))
+
+    def score(self, X: Any, y: None = None) -> float:
+        """The total log-likelihood of the rows."""
+        return float(self.score_samples(X).sum())
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Any:
+        check_is_fitted(self)
+        return self.density_.sample(n_samples, _seed(random_state)).reshape(
+            n_samples, self.n_features_in_
+        )
+
+
+class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """An `RBFNetwork`, which is `network_` once fitted.
+
+    Its parameters are those of the network. A count of `centers` is cut to the number of distinct
+    rows, so that small folds work.
+    """
+
+    def __init__(
+        self,
+        centers: Any = 30,
+        bandwidth: Any = "auto",
+        *,
+        normalized: bool = False,
+        optimize: bool = False,
+        ridge: float = 0.0,
+        random_state: Any = 0,
+        workers: int | None = None,
+    ) -> None:
+        self.centers, self.bandwidth, self.normalized = centers, bandwidth, normalized
+        self.optimize, self.ridge = optimize, ridge
+        self.random_state, self.workers = random_state, workers
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = _samples(self, X, y)
+        options, weights = self.get_params(), _plain(sample_weight)
+        options["rng"] = _seed(options.pop("random_state"))
+        if isinstance(self.centers, int | np.integer):
+            present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
+            if len(np.unique(present[: 4 * self.centers], axis=0)) < self.centers:
+                options["centers"] = min(self.centers, max(len(np.unique(present, axis=0)), 1))
+        with _named_as_usual(X, y):
+            self.network_ = RBFNetwork(X, y, weights=weights, **options)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return _answers(self, X, lambda at: self.network_(at))

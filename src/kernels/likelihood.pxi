@@ -1,0 +1,334 @@
+# Local likelihood over the list of sources, by Newton's method with one query to a lane.
+#
+# w holds the trials or the exposure too, and y is the share of successes or the rate. The score is
+# linear in y and smooth in x, so proxies serve it, if the link changes little along each run.
+# The result is on the scale of the link.
+
+cdef enum:
+    NEWTON_STEPS = 200  # about 6 are usual
+    MOST_RETRIES = 24  # of a list, before its runs are narrowed everywhere
+
+# A link that is this far from that of the window's mean at the query, and still moving away, has
+# the limit for its mean to rounding.
+cdef double SATURATED = 40.0
+
+cdef double LAST_STEP = 1e-6  # in the link; what is left after it is its square
+cdef double SETTLED = 1e-9  # how far a mean may be uncertain, against that of the window
+cdef double SCORE_ROUNDING = 4e-15  # of the sum of its terms' sizes
+cdef double STEEPEST_LINK = 300.0  # beyond which a mean no longer changes
+
+# A step is too long if the likelihood falls at its end by this share of how it rose at its start.
+cdef double OVERSHOOT = 0.2
+
+# Proxies err by ((change + KERNEL_TILT) / PROXY_TILT)**NODES where the link changes by so much over
+# half their run. It is fitted to the logistic function times the kernel.
+cdef double KERNEL_TILT = 1.3, PROXY_TILT = 9.0
+cdef double SAFE_CHANGE = 0.5
+
+
+cdef inline double gentle_run(const Terrain* terrain, Point x) noexcept nogil:
+    """How wide a run of proxies may be. Where the variance of y dies away, they widen."""
+    cdef double place = between(x, terrain.origin)
+    return max(
+        2 * SAFE_CHANGE / terrain.steepness, 0.3 * max(
+            terrain.before - place, place - terrain.after
+        )
+    )
+
+
+cdef inline vec responses(
+    Family family, vec link, vec successes, vec failures, vec trials, vec* gain, vec* loss
+) noexcept nogil:
+    """The variance of one trial. The residual is gain - loss, and neither of those cancels."""
+    cdef vec small = vmax(vmin(link, splat(STEEPEST_LINK)), splat(-STEEPEST_LINK)), large
+    if family == POISSON:
+        exponentiate(&small, 1)
+        gain[0], loss[0] = successes, trials * small
+        return small
+    small = -vabs(small)
+    exponentiate(&small, 1)
+    large = reciprocal(1.0 + small)
+    small *= large
+    gain[0] = successes * choose(positive(link), small, large)
+    loss[0] = failures * choose(positive(link), large, small)
+    return small * large
+
+
+cdef inline vec shortening(vec promise, vec rate) noexcept nogil:
+    """To where the secant of the likelihood's slope is 0, within limits."""
+    return vmin(vmax(promise / (promise - rate), splat(0.1)), splat(0.7))
+
+
+cdef inline vec next_length(vec last, vec promise, vec rate, vec step, vec height) noexcept nogil:
+    """Of a Newton step of this size. It doubles while steps fall short, as they do towards a mean
+    near 0, and the coefficients may at most double."""
+    cdef vec length = choose(less(0.25 * promise, rate), vmax(2.0 * last, splat(1)), splat(1))
+    return vmin(length, (30.0 + height) / step)
+
+
+cdef inline vec source_link(
+    const Basis* basis, const Source* source, const vec* beta, vec* terms, int degree
+) noexcept nogil:
+    expand(basis, spread_point(source.x), terms, degree)
+    return dot(beta, terms, degree)
+
+
+cdef inline void take_score_of(
+    const Job* job, const Basis* basis, const vec* beta, vec* gradient, Normal* system, int degree
+) noexcept nogil:
+    cdef vec terms[MAX_TERMS]
+    cdef vec gain, loss, variance, sizes = splat(0)
+    cdef const Source* source
+    cdef Py_ssize_t i
+    cdef int j, k
+    clear(gradient, degree + 1)
+    for j in range(degree + 1):
+        clear(system.matrix[j], j + 1)
+    for i in range(job.source_count):
+        source = job.sources + i
+        variance = responses(
+            job.plan.family, source_link(basis, source, beta, terms, degree),
+            splat(source.base * source.w + source.wy), splat(
+                (1 - source.base) * source.w - source.wy
+            ),
+            splat(source.w), &gain, &loss,
+        ) * (job.weights[i] * source.w)
+        sizes += job.weights[i] * vabs(loss)
+        gain = job.weights[i] * (gain - loss)
+        for j in range(degree + 1):
+            gradient[j] += gain * terms[j]
+            for k in range(j + 1):
+                system.matrix[j][k] += variance * terms[j] * terms[k]
+    gradient[0] = keep(less(SCORE_ROUNDING * sizes, vabs(gradient[0])), gradient[0])
+
+
+cdef vec constant_link(const Job* job) noexcept nogil:
+    cdef vec successes = splat(0), failures = splat(0)
+    cdef const Source* source
+    cdef double links[LANES]
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        source = job.sources + i
+        successes += job.weights[i] * (source.base * source.w + source.wy)
+        failures += job.weights[i] * (
+            (1 - source.base) * source.w - source.wy if job.plan.family == BINOMIAL else source.w
+        )
+    for i in range(LANES):
+        links[i] = log(max(lane(successes, i), 1e-300)) - log(max(lane(failures, i), 1e-300))
+    return vmax(vmin(load(links), splat(STEEPEST_LINK)), splat(-STEEPEST_LINK))
+
+
+cdef inline mask settled(Family family, vec link, vec start, vec shift) noexcept nogil:
+    """Near a limit, rounding can keep the link from converging when the mean has."""
+    cdef vec depth = vmax(link - start, link)
+    if family == BINOMIAL:
+        depth = vmin(depth, vmax(start - link, -link))
+    depth = vmin(vmax(depth, splat(-STEEPEST_LINK)), splat(0))
+    exponentiate(&depth, 1)
+    shift = keep(less(splat(1e-13), depth), vabs(shift))  # deeper, it is mostly rounding
+    return less(shift, splat(2)) & less(depth * vmax(shift, splat(0.2)), splat(SETTLED))
+
+
+cdef inline mask climb_lanes(
+    const Job* job, const Basis* basis, const vec* at_query, mask active, vec* beta,
+    Normal* system, vec* limits, int degree,
+) noexcept nogil:
+    """Returns the lanes that do not converge. Those that saturate get a limit in place of 0."""
+    cdef const Terrain* terrain = &job.terrain
+    cdef vec trial[MAX_TERMS]
+    cdef vec step[MAX_TERMS]
+    cdef vec fresh[MAX_TERMS]
+    cdef vec gradient[MAX_TERMS]
+    cdef vec start, link, shift, rate, largest, height, promise = splat(0), length = splat(0)
+    cdef mask sound, done, falls
+    cdef int j, _
+    clear(step, degree + 1)
+    clear(beta, degree + 1)
+    memset(system, 0, sizeof(Normal))
+    limits[0], start = splat(0), constant_link(job)
+    beta[0] = start
+    if degree == 1 and terrain.gentle:
+        link = lanes_between(basis.pivots[0], spread_point(terrain.origin)) * terrain.slope
+        done = less(vabs(link + terrain.link - start), splat(2))
+        beta[0] = choose(done, link + terrain.link, start)
+        beta[1] = keep(done, splat(terrain.slope) / basis.scale)
+    for _ in range(NEWTON_STEPS):
+        if not lanes_set(active):
+            break
+        for j in range(degree + 1):
+            trial[j] = beta[j] + keep(active, length * step[j])
+        take_score_of(job, basis, trial, gradient, system, degree)
+        rate, largest, height = dot(gradient, step, degree), splat(0), splat(0)
+        factor(system, degree)
+        for j in range(degree + 1):
+            fresh[j] = gradient[j]
+        sound = active & solve(system, fresh, degree) & at_most(-OVERSHOOT * promise, rate)
+        for j in range(degree + 1):
+            sound &= positive(system.inverse[j]) & finite(fresh[j])
+            largest, height = vmax(vabs(fresh[j]), largest), vmax(vabs(trial[j]), height)
+        link, shift = dot(trial, at_query, degree), dot(fresh, at_query, degree)
+        done = sound & at_most(largest, 10 * LAST_STEP * (1.0 + height))
+        done &= at_most(vabs(shift), splat(LAST_STEP))
+        falls = sound & ~done & less(shift, splat(0))
+        falls &= less(vmax(link - start, link), splat(-SATURATED))
+        limits[0] = choose(falls, splat(-LIMIT), limits[0])
+        if job.plan.family == BINOMIAL:
+            falls = (
+                sound & ~done & less(splat(SATURATED), vmin(link - start, link)) & positive(shift)
+            )
+            limits[0] = choose(falls, splat(LIMIT), limits[0])
+        for j in range(degree + 1):
+            beta[j] = choose(sound, trial[j] + keep(done, fresh[j]), beta[j])
+            step[j] = choose(sound, fresh[j], step[j])
+        length = choose(
+            sound, next_length(length, promise, rate, largest, height),
+            length * shortening(promise, rate),
+        )
+        promise = choose(sound, dot(gradient, fresh, degree), promise)
+        active &= ~done & at_most(vabs(limits[0]), splat(0))
+    if job.derivative:
+        return active
+    link, shift = dot(beta, at_query, degree), dot(step, at_query, degree)
+    return active & ~settled(job.plan.family, link, start, shift)
+
+
+cdef inline vec doubt_steepness(
+    Job* job, const Basis* basis, const vec* beta, const Normal* system, mask used, mask failed,
+    int degree,
+) noexcept nogil:
+    """The error in the link from runs of proxies that are too wide. It surveys the terrain."""
+    cdef Terrain* terrain = &job.terrain
+    cdef vec terms[MAX_TERMS]
+    cdef vec gain, loss, link, change, share, total = splat(0), steepest = splat(0)
+    cdef const Source* source
+    cdef mask matters
+    cdef Source beside
+    cdef Py_ssize_t i
+    cdef int _
+    terrain.before, terrain.after = INFINITY, -INFINITY
+    for i from 0 <= i < job.source_count by 3:  # a third of the sources tell as much
+        source = job.sources + i
+        link = source_link(basis, source, beta, terms, degree)
+        share = responses(job.plan.family, link, link, link, link, &gain, &loss) * job.weights[i]
+        matters = used & less(1e-13 * vabs(system.matrix[0][0]), share)
+        if lanes_set(matters):
+            terrain.before = min(terrain.before, between(source.x, terrain.origin) - source.radius)
+            terrain.after = max(terrain.after, between(source.x, terrain.origin) + source.radius)
+        if source.radius == 0:
+            continue
+        share = vabs(share * (3 * source.w) * leverage(system, terms, degree))
+        beside.x = moved(source.x, source.radius)
+        change = vabs(source_link(basis, &beside, beta, terms, degree) - link)
+        beside.x = moved(source.x, -source.radius)
+        change = vmax(change, vabs(source_link(basis, &beside, beta, terms, degree) - link))
+        steepest = vmax(
+            steepest, keep(used & ~failed & less(splat(1e-6), share), change * (1 / source.radius))
+        )
+        change = vmin((change + KERNEL_TILT) * (1 / PROXY_TILT), splat(10))
+        for _ in range(4):
+            change *= change
+        # Proxies that are too wide may also be why Newton's method fails.
+        total += choose(failed, keep(matters, splat(INFINITY)), share * change)
+    terrain.steepness = highest_lane(steepest)
+    return keep(used, total)
+
+
+cdef inline vec doubt_reach(
+    const Job* job, const Centre* centre, vec scale, const Basis* basis, const vec* beta,
+    const Normal* system, int degree,
+) noexcept nogil:
+    """The share of the phantoms. A fitted rate may grow as fast as the Gaussian falls."""
+    cdef vec terms[MAX_TERMS]
+    cdef vec level, weight, total = splat(0)
+    cdef Source source
+    cdef Py_ssize_t i
+    for i in range(job.phantom_count if job.plan.family == POISSON else 0):
+        source.x = job.phantoms[i].x
+        level = job.phantoms[i].level + log_gaussian(centre, source.x) - scale
+        level += source_link(basis, &source, beta, terms, degree)
+        relative_weights(&level, &weight, 1)
+        total += keep(positive(weight), weight * vabs(leverage(system, terms, degree)))
+    return total
+
+
+cdef inline void likelihood_of_degree(
+    Job* job, const Queries* queries, Fit* fit, int degree
+) noexcept nogil:
+    cdef vec at_query[MAX_TERMS]
+    cdef vec asked[MAX_TERMS]
+    cdef vec beta[MAX_TERMS]
+    cdef double links[LANES]
+    cdef double open[LANES]
+    cdef Centre centre = find_centre(job, queries)
+    cdef vec gain, loss, error, link, limits, scale = take_logarithms(job, queries, &centre, degree)
+    cdef mask active, failed
+    cdef Basis basis
+    cdef Normal system
+    cdef Point a
+    cdef bint flat
+    cdef int i
+    take_weights(job, queries, scale)
+    start_basis(job, queries, scale, &basis)
+    for i in range(1, degree):
+        pick_pivot(job, &basis, i)
+    for i in range(LANES):
+        a, links[i] = Point(lane(queries.a.hi, i), lane(queries.a.lo, i)), 0
+        open[i] = not separated(job, a, lane(queries.bandwidth, i), links + i, &flat)
+        fit.abrupt |= not (open[i] or flat)
+    active = positive(load(open)) & fit.determined & stable(job, fit.variance)
+    differentiate(&basis, queries.a, 0, at_query, degree)
+    differentiate(&basis, queries.a, job.derivative, asked, degree)
+    failed = climb_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+    active &= at_most(vabs(limits), splat(0))
+    fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
+    link, fit.base = dot(beta, at_query, degree), splat(0)
+    fit.rise = choose(
+        active, dot(beta, asked, degree) * fit.unit, limits * <double>(not job.derivative)
+    )
+    fit.rise = choose(positive(load(open)), fit.rise, load(links))
+    fit.determined &= ~failed & finite(fit.rise)
+    job.terrain.origin, job.terrain.link = a, lane(link, LANES - 1)
+    job.terrain.slope = lane(beta[1] * basis.scale, LANES - 1)
+    job.terrain.gentle = lanes_set(active & ~failed) >> (LANES - 1) and (
+        fabs(job.terrain.slope) * lane(queries.bandwidth, LANES - 1) < 2
+    )
+    error = doubt_steepness(job, &basis, beta, &system, active, failed, degree)
+    if job.plan.family == BINOMIAL:  # on the scale of the response
+        error *= choose(failed, splat(1), responses(BINOMIAL, link, link, link, link, &gain, &loss))
+    job.too_steep = highest_lane(0.1 * error) > DOUBT_TOLERANCE
+    fit.doubt += 0.1 * error
+    fit.doubt += keep(
+        active & ~failed, doubt_reach(job, &centre, scale, &basis, beta, &system, degree)
+    )
+
+
+cdef void learn_terrain(
+    Terrain* found, const Terrain* known, bint too_steep, double least
+) noexcept nogil:
+    """Until a list is fine enough, the limit on its runs tightens."""
+    cdef double shift = between(known.origin, found.origin)
+    if too_steep:
+        found.steepness = max(min(found.steepness, 8 * known.steepness), 2 * known.steepness, least)
+    elif known.retries:
+        found.steepness = known.steepness
+    else:
+        found.steepness = max(min(found.steepness, known.steepness), 0.9 * known.steepness)
+    if known.retries > MOST_RETRIES:
+        found.before, found.after = -INFINITY, INFINITY
+    elif not found.before <= found.after or known.retries and not too_steep:
+        found.before, found.after = known.before + shift, known.after + shift
+
+
+cdef void fit_likelihood(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    """The least-squares fit says whether the design determines an estimate, and a stable one."""
+    cdef Job local = job[0]
+    cdef Queries held = queries[0]
+    fit_directly(job, queries, fit)
+    if job.plan.degree == 1:
+        likelihood_of_degree(&local, &held, fit, 1)
+    elif job.plan.degree == 2:
+        likelihood_of_degree(&local, &held, fit, 2)
+    else:
+        likelihood_of_degree(&local, &held, fit, 3)
+    learn_terrain(&local.terrain, &job.terrain, local.too_steep, 2 * job.per_bandwidth)
+    job.terrain, job.too_steep = local.terrain, local.too_steep

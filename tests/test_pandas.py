@@ -1,0 +1,117 @@
+"""pandas in, pandas out; and other tables through the array protocol."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
+
+import kernsmooth_core as ks
+
+# Clocks went forward on 31 March.
+TIMES = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin", name="time")
+Y = pd.Series(np.random.default_rng(0).normal(size=60), TIMES, name="load")
+PLAIN = ks.smooth(None, Y.to_numpy(), 3)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        TIMES,
+        None,
+        TIMES.to_series(),
+        TIMES.to_series().astype("timestamp[ms, tz=Europe/Berlin][pyarrow]"),
+        TIMES.to_frame(),
+    ],
+    ids=["index", "none", "series", "arrow", "frame"],
+)
+def test_time_passes_evenly_across_a_change_of_the_clocks(x):
+    assert_series_equal(ks.smooth(x, Y, "3h"), pd.Series(PLAIN, TIMES, name="load"))
+
+
+def test_labels_follow_the_queries():
+    frame = pd.DataFrame({"a": Y, "b": 2 * Y})
+    fit = ks.Regression(TIMES, frame, "180min")
+    assert fit.bandwidth == pd.Timedelta("3h")
+    expected = pd.DataFrame({"a": PLAIN, "b": 2 * PLAIN}, TIMES)
+    assert_frame_equal(fit.fitted, expected)
+    assert_frame_equal(fit.residuals, frame - expected)
+    assert_frame_equal(fit(TIMES[::7].tz_convert("UTC")), expected[::7].tz_convert("UTC"))
+    assert_series_equal(fit(TIMES[5]), expected.iloc[5].rename(None))
+    assert_frame_equal(fit.interval().estimate, expected)
+    assert_index_equal(fit.effective_samples().index, TIMES)
+    assert_frame_equal(pickle.loads(pickle.dumps(fit)).fitted, expected, check_freq=False)
+    assert b"pandas." not in pickle.dumps(fit)
+    assert ks.smooth(np.arange(60), Y, 3, at=[1, 2.5]).index.tolist() == [1, 2.5]
+    assert_index_equal(ks.lowess(None, Y).index, TIMES)
+    assert ks.Stream("3h").update(None, Y).name == "load"
+
+
+def test_columns_of_x_are_matched_by_name():
+    x = pd.DataFrame(np.random.default_rng(1).normal(size=(99, 2)), range(100, 199), ["u", "v"])
+    y = (x @ [1, 2]).rename("y")
+    assert_frame_equal(ks.smooth(x, y, 1, derivative=1), x * 0 + [1.0, 2.0])
+    assert ks.smooth(x, y.to_frame(), 1, derivative=1).columns.tolist() == [("u", "y"), ("v", "y")]
+    for model in (ks.Regression(x, y, 1), ks.Density(x).pdf, ks.RBFNetwork(x, y, 5)):
+        assert_index_equal(model(x[:9]).index, x.index[:9])
+        with pytest.raises(ValueError, match="the columns of x"):
+            model(x[["v", "u"]])
+    with pytest.raises(ValueError, match="bandwidth must have the columns of x"):
+        ks.smooth(x, y, pd.Series({"v": 1, "u": 2}))
+    with pytest.raises(ValueError, match="centers must have the columns of x"):
+        ks.RBFNetwork(x, y, x[["v", "u"]][:3])
+
+
+@pytest.mark.parametrize("dtype", ["Float64", "Int32", "int64[pyarrow]", "double[pyarrow]"])
+def test_nullable_values(dtype):
+    y = pd.Series([1, 2, None, 4, 6], dtype=dtype)
+    expected = ks.smooth(None, [1, 2, np.nan, 4, 6], 1, nan_policy="omit")
+    assert_allclose(ks.smooth(None, y, 1, nan_policy="omit"), expected)
+    assert_allclose(
+        ks.smooth(None, pd.DataFrame({"a": y, "b": True}), 1, nan_policy="omit").a, expected
+    )
+    with pytest.raises(ValueError, match="y has 1 missing value, at position 2"):
+        ks.smooth(None, y, 1)
+
+
+def test_indexes_that_disagree_are_refused():
+    x, other = pd.Series(np.arange(60.0), TIMES), Y[::-1]
+    for call in (
+        lambda: ks.smooth(x, other, 3),
+        lambda: ks.Regression(None, Y, 3, weights=other**2),
+        lambda: ks.regression_bandwidth(x, Y, groups=other > 0),
+        lambda: ks.Density(x, weights=other**2),
+        lambda: ks.RBFNetwork(x, other, 3),
+        lambda: ks.Stream(3).update(x, other),
+    ):
+        with pytest.raises(ValueError, match="different indexes"):
+            call()
+
+
+def test_a_density_gives_times_in_their_zone():
+    kde = ks.Density(TIMES, "2h")
+    assert kde.ppf(0.5).round("ms") == TIMES[29] + pd.Timedelta("30min")
+    assert kde.cdf(kde.ppf(0.3)) == pytest.approx(0.3)
+    assert str(kde.sample(3).tz) == str(kde.grid()[0].tz) == "Europe/Berlin"
+    assert_index_equal(kde.interval(TIMES).lower.index, TIMES)
+    plain = ks.Density(list(TIMES.to_pydatetime()), "2h")
+    assert plain.cdf(plain.ppf(0.3)) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("bandwidth", ["30", "3 fortnights", "-1h"])
+def test_a_string_that_is_no_length_of_time(bandwidth):
+    with pytest.raises(ValueError, match="bandwidth"):
+        ks.smooth(TIMES, Y, bandwidth)
+
+
+@pytest.mark.parametrize("kind", [pl.Series, pa.array, xr.DataArray])
+def test_other_arrays(kind):
+    times, y = TIMES.tz_convert(None).to_numpy(), Y.to_numpy()
+    assert_allclose(ks.smooth(kind(times), kind(y), "3h"), PLAIN)
+    holes = kind(np.array([1, np.nan, 3]) if kind is xr.DataArray else [1, None, 3])
+    assert_allclose(ks.smooth(None, holes, 1, nan_policy="omit"), [1, 2, 3])

@@ -1,0 +1,99 @@
+"""Plots show the numbers that the objects give."""
+
+import io
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+from test_regression_bandwidth import wave
+
+import kernsmooth_core as ks
+
+matplotlib.use("agg")
+
+
+def lines(ax):
+    """By label, once the figure has been drawn."""
+    ax.figure.savefig(io.BytesIO(), format="raw", dpi=30)
+    pyplot.close(ax.figure)
+    return {line.get_label(): line.get_data() for line in ax.lines}
+
+
+def test_a_regression_breaks_where_it_is_undefined():
+    x, y = wave(0, 500)
+    x[250:] += 1
+    ax = ks.Regression(x, y, 0.02).plot(sensitivity=True)
+    drawn = lines(ax)
+    for label, h in (("bandwidth 0.02", 0.02), ("half the bandwidth", 0.01)):
+        at, values = drawn[label]
+        assert_allclose(values, ks.smooth(x, y, h, at=at, undefined="nan"), atol=1e-9)
+        assert np.isnan(values).any()
+    assert {"95% interval", "under 5 effective samples"} <= set(ax.get_legend_handles_labels()[1])
+
+
+def test_many_samples_are_shaded_and_dates_stay_dates():
+    x, y = wave(0, 50_000)
+    times = np.datetime64("2020-01-01", "s") + (x * 1e8).astype(int) * np.timedelta64(1, "s")
+    fit = ks.Regression(times, y)
+    ((at, values),) = lines(fit.plot()).values()
+    assert_allclose(values, fit(at), atol=1e-9)
+    ((at, values),) = lines((kde := ks.Density(times)).plot()).values()
+    assert_allclose(values, kde.pdf(at), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"derivative": 1}, {"period": 0.5}, {"bandwidth": ks.Neighbors(0.2)}, {"bandwidth": 1e-9}],
+    ids=str,
+)
+def test_other_regressions(options):
+    x, y = wave(0, 200)
+    y = np.c_[y, np.where(x < 0.9, -y, np.nan)]
+    fit = ks.Regression(x, y, nan_policy="omit", undefined="nan", **options)
+    drawn = lines(fit.plot(sensitivity=True))
+    at, values = next(iter(drawn.values()))
+    assert_allclose(values, fit(at)[:, 0], rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options", [{"bounds": (0, None)}, {"period": 0.7}, {"bandwidth": ks.Neighbors(20)}], ids=str
+)
+def test_densities(options):
+    kde = ks.Density(wave(0, 300)[0] ** 2, **options)
+    at, values = next(iter(lines(kde.plot(sensitivity=True)).values()))
+    assert_allclose(values, kde.pdf(at), rtol=1e-8)
+
+
+def test_score_curves():
+    x, y = wave(0, 200)
+    for choice in (ks.regression_bandwidth(x, y, neighbors=True), ks.density_bandwidth(y, "lscv")):
+        candidates, scores = next(iter(lines(choice.plot()).values()))
+        assert_allclose(candidates[np.nanargmin(scores)], choice.candidates[choice.scores.argmin()])
+    with pytest.raises(ValueError, match="minimises no score"):
+        ks.density_bandwidth(y, "scott").plot()
+
+
+def test_without_matplotlib_the_extra_is_named(tmp_path):
+    code = "import sys, kernsmooth_core as ks; sys.modules['matplotlib'] = None; "
+    code += "ks.Density([1], 1).plot()"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False
+    )
+    assert b'pip install "kernsmooth-core[plot]"' in done.stderr
+
+
+def test_surfaces():
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    for model in (ks.Regression(x, x @ [1, 2], 0.4, undefined="nan"), ks.Density(x, 0.4)):
+        ax = model.plot()
+        lines(ax)
+        corners = ax.collections[0].get_coordinates()
+        at = np.asarray(corners[1:, 1:] + corners[:-1, :-1]).reshape(-1, 2) / 2
+        expected = getattr(model, "pdf", model)(at)
+        assert_allclose(ax.collections[0].get_array().filled(np.nan).ravel(), expected, atol=1e-8)
+    with pytest.raises(ValueError, match="one or two dimensions"):
+        ks.Density(np.eye(3), 1).plot(ax)
