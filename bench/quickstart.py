@@ -1,6 +1,8 @@
 """Smooth the Mauna Loa CO2 series, then ten million points."""
 
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import gettempdir
 
 import numpy as np
 from measure import errors, race, series
@@ -18,6 +20,18 @@ def carbon_dioxide() -> None:
     for year, level in zip(years, trend(years), strict=True):
         print(f"  {year}  {level:.1f} ppm")
     print(f"The seasons swing {np.nanstd(trend.residuals):.1f} ppm (RMS) round it.\n")
+    chosen = ks.Regression(date, ppm, nan_policy="omit")
+    print(f"With no bandwidth given, it follows the seasons: {chosen.choice}\n")
+    if find_spec("matplotlib"):
+        from matplotlib import pyplot
+
+        figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.4), layout="constrained")
+        trend.plot(left, level=None).set(title="A bandwidth of 365 days", ylabel="CO2, ppm")
+        recent = date >= np.datetime64("1999")
+        ks.Regression(date[recent], ppm[recent]).plot(right).set(title="The default, from 1999")
+        right.tick_params("x", labelrotation=30)
+        figure.savefig(picture := Path(gettempdir()) / "co2.png", dpi=90)
+        print(f"Saved a picture as {picture}\n")
 
 
 def ten_million_points() -> None:
