@@ -1,0 +1,33 @@
+site_name: kernsmooth-core
+theme: readthedocs
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - smoothing.md
+  - choosing.md
+  - windows.md
+  - density.md
+  - dimensions.md
+  - counts.md
+  - rbf.md
+  - ecosystem.md
+  - large.md
+  - converting.md
+  - accuracy.md
+  - performance.md
+  - reference.md
+  - c-api.md
+  - platforms.md
+  - architecture.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            show_root_heading: true
+            show_source: false
