@@ -31,12 +31,15 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 kernel_args = [
-  # `cdef inline` is how the kernels are specialised by degree, so it must not be a mere hint.
-  '-DCYTHON_INLINE=inline __attribute__((always_inline))',
   '-Wno-unused-function',  # Cython writes converters for structs that never reach Python
   '-fno-math-errno',
   '-fno-trapping-math',
 ]
+# `cdef inline` is how the kernels are specialised by degree, so it must not be a mere hint. A build
+# for debugging does without, and under the sanitizers compiles ten times sooner.
+if get_option('optimization') not in ['0', 'g', '1']
+  kernel_args += '-DCYTHON_INLINE=inline __attribute__((always_inline))'
+endif
 if cc.get_id() == 'gcc'
   kernel_args += [
     '-fno-tree-loop-distribute-patterns',  # or a few vectors are cleared by a slow string instruction

@@ -8,4 +8,5 @@ settings.register_profile(
     max_examples=25,
     suppress_health_check=[HealthCheck.too_slow],
 )
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=8)  # for sanitizers
 settings.load_profile("seeded")
