@@ -125,7 +125,7 @@ def cluster(n: int) -> None:
         *(
             "Samples per bandwidth",
             "In all",
-            "Making the data twice",
+            "Making the data",
             "The rest",
             "In memory, two threads",
         ),
@@ -141,7 +141,7 @@ def cluster(n: int) -> None:
     ):
         part = x[: 5 * chunks].compute(scheduler="sync"), y[: 5 * chunks].compute(scheduler="sync")
         smooth(x[:chunks], y[:chunks], 30).max().compute()
-        making = 2 * timed((x.max() + y.max()).compute) / size * 1e9
+        making = timed((x.max() + y.max()).compute) / size * 1e9
         for h in (30, 1000):
             total = timed(lambda h=h: smooth(x, y, h).max().compute()) / size * 1e9
             plain = race(partial(ks.smooth, *part, h, workers=2))[0] / (5 * chunks) * 1e9

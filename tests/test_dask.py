@@ -2,6 +2,7 @@
 
 import os
 import signal
+from unittest.mock import patch
 
 import dask
 import dask.array as da
@@ -18,7 +19,7 @@ from pandas.testing import assert_frame_equal
 from reference import KERNELS
 
 import kernsmooth_core as ks
-from kernsmooth_core.dask import density, smooth
+from kernsmooth_core.dask import chunks, density, smooth
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 
@@ -39,17 +40,33 @@ def problem(seed):
     return rng, x, y if seed % 3 else y[:, 0], rows, {"weights": weights, "nan_policy": "omit"}
 
 
-@settings(max_examples=50)
+@pytest.mark.parametrize("held", [np.inf, 0], ids=["handed on", "made again"])
 @given(seeds, kernels, st.integers(0, 2), st.sampled_from(["both", "both", "past"]))
-def test_halos_span_chunks_and_gaps(seed, kernel, degree, side):
+def test_halos_span_chunks_and_gaps(held, seed, kernel, degree, side):
     _, x, y, rows, options = problem(seed)
     options |= {"kernel": kernel, "degree": degree, "side": side, "undefined": "nan"}
     bandwidth = ks.Neighbors(9) if kernel != "gaussian" and seed % 5 == 0 else 1.03
-    result = smooth(x, da.from_array(y, (rows, *y.shape[1:])), bandwidth, **options)
+    with patch.object(chunks, "HELD_BYTES", held):
+        result = smooth(x, da.from_array(y, (rows, *y.shape[1:])), bandwidth, **options)
     assert result.chunks[0] == tuple(size for size in rows if size) or result.chunks[0] == rows
     assert_allclose(
         result.compute(scheduler="sync"), ks.smooth(x, y, bandwidth, **options), atol=1e-9
     )
+
+
+def test_large_series_is_made_once_and_finished_as_it_comes(monkeypatch):
+    monkeypatch.setattr(chunks, "HELD_BYTES", 0)
+    events = []
+
+    def noted(block, event):
+        events.append(event)
+        return np.sin(block)
+
+    y = da.arange(40_000.0, chunks=1000).map_blocks(noted, 1, meta=np.empty(0))
+    result = smooth(None, y, 3).map_blocks(noted, -1, meta=np.empty(0)).compute(scheduler="sync")
+    assert_allclose(result, np.sin(ks.smooth(None, np.sin(np.arange(40_000.0)), 3)), atol=1e-10)
+    assert events.count(1) == 40
+    assert np.cumsum(events).max() < 10
 
 
 @settings(max_examples=70)
@@ -123,7 +140,8 @@ def test_it_is_lazy_and_says_what_is_wrong():
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_on_a_cluster_that_loses_a_worker(tmp_path):
+def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "HELD_BYTES", 0)
     y, mark = np.random.default_rng(0).normal(size=40_000), tmp_path / "killed"
 
     def dying(block, block_id=None):

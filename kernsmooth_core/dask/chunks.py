@@ -9,6 +9,7 @@ import dask.array
 import numpy as np
 from dask.core import istask
 from dask.optimization import cull
+from dask.sizeof import sizeof
 
 from .._arrays import as_array
 from .._axis import as_axis
@@ -17,6 +18,9 @@ from .._pandas import labels_of, time_axis
 Chunk = dict[str, Any]  # the arguments of `smooth` that have a value for each row
 
 MERGED_AT_ONCE = 8
+
+HELD_BYTES = 2**27  # of y, below which a cluster may as well hold all of it
+RECIPE_BYTES = 2**24  # above which a graph holds the data themselves, and is no recipe for them
 
 
 def is_frame(values: object) -> bool:
@@ -97,7 +101,8 @@ class Chunks(NamedTuple):
             for name, meta in metas.items()
         } | self.numbers
 
-    def _rows(self) -> list[tuple[Any, ...]]:
+    def rows(self) -> list[tuple[Any, ...]]:
+        """For each chunk, its part of each input, delayed."""
         # Optimising would drop the references that keep persisted chunks alive.
         parts = [v.to_delayed(optimize_graph=not self._persisted()) for v in self.inputs.values()]
         return list(zip(*(p if isinstance(p, list) else p.ravel() for p in parts), strict=True))
@@ -107,27 +112,41 @@ class Chunks(NamedTuple):
         return bool(distributed and distributed.futures_of(list(self.inputs.values())))
 
     def delayed(self) -> list[Any]:
-        return [dask.delayed(self.packer())(*row) for row in self._rows()]
+        return [dask.delayed(self.packer())(*row) for row in self.rows()]
 
-    def loaders(self) -> list[Any]:
-        """For each chunk, a function, perhaps delayed, that gives its parts to two passes.
-
-        A chunk that is made on its own, as from a file, is made again each time. Otherwise the
-        scheduler would hold all of them from the first pass to the second.
-        """
-        rows, graph = self._rows(), dict[Any, Any]()
+    def recipes(self, rows: list[tuple[Any, ...]]) -> "Recipes | None":
+        """If the data may be large, and each chunk is made on its own, as from a file."""
+        y = self.inputs["y"]
+        if self._persisted() or (not is_frame(y) and y.nbytes < HELD_BYTES):
+            return None
+        graph = dict[Any, Any]()
         for part in rows[0]:
             graph |= dict(part.__dask_graph__())
-        if not self._persisted():
-            keys = [[part.key for part in row] for row in rows]
-            graphs = [cull(graph, own)[0] for own in keys]
-            tasks = [key for own in graphs for key, node in own.items() if istask(node)]
-            if len(set(tasks)) == len(tasks) >= len(rows):
-                return [partial(dask.get, own, row) for own, row in zip(graphs, keys, strict=True)]
-        return [dask.delayed(partial)(tuple, list(row)) for row in rows]
+        if sum(map(sizeof, graph.values())) > RECIPE_BYTES:
+            return None
+        keys, seen = [[part.key for part in row] for row in rows], set[Any]()
+        for own in keys:
+            tasks = {key for key, node in cull(graph, own)[0].items() if istask(node)}
+            if tasks & seen:
+                return None
+            seen |= tasks
+        return Recipes(graph, keys, self.packer())
 
     def packer(self) -> Callable[..., Chunk]:
         return partial(_checked_pack, list(self.inputs))
+
+
+class Recipes:
+    """Lets a task make chunks that it did not depend on."""
+
+    def __init__(
+        self, graph: dict[Any, Any], keys: list[list[Any]], pack: Callable[..., Chunk]
+    ) -> None:
+        self._graph, self._keys, self._pack = graph, keys, pack
+
+    def make(self, places: range) -> list[Chunk]:
+        keys = [self._keys[place] for place in places]
+        return [self._pack(*parts) for parts in dask.get(cull(self._graph, keys)[0], keys)]
 
 
 def merged(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:

@@ -1,26 +1,34 @@
 """Smooths a sorted series chunk by chunk, each with the rows beside it that its windows reach.
 
-A halo is measured in x, so it may span any number of chunks. A first pass cuts the two ends from
-each chunk, and those are handed along in each direction, trimmed as they go.
+One task smooths a chunk's interior and cuts off its ends. Another takes the ends of the chunks
+beside it, and finishes. A halo is measured in x, so it may span any number of chunks. If halos are
+handed along for that, nothing finishes until all has begun, and the whole result is held. So where
+it can, a task makes the further chunks again itself.
 """
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
 
 from .. import _core
-from .._arrays import Flags
+from .._arrays import Flags, Floats, Rows
 from .._axis import as_distance, read_axis
-from .._pandas import labels_of
+from .._pandas import Labels, labels_of
 from .._smooth import smooth as smooth_in_memory
 from .._window import Neighbors
-from .chunks import Chunk, Chunks, is_frame
+from .chunks import Chunk, Chunks, Recipes, is_frame
 
 WEIGHTED_REACH = 60  # bandwidths of a Gaussian, which allow for any ratio of two weights
-FIRST_LOOK = 1024  # rows at the end of a chunk; it doubles until the halo is within it
+FIRST_LOOK = 1024  # rows at the end of a chunk; it grows until the halo is within it
+
+
+class Halo(NamedTuple):
+    rows: Chunk
+    closed: bool  # no row further in is needed
 
 
 class Window(NamedTuple):
@@ -28,19 +36,23 @@ class Window(NamedTuple):
     gaussian: bool
     degree: int
 
-    def end(self, chunk: Chunk, last: bool) -> Chunk:
+    def end(self, chunk: Chunk, last: bool) -> Halo:
         """The rows at one end that any query beyond it may need."""
         size, look = len(chunk["x"]), FIRST_LOOK
         while True:
-            rows = (
-                np.arange(max(size - look, 0), size)[::-1] if last else np.arange(min(look, size))
-            )
-            part = {name: values[rows] for name, values in chunk.items()}
-            needed = self._needed(part)
-            if look >= size or (needed is not None and not needed[-1]):
-                rows = np.sort(rows if needed is None else rows[needed])
-                return {name: values[rows] for name, values in chunk.items()}
+            rows = np.arange(min(look, size))
+            rows = size - 1 - rows if last else rows
+            needed = self._needed(_part(chunk, rows))
+            closed = needed is not None and not needed[-1]
+            if closed or look >= size:
+                return Halo(_part(chunk, np.sort(rows[needed] if closed else rows)), closed)
             look *= 4
+
+    def extended(self, last: bool, halo: Halo, *further: Chunk) -> Halo:
+        """With rows from further away, the nearest chunk first."""
+        if halo.closed:
+            return halo
+        return self.end(_joined(*[halo.rows, *further][:: -1 if last else 1]), last)
 
     def _needed(self, part: Chunk) -> Flags | None:
         """For rows that lead inwards from an end. None if they are too few to tell."""
@@ -86,55 +98,98 @@ def _check_order(chunk: Chunk) -> None:
         raise ValueError("x must be sorted across all chunks. For unsorted data, give `at`.")
 
 
-def _ends(window: Window, pack: Callable[..., Chunk], load: Any) -> tuple[Chunk, Chunk]:
-    chunk = pack(*load())
-    return window.end(chunk, False), window.end(chunk, True)
-
-
-def _handed_on(window: Window, last: bool, halo: Chunk | None, ends: tuple[Chunk, Chunk]) -> Chunk:
-    """The halo on the far side of a chunk, from that on its near side."""
-    return window.end(_joined(halo, ends[1]) if last else _joined(ends[0], halo), last)
-
-
-def _part(chunk: Chunk, rows: slice) -> Chunk:
+def _part(chunk: Chunk, rows: slice | Rows) -> Chunk:
     return {name: values[rows] for name, values in chunk.items()}
 
 
-def _between(
-    arguments: dict[str, Any], before: Chunk | None, chunk: Chunk, after: Chunk | None
-) -> Any:
-    begin, size = 0 if before is None else len(before["x"]), len(chunk["x"])
-    if not size:
-        return np.empty(chunk["y"].shape)
-    _check_order(rows := _joined(before, chunk, after))
-    return smooth_in_memory(**rows, **arguments)[begin : begin + size]
+class Begun(NamedTuple):
+    """A chunk whose ends, or else all of whose rows, await the halos."""
+
+    labels: Labels | None
+    first: Chunk
+    values: Floats | None = None
+    inner: tuple[Chunk, Chunk] | None = None  # the halos of the two ends within the chunk
+    last: Chunk | None = None
 
 
-def _smoothed(
-    window: Window,
-    arguments: dict[str, Any],
-    pack: Callable[..., Chunk],
-    load: Any,
-    *halos: Chunk | None,
-) -> Any:
-    parts = load()
-    chunk, (before, after) = pack(*parts), halos
-    # The ends of the halos have no say in what is undefined.
-    silent: dict[str, Any] = {**arguments, "undefined": "nan"}
-    head, tail = (len(window.end(chunk, last)["x"]) for last in (False, True))
-    if min(head, tail) and 4 * (head + tail) < len(chunk["x"]):  # only the ends need copying
-        _check_order(chunk)
-        values = smooth_in_memory(**chunk, **silent)
-        inner = window.end(_part(chunk, slice(head, None)), False)
-        values[:head] = _between(silent, before, _part(chunk, slice(head)), inner)
-        inner = window.end(_part(chunk, slice(-tail)), True)
-        values[-tail:] = _between(silent, inner, _part(chunk, slice(-tail, None)), after)
+class Smoother(NamedTuple):
+    window: Window
+    arguments: dict[str, Any]
+    pack: Callable[..., Chunk]
+
+    def begin(self, *parts: Any) -> tuple[Begun, Halo, Halo]:
+        """With the halos that it gives to the chunks before and after it."""
+        chunk, end = self.pack(*parts), self.window.end
+        labels = labels_of(None, parts[list(chunk).index("y")])
+        first, last = end(chunk, False), end(chunk, True)
+        head, tail = len(first.rows["x"]), len(last.rows["x"])
+        if min(head, tail) and 4 * (head + tail) < len(chunk["x"]):
+            _check_order(chunk)
+            silent: dict[str, Any] = {**self.arguments, "undefined": "nan"}
+            values = smooth_in_memory(**chunk, **silent)
+            after = end(_part(chunk, slice(head, None)), False)
+            before = end(_part(chunk, slice(-tail)), True)
+            quiet = self.arguments.get("undefined") == "nan" or values[head:-tail].min() > -np.inf
+            if quiet and after.closed and before.closed:
+                begun = Begun(labels, first.rows, values, (after.rows, before.rows), last.rows)
+                return begun, first, last
+        return Begun(labels, chunk), first, last
+
+    def handed_on(self, last: bool, further: Halo | None, halo: Halo) -> Halo:
+        return halo if further is None else self.window.extended(last, halo, further.rows)
+
+    def _completed(
+        self, last: bool, halo: Halo | None, recipes: Recipes | None, places: range
+    ) -> Chunk | None:
+        step = 1
+        while halo and not halo.closed and recipes and places:
+            halo = self.window.extended(last, halo, *recipes.make(places[:step]))
+            places, step = places[step:], 2 * step
+        return halo.rows if halo else None
+
+    def _between(self, before: Chunk | None, chunk: Chunk, after: Chunk | None) -> Any:
+        if not len(chunk["x"]):
+            return np.empty(chunk["y"].shape)
+        _check_order(rows := _joined(before, chunk, after))
+        at = rows["x"][len(before["x"]) if before else 0 :][: len(chunk["x"])]
+        return smooth_in_memory(**rows, **self.arguments, at=at)
+
+    def finish(
+        self,
+        begun: Begun,
+        halos: list[Halo | None],
+        recipes: Recipes | None,
+        place: int,
+        count: int,
+    ) -> Any:
+        before = self._completed(True, halos[0], recipes, range(place - 2, -1, -1))
+        after = self._completed(False, halos[1], recipes, range(place + 2, count))
+        if begun.inner is None or begun.last is None:
+            values = self._between(before, begun.first, after)
+        else:
+            values = np.require(begun.values, requirements="W")  # a retry writes the same again
+            values[: len(begun.first["x"])] = self._between(before, begun.first, begun.inner[0])
+            values[-len(begun.last["x"]) :] = self._between(begun.inner[1], begun.last, after)
+        return begun.labels.attach(values) if begun.labels else values
+
+
+def _tasks(smoother: Smoother, chunks: Chunks) -> list[Any]:
+    rows = chunks.rows()
+    begin, hand_on, finish = (
+        dask.delayed(smoother.begin, nout=3),
+        dask.delayed(smoother.handed_on),
+        dask.delayed(smoother.finish),
+    )
+    begun, firsts, lasts = zip(*(begin(*row) for row in rows), strict=True)
+    befores, afters = [None, *lasts[:-1]], [None, *firsts[:0:-1]]
+    if recipes := chunks.recipes(rows):
+        shared = dask.delayed(recipes, traverse=False)
     else:
-        values = _between(silent, before, chunk, after)
-    if arguments.get("undefined") != "nan" and np.isnan(values.min(initial=0)):
-        smooth_in_memory(**_joined(before, chunk, after), **arguments, at=chunk["x"])
-    labels = labels_of(None, parts[list(chunk).index("y")])
-    return labels.attach(values) if labels else values
+        shared = None
+        befores = list(accumulate(befores, partial(hand_on, True)))
+        afters = list(accumulate(afters, partial(hand_on, False)))
+    halos = zip(befores, afters[::-1], strict=True)
+    return [finish(begun[i], list(pair), shared, i, len(rows)) for i, pair in enumerate(halos)]
 
 
 def smooth(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> Any:
@@ -144,16 +199,8 @@ def smooth(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> Any:
     window = Window(
         bandwidth, getattr(kernel, "name", kernel) == "gaussian", options.get("degree", 1)
     )
-    pack, loaders = chunks.packer(), chunks.loaders()
-    ends = list(map(dask.delayed(partial(_ends, window, pack)), loaders))
-    befores, afters = [None], [None]
-    for forward, backward in zip(ends[:-1], ends[:0:-1], strict=True):
-        befores.append(dask.delayed(partial(_handed_on, window, True))(befores[-1], forward))
-        afters.append(dask.delayed(partial(_handed_on, window, False))(afters[-1], backward))
-    task = dask.delayed(
-        partial(_smoothed, window, {"bandwidth": bandwidth, **options, **chunks.numbers}, pack)
-    )
-    parts = list(map(task, loaders, befores, afters[::-1]))
+    arguments = {"bandwidth": bandwidth, **options, **chunks.numbers}
+    parts = _tasks(Smoother(window, arguments, chunks.packer()), chunks)
     y = chunks.inputs["y"]
     if is_frame(y):
         from dask.dataframe import from_delayed
