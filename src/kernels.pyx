@@ -25,6 +25,7 @@ cdef extern from "tables.h":
     enum: SLIVERS
     enum: SLIVER_TERMS
     enum: EDGE_TERMS
+    enum: EXP_TERMS
     enum: MILLS_TERMS
     enum: LEGENDRE_NODES
 
@@ -49,6 +50,7 @@ cdef extern from "tables.h":
     const double TILE_STEPS[9][CELL_TERMS * STEP_ROW]
     const double* PEAK
     const double EDGE_MASS[7][EDGE_TERMS]
+    const double* EXP_SERIES
     const double* MILLS
     const double MILLS_SHIFT
     const double LEGENDRE[2][LEGENDRE_NODES]

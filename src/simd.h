@@ -113,6 +113,13 @@ SIMD void store_some(double *to, vec v, ptrdiff_t count) {
 
 #endif
 
+/* 0 in the other lanes. */
+#if LANES == 8
+SIMD vec keep(mask m, vec v) { return _mm512_maskz_mov_pd(m, v); }
+#else
+SIMD vec keep(mask m, vec v) { return (vec)(m & (mask)v); }
+#endif
+
 /* How many independent chains of arithmetic keep the units busy and still fit the registers. */
 #define CHAINS (LANES == 8 ? 6 : 4)
 

@@ -19,6 +19,7 @@ BLOCK_ROWS = 5  # rows that share one pass; 2 x 5 accumulators fit the 16 regist
 TAYLOR_TERMS = 60  # on each side; the terms left out are below 1e-24
 STEP_ROW = 24  # CELL_TERMS, in whole vectors
 SLIVERS, SLIVER_TERMS = 16, 8  # parts of a cell, and the powers that describe one
+EXP_TERMS = 11  # of exp over -log(2) / 2 .. log(2) / 2; the next is below 3e-16
 MILLS_SHIFT, MILLS_TERMS = 5, 24  # the next term of the series is below 1e-16
 LEGENDRE_NODES = 32  # integrate exp(-45 s) over 0 .. 1 to rounding
 
@@ -252,6 +253,19 @@ def density_tables() -> str:
     )
 
 
+def exp_table() -> str:
+    radius = Fraction(math.log(2) / 2)
+    rows = [
+        [c * radius**power / math.factorial(power) for c in economised(power, EXP_TERMS, 0)]
+        for power in range(2 * EXP_TERMS)
+    ]
+    series = (float(sum(column) / radius**j) for j, column in enumerate(zip(*rows, strict=True)))
+    return (
+        f"enum {{ EXP_TERMS = {EXP_TERMS} }};\n"
+        f"static const double EXP_SERIES[] = {braces(series)};\n"
+    )
+
+
 def square(name: str, rows: Iterable[Iterable[float]]) -> str:
     return array(f"{name}[NODES][NODES]", rows)
 
@@ -271,6 +285,7 @@ def header() -> str:
         + square("CHOOSE", ([math.comb(n, k) for k in index] for n in index))
         + expansion("SHORT_EXPANSION", terms=20, order=2, reach=4, growth=10, errors=SHORT_ERRORS)
         + expansion("LONG_EXPANSION", terms=30, order=6, reach=5, growth=3.5, errors=LONG_ERRORS)
+        + exp_table()
         + tile_steps()
         + density_tables()
     )

@@ -25,6 +25,7 @@ cdef extern from "simd.h" nogil:
     mask less(vec a, vec b)
     mask at_most(vec a, vec b)
     vec choose(mask m, vec a, vec b)
+    vec keep(mask m, vec v)
     unsigned lanes_set(mask m)
     int count_set(mask m)
     int first_set(mask m)
@@ -40,10 +41,6 @@ cdef inline mask positive(vec v) noexcept nogil:
 
 cdef inline mask finite(vec v) noexcept nogil:
     return less(vabs(v), splat(INFINITY))
-
-
-cdef inline vec keep(mask m, vec v) noexcept nogil:
-    return choose(m, v, splat(0))
 
 
 cdef inline vec reciprocal(vec v) noexcept nogil:
@@ -91,22 +88,20 @@ cdef inline double highest_lane(vec v) noexcept nogil:
 
 
 cdef inline void exponentiate(vec* x, int count) noexcept nogil:
-    """exp, to 2 ulp, of up to CHAINS vectors with |x| < 700: 2**n * exp(r), |r| <= log(2) / 2."""
+    """exp, to 3 ulp, of up to CHAINS vectors with |x| < 700: 2**n * exp(r), |r| <= log(2) / 2."""
     # Adding 1.5 * 2**52 rounds to a whole number and leaves it in the low bits.
     cdef double rounder = 6755399441055744.0 + 1023.0
     # log(2) in two parts; the first has 32 bits, so its product with n is exact.
     cdef double log2_hi = 0.6931471803691238, log2_lo = 1.9082149292705877e-10
-    cdef double coefficient = 1.0 / 479001600.0
     cdef vec rounded[CHAINS]
     cdef vec r[CHAINS]
     cdef int j, k
     for j in range(count):
         rounded[j] = x[j] * 1.4426950408889634 + rounder
         r[j] = (x[j] - (rounded[j] - rounder) * log2_hi) - (rounded[j] - rounder) * log2_lo
-        x[j] = splat(coefficient)
-    for k in range(12, 0, -1):  # the Taylor series, from r**12 / 12!
-        coefficient *= k
+        x[j] = splat(EXP_SERIES[EXP_TERMS - 1])
+    for k in range(EXP_TERMS - 2, -1, -1):
         for j in range(count):
-            x[j] = x[j] * r[j] + coefficient
+            x[j] = x[j] * r[j] + EXP_SERIES[k]
     for j in range(count):
         x[j] *= bits_to_exponent(rounded[j])

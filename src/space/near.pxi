@@ -28,6 +28,7 @@ cdef struct Near:
     vec* weights
     # A sum of weights, and of those times y, needs no list. It is folded in leaf by leaf.
     bint folding
+    bint usual  # it is folded, with a Gaussian of fixed width and no sample left out
     const double* y  # or NULL
     double scale, base  # the top level and the y there, when the first leaf was folded
     vec mass, rise
@@ -151,7 +152,7 @@ cdef inline void fold_leaf(
     near.rise += rise
 
 
-cdef void take_leaf(Near* near, Py_ssize_t leaf) noexcept nogil:
+cdef void take_any_leaf(Near* near, Py_ssize_t leaf) noexcept nogil:
     cdef const Cloud* cloud = near.cloud
     cdef vec levels[LEAF_VECTORS]
     cdef vec shapes[LEAF_VECTORS]
@@ -192,6 +193,49 @@ cdef void take_leaf(Near* near, Py_ssize_t leaf) noexcept nogil:
             near.shapes[vector_count(near) + j] = shapes[j]
     near.leaves[near.count] = leaf
     near.count += 1
+
+
+cdef void fold_gaussian(Near* near, Py_ssize_t leaf) noexcept nogil:
+    """Once the scale is set, the usual leaf goes from positions to sums without leaving the
+    registers. Where a level is out of range, the sums are masked here or refused by `fold`."""
+    cdef const Cloud* cloud = near.cloud
+    cdef double floor = max(cutoff(near) - near.scale, LOWEST_EXPONENT)
+    cdef vec u, mass = splat(0), rise = splat(0), highest = splat(-INFINITY)
+    cdef vec weights[4]
+    cdef mask counts[4]
+    cdef Py_ssize_t i
+    cdef int j, k
+    for i from leaf * BOX_LEAF <= i < (leaf + 1) * BOX_LEAF by 4 * LANES:
+        clear(weights, 4)
+        for k in range(cloud.axes):
+            for j in range(4):
+                u = load(cloud.x + k * cloud.stride + i + j * LANES) - near.a[k]
+                u *= cloud.per_width[k]
+                weights[j] += u * u
+        for j in range(4):
+            weights[j] = weights[j] * -0.5 - near.scale
+            if cloud.weighted:
+                weights[j] += load(cloud.levels + i + j * LANES)
+            highest, counts[j] = vmax(weights[j], highest), less(splat(floor), weights[j])
+        exponentiate(weights, 4)
+        for j in range(4):
+            weights[j] = keep(counts[j], weights[j])
+        mass += (weights[0] + weights[1]) + (weights[2] + weights[3])
+        if near.y:
+            for j in range(4):
+                weights[j] *= load(near.y + i + j * LANES) - near.base
+            rise += (weights[0] + weights[1]) + (weights[2] + weights[3])
+    near.mass += mass
+    near.rise += rise
+    if lanes_set(less(splat(near.top - near.scale), highest)):
+        near.top = near.scale + highest_lane(highest)
+
+
+cdef inline void take_leaf(Near* near, Py_ssize_t leaf) noexcept nogil:
+    if near.usual and near.scale > REMOTE and (leaf + 1) * BOX_LEAF <= near.cloud.size:
+        fold_gaussian(near, leaf)
+    else:
+        take_any_leaf(near, leaf)
 
 
 cdef void visit(Near* near, Py_ssize_t node, Range leaves, double level) noexcept nogil:
@@ -267,7 +311,8 @@ cdef double weigh_listed(const Near* near, double scale, double depth, vec* weig
 cdef bint fold(Near* near, const double* y) noexcept nogil:
     """Returns whether the sums hold. If not, the samples must be gathered."""
     near.folding, near.y, near.mass, near.rise = True, y, splat(0), splat(0)
+    near.usual = near.cloud.kernel == GAUSSIAN and not (near.cloud.neighbors or near.apart)
     near.top = near.missed = near.scale = -INFINITY
     visit(near, 0, Range(0, near.cloud.stride // BOX_LEAF), INFINITY)
-    near.folding = False
+    near.folding = near.usual = False
     return REMOTE < near.top < near.scale + MOST_RISE

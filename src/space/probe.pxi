@@ -166,7 +166,7 @@ cdef int probe_cloud(
         job.plane.asked = 1 + cloud.axes * (probe.derivative > 0)
         job.plane.room, job.plane.capacity, job.plane.full_rank = NULL, 0, 0
         near.cloud, near.apart, near.width, near.per_width = cloud, probe.gap >= 0, 1, 1
-        near.levels, near.folding = <vec*>(job + 1), False
+        near.levels, near.folding, near.usual = <vec*>(job + 1), False, False
         near.shapes, near.weights = near.levels + vectors, near.levels + 2 * vectors
         near.leaves = <Py_ssize_t*>(near.levels + 3 * vectors)
         for i in range(begin, end):
