@@ -9,6 +9,8 @@ from ._arrays import Floats, Rows
 __version__: str
 KERNELS: tuple[str, ...]
 FAMILIES: tuple[str, ...]
+sums_per_query: int
+largest_streamed_y: float
 full_reach: list[float]
 highest_degree: int
 most_axes: int

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import _family, _periodic
+from . import _core, _family, _periodic
 from ._arrays import Floats, Rows
 from ._coordinates import Coordinates, check_range
 from ._engine import Ask, Engine, Queries
@@ -158,7 +158,7 @@ class Curve:
     def partial_sums(self, at: Coordinates) -> Floats:
         """The sums of a local line, to merge with those of other samples."""
         (queries, rows), engine = self.checked(at), self.passes[0].engine
-        sums = np.full((len(at.hi), 9), np.nan)
+        sums = np.full((len(at.hi), _core.sums_per_query), np.nan)
         if queries is not None and isinstance(engine, Engine):
             sums[slice(None) if rows is None else rows] = engine.partial_sums(queries)
         return sums

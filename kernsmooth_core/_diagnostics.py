@@ -92,9 +92,7 @@ def _smoothed_harmonics(curve: Curve, at: Coordinates, ask: Ask) -> tuple[Floats
     """r and Q of `harmonics`, and for each query the z with l = r * (Q @ z)."""
     samples, period, bandwidth = curve.passes[-1].samples, curve.period, curve.window.bandwidth
     roots, basis = _periodic.harmonics(samples, period or 0, bandwidth)
-    smoothed, series = (
-        np.empty((len(at.hi), basis.shape[1])),
-        samples._replace(y=basis / roots[:, None]),
-    )
+    smoothed = np.empty((len(at.hi), basis.shape[1]))
+    series = samples._replace(y=basis / roots[:, None])
     Curve(series, bandwidth, period, curve.options._replace(robust=0)).estimate(at, ask, smoothed)
     return roots, basis, smoothed

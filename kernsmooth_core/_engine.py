@@ -90,14 +90,20 @@ class Engine:
         engine = self if self.survey["ordered"] else self._in_order
         if queries.ordered:
             return engine._estimate_columns(queries, ask, out)
-        order, estimates = queries.at.order(self._options.workers), np.empty(out.shape)
+        own = queries.at is self.samples.x
+        order = self._order if own else queries.at.order(self._options.workers)
+        estimates = np.empty(out.shape)
         tally = engine._estimate_columns(queries.take(order)._replace(ordered=True), ask, estimates)
         out[order] = estimates
         return tally
 
     @cached_property
+    def _order(self) -> Rows:
+        return self.samples.x.order(self._options.workers)
+
+    @cached_property
     def _in_order(self) -> "Engine":
-        return Engine(self.samples.in_order(self._options.workers), self.window, self._options)
+        return Engine(self.samples.take(self._order), self.window, self._options)
 
     def _estimate_columns(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
         queries, y, missed = self.measured(queries), self.samples.y, np.empty(len(out), np.uint8)
@@ -123,14 +129,13 @@ class Engine:
 
     def partial_sums(self, queries: Queries) -> Floats:
         """A row for each query, with the fields of `Line` in dask/sums.py."""
-        order, sums = queries.at.order(self._options.workers), np.empty((len(queries.at.hi), 9))
-        self._core.partial_sums(queries.take(order).question(Ask()), sums)
-        return sums[np.argsort(order)]
+        order = queries.at.order(self._options.workers)
+        in_order, sums = np.empty((2, len(order), _core.sums_per_query))
+        self._core.partial_sums(queries.take(order).question(Ask()), in_order)
+        sums[order] = in_order
+        return sums
 
     def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
         """The weight of each sample in the estimate at one query; zeros if there is none."""
-        weights, question = (
-            np.zeros(len(self.samples.y)),
-            query.question(ask),
-        )
-        return weights, Tally(*self._core.equivalent_weights(question, weights))
+        weights = np.zeros(len(self.samples.y))
+        return weights, Tally(*self._core.equivalent_weights(query.question(ask), weights))

@@ -78,7 +78,6 @@ def time_axis(x: Any, y: Any, bandwidth: object) -> Any:
 
 def zoned(times: NDArray[Any], zone: str) -> Any:
     """Times in UTC, in their zone: as pandas' objects if it has a name, or else as datetimes."""
-
     naive = times.view(times.dtype.str)
     if not zone or naive.ndim > 1:
         aware = np.frompyfunc(lambda t: t and t.replace(tzinfo=datetime.UTC), 1, 1)

@@ -97,19 +97,13 @@ class Regression(Frozen):
         options: Options,
         choice: BandwidthChoice | None,
     ) -> None:
-        model = Model(
-            samples,
-            unit,
-            *read_lengths(bandwidth, period, unit, options.kernel),
-            options,
-            reusable=True,
-        )
-        bandwidth, period = (
-            stated(model.bandwidth if unit.axes > 1 else bandwidth, unit),
-            stated(period, unit),
-        )
+        width, length = read_lengths(bandwidth, period, unit, options.kernel)
         vars(self).update(
-            _model=model, _bandwidth=bandwidth, _period=period, _choice=choice, _cache={}
+            _model=Model(samples, unit, width, length, options, reusable=True),
+            _bandwidth=stated(width if unit.axes > 1 else bandwidth, unit),
+            _period=stated(period, unit),
+            _choice=choice,
+            _cache={},
         )
 
     def __call__(self, at: ArrayLike | None = None, derivative: int | None = None) -> Any:
@@ -142,11 +136,8 @@ class Regression(Frozen):
             values = evaluate(self._model, None, 0, None)
             values.flags.writeable = False
             self._cache["fitted"] = values
-        return (
-            self._labels.attach(self._cache["fitted"].copy())
-            if self._labels
-            else self._cache["fitted"]
-        )
+        values = self._cache["fitted"]
+        return self._labels.attach(values.copy()) if self._labels else values
 
     @property
     def residuals(self) -> Any:

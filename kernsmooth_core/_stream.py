@@ -21,8 +21,6 @@ from ._window import Neighbors
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-LARGEST_Y = 1e270  # as in stream.pxi
-
 
 class Stream(Stored):
     """Smooths a series a batch at a time, as ``smooth(..., side="past")`` would all of it.
@@ -142,7 +140,8 @@ class Stream(Stored):
             refuse(name, np.isnan(values), "missing", "Leave such rows out of a stream.")
             refuse(name, np.isinf(values), "infinite")
         check_range("x", x, x.hi.min(), x.hi.max())
-        refuse("y", np.abs(y) > LARGEST_Y, "huge", f"A stream takes values up to {LARGEST_Y}.")
+        largest = _core.largest_streamed_y
+        refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
         # The last series is not yet touched, or has been put back.
         hi, lo, _ = (
             map(np.frombuffer, self._series[-1].recent())

@@ -65,5 +65,5 @@ include "driver/stream.pxi"
 include "driver/helpers.pxi"
 
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
-full_reach = FULL_REACH
+full_reach, sums_per_query, largest_streamed_y = FULL_REACH, PARTIAL_SUMS, LARGEST_STREAMED_Y
 highest_degree, most_axes, most_curved_axes = HIGHEST_DEGREE, MAX_AXES, MOST_CURVED_AXES

@@ -84,20 +84,8 @@ def regression_bandwidth(
     """
     window = Neighbors(1) if switch("neighbors", neighbors) else None
     side = "past" if method == "forward" and side == "both" else side
-    options = checked(
-        window,
-        kernel,
-        degree,
-        derivative,
-        side,
-        robust,
-        nan_policy,
-        "nan",
-        True,
-        "auto",
-        workers,
-        family,
-    )
+    policies = nan_policy, "nan", True, "auto", workers, family
+    options = checked(window, kernel, degree, derivative, side, robust, *policies)
     labels_of(x, y, weights=weights, trials=trials, exposure=exposure, groups=groups)
     samples, unit = read_samples(x, y, weights)
     samples = read_counts(samples, options, trials, exposure)[0]

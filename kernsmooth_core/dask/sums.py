@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._arrays import Flags, Floats
 from .._axis import read_queries
 from .._curve import Curve
@@ -75,7 +76,7 @@ def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]
     samples, unit = read_samples(chunk["x"], chunk["y"], chunk.get("weights"))
     width, period = read_lengths(bandwidth, options.get("period"), unit, settings.kernel)
     queries, columns = read_queries(at, unit)[0], samples.y.reshape(len(samples.y), -1).T
-    fields = np.zeros((9, len(queries.hi), len(columns)))
+    fields = np.zeros((_core.sums_per_query, len(queries.hi), len(columns)))
     fields[0] = fields[4] = -np.inf
     for i, y in enumerate(columns):
         try:
@@ -140,16 +141,7 @@ def merge_lines(a: Line | None, b: Line | None) -> Line | None:
         b.squares, light, shares[1], across
     )
     mean_y = a.mean_y + np.where(logs[1] > OUTSKIRTS, light * rise, 0)
-    return Line(
-        total,
-        a.pivot,
-        lean,
-        mean_y,
-        log_variance,
-        slope,
-        squares,
-        a.per_second,
-    )
+    return Line(total, a.pivot, lean, mean_y, log_variance, slope, squares, a.per_second)
 
 
 def estimates(line: Line | None, shape: tuple[int, ...], options: dict[str, Any]) -> Any:
