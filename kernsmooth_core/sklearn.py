@@ -32,6 +32,7 @@ EXPECTED_FAILED_CHECKS = {
     )
 }
 
+ROWS_PER_CENTER, MOST_CENTERS = 8, 30  # by default
 
 # The core checks that values are finite, in a pass that it makes anyway.
 UNCHECKED = {"ensure_all_finite": False}
@@ -63,6 +64,10 @@ def _answers(estimator: Any, X: Any, answer: Callable[[Any], Any]) -> Any:
 def _plain(weights: Any) -> Any:
     """Rows pair by position in scikit-learn, whatever their labels."""
     return None if weights is None else np.asarray(weights)
+
+
+def _distinct(rows: Any) -> int:
+    return max(len(np.unique(rows, axis=0)), 1)
 
 
 def _seed(random_state: Any) -> int:
@@ -158,13 +163,13 @@ class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
 class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """An `RBFNetwork`, which is `network_` once fitted.
 
-    Its parameters are those of the network. A count of `centers` is cut to the number of distinct
-    rows, so that small folds work.
+    Its parameters are those of the network. By default there is a centre for every 8 rows, up to
+    30. A count of `centers` is cut to the number of distinct rows, so that small folds work.
     """
 
     def __init__(
         self,
-        centers: Any = 30,
+        centers: Any = None,
         bandwidth: Any = "auto",
         *,
         normalized: bool = False,
@@ -181,10 +186,12 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         X, y = _samples(self, X, y)
         options, weights = self.get_params(), _plain(sample_weight)
         options["rng"] = _seed(options.pop("random_state"))
-        if isinstance(self.centers, int | np.integer):
-            present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
-            if len(np.unique(present[: 4 * self.centers], axis=0)) < self.centers:
-                options["centers"] = min(self.centers, max(len(np.unique(present, axis=0)), 1))
+        present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
+        if self.centers is None:
+            options["centers"] = min(len(present) // ROWS_PER_CENTER + 1, MOST_CENTERS)
+        count = options["centers"]
+        if isinstance(count, int | np.integer) and _distinct(present[: 4 * count]) < count:
+            options["centers"] = min(count, _distinct(present))
         with _named_as_usual(X, y):
             self.network_ = RBFNetwork(X, y, weights=weights, **options)
         return self

@@ -107,3 +107,12 @@ def test_auto_does_not_interpolate_noise_with_many_centres(centers):
     x = rng.uniform(0, 10, 300)
     net = ks.RBFNetwork(x, np.sin(x) + rng.normal(0, 0.2, 300), centers or x)
     assert_allclose(net(at), np.sin(at), atol=0.2)
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_auto_does_not_swing_between_sparse_samples(seed, normalized):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=100)
+    net = ks.RBFNetwork(x, np.sin(x) + rng.normal(0, 0.3, 100), 30, normalized=normalized)
+    assert np.abs(net(np.linspace(x.min(), x.max(), 1000))).max() < 2.5

@@ -52,10 +52,11 @@ class Solution(NamedTuple):
     terms: Floats  # a row for each function, then one for the intercept unless it is normalized
     squares: float  # of the residuals and the penalty
     freedom: float
+    root: Floats  # of the covariance of the terms, over the variance of the noise
 
 
-def _design(data: Data, basis: Basis, rows: slice) -> Floats:
-    values = basis.sums(data.x[rows], None, data.workers)
+def _design(data: Data, basis: Basis, x: Floats) -> Floats:
+    values = basis.sums(x, None, data.workers)
     return values if basis.normalized else np.c_[values, np.ones(len(values))]
 
 
@@ -65,7 +66,7 @@ def solve(data: Data, basis: Basis) -> Solution:
     size = count + (not basis.normalized)
     step, upper = max(BLOCK_VALUES // size, 2 * size), np.empty((0, size + data.y.shape[1]))
     for rows in (slice(begin, begin + step) for begin in range(0, n, step)):
-        block = np.c_[_design(data, basis, rows), data.y[rows]] * data.roots[rows, None]
+        block = np.c_[_design(data, basis, data.x[rows]), data.y[rows]] * data.roots[rows, None]
         upper = np.asarray(np.linalg.qr(np.r_[upper, block], mode="r"))
     matrix, targets = upper[:, :size], upper[:, size:]
     if data.ridge:
@@ -75,7 +76,8 @@ def solve(data: Data, basis: Basis) -> Solution:
     rank = np.count_nonzero(values > WEAKEST * values[0])
     terms = right[:rank].T @ (left[:, :rank].T @ targets / values[:rank, None])
     squares = float(np.square(matrix @ terms - targets).sum())
-    return Solution(basis, terms, squares, float(np.square(left[: len(upper), :rank]).sum()))
+    freedom = float(np.square(left[: len(upper), :rank]).sum())
+    return Solution(basis, terms, squares, freedom, right[:rank].T / values[:rank])
 
 
 def k_means(x: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -108,17 +110,35 @@ def spacing(centres: Floats, x: Floats) -> float:
     return scale * float(np.median(KDTree(distinct / scale).query(distinct / scale, [2])[0]))
 
 
+def _midpoints(centres: Floats, x: Floats) -> Floats:
+    """From each centre to the next few; on a line, across the widest gaps of the samples too."""
+    from scipy.spatial import KDTree
+
+    points = centres / (float(np.abs(centres).max()) or 1.0)
+    nearest = KDTree(points).query(points, range(1, min(len(points), 4) + 1))[1]
+    found = (centres[:, None] / 2 + centres[nearest] / 2).reshape(-1, x.shape[1])
+    if x.shape[1] == 1:
+        widest = np.argsort(np.diff(x[:, 0]))[-len(centres) :]
+        found = np.r_[found, x[widest] / 2 + x[widest + 1] / 2]
+    inside = (x.min(axis=0) <= found) & (found <= x.max(axis=0))
+    return np.compress(inside.all(axis=1), found, axis=0)
+
+
 def best_width(data: Data, centres: Floats, normalized: bool) -> Floats:
     """One for all the centres: the narrowest whose corrected AIC is within 2 of the least.
 
-    Wider ones fit about as well, but their coefficients cancel, and swing beyond the data.
+    Wider ones fit about as well, but their coefficients cancel, and swing where no sample holds
+    them. AIC sees only the samples, so the variance between them counts too.
     """
     step, n, scores = spacing(centres, data.x), len(data.x), []
     widths = np.geomspace(NARROWEST * step, max(2 * step, spread_of(data.x)), WIDTHS_TRIED)
+    between = _midpoints(centres, data.x)
     for width in widths:
         fit = solve(data, Basis(centres, np.full(len(centres), width), normalized))
         room = n - fit.freedom - 2
         penalty = 2 * (fit.freedom + 1) / room if room > 0.5 else math.inf
+        variances = np.square(_design(data, fit.basis, between) @ fit.root).sum(axis=1)
+        penalty += math.log1p(np.maximum(variances - 1, 0).sum() / max(len(between), 1))
         scores.append(n * (math.log(fit.squares + 1e-20 * n) + penalty))
     good = np.array(scores) <= min(scores) + 2
     return np.full(len(centres), widths[good.argmax()] if min(scores) < math.inf else step)
@@ -128,29 +148,24 @@ def _descend(data: Data, start: Solution, steps: int) -> Solution:
     """Move the centres, the logarithms of the widths and the coefficients together."""
     from scipy.optimize import least_squares
 
-    (count, axes), normalized, scale = (
-        start.basis.centres.shape,
-        start.basis.normalized,
-        spread_of(data.x),
-    )
-    size, columns = start.terms.shape
+    (count, axes), (size, columns) = start.basis.centres.shape, start.terms.shape
+    normalized, scale = start.basis.normalized, spread_of(data.x)
     cuts, root = [count * axes, count * (axes + 1)], math.sqrt(data.ridge)
 
     def unpacked(values: Floats) -> tuple[Basis, Floats]:
         centres, logs, terms = np.split(values, cuts)
         widths = scale * np.exp(logs.clip(-WIDTH_RANGE, WIDTH_RANGE))
-        return Basis(scale * centres.reshape(count, axes), widths, normalized), terms.reshape(
-            size, -1
-        )
+        basis = Basis(scale * centres.reshape(count, axes), widths, normalized)
+        return basis, terms.reshape(size, -1)
 
     def residuals(values: Floats) -> Floats:
         basis, terms = unpacked(values)
-        errors = (_design(data, basis, slice(None)) @ terms - data.y) * data.roots[:, None]
+        errors = (_design(data, basis, data.x) @ terms - data.y) * data.roots[:, None]
         return np.concatenate([errors.ravel(), root * terms[:count].ravel()])
 
     def jacobian(values: Floats) -> Floats:
         basis, terms = unpacked(values)
-        design = _design(data, basis, slice(None))
+        design = _design(data, basis, data.x)
         # How each output moves with the logarithm of each function, and that with its parameters.
         pulls = terms[:count].T - ((design @ terms)[..., None] if normalized else 0)
         pulls = pulls * design[:, None, :count]
@@ -191,7 +206,7 @@ def optimise(data: Data, basis: Basis, rng: np.random.Generator) -> Solution:
         centres = some.x[rng.choice(len(some.x), count, replace=False, p=chances / chances.sum())]
         widths = spread_of(some.x) / count ** (1 / axes) * np.exp(rng.uniform(-2, 0.5, count))
         if restart % 2:  # keep half of the best so far, and move the rest to where it errs
-            errors = np.square(_design(some, best.basis, slice(None)) @ best.terms - some.y).sum(1)
+            errors = np.square(_design(some, best.basis, some.x) @ best.terms - some.y).sum(1)
             centres = some.x[
                 rng.choice(len(errors), count, p=(errors + 1e-300) / (errors + 1e-300).sum())
             ]
