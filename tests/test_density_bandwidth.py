@@ -142,3 +142,17 @@ def test_auto_knows_the_ends_and_the_circle():
 def test_auto_overlooks_point_masses():
     assert ks.Density(np.r_[Z, np.zeros(500)]).bandwidth == ks.Density(Z).bandwidth
     assert ks.Density(Z.clip(-1, 1)).bandwidth > 0.08
+
+
+def test_auto_knows_rounding_that_is_not_quite_exact():
+    a, b = np.random.default_rng(0).normal(size=(2, 20_000))
+    mixed = np.r_[a[:200], a[200:].round(1)]
+    for x in (mixed, a.round(1) - b.round(1)):
+        expected = ks.density_bandwidth(x.round(1)).bandwidth
+        assert ks.density_bandwidth(x).bandwidth == pytest.approx(expected, rel=0.05)
+
+
+def test_auto_overlooks_a_point_mass_in_one_of_several_columns():
+    x = np.random.default_rng(0).normal(size=(2000, 2))
+    x[:1500, 0] = 0
+    assert_allclose(ks.density_bandwidth(x).bandwidth, 0.33, rtol=0.3)

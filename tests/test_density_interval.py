@@ -50,3 +50,20 @@ def test_the_centre_is_the_fourth_order_estimate_and_the_ends_are_ordered():
     assert kde.interval(0, simultaneous=True) == pytest.approx(kde.interval(0))
     with pytest.raises(ValueError, match=r"such as 0\.95"):
         kde.interval(at, 95)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "step"), [("uniform", 0.1), ("tricube", 0.1), ("gaussian", 0.3)]
+)
+def test_coverage_on_rounded_samples(kernel, step):
+    at, draws = NORMAL[1] + 0.01, np.random.default_rng(0).normal(size=(20, 20_000))
+    bands = [ks.Density((x / step).round() * step, kernel=kernel).interval(at)[3:] for x in draws]
+    lower, upper = np.moveaxis(bands, 1, 0)
+    assert ((lower < stats.norm.pdf(at)) & (stats.norm.pdf(at) < upper)).mean() > 0.88
+
+
+def test_the_standard_error_allows_for_the_total_of_uneven_weights():
+    draws, at = np.random.default_rng(0).normal(1, 1, (300, 2000)), [0, 1, 2]
+    bands = [ks.Density(x, 0.3, weights=np.exp(-x)).interval(at)[1:3] for x in draws]
+    centres, errors = np.moveaxis(bands, 1, 0)
+    assert_allclose(errors.mean(axis=0), centres.std(axis=0), rtol=0.15)

@@ -17,12 +17,10 @@ from .choice import BandwidthChoice, Found, warn
 from .density_axes import choose_axes
 from .density_rules import SELECTORS, Problem
 from .progress import ticking
-from .summary import Summary
+from .summary import Summary, without_atoms
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-ATOM = 10  # times as many samples as at either neighbouring value
 
 
 def density_bandwidth(
@@ -97,7 +95,7 @@ def _choose_one(
     tick: Callable[[], object],
 ) -> Found:
     samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
-    samples = _without_atoms(samples) if method == "auto" else samples
+    samples = without_atoms(samples) if method == "auto" else samples
     summary = Summary(samples.x, samples.weights)
     if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
         raise ValueError(
@@ -108,17 +106,6 @@ def _choose_one(
     ends = (bounds, period) if method == "auto" else (None, None)
     problem = Problem(summary, options, *ends, per_second=unit.per_second, tick=tick)
     return SELECTORS[method](problem).scaled(problem.scale)
-
-
-def _without_atoms(samples: Samples) -> Samples:
-    """A value that many samples share, such as 0 or a cap, has no density to resolve."""
-    if samples.x.gaps().all():
-        return samples
-    counts = np.diff(samples.x.starts_of_ties(), append=len(samples.y))
-    atoms = counts > ATOM * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
-    if not atoms.any() or np.count_nonzero(~atoms) < ATOM:
-        return samples
-    return samples.take(np.flatnonzero(~atoms.repeat(counts)))
 
 
 def _opened(samples: Samples, period: float, options: Options) -> Samples:

@@ -10,28 +10,38 @@ from .._curve import Curve
 from .._engine import Ask
 from .._options import Options
 from .._samples import Samples
-from .axes import affordable_rows, rate, search_axes, summaries
+from .axes import affordable_rows, marginal, rate, search_axes, summaries
 from .choice import Found
 from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
-from .summary import Summary
+from .summary import Summary, without_atoms
 
 # Of the bandwidths that each axis suggests alone, the range that "auto" tries. Axes that move
 # together call for narrower ones.
 AUTO_RANGE = (0.25, 1.25)
 
 
-def _rule(method: str, axes: list[Summary], options: Options) -> Floats:
+def _normal_rule(d: int, n: float) -> float:
+    return math.pow(4 / ((d + 2) * n), 1 / (d + 4))
+
+
+def _rule(method: str, axes: list[Summary]) -> Floats:
     d, n = len(axes), axes[0].size
-    normal = math.pow(4 / ((d + 2) * n), 1 / (d + 4))
     if method == "normal_reference":
-        return np.array([axis.deviation * normal for axis in axes])
-    if method != "auto":
-        factor = math.pow(n, -1 / (d + 4)) if method == "scott" else normal
-        return np.array([axis.spread(1.34) * factor for axis in axes])
-    problems = [Problem(axis, options, None, None, 1, lambda: None) for axis in axes]
-    alone = np.array([auto(problem).best * problem.scale for problem in problems])
-    widths: Floats = alone * (normal / math.pow(4 / (3 * n), 0.2))
-    return widths
+        return np.array([axis.deviation * _normal_rule(d, n) for axis in axes])
+    factor = math.pow(n, -1 / (d + 4)) if method == "scott" else _normal_rule(d, n)
+    return np.array([axis.spread(1.34) * factor for axis in axes])
+
+
+def _each_alone(samples: Samples, options: Options) -> tuple[Floats, bool]:
+    """What each column would choose, at the rate for all; and whether any has a point mass."""
+    d, widths, atoms = samples.x.axes, [], False
+    for axis in range(d):
+        x, _, weights = without_atoms(marginal(samples, axis))
+        problem = Problem(Summary(x, weights), options, None, None, 1, lambda: None)
+        wider = _normal_rule(d, problem.n) / _normal_rule(1, problem.n)
+        widths.append(auto(problem).best * problem.scale * wider)
+        atoms |= len(x.hi) < len(samples.y)
+    return np.array(widths), atoms
 
 
 def _scorer(
@@ -82,9 +92,11 @@ def choose_axes(
             "to choose a bandwidth from. Give the bandwidths as numbers."
         )
     axes, options = list(filter(None, found)), options._replace(kernel="gaussian")
-    start = _rule("scott" if method.endswith("cv") else method, axes, options)
     if method not in ("auto", "lscv", "mlcv"):
-        return Found(start, method)
+        return Found(_rule(method, axes), method)
+    start, atoms = _each_alone(samples, options) if method == "auto" else (_rule("scott", axes), 0)
+    if atoms:  # cross-validation would narrow every axis to resolve them
+        return Found(start, "marginal")
     rows = affordable_rows(len(samples.y), len(axes), 1, True)
     shrink = rate(len(rows) / len(samples.y), len(axes))
     start, steps = start / shrink, np.array([LEAST_OF_STEP * axis.resolution for axis in axes])

@@ -7,9 +7,14 @@ import numpy as np
 
 from .._arrays import Floats
 from .._coordinates import Coordinates
+from .._samples import Samples
 
 # Where each value has this many samples on average, the data count as rounded.
 ROUNDED = 1.5
+ROUNDING = 1e-10  # of the spread; values this close are one, as 0.3 and 3 * 0.1 are
+FEWEST_STEPS, ON_STEPS = 5, 0.75  # values that are rounded to, and the share of samples on them
+
+ATOM = 10  # times as many samples as at either neighbouring value
 
 
 class Summary:
@@ -72,11 +77,36 @@ class Summary:
     @cached_property
     def resolution(self) -> float:
         """The step that the data are rounded to, or 0."""
-        if len(self.shares) < ROUNDED * (1 + np.count_nonzero(self.gaps)):
+        if np.count_nonzero(self.gaps <= ROUNDING * self.span) < (1 - 1 / ROUNDED) * len(
+            self.shares
+        ):
             return 0.0
+        starts = np.r_[0, 1 + np.flatnonzero(self.gaps > ROUNDING * self.spread())]
+        starts = starts if len(starts) >= FEWEST_STEPS else self.x.starts_of_ties()
+        if len(self.shares) < ROUNDED * len(starts):
+            return 0.0
+        shares = np.add.reduceat(self.shares, starts)
         # The gap between two crowded values tells more than one beside a stray.
-        steps = self.gaps[self.gaps > 0]
-        crowding = np.minimum(self.tied_shares[1:], self.tied_shares[:-1])
-        order = np.argsort(steps)
-        running = np.cumsum(crowding[order])
-        return float(steps[order[np.searchsorted(running, running[-1] * 0.499)]])
+        crowded = shares >= _quantile_by_weight(shares, shares, 1 - ON_STEPS)
+        if np.count_nonzero(crowded) >= FEWEST_STEPS:
+            starts, shares = starts[crowded], shares[crowded]
+        steps = self.x.take(starts).gaps()
+        return _quantile_by_weight(steps, np.minimum(shares[1:], shares[:-1]), 0.499)
+
+
+def _quantile_by_weight(values: Floats, weights: Floats, p: float) -> float:
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(running, running[-1] * p)]])
+
+
+def without_atoms(samples: Samples) -> Samples:
+    """In order. A value that many samples share, such as 0 or a cap, has no density to resolve."""
+    if samples.x.gaps().all():
+        return samples
+    counts = np.diff(samples.x.starts_of_ties(), append=len(samples.y))
+    atoms = counts > ATOM * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+    rounded = atoms.sum() >= FEWEST_STEPS and counts[counts > 1].sum() > ON_STEPS * len(samples.y)
+    if rounded or not atoms.any() or np.count_nonzero(~atoms) < ATOM:
+        return samples
+    return samples.take(np.flatnonzero(~atoms.repeat(counts)))

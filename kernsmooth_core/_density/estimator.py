@@ -163,6 +163,7 @@ class Density(Frozen):
         self, at: object, inside: Callable[[Coordinates], Any], beyond: tuple[float, float]
     ) -> Any:
         """What `inside` gives within the bounds, a value below and above them, or else NaN."""
+        check_columns(self._labels, "at", at)
         queries, shape = read_queries(at, self._unit)
         absent = queries.missing("at", self._distribution.parzen.options.nan_policy)
         out = absent if self._bounds is None else absent | outside(self._bounds, queries)

@@ -20,6 +20,12 @@ from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
 WIDEST_GAUSSIAN, WIDEST_COMPACT = 0.1, 0.5
 
+# A compact kernel ripples over rounded samples unless their step is below this share of it. So does
+# the quadratic's Gaussian, by under 0.1% from this share of the step.
+FINE_STEP, LEAST_OF_STEP = 0.01, 0.72
+
+MANY_TRIALS = 1e12
+
 CORRELATION_STEPS = 2048  # of the grid on which the correlation of two errors is found
 
 
@@ -27,12 +33,8 @@ def interval(
     distribution: Distribution, at: Coordinates, level: float, simultaneous: bool
 ) -> tuple[Floats, ...]:
     """The centre, its standard error, and the two ends, at queries within the bounds."""
-    parzen, bounds = distribution.parzen, distribution.bounds
-    if parzen.period:
-        widest = parzen.period * (WIDEST_GAUSSIAN if parzen.gaussian else WIDEST_COMPACT)
-        if parzen.bandwidth > widest:
-            parzen = Parzen(parzen.samples, widest, parzen.period, parzen.options)
-        bounds = NO_BOUNDS
+    parzen = _suited(distribution.parzen)
+    bounds = NO_BOUNDS if parzen.period else distribution.bounds
     terms, roughness = _equivalent_kernels(parzen, bounds.around(at))
     means = (
         terms[0] + terms[1] * parzen.ask("mean_u", at) + terms[2] * parzen.ask("mean_square", at)
@@ -44,11 +46,30 @@ def interval(
     return count_interval(centre, unit, trials, tail)
 
 
+def _suited(parzen: Parzen) -> Parzen:
+    """With a kernel that neither meets itself round a circle, nor shows the steps of rounding."""
+    kernel, width = parzen.kernel, parzen.bandwidth
+    if parzen.resolution > FINE_STEP * width:
+        width = max(width / _kernel.from_gaussian(kernel), LEAST_OF_STEP * parzen.resolution)
+        kernel = "gaussian"
+    if parzen.period:
+        widest = WIDEST_GAUSSIAN if kernel == "gaussian" else WIDEST_COMPACT
+        width = min(width, widest * parzen.period)
+    if (kernel, width) == (parzen.kernel, parzen.bandwidth):
+        return parzen
+    return Parzen(parzen.samples, width, parzen.period, parzen.options._replace(kernel=kernel))
+
+
 def count_interval(centre: Floats, unit: Any, trials: Any, tail: float) -> tuple[Floats, ...]:
-    """For an estimate that varies as a binomial count out of so many trials does, times a unit."""
+    """For an estimate that varies as a binomial count out of so many trials does, times a unit.
+
+    Negative trials are a variance above that of a Poisson count, by the same formula.
+    """
     from scipy.special import betainccinv, betaincinv
 
     count = centre / unit
+    unit = unit * (1 + np.maximum(-count / trials, 0))
+    count, trials = centre / unit, np.where(trials > 0, trials, MANY_TRIALS)
     trials = np.maximum(trials, count + 1)
     rest = trials - count + 0.5
     lower = betaincinv(np.maximum(count + np.minimum(count, 1) / 2, 1e-9), rest, tail)
@@ -85,7 +106,7 @@ def _equivalent_kernels(parzen: Parzen, rooms: Floats) -> tuple[Floats, Floats]:
 
 
 def effective_weights(parzen: Estimate, at: Coordinates) -> tuple[float | Floats, float | Floats]:
-    """Kish's number of samples, and the share of the weight that one near each query has."""
+    """The trials of `count_interval`, and the share of the weight of a sample near each query."""
     samples = parzen.samples
     if samples.weights is None:
         return parzen.total, 1 / parzen.total
@@ -94,7 +115,11 @@ def effective_weights(parzen: Estimate, at: Coordinates) -> tuple[float | Floats
         samples._replace(y=shares), parzen.curve.window.bandwidth, parzen.period, parzen.options
     )
     curve.estimate(at, Ask(), local := np.empty(len(at.hi)))
-    return 1 / (shares @ shares), np.where(local > 1e-300, local, shares @ shares)
+    usual = float(shares @ shares)
+    local = np.where(local > 1e-300, local, usual)
+    # The total weight varies too, and where samples are light that adds more than it takes away.
+    excess = 2 * local - usual
+    return 1 / np.where(np.abs(excess) > 1 / MANY_TRIALS, excess, 1 / MANY_TRIALS), local
 
 
 def _angles(parzen: Parzen, at: Coordinates) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _kernel, _periodic
 from .._arrays import Floats
+from .._bandwidth.summary import Summary
 from .._coordinates import Coordinates
 from .._curve import Curve
 from .._engine import Ask, Engine
@@ -113,3 +114,9 @@ class Parzen(Estimate):
         """The samples in order; on a circle, from 0."""
         x = self.samples.x
         return (_periodic.from_zero(x, self.period) if self.period else x).sorted()
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step that the samples are rounded to, or 0."""
+        summary = Summary(self.positions, None)
+        return summary.resolution if summary.span else 0.0
