@@ -2,10 +2,13 @@
 
 The tool is the distance of a sample from the line through two others, k places each side of it.
 Its mean square is the same at every k for independent noise. Correlated noise makes it grow, by
-at most 2 times as k doubles; a smooth curve adds a part that grows by 16 times.
+at most 2 times as k doubles; a smooth curve adds a part that grows by 16 times. Where independent
+noise hides that growth, the same distance is taken between means of k samples.
 """
 
 import math
+from collections.abc import Iterator
+from itertools import dropwhile, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +27,15 @@ SIGNIFICANT, LEAST_RISE = 6.5, 0.05
 CURVE_GROWTH = 6  # of one rise over the one before, from which it is put down to the curve
 ONE_STEP_GROWTH = 4  # of the level itself, likewise
 FEWEST_STRETCHES = 25  # of the longest lag in the series
+
+# The excess power of means of k samples stands out if it is this many times sqrt(k / n), which is
+# 3.7 standard errors, and at least this much.
+STANDING_OUT, LEAST_EXCESS = 5.0, 0.3
+SMOOTH, LEVELLED, COLLAPSED = 7.0, 1.9, 0.6  # its growth; a wave's collapses past half its period
+EVERYWHERE = 0.6  # the least share of it that the median stretch of noise has
+WAVE_FALL = 0.55  # in the logarithm of the power, at least; chance must not explain it either
+
+COPIED_SHARE = 0.01  # of the rows, from which repeats of both x and y can sway a choice
 
 
 class Correlation(NamedTuple):
@@ -61,15 +73,36 @@ def spread_rows(count: int, margin: int) -> Rows:
     return np.add.outer(starts, np.arange(64)).ravel()
 
 
-def _merged(samples: Samples) -> tuple[Coordinates, Floats, Floats | None, Floats | None]:
-    """The distinct x, their mean y and number, and the variance within the ties if it is known."""
+class Distinct(NamedTuple):
+    """A sample for each distinct x."""
+
+    x: Coordinates
+    y: Floats  # the means, with columns
+    sizes: Floats | None
+    within: Floats  # the variance within the ties
+    ties: float  # the share of the rows that repeat an x
+
+
+def _merged(samples: Samples) -> Distinct:
     x, y, starts = samples.x, samples.y.reshape(len(samples.y), -1), samples.x.starts_of_ties()
     if len(starts) == len(y):
-        return x, y, None, None
+        return Distinct(x, y, None, np.zeros(1), 0)
     sizes = np.diff(starts, append=len(y))
     means = np.add.reduceat(y, starts) / sizes[:, None]
     within = np.square(y - means.repeat(sizes, axis=0)).sum(axis=0) / (len(y) - len(starts))
-    return x.take(starts), means, 1.0 * sizes, within if len(y) > 1.5 * len(starts) else None
+    return Distinct(x.take(starts), means, 1.0 * sizes, within, 1 - len(starts) / len(y))
+
+
+def _mean(squares: Floats, trimmed: bool) -> Floats:
+    if trimmed:
+        kept = int(KEPT * len(squares))
+        squares = np.partition(squares, kept - 1, axis=0)[:kept]
+    means: Floats = np.maximum(squares.mean(axis=0), 1e-24)
+    return means
+
+
+def _ratio(above: Floats, below: Floats) -> float:
+    return math.exp(np.log(above / below).mean())
 
 
 def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None:
@@ -77,43 +110,98 @@ def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None
 
     Counts must not be `trimmed`, since their few large misses are the noise itself.
     """
-    if samples.x.axes > 1:
-        return None
-    x, y, sizes, within = _merged(samples)
-    count = len(y)
-    if count < FEWEST_STRETCHES:
-        return None
+    distinct = _merged(samples)
+    x, count = distinct.x, len(distinct.y)
+    if x.axes == 1 and count >= FEWEST_STRETCHES:
+        lag = _lag_of_samples(distinct, trimmed)
+        if lag := _short_of_waves(distinct, lag) if lag else _lag_of_means(distinct):
+            rows = spread_rows(count, lag + 1)
+            reach = [np.median(x.take(rows + step).minus(x.take(rows))) for step in (lag, lag + 1)]
+            return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])))
+        if _ties_share_errors(distinct, trimmed):
+            return Correlation(1, 0.0)
+    copied = distinct.ties > COPIED_SHARE and (distinct.within < 1e-20 * distinct.y.var(0)).any()
+    return Correlation(1, 0.0) if copied and count >= FEWEST_STRETCHES else None
 
-    def level(lag: int) -> Floats:
-        squares = misses(x, y, sizes, spread_rows(count, lag), lag)
-        kept = int(KEPT * len(squares)) if trimmed else len(squares)
-        means: Floats = np.partition(squares, kept - 1, axis=0)[:kept].mean(axis=0)
-        return np.maximum(means, 1e-24)
 
-    def ratio(above: Floats, below: Floats) -> float:
-        return math.exp(np.log(above / below).mean())
+def _level(distinct: Distinct, lag: int, trimmed: bool) -> Floats:
+    return _mean(misses(*distinct[:3], spread_rows(len(distinct.y), lag), lag), trimmed)
 
-    def least_rise(lag: int) -> float:
-        return max(SIGNIFICANT * math.sqrt(lag**0.5 / min(count, MOST_ROWS)), LEAST_RISE)
 
-    first = level(1)
-    levels, lag = [1.0, ratio(level(2), first)], 1
+def _least_rise(count: int, lag: int) -> float:
+    return max(SIGNIFICANT * math.sqrt(lag**0.5 / min(count, MOST_ROWS)), LEAST_RISE)
+
+
+def _ties_share_errors(distinct: Distinct, trimmed: bool) -> bool:
+    """Samples at one x may share an error that their neighbours lack."""
+    if distinct.ties <= 1 / 3:
+        return False
+    apart = _ratio(_level(distinct, 1, False), distinct.within + 1e-24)
+    growth = _ratio(_level(distinct, 2, trimmed), _level(distinct, 1, trimmed))
+    return apart > 1.5 + _least_rise(len(distinct.y), 1) and growth < 2
+
+
+def _lag_of_samples(distinct: Distinct, trimmed: bool) -> int:
+    """0 for none."""
+    count, first = len(distinct.y), _level(distinct, 1, trimmed)
+    levels, lag = [1.0, _ratio(_level(distinct, 2, trimmed), first)], 1
     while True:
-        levels.append(ratio(level(4 * lag), first))
+        levels.append(_ratio(_level(distinct, 4 * lag, trimmed), first))
         rise, following = levels[-2] - levels[-3], levels[-1] - levels[-2]
-        if rise < least_rise(lag) * levels[-3] or following > CURVE_GROWTH * rise:
+        if rise < _least_rise(count, lag) * levels[-3] or following > CURVE_GROWTH * rise:
             break
         if levels[-2] > ONE_STEP_GROWTH * levels[-3]:
             break
         if 2 * (lag := 2 * lag) * FEWEST_STRETCHES > count:
             break
-    if lag == 1 and levels[1] > 1 / (1 + least_rise(1)):  # else the noise alternates
-        if within is None:
-            return None
-        # Samples at one x may share an error that their neighbours lack.
-        apart = misses(x, y, sizes, spread_rows(count, 1), 1).mean(axis=0) + 1e-24
-        shared = ratio(apart, within + 1e-24) > 1.5 + least_rise(1) and levels[1] < 2
-        return Correlation(1, 0.0) if shared else None
-    rows = spread_rows(count, lag + 1)
-    reach = [np.median(x.take(rows + step).minus(x.take(rows))) for step in (lag, lag + 1)]
-    return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])))
+    alternates = levels[1] <= 1 / (1 + _least_rise(count, 1))
+    return lag if lag > 1 or alternates else 0
+
+
+class Excess(NamedTuple):
+    """Of the power of the misses between means of `size` samples, over that of independent ones."""
+
+    size: int
+    whole: float
+    usual: float  # the median over short stretches, which jumps and peaks leave alone
+    chance: float
+
+
+def _excesses(distinct: Distinct, largest: float) -> Iterator[Excess]:
+    x, y, size, lag = distinct.x, distinct.y, 1, 1
+    x, first = Coordinates(x.minus(x.take(np.array([len(y) // 2])))), np.empty(0)
+    while size <= largest:
+        squares = size * misses(x, y, None, spread_rows(len(y), lag), lag)
+        stretches = np.add.reduceat(squares, np.arange(0, len(squares), 8 * lag)) / (8 * lag)
+        whole, usual = _mean(squares, False), np.median(stretches, axis=0) + 1e-24
+        first, chance = whole if size == 1 else first, STANDING_OUT * math.sqrt(lag / len(squares))
+        yield Excess(size, _ratio(whole, first) - 1, _ratio(usual, first) - 1, chance)
+        step = 2 if lag == 4 or len(y) > 2 * MOST_ROWS else 1  # more overlap tells no more
+        x, y = Coordinates(x.hi[lag::step] / 2 + x.hi[:-lag:step] / 2), y[lag::step] + y[:-lag:step]
+        y /= 2
+        size, lag = 2 * size, 2 * lag // step
+
+
+def _lag_of_means(distinct: Distinct) -> int:
+    """Correlated noise has an excess all along the series, which grows by about 4 times as the size
+    doubles, and then stays level. A smooth curve's grows by 32, and a random walk's for ever."""
+    excesses = _excesses(distinct, 2 * len(distinct.y) / FEWEST_STRETCHES)
+    steps = pairwise(dropwhile(lambda e: e.whole < max(e.chance, LEAST_EXCESS), excesses))
+    for count, (last, excess) in enumerate(steps):
+        if excess.whole > SMOOTH * last.whole or excess.usual < EVERYWHERE * excess.whole:
+            return 0
+        if excess.whole < LEVELLED * last.whole:
+            stays = any(beyond.whole > COLLAPSED * last.whole for _, beyond in islice(steps, 1))
+            return last.size if count and stays and excess.whole > COLLAPSED * last.whole else 0
+    return 0
+
+
+def _short_of_waves(distinct: Distinct, lag: int) -> int:
+    """A wave of a few samples grows as noise does, but its means cancel. A gap must not span it."""
+    peak = Excess(1, 0, 0, 0)
+    for excess in _excesses(distinct, min(8 * lag, len(distinct.y) / 6)):
+        fall = math.log((1 + peak.whole) / (1 + excess.whole))
+        if peak.whole > LEAST_EXCESS and fall > max(WAVE_FALL, 0.8 * excess.chance):
+            return min(lag, peak.size // 4) if peak.size > 4 else 0
+        peak = max(peak, excess, key=lambda e: e.whole)
+    return lag

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import Floats
-from ._bandwidth.series import Series
+from ._bandwidth.series import LEAST_TURNS, Series
 from ._correlation import Correlation
 from ._curve import Curve
 from ._engine import Ask
@@ -54,7 +54,7 @@ def estimate_noise(
 ) -> Noise:
     if correlation and isinstance(bandwidth, Neighbors):
         bandwidth = Neighbors(min(max(bandwidth.size, LEAST_LAGS * correlation.lag), series.size))
-    elif correlation and not isinstance(bandwidth, Neighbors):
+    elif correlation and correlation.gap and series.turns < LEAST_TURNS:
         least = LEAST_GAPS * correlation.gap * from_gaussian(series.options.kernel)
         bandwidth = max(bandwidth, min(least, series.period or math.inf))
     curve = series.curve(bandwidth)
@@ -97,7 +97,7 @@ def _spectrum(
     series: Series, residuals: Floats, freedom: float, correlation: Correlation
 ) -> Spectrum:
     """From an autoregression of the residuals, in the order of x."""
-    starts = series.samples.x.starts_of_ties()[:: max(correlation.lag // LAGS_PER_BLOCK, 1)]
+    starts = series.starts[:: max(correlation.lag // LAGS_PER_BLOCK, 1)]
     if series.samples.weights is not None:
         residuals = residuals * np.sqrt(series.samples.weights)
     sums, block = np.add.reduceat(residuals, starts), series.size / len(starts)
@@ -116,8 +116,7 @@ def _spectrum(
     steps = np.diff(FREQUENCIES)
     means = np.cumsum(steps * (power[1:] + power[:-1]) / 2) / FREQUENCIES[1:]
     # A smooth of m effective samples passes the frequencies up to 1 / (2 m), in each period.
-    turns = max(series.samples.x.gaps().sum() / series.period, 1) if series.period else 1
-    widths = turns * block / (2 * FREQUENCIES[1:])
+    widths = max(series.turns, 1) * block / (2 * FREQUENCIES[1:])
     squares = block * (2 * seen[1:] @ seen[1:] / seen[0] ** 2 + 1)
     certainty = count / (2 * max(means[0] / seen[0], 1) + 2 * order)
     return Spectrum(widths[::-1], means[::-1], float(squares), max(float(certainty), 2))

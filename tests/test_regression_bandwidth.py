@@ -247,3 +247,73 @@ def test_progress():
 def test_bad_input_is_named(options, error, message):
     with pytest.raises(error, match=message):
         ks.regression_bandwidth(*wave(0, 50), **options)
+
+
+def autoregression(rng, memory, size=3000):
+    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=size))
+
+
+def steps_of(rng, size=3000):
+    return rng.normal(size=size // 10).repeat(10)
+
+
+@pytest.mark.parametrize(
+    ("cycle", "noise", "options"),
+    [
+        (2000, lambda rng: 0.4 * (autoregression(rng, 0.9) + rng.normal(size=3000)), {}),
+        (2000, lambda rng: 0.5 * steps_of(rng), {}),
+        (100, lambda rng: 0.7 * autoregression(rng, 0.8), {"period": 100}),
+        (24, lambda rng: 0.8 * autoregression(rng, 0.5), {}),
+        (7, lambda rng: 0.6 * rng.normal(size=3000), {}),
+        (
+            2000,
+            lambda rng: 0.5 * rng.normal(size=3000),
+            {"weights": np.random.default_rng(9).lognormal(size=3000)},
+        ),
+    ],
+    ids=["slow under white", "filled forward", "circle", "daily", "weekly", "survey weights"],
+)
+def test_auto_neither_follows_noise_nor_erases_a_cycle(cycle, noise, options):
+    x, ratios = np.arange(3000), []
+    truth = np.sin(2 * np.pi * x / cycle)
+    for y in (truth + noise(np.random.default_rng(seed)) for seed in range(5)):
+        widths = ["auto", *(cycle * np.geomspace(0.01, 0.3, 12))]
+        errors = [np.mean((ks.smooth(x, y, h, **options) - truth) ** 2) for h in widths]
+        ratios.append(errors[0] / min(errors))
+    assert np.median(ratios) < 1.5
+
+
+@pytest.mark.parametrize("levels", [5, 24, 365])
+def test_auto_for_many_counts_at_few_x(levels):
+    rng = np.random.default_rng(0)
+    x = rng.integers(levels, size=30_000)
+    rates = np.exp(np.sin(x / 2) + (levels == 5) * (x % 2))
+    fit = ks.Regression(x, rng.poisson(rates), family="poisson")
+    assert np.mean((fit.fitted - rates) ** 2 / rates) < 2 * levels / len(x)
+
+
+def test_pooling_counts_hides_no_fine_wave():
+    x = np.arange(150_000)
+    y = np.random.default_rng(0).poisson(np.exp(np.sin(x / 6)))
+    assert ks.regression_bandwidth(x, y, family="poisson").bandwidth < 6
+
+
+@pytest.mark.parametrize("axes", [1, 2])
+def test_copies_of_rows_do_not_narrow_auto(axes):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, axes))
+    y, rows = np.sin(2 * x[:, 0]) + rng.normal(0, 0.3, 300), np.r_[:300, :90]
+    once, copied = (ks.regression_bandwidth(x[k], y[k]).bandwidth for k in (rows[:300], rows))
+    assert np.all(copied > 0.5 * once)
+
+
+def test_remote_samples_count_for_one_degree_of_freedom_each():
+    x = np.r_[np.linspace(0, 1, 200), 50, 51, 51]
+    y = np.sin(9 * x) + np.random.default_rng(1).normal(0, 0.1, 203)
+    choice = ks.regression_bandwidth(x, y, "gcv", degree=2)
+    fit = ks.Regression(x, y, choice, degree=2)
+    score = np.mean(fit.residuals**2) / (1 - fit.degrees_of_freedom / 203) ** 2
+    assert choice.bandwidth < 0.2
+    assert choice.scores.min() == pytest.approx(score)
+    with_them, without = (ks.Regression(x[:n], y[:n], 0.05).interval(0.5).se for n in (203, 200))
+    assert with_them == pytest.approx(without, rel=0.01)

@@ -1,6 +1,7 @@
 """The default bandwidth of a regression, which suits its criterion to the data and the target."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .._robust import bisquare
 from .._window import Bandwidth, Neighbors
 from .choice import Found
 from .criteria import Errors, Task, TooFewError, aicc, leaving_out, loocv, minimise
-from .series import Series
+from .series import LEAST_TURNS, Series
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
 # many times further than is usual.
@@ -22,6 +23,9 @@ ISOLATED_SHARE, ISOLATED = 0.02, 3.0
 # Correlated noise gives a score chance dips at narrow bandwidths. This adds about half the fit's
 # variance to it once more, which widens the usual choice by a tenth.
 CAUTION = 0.4
+
+# On a circle, a gap would take a phase out of every turn. Stretches of x are left out instead.
+STRETCHES = 4
 
 FEWEST_MEANS = 2**14  # that a long series with correlated noise is reduced to
 MEANS_OF_MANY = 2**16  # and one with independent noise
@@ -66,8 +70,13 @@ def _for_curve(task: Task, correlation: Correlation | None) -> Found:
 def _scored(task: Task, correlation: Correlation | None) -> Found:
     first = task.series[0]
     plain = correlation is None and not first.options.past
-    if plain and first.groups is None and not first.options.counts:
-        return minimise(task, aicc, "aicc")
+    # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
+    fair = first.evenly_weighted or first.samples.x.axes > 1
+    if plain and fair and first.groups is None and not first.options.counts:
+        return minimise(task, partial(aicc, precisions=first.evenly_weighted), "aicc")
+    if correlation and correlation.gap and first.turns >= LEAST_TURNS:
+        stretches = task._replace(series=[series.in_stretches(STRETCHES) for series in task.series])
+        return minimise(stretches, loocv, "block")._replace(gap=correlation.gap)
     for series in task.series:
         _discount_isolated(series, correlation.lag if correlation else 0)
     if plain or first.groups is not None:
@@ -116,7 +125,7 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
         curve = series.curve(task.window(pilot.best))
         noise = series.residuals(curve).reshape(series.size, -1)
         count = min(max(RESAMPLED_VALUES // noise.size, 1), MOST_RESAMPLES)
-        starts = series.samples.x.starts_of_ties()[:: 1 + 4 * lag]
+        starts = series.starts[:: 1 + 4 * lag]
         signs = rng.choice([0, -2], (len(starts), count)).repeat(
             np.diff(starts, append=len(noise)), 0
         )
@@ -147,7 +156,7 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
 
 def _by_means(task: Task) -> Found | None:
     """For very many samples, the choice for the means of short runs, if it leaves only noise."""
-    series, step = task.series[0], task.series[0].size // MEANS_OF_MANY
+    series, step = task.series[0], len(task.series[0].starts) // MEANS_OF_MANY
     if step < 4 or len(task.series) > 1 or task.neighbors or series.options.past:
         return None
     noise, margin = series.noise
@@ -170,7 +179,12 @@ def _counts_by_means(task: Task) -> Found | None:
     first = task.series[0]
     if task.neighbors or first.groups is not None or first.samples.x.axes > 1:
         return None
-    step = min(series.size for series in task.series) // POOLED_COUNTS
+    step = min(len(series.starts) for series in task.series) // POOLED_COUNTS
+    if step > 1:  # least squares shows quickly whether such runs would hide a feature
+        options = first.options._replace(family="gaussian", kernel="gaussian")
+        plain = task._replace(series=[Series(s.samples, s.period, options) for s in task.series])
+        width = (_by_means(plain) or _for_curve(plain, None)).best
+        step = int(min(step, width / np.median(first.samples.x.take(first.starts).gaps()) / 3))
     while step > 1:
         pooled = task._replace(series=[series.means(step) for series in task.series])
         found, x = _for_curve(pooled, None), pooled.series[0].samples.x
@@ -183,13 +197,15 @@ def _counts_by_means(task: Task) -> Found | None:
 
 def automatic(task: Task, derivative: int, robust: bool) -> Found:
     """An end of the range is a sound answer here: a straight line, or no noise."""
+    if task.series[0].samples.x.axes > 1 and shared_correlation(task):  # rows are copies
+        task = task._replace(series=[series.take(series.starts) for series in task.series])
     if robust:
         task = _cleaned(task)
     correlation = None if task.series[0].groups is not None else shared_correlation(task)
     first = task.series[0]
     if derivative and first.samples.x.axes == 1 and not first.options.counts:
         return _for_derivative(task, correlation, derivative)._replace(trouble="")
-    if correlation and not (task.neighbors or task.series[0].options.past):
+    if correlation and not (task.neighbors or first.options.past or first.turns >= LEAST_TURNS):
         # Samples within the reach of the correlation say little apart, and leaving gaps is slow.
         step = min(correlation.lag, min(series.size for series in task.series) // FEWEST_MEANS)
         if step > 1:

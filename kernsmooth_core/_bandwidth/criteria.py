@@ -25,6 +25,7 @@ GAP_SHARE = 1 / 3  # of the gap that is left out, below which a Gaussian is not 
 # a criterion smoother and flatter. The kinks of a compact kernel get a grid 4 times finer.
 EFFORT = ((300, 2 ** (1 / 6), 1e-8), (30_000, 2 ** (1 / 3), 1e-6), (math.inf, 2.0, 1e-3))
 MOST_SEARCHED = 16  # axes that get bandwidths of their own; more share a multiple of their spreads
+TIED = 2  # rows to each distinct x
 EVERY_COUNT = 300  # samples, up to which every number of neighbours is tried
 
 
@@ -47,7 +48,9 @@ def _with_own(bandwidth: Bandwidth) -> Bandwidth:
 def loocv(series: Series, bandwidth: Bandwidth) -> Errors:
     if series.groups is not None:
         return Errors(series.groups_left_out(bandwidth))
-    if series.options.counts:  # no formula gives a likelihood's fit without one row
+    # No formula gives a likelihood's fit without one row. That of least squares is close to it
+    # where ties share the weight, and leaving them all out would hide what they say of their x.
+    if series.options.counts and series.size < TIED * len(series.starts):
         return leaving_out(0)(series, bandwidth)
     curve = series.curve(_with_own(bandwidth))
     leverages = series.leverages(curve)
@@ -62,10 +65,13 @@ def gcv(series: Series, bandwidth: Bandwidth) -> Errors:
     return Errors(series.residuals(curve), (1 - mean) ** -2 if mean < 0.9999 else math.inf, mean)
 
 
-def aicc(series: Series, bandwidth: Bandwidth) -> Errors:
-    """Hurvich, Simonoff and Tsai (1998), as exp(AICc - 1)."""
-    curve = series.curve(bandwidth)
-    trace = float(series.leverages(curve).sum())
+def aicc(series: Series, bandwidth: Bandwidth, precisions: bool = True) -> Errors:
+    """Hurvich, Simonoff and Tsai (1998), as exp(AICc - 1).
+
+    Unless weights are `precisions`, heavy rows gain more by fitting themselves, and must pay more.
+    """
+    curve, weights = series.curve(bandwidth), None if precisions else series.samples.weights
+    trace = series.size * float(np.average(series.leverages(curve), weights=weights))
     room = series.size - trace - 2
     penalty = math.exp(min(2 * (trace + 1) / room, 600)) if room > 1e-6 else math.inf
     return Errors(series.residuals(curve), penalty, trace / series.size)
@@ -167,12 +173,8 @@ def _over_axes(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
     tiled = options.kernel == "gaussian" and not (task.neighbors or options.counts)
     parts = [s.take(axes.affordable_rows(s.size, count, terms, tiled)) for s in task.series]
     share, some = parts[0].size / first.size, task._replace(series=parts)
-    units = math.exp(
-        np.log(
-            np.concatenate([p.units / s.units for p, s in zip(parts, task.series, strict=True)])
-        ).mean()
-        * 2
-    )
+    ratios = [part.units / whole.units for part, whole in zip(parts, task.series, strict=True)]
+    units = math.exp(2 * np.log(np.concatenate(ratios)).mean())
     if task.neighbors:
         found = _over_line(some, criterion, method, gap)
         factor = axes.rate(share, count) ** count / share

@@ -160,7 +160,7 @@ def _series(
             order = present.x.order(options.workers)
             present, labels = present.take(order), labels[part.present(options.nan_policy)][order]
         found.append(Series(present.in_order(options.workers), period, options, labels))
-    if not any(len(series.samples.x.starts_of_ties()) > 1 for series in found):
+    if not any(len(series.starts) > 1 for series in found):
         raise ValueError(
             "x is constant, as with 1 sample, so there is nothing to choose a bandwidth from. Give "
             "it as a number."

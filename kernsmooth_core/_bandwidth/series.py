@@ -17,6 +17,9 @@ from .._window import Bandwidth, Neighbors
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
 
+LEAST_TURNS = 2  # of a period, from which neighbours on the circle are mostly far apart in x
+EVEN_WEIGHTS = 0.1  # their deviation over their mean
+
 # Above this leverage, residual / (1 - leverage) loses digits, and the row is really left out.
 HIGH_LEVERAGE = 0.95
 
@@ -52,14 +55,31 @@ class Series:
     def take(self, rows: Rows) -> "Series":
         return self._of(self.samples.take(rows), None if self.groups is None else self.groups[rows])
 
+    @cached_property
+    def starts(self) -> Rows:
+        """Of the ties."""
+        return self.samples.x.starts_of_ties()
+
+    @property
+    def turns(self) -> float:
+        """How many periods it spans; 0 with none."""
+        return float(self.samples.x.gaps().sum()) / self.period if self.period else 0.0
+
+    @property
+    def evenly_weighted(self) -> bool:
+        weights = self.samples.weights
+        return weights is None or bool(weights.std() < EVEN_WEIGHTS * weights.mean())
+
+    def in_stretches(self, count: int) -> "Series":
+        """With groups that cut it into so many parts along x."""
+        groups = np.arange(len(self.starts)) * count // len(self.starts)
+        return self._of(self.samples, groups.repeat(np.diff(self.starts, append=self.size)))
+
     def means(self, step: int) -> "Series":
         """One sample for each run of so many distinct x."""
         x, y, weights = self.samples
-        starts = x.starts_of_ties()[::step]
-        sizes, weights = (
-            np.diff(starts, append=self.size),
-            np.ones(self.size) if weights is None else weights,
-        )
+        starts, weights = self.starts[::step], np.ones(self.size) if weights is None else weights
+        sizes = np.diff(starts, append=self.size)
         firsts, totals = x.take(starts), np.add.reduceat(weights, starts)
         offsets = np.add.reduceat(x.minus(x.take(starts.repeat(sizes))) * weights, starts) / totals
         y = (np.add.reduceat((y.T * weights).T, starts).T / totals).T
@@ -120,9 +140,20 @@ class Series:
     def leverages(self, curve: Curve) -> Floats:
         """Each row's weight in its own estimate."""
         leverages = self.answers(curve, Ask("leverage"))
+        # The kernels overstate it where the samples at one x far outweigh all others.
+        np.minimum(leverages, self._most_leverage, out=leverages)
         if self.samples.weights is not None:
-            np.minimum(leverages * self.samples.weights, 1, out=leverages)
+            leverages *= self.samples.weights
         return leverages
+
+    @cached_property
+    def _most_leverage(self) -> Floats | float:
+        """For a weight of 1."""
+        weights, sizes = self.samples.weights, np.diff(self.starts, append=self.size)
+        if weights is None and len(sizes) == self.size:
+            return 1.0
+        totals = sizes if weights is None else np.add.reduceat(weights, self.starts)
+        return 1 / totals.repeat(sizes)
 
     def left_out(self, curve: Curve, leverages: Floats) -> Floats:
         """The errors when each row is left out of its own estimate. It overwrites `leverages`."""
@@ -136,10 +167,10 @@ class Series:
     def _without(self, curve: Curve, rows: Rows) -> Floats:
         """The estimates at rows that outweigh their ties, from the ties and from other x."""
         others = self.answers(curve, Ask(gap=0), rows)
-        x, y, weights = self.samples
+        _, y, weights = self.samples
         if weights is None:
             return others
-        starts, light = x.starts_of_ties(), weights.copy()
+        starts, light = self.starts, weights.copy()
         light[rows] = 0
         run = np.searchsorted(starts, rows, "right") - 1
         tied = np.add.reduceat(light, starts)[run]
