@@ -34,10 +34,8 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
-    # NumPy and pandas round large integers to floats to make room for NaN or a sign.
-    rounded = listed or getattr(getattr(values, "dtype", None), "kind", "") in ("i", "u")
-    if rounded and array.dtype == np.float64 and (np.abs(array) >= 2**53).any():
-        array = np.asarray(values, dtype=object)
+    if not isinstance(values, np.ndarray) and array.dtype.kind in "if":
+        array = _as_held(name, values, array)
     masked = getattr(values, "mask", False) if isinstance(values, np.ndarray) else False
     if masked is not False and np.any(masked):
         # Integers become objects, which can be missing and still keep every digit.
@@ -48,6 +46,24 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
     if array.dtype.kind not in "biufmM":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
     return array
+
+
+def _as_held(name: str, values: Any, array: NDArray[Any]) -> NDArray[Any]:
+    """Undo what the array protocol does to make room for NaN, a sign or another column's type."""
+    polars = type(values).__module__.startswith("polars")
+    if polars and array.ndim == 2 and any(dtype.is_temporal() for dtype in values.dtypes):
+        raise TypeError(f"{name} mixes columns of times and of numbers. Convert them to numbers.")
+    floats = getattr(getattr(values, "dtype", None), "kind", "") == "f"
+    if floats or array.dtype != np.float64 or not (np.abs(array) >= 2**53).any():
+        return array
+    if polars:
+        values = values.rows() if array.ndim == 2 else values.to_list()
+    elif hasattr(values, "to_pylist"):  # PyArrow
+        columns = values.columns if array.ndim == 2 else [values]
+        values = np.array([column.to_pylist() for column in columns], object).T.reshape(array.shape)
+    elif _pandas.kind_of(values) == "DataFrame":  # `plain` has seen to its integers
+        return array
+    return np.asarray(values, dtype=object)
 
 
 def _unmasked(items: Any) -> list[Any]:

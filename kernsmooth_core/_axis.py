@@ -92,7 +92,7 @@ def _flat_coordinates(name: str, array: NDArray[Any], unit: Unit) -> Coordinates
         raise TypeError(f"{name} holds {KINDS[own.kind]}, but x holds {KINDS[unit.kind]}.")
     array = array.reshape(-1)
     if own.kind != "f":
-        return _from_times(name, array, own, unit)
+        return _from_times(array, own, unit)
     if array.dtype.kind in "iu" and array.itemsize == 8:
         return _from_integers(array)
     hi = as_floats(array)
@@ -135,7 +135,7 @@ def _from_integers(array: NDArray[Any]) -> Coordinates:
     return Coordinates(hi, lo)
 
 
-def _from_times(name: str, array: NDArray[Any], own: Unit, unit: Unit) -> Coordinates:
+def _from_times(array: NDArray[Any], own: Unit, unit: Unit) -> Coordinates:
     absent = np.isnat(array)
     ticks = array.view(np.dtype(np.int64).newbyteorder(array.dtype.byteorder))
     if absent.any():
@@ -145,7 +145,12 @@ def _from_times(name: str, array: NDArray[Any], own: Unit, unit: Unit) -> Coordi
     if (up, down) == (1, 1) or not len(ticks):
         result = _from_integers(ticks)
     elif max(down, up * max(1, int(np.abs(ticks).max()))) >= 2**63:
-        raise ValueError(f"{name} does not fit the time unit of x. Give both one unit.")
+        from fractions import Fraction
+
+        exact = [Fraction(tick * up, down) for tick in ticks.tolist()]
+        hi = [float(value) for value in exact]
+        lo = [float(value - Fraction(high)) for value, high in zip(exact, hi, strict=True)]
+        result = Coordinates(np.array(hi), np.array(lo))
     else:
         whole, rest = np.divmod(ticks * up, down)
         over = rest > down // 2

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core, _pandas
 from ._arrays import Floats, as_array, as_reals, refuse
-from ._axis import Distance, Unit, as_distance, read_axis, read_queries
+from ._axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from ._coordinates import Coordinates, check_range, joined
 from ._frozen import Stored
 from ._options import checked
@@ -69,6 +69,7 @@ class Stream(Stored):
         self._bandwidth, self._lock, self._count = given, threading.Lock(), 0
         self._unit: Unit | None = None
         self._columns: tuple[int, ...] = ()
+        self._names: list[Any] | None = None  # of the columns, once a batch has had any
         self._series: list[_core.Past] = []
 
     @property
@@ -92,17 +93,21 @@ class Stream(Stored):
         with self._lock:
             if x is None:
                 x = self._count + np.arange(len(values)) if values.ndim else self._count
-            unit = self._unit or read_axis("x", as_array("x", x).reshape(-1))[1]
-            positions, shape = read_queries(x, unit, "x")
+            unit = self._unit or read_axis("x", as_axis("x", as_array("x", x).reshape(-1)))[1]
+            positions, shape = read_queries(x, unit, "This batch's x" if self._unit else "x")
             columns = values.shape[len(shape) :]
             if values.shape[: len(shape)] != shape or len(columns) > 1 or 0 in columns:
                 raise ValueError(f"y has shape {values.shape}, but x has shape {shape}.")
             if self._unit and columns != self._columns:
                 raise ValueError(f"y has the columns {columns}, but had {self._columns} before.")
+            names = self._names if not labels or labels.columns is None else list(labels.columns)
+            if self._names not in (None, names):
+                raise ValueError(f"y must have the columns {self._names}, in that order.")
             out = np.empty((*columns, len(positions.hi)))
             if out.size:
                 rows = values.reshape(len(positions.hi), -1).T
                 self._append(positions, unit, columns, rows, out.reshape(rows.shape))
+                self._names = names
         result = out.T if shape else out.T[0]
         return labels.attach(result) if labels and shape else result
 
@@ -170,6 +175,7 @@ class Stream(Stored):
                 "count": self._count,
                 "unit": self._unit and tuple(self._unit),
                 "columns": self._columns,
+                "names": self._names,
                 "series": np.array(
                     [list(map(np.frombuffer, past.recent())) for past in self._series]
                 ),
@@ -182,4 +188,4 @@ class Stream(Stored):
             hi, lo, _ = state["series"][0]
             x = Coordinates(hi, lo if lo.any() else None)
             self._append(x, Unit(*state["unit"]), state["columns"], state["series"][:, 2], None)
-        self._count = state["count"]
+        self._count, self._names = state["count"], state["names"]

@@ -68,11 +68,6 @@ BAD = [
     ({"x": DAYS, "bandwidth": np.timedelta64(1, "M")}, ValueError, "no fixed length"),
     ({"x": DAYS, "bandwidth": DAY, "at": X}, TypeError, "at holds numbers, but x holds datetimes"),
     ({"at": DAYS}, TypeError, "at holds datetimes, but x holds numbers"),
-    (
-        {"x": DAYS.astype("M8[ns]"), "bandwidth": DAY, "at": DAYS + 10**6 * DAY},
-        ValueError,
-        "at does not fit the time unit",
-    ),
     ({"kernel": "cosine"}, ValueError, "kernel must be one of"),
     ({"degree": 4}, ValueError, "degree must be from 0 to"),
     ({"degree": -1}, ValueError, "degree must be from 0 to"),

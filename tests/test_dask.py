@@ -129,6 +129,8 @@ def test_it_is_lazy_and_says_what_is_wrong():
                 smooth(x, x, **{"bandwidth": 1, **options})
         with pytest.raises(ValueError, match="kernel must be"):
             smooth(x, x, 1, kernel="box")
+        with pytest.raises(TypeError, match="at must be in memory"):
+            smooth(x, x, 1, at=x)
     with pytest.raises(ValueError, match="x must be sorted"):
         unsorted.compute()
     with pytest.raises(ks.UndefinedEstimateError, match="extrapolate"):

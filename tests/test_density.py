@@ -272,3 +272,12 @@ def test_the_package_takes_its_own_objects_and_dates_as_text():
     days = np.arange("2024-01-01", "2024-02-01", dtype="M8[D]")
     kde = ks.Density(days, bounds=("2024-01-01", None))
     assert kde.pdf("2024-01-03") == kde.pdf(days[2])
+
+
+def test_times_beyond_the_range_of_the_unit_of_x():
+    years = np.arange("1700", "2020", dtype="M8[Y]").astype("M8[D]")
+    fine, coarse = (
+        ks.Density(x, np.timedelta64(9000, "D")) for x in (years.astype("M8[ns]"), years)
+    )
+    points, values = fine.grid(5)
+    assert_allclose(values, coarse.pdf(points), rtol=1e-9)

@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 
 import kernsmooth_core as ks
+from kernsmooth_core.dask import density
 
 # Clocks went forward on 31 March.
 TIMES = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin", name="time")
@@ -115,3 +117,29 @@ def test_other_arrays(kind):
     assert_allclose(ks.smooth(kind(times), kind(y), "3h"), PLAIN)
     holes = kind(np.array([1, np.nan, 3]) if kind is xr.DataArray else [1, None, 3])
     assert_allclose(ks.smooth(None, holes, 1, nan_policy="omit"), [1, 2, 3])
+
+
+def test_columns_are_never_paired_against_their_labels():
+    frame = pd.DataFrame({"a": [0.0, 1, 2], "b": [10.0, 11, 12]})
+    stream = ks.Stream(10)
+    stream.update(None, frame)
+    for call in (
+        lambda: pickle.loads(pickle.dumps(stream)).update(None, frame[["b", "a"]]),
+        lambda: ks.Density(frame, 1).pdf(pd.Series({"b": 11, "a": 1})),
+        lambda: density(dd.from_pandas(frame, 2), 1, at=frame[["b", "a"]]),
+    ):
+        with pytest.raises(ValueError, match=r"must have the columns.*\['a', 'b'\]"):
+            call()
+
+
+def test_polars_and_arrow_keep_the_digits_of_large_integers():
+    steps, y = [0, 10, 20, 30], [1, 5, 2, 4]
+    ticks = [17 * 10**17 + step for step in steps]
+    for table in (pl.DataFrame, pa.table):
+        x = table({"t": ticks, "u": np.zeros(4)})
+        assert_allclose(ks.smooth(x, y, [10, 1]), ks.smooth(steps, y, 10))
+    for column in (pl.Series, pa.array):
+        result = ks.smooth(column([*ticks, None]), [*y, 0], 10, nan_policy="omit")
+        assert_allclose(result[:4], ks.smooth(steps, y, 10))
+    with pytest.raises(TypeError, match="times"):
+        ks.smooth(pl.DataFrame({"t": np.arange(4).astype("M8[ms]"), "u": np.zeros(4)}), y, 1)

@@ -16,7 +16,7 @@ with extra("dask"):
     import dask.array
 
 from .._axis import as_axis
-from .._pandas import is_duration
+from .._pandas import check_columns, is_duration, labels_of
 from .._smooth import smooth as smooth_in_memory
 from .._window import Neighbors
 from . import halos, sums
@@ -25,7 +25,11 @@ from .chunks import Chunks, merged
 __all__ = ["density", "smooth"]
 
 
-def _check_bandwidth(bandwidth: Any) -> None:
+def _check(bandwidth: Any, at: Any) -> None:
+    if dask.is_dask_collection(at):
+        raise TypeError(
+            "at must be in memory, since each chunk is summed at all of it: compute it."
+        )
     named = bandwidth.method if isinstance(bandwidth, Neighbors) else bandwidth
     if isinstance(named, str) and not is_duration(named):
         raise ValueError(
@@ -41,7 +45,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     The bandwidth must be given. `robust` and `out` are refused; so are `period` with no `at`, and
     `Neighbors` and `family` with one.
     """
-    _check_bandwidth(bandwidth)
+    _check(bandwidth, at)
     columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
     options = {"workers": 1, **options}
     chunks = Chunks.of(x, y, bandwidth, columns)
@@ -78,9 +82,11 @@ def density(x: Any, bandwidth: Any, *, at: Any, log: bool = False, **options: An
     are those of `Density`, but for `Neighbors` and a `boundary` other than "reflect". The result
     is a Dask array.
     """
-    _check_bandwidth(bandwidth)
+    _check(bandwidth, at)
     if isinstance(bandwidth, Neighbors) or options.get("boundary", "reflect") != "reflect":
         raise ValueError('Neighbors and a boundary other than "reflect" cannot be used with Dask.')
+    for name, values in (("bandwidth", bandwidth), ("at", at)):
+        check_columns(labels_of(getattr(x, "_meta", None)), name, values)
     chunks = Chunks.of(x, None, bandwidth, {"weights": options.pop("weights", None)})
     shape = np.shape(at)[:-1] if as_axis("x", chunks.example()["x"]).ndim > 1 else np.shape(at)[:1]
     part = partial(sums.of_density, bandwidth=bandwidth, at=at, options={"workers": 1, **options})
