@@ -6,7 +6,7 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, NAN, exp, fabs, floor, hypot, ilogb, isfinite, ldexp, log, pow, sqrt,
+    INFINITY, M_LOG2E, NAN, exp, fabs, floor, hypot, ilogb, isfinite, ldexp, log, pow, sqrt,
 )
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -26,6 +26,7 @@ cdef extern from "tables.h":
     enum: SLIVER_TERMS
     enum: EDGE_TERMS
     enum: EXP_TERMS
+    enum: EXP2_TERMS
     enum: MILLS_TERMS
     enum: LEGENDRE_NODES
 
@@ -51,6 +52,7 @@ cdef extern from "tables.h":
     const double* PEAK
     const double EDGE_MASS[7][EDGE_TERMS]
     const double* EXP_SERIES
+    const double* EXP2_SERIES
     const double* MILLS
     const double MILLS_SHIFT
     const double LEGENDRE[2][LEGENDRE_NODES]

@@ -48,8 +48,11 @@ SIMD vec vsqrt(vec v) {
     return v;
 }
 
-/* The low 12 bits of each lane, moved to the exponent field. */
-SIMD vec bits_to_exponent(vec v) { return (vec)((vec_bits)v << 52); }
+/* Adding 1.5 * 2**52 rounds to a whole number, and leaves that in the low bits. */
+#define ROUNDER 0x1.8p52
+
+/* v times 2 to the number in the low bits of `rounded`. */
+SIMD vec times_two_to(vec v, vec rounded) { return (vec)((vec_bits)v + ((vec_bits)rounded << 52)); }
 
 /* The sums of neighbouring lanes: those of a, then those of b. */
 SIMD vec pair_sums(vec a, vec b) {
@@ -112,6 +115,15 @@ SIMD void store_some(double *to, vec v, ptrdiff_t count) {
 }
 
 #endif
+
+/* The same value, computed in the order of the source. The compiler would otherwise finish one chain
+ * of products before it starts the next, and the processor would wait on each link. */
+SIMD vec in_turn(vec v) {
+#if LANES > 2
+    __asm__ volatile("" : "+v"(v));
+#endif
+    return v;
+}
 
 /* 0 in the other lanes. */
 #if LANES == 8

@@ -19,7 +19,7 @@ BLOCK_ROWS = 5  # rows that share one pass; 2 x 5 accumulators fit the 16 regist
 TAYLOR_TERMS = 60  # on each side; the terms left out are below 1e-24
 STEP_ROW = 24  # CELL_TERMS, in whole vectors
 SLIVERS, SLIVER_TERMS = 16, 8  # parts of a cell, and the powers that describe one
-EXP_TERMS = 11  # of exp over -log(2) / 2 .. log(2) / 2; the next is below 3e-16
+EXP_TERMS, EXP2_TERMS = 11, 9  # the next are below 3e-16 and 1.2e-12
 MILLS_SHIFT, MILLS_TERMS = 5, 24  # the next term of the series is below 1e-16
 LEGENDRE_NODES = 32  # integrate exp(-45 s) over 0 .. 1 to rounding
 
@@ -253,16 +253,22 @@ def density_tables() -> str:
     )
 
 
-def exp_table() -> str:
+def exp_series(terms: int, rate: float) -> list[float]:
+    """Of exp(rate * r), where that is from 2**-0.5 to 2**0.5."""
     radius = Fraction(math.log(2) / 2)
     rows = [
-        [c * radius**power / math.factorial(power) for c in economised(power, EXP_TERMS, 0)]
-        for power in range(2 * EXP_TERMS)
+        [c * radius**power / math.factorial(power) for c in economised(power, terms, 0)]
+        for power in range(2 * terms)
     ]
-    series = (float(sum(column) / radius**j) for j, column in enumerate(zip(*rows, strict=True)))
+    columns = enumerate(zip(*rows, strict=True))
+    return [float(sum(column) * (Fraction(rate) / radius) ** j) for j, column in columns]
+
+
+def exp_tables() -> str:
     return (
-        f"enum {{ EXP_TERMS = {EXP_TERMS} }};\n"
-        f"static const double EXP_SERIES[] = {braces(series)};\n"
+        f"enum {{ EXP_TERMS = {EXP_TERMS}, EXP2_TERMS = {EXP2_TERMS} }};\n"
+        f"static const double EXP_SERIES[] = {braces(exp_series(EXP_TERMS, 1))};\n"
+        f"static const double EXP2_SERIES[] = {braces(exp_series(EXP2_TERMS, math.log(2)))};\n"
     )
 
 
@@ -285,7 +291,7 @@ def header() -> str:
         + square("CHOOSE", ([math.comb(n, k) for k in index] for n in index))
         + expansion("SHORT_EXPANSION", terms=20, order=2, reach=4, growth=10, errors=SHORT_ERRORS)
         + expansion("LONG_EXPANSION", terms=30, order=6, reach=5, growth=3.5, errors=LONG_ERRORS)
-        + exp_table()
+        + exp_tables()
         + tile_steps()
         + density_tables()
     )

@@ -8,6 +8,7 @@ cdef extern from "simd.h" nogil:
     enum: LANE_BITS
     enum: ALL_LANES
     enum: CHAINS
+    const double ROUNDER
     vec splat(double x)
     vec load(const double* source)
     vec load_some(const double* source, Py_ssize_t count)
@@ -20,11 +21,12 @@ cdef extern from "simd.h" nogil:
     vec vsqrt(vec v)
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
-    vec bits_to_exponent(vec v)
+    vec times_two_to(vec v, vec rounded)
     vec pair_sums(vec a, vec b)
     mask less(vec a, vec b)
     mask at_most(vec a, vec b)
     vec choose(mask m, vec a, vec b)
+    vec in_turn(vec v)
     vec keep(mask m, vec v)
     unsigned lanes_set(mask m)
     int count_set(mask m)
@@ -87,21 +89,38 @@ cdef inline double highest_lane(vec v) noexcept nogil:
     return -lowest_lane(-v)
 
 
+cdef inline void finish_powers(
+    vec* r, const vec* rounded, int count, const double* series, int terms
+) noexcept nogil:
+    cdef vec total[CHAINS]
+    cdef int j, k
+    for j in range(count):
+        total[j] = splat(series[terms - 1])
+    for k in range(terms - 2, -1, -1):
+        for j in range(count):
+            total[j] = in_turn(total[j] * r[j] + series[k])
+    for j in range(count):
+        r[j] = times_two_to(total[j], rounded[j])
+
+
 cdef inline void exponentiate(vec* x, int count) noexcept nogil:
     """exp, to 3 ulp, of up to CHAINS vectors with |x| < 700: 2**n * exp(r), |r| <= log(2) / 2."""
-    # Adding 1.5 * 2**52 rounds to a whole number and leaves it in the low bits.
-    cdef double rounder = 6755399441055744.0 + 1023.0
     # log(2) in two parts; the first has 32 bits, so its product with n is exact.
     cdef double log2_hi = 0.6931471803691238, log2_lo = 1.9082149292705877e-10
     cdef vec rounded[CHAINS]
-    cdef vec r[CHAINS]
-    cdef int j, k
+    cdef int j
     for j in range(count):
-        rounded[j] = x[j] * 1.4426950408889634 + rounder
-        r[j] = (x[j] - (rounded[j] - rounder) * log2_hi) - (rounded[j] - rounder) * log2_lo
-        x[j] = splat(EXP_SERIES[EXP_TERMS - 1])
-    for k in range(EXP_TERMS - 2, -1, -1):
-        for j in range(count):
-            x[j] = x[j] * r[j] + EXP_SERIES[k]
+        rounded[j] = in_turn(x[j] * M_LOG2E + ROUNDER)
     for j in range(count):
-        x[j] *= bits_to_exponent(rounded[j])
+        x[j] = (x[j] - (rounded[j] - ROUNDER) * log2_hi) - (rounded[j] - ROUNDER) * log2_lo
+    finish_powers(x, rounded, count, EXP_SERIES, EXP_TERMS)
+
+
+cdef inline void raise_two(vec* x, int count) noexcept nogil:
+    """2**x for |x| < 1000, to 1.2e-12. That serves a sum of weights, but no system of equations."""
+    cdef vec rounded[CHAINS]
+    cdef int j
+    for j in range(count):
+        rounded[j] = x[j] + ROUNDER
+        x[j] -= rounded[j] - ROUNDER
+    finish_powers(x, rounded, count, EXP2_SERIES, EXP2_TERMS)

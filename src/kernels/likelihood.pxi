@@ -6,6 +6,7 @@
 
 cdef enum:
     NEWTON_STEPS = 200  # about 6 are usual
+    SCORE_BLOCK = 32  # sources
     MOST_RETRIES = 24  # of a list, before its runs are narrowed everywhere
 
 # A link that is this far from that of the window's mean at the query, and still moving away, has
@@ -36,22 +37,34 @@ cdef inline double gentle_run(const Terrain* terrain, Point x) noexcept nogil:
     )
 
 
+cdef inline void take_odds(Family family, const vec* links, vec* odds, int count) noexcept nogil:
+    """The rates; or the odds of the less likely outcomes, which do not overflow."""
+    cdef int j
+    for j in range(count):
+        odds[j] = vmax(vmin(links[j], splat(STEEPEST_LINK)), splat(-STEEPEST_LINK))
+        odds[j] = odds[j] if family == POISSON else -vabs(odds[j])
+    exponentiate(odds, count)
+
+
 cdef inline vec responses(
-    Family family, vec link, vec successes, vec failures, vec trials, vec* gain, vec* loss
+    Family family, vec link, vec odds, vec successes, vec failures, vec trials, vec* gain, vec* loss
 ) noexcept nogil:
     """The variance of one trial. The residual is gain - loss, and neither of those cancels."""
-    cdef vec small = vmax(vmin(link, splat(STEEPEST_LINK)), splat(-STEEPEST_LINK)), large
+    cdef vec small, large
     if family == POISSON:
-        exponentiate(&small, 1)
-        gain[0], loss[0] = successes, trials * small
-        return small
-    small = -vabs(small)
-    exponentiate(&small, 1)
-    large = reciprocal(1.0 + small)
-    small *= large
+        gain[0], loss[0] = successes, trials * odds
+        return odds
+    large = reciprocal(1.0 + odds)
+    small = odds * large
     gain[0] = successes * choose(positive(link), small, large)
     loss[0] = failures * choose(positive(link), large, small)
     return small * large
+
+
+cdef inline vec variance_at(Family family, vec link) noexcept nogil:
+    cdef vec odds, gain, loss
+    take_odds(family, &link, &odds, 1)
+    return responses(family, link, odds, link, link, link, &gain, &loss)
 
 
 cdef inline vec shortening(vec promise, vec rate) noexcept nogil:
@@ -77,28 +90,37 @@ cdef inline void take_score_of(
     const Job* job, const Basis* basis, const vec* beta, vec* gradient, Normal* system, int degree
 ) noexcept nogil:
     cdef vec terms[MAX_TERMS]
-    cdef vec gain, loss, variance, sizes = splat(0)
+    cdef vec links[SCORE_BLOCK]
+    cdef vec odds[SCORE_BLOCK]
+    cdef vec gain, loss, variance, weight, successes, sizes = splat(0)
     cdef const Source* source
-    cdef Py_ssize_t i
+    cdef Py_ssize_t start, i, count
     cdef int j, k
     clear(gradient, degree + 1)
     for j in range(degree + 1):
         clear(system.matrix[j], j + 1)
-    for i in range(job.source_count):
-        source = job.sources + i
-        variance = responses(
-            job.plan.family, source_link(basis, source, beta, terms, degree),
-            splat(source.base * source.w + source.wy), splat(
-                (1 - source.base) * source.w - source.wy
-            ),
-            splat(source.w), &gain, &loss,
-        ) * (job.weights[i] * source.w)
-        sizes += job.weights[i] * vabs(loss)
-        gain = job.weights[i] * (gain - loss)
-        for j in range(degree + 1):
-            gradient[j] += gain * terms[j]
-            for k in range(j + 1):
-                system.matrix[j][k] += variance * terms[j] * terms[k]
+    # Short loops over a block keep more of these long chains in flight than one loop would.
+    for start from 0 <= start < job.source_count by SCORE_BLOCK:
+        count = min(job.source_count - start, <Py_ssize_t>SCORE_BLOCK)
+        for i in range((count + 3) & -4):
+            source = job.sources + start + min(i, count - 1)
+            links[i] = source_link(basis, source, beta, terms, degree)
+        for i from 0 <= i < count by 4:
+            take_odds(job.plan.family, links + i, odds + i, 4)
+        for i in range(count):
+            source, weight = job.sources + start + i, job.weights[start + i]
+            expand(basis, spread_point(source.x), terms, degree)
+            successes = splat(source.base * source.w + source.wy)
+            variance = responses(
+                job.plan.family, links[i], odds[i], successes,
+                splat((1 - source.base) * source.w - source.wy), splat(source.w), &gain, &loss,
+            ) * (weight * source.w)
+            sizes += weight * vabs(loss)
+            gain = weight * (gain - loss)
+            for j in range(degree + 1):
+                gradient[j] += gain * terms[j]
+                for k in range(j + 1):
+                    system.matrix[j][k] += variance * terms[j] * terms[k]
     gradient[0] = keep(less(SCORE_ROUNDING * sizes, vabs(gradient[0])), gradient[0])
 
 
@@ -199,7 +221,7 @@ cdef inline vec doubt_steepness(
     """The error in the link from runs of proxies that are too wide. It surveys the terrain."""
     cdef Terrain* terrain = &job.terrain
     cdef vec terms[MAX_TERMS]
-    cdef vec gain, loss, link, change, share, total = splat(0), steepest = splat(0)
+    cdef vec link, change, share, total = splat(0), steepest = splat(0)
     cdef const Source* source
     cdef mask matters
     cdef Source beside
@@ -209,7 +231,7 @@ cdef inline vec doubt_steepness(
     for i from 0 <= i < job.source_count by 3:  # a third of the sources tell as much
         source = job.sources + i
         link = source_link(basis, source, beta, terms, degree)
-        share = responses(job.plan.family, link, link, link, link, &gain, &loss) * job.weights[i]
+        share = variance_at(job.plan.family, link) * job.weights[i]
         matters = used & less(1e-13 * vabs(system.matrix[0][0]), share)
         if lanes_set(matters):
             terrain.before = min(terrain.before, between(source.x, terrain.origin) - source.radius)
@@ -260,7 +282,7 @@ cdef inline void likelihood_of_degree(
     cdef double links[LANES]
     cdef double open[LANES]
     cdef Centre centre = find_centre(job, queries)
-    cdef vec gain, loss, error, link, limits, scale = take_logarithms(job, queries, &centre, degree)
+    cdef vec error, link, limits, scale = take_logarithms(job, queries, &centre, degree)
     cdef mask active, failed
     cdef Basis basis
     cdef Normal system
@@ -294,7 +316,7 @@ cdef inline void likelihood_of_degree(
     )
     error = doubt_steepness(job, &basis, beta, &system, active, failed, degree)
     if job.plan.family == BINOMIAL:  # on the scale of the response
-        error *= choose(failed, splat(1), responses(BINOMIAL, link, link, link, link, &gain, &loss))
+        error *= choose(failed, splat(1), variance_at(BINOMIAL, link))
     job.too_steep = highest_lane(0.1 * error) > DOUBT_TOLERANCE
     fit.doubt += 0.1 * error
     fit.doubt += keep(

@@ -17,7 +17,7 @@ cdef void take_score(Near* near, Plane* plane, Climb* climb, const double* beta)
     """Set the gradient, and weigh the basis for the information matrix."""
     cdef Py_ssize_t v, length = plane.length
     cdef vec* residuals = near.weights
-    cdef vec link, y, gain, loss, variance, sizes = splat(0)
+    cdef vec link, y, odds, gain, loss, variance, sizes = splat(0)
     cdef vec lower = splat(INFINITY), upper = lower
     cdef mask live
     cdef int k
@@ -25,7 +25,8 @@ cdef void take_score(Near* near, Plane* plane, Climb* climb, const double* beta)
         link, y = splat(climb.start), listed(near, climb.y, v)
         for k in range(plane.rank):
             link += beta[k] * plane.basis[k * length + v]
-        variance = responses(climb.family, link, y, 1.0 - y, splat(1), &gain, &loss)
+        take_odds(climb.family, &link, &odds, 1)
+        variance = responses(climb.family, link, odds, y, 1.0 - y, splat(1), &gain, &loss)
         residuals[v] = climb.weights[v] * (gain - loss)
         sizes += climb.weights[v] * (gain + loss)
         live = positive(climb.weights[v]) & less(splat(SATURATED / 2), vabs(link))
@@ -97,6 +98,10 @@ cdef double climb_plane(Near* near, Plane* plane, const double* y, double* beta)
         moved, largest, height = along(plane, step, plane.targets[0]), 0, 0
         for k in range(plane.rank):
             largest, height = max(largest, fabs(step[k])), max(height, fabs(beta[k]))
+        if moved * link > 0 and fabs(link - climb.start) > SATURATED and (
+            isfinite(limit_at(&climb, link))
+        ):
+            break
         # On the edge of a separation, the query settles although the plane does not.
         still = still + 1 if fabs(moved) < 1e-11 else 0
         if fabs(moved) <= LAST_STEP and largest <= 10 * LAST_STEP * (1 + height) or still > 4:

@@ -32,6 +32,7 @@ cdef struct Near:
     const double* y  # or NULL
     double scale, base  # the top level and the y there, when the first leaf was folded
     vec mass, rise
+    double per_binary_width[MAX_AXES]  # a weight is 2**-u**2 in this unit
 
 
 cdef inline Py_ssize_t vector_count(const Near* near) noexcept nogil:
@@ -199,25 +200,25 @@ cdef void fold_gaussian(Near* near, Py_ssize_t leaf) noexcept nogil:
     """Once the scale is set, the usual leaf goes from positions to sums without leaving the
     registers. Where a level is out of range, the sums are masked here or refused by `fold`."""
     cdef const Cloud* cloud = near.cloud
-    cdef double floor = max(cutoff(near) - near.scale, LOWEST_EXPONENT)
+    cdef double floor = M_LOG2E * max(cutoff(near) - near.scale, LOWEST_EXPONENT), per_width
     cdef vec u, mass = splat(0), rise = splat(0), highest = splat(-INFINITY)
     cdef vec weights[4]
     cdef mask counts[4]
     cdef Py_ssize_t i
     cdef int j, k
     for i from leaf * BOX_LEAF <= i < (leaf + 1) * BOX_LEAF by 4 * LANES:
-        clear(weights, 4)
-        for k in range(cloud.axes):
-            for j in range(4):
-                u = load(cloud.x + k * cloud.stride + i + j * LANES) - near.a[k]
-                u *= cloud.per_width[k]
-                weights[j] += u * u
-        for j in range(4):
-            weights[j] = weights[j] * -0.5 - near.scale
+        for j in range(4):  # levels are to the base 2 here
+            weights[j] = splat(-M_LOG2E * near.scale)
             if cloud.weighted:
-                weights[j] += load(cloud.levels + i + j * LANES)
+                weights[j] += M_LOG2E * load(cloud.levels + i + j * LANES)
+        for k in range(cloud.axes):
+            per_width = near.per_binary_width[k]
+            for j in range(4):
+                u = (load(cloud.x + k * cloud.stride + i + j * LANES) - near.a[k]) * per_width
+                weights[j] -= u * u
+        for j in range(4):
             highest, counts[j] = vmax(weights[j], highest), less(splat(floor), weights[j])
-        exponentiate(weights, 4)
+        raise_two(weights, 4)
         for j in range(4):
             weights[j] = keep(counts[j], weights[j])
         mass += (weights[0] + weights[1]) + (weights[2] + weights[3])
@@ -227,8 +228,8 @@ cdef void fold_gaussian(Near* near, Py_ssize_t leaf) noexcept nogil:
             rise += (weights[0] + weights[1]) + (weights[2] + weights[3])
     near.mass += mass
     near.rise += rise
-    if lanes_set(less(splat(near.top - near.scale), highest)):
-        near.top = near.scale + highest_lane(highest)
+    if lanes_set(less(splat(M_LOG2E * (near.top - near.scale)), highest)):
+        near.top = near.scale + highest_lane(highest) / M_LOG2E
 
 
 cdef inline void take_leaf(Near* near, Py_ssize_t leaf) noexcept nogil:
@@ -247,7 +248,7 @@ cdef void visit(Near* near, Py_ssize_t node, Range leaves, double level) noexcep
         near.missed = max(near.missed, level)
     elif size(leaves) == 1:
         take_leaf(near, leaves.begin)
-    elif size(leaves) <= 4 and level < near.top and (
+    elif size(leaves) <= 8 and level < near.top and (
         -INFINITY < cutoff(near) < level - 0.5 * near.depth
     ):
         for other in range(leaves.begin, leaves.end):  # their boxes would all pass

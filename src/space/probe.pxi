@@ -169,6 +169,8 @@ cdef int probe_cloud(
         near.levels, near.folding, near.usual = <vec*>(job + 1), False, False
         near.shapes, near.weights = near.levels + vectors, near.levels + 2 * vectors
         near.leaves = <Py_ssize_t*>(near.levels + 3 * vectors)
+        for k in range(cloud.axes):
+            near.per_binary_width[k] = cloud.per_width[k] * sqrt(0.5 * M_LOG2E)
         for i in range(begin, end):
             near.a, answers = probe.at + i * cloud.axes, out + i * each
             if cloud.neighbors:
