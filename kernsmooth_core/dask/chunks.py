@@ -1,7 +1,7 @@
 """The inputs, cut at the same rows."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -130,23 +130,21 @@ class Chunks(NamedTuple):
             if tasks & seen:
                 return None
             seen |= tasks
-        return Recipes(graph, keys, self.packer())
+        return Recipes(graph, keys)
 
     def packer(self) -> Callable[..., Chunk]:
         return partial(_checked_pack, list(self.inputs))
 
 
 class Recipes:
-    """Lets a task make chunks that it did not depend on."""
+    """Lets a task make the parts of any chunks."""
 
-    def __init__(
-        self, graph: dict[Any, Any], keys: list[list[Any]], pack: Callable[..., Chunk]
-    ) -> None:
-        self._graph, self._keys, self._pack = graph, keys, pack
+    def __init__(self, graph: dict[Any, Any], keys: list[list[Any]]) -> None:
+        self._graph, self._keys = graph, keys
 
-    def make(self, places: range) -> list[Chunk]:
+    def make(self, places: Iterable[int]) -> Any:
         keys = [self._keys[place] for place in places]
-        return [self._pack(*parts) for parts in dask.get(cull(self._graph, keys)[0], keys)]
+        return dask.get(cull(self._graph, keys)[0], keys)
 
 
 def merged(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:

@@ -8,14 +8,14 @@ it can, a task makes the further chunks again itself.
 
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
 
 from .. import _core
-from .._arrays import Flags, Floats, Rows
+from .._arrays import Flags, Floats
 from .._axis import as_distance, read_axis
 from .._pandas import Labels, labels_of
 from .._smooth import smooth as smooth_in_memory
@@ -40,12 +40,12 @@ class Window(NamedTuple):
         """The rows at one end that any query beyond it may need."""
         size, look = len(chunk["x"]), FIRST_LOOK
         while True:
-            rows = np.arange(min(look, size))
-            rows = size - 1 - rows if last else rows
-            needed = self._needed(_part(chunk, rows))
+            needed = self._needed(_part(chunk, slice(-1, -1 - look, -1) if last else slice(look)))
             closed = needed is not None and not needed[-1]
             if closed or look >= size:
-                return Halo(_part(chunk, np.sort(rows[needed] if closed else rows)), closed)
+                count = size if needed is None else np.count_nonzero(needed)
+                rows = _part(chunk, slice(size - count, size) if last else slice(count))
+                return Halo({name: values.copy() for name, values in rows.items()}, closed)
             look *= 4
 
     def extended(self, last: bool, halo: Halo, *further: Chunk) -> Halo:
@@ -98,7 +98,7 @@ def _check_order(chunk: Chunk) -> None:
         raise ValueError("x must be sorted across all chunks. For unsorted data, give `at`.")
 
 
-def _part(chunk: Chunk, rows: slice | Rows) -> Chunk:
+def _part(chunk: Chunk, rows: slice) -> Chunk:
     return {name: values[rows] for name, values in chunk.items()}
 
 
@@ -135,6 +135,10 @@ class Smoother(NamedTuple):
                 return begun, first, last
         return Begun(labels, chunk), first, last
 
+    def begin_from(self, recipes: Recipes, place: int) -> tuple[Begun, Halo, Halo]:
+        """Parts that were tasks of their own might be made on different workers."""
+        return self.begin(*recipes.make([place])[0])
+
     def handed_on(self, last: bool, further: Halo | None, halo: Halo) -> Halo:
         return halo if further is None else self.window.extended(last, halo, further.rows)
 
@@ -143,7 +147,9 @@ class Smoother(NamedTuple):
     ) -> Chunk | None:
         step = 1
         while halo and not halo.closed and recipes and places:
-            halo = self.window.extended(last, halo, *recipes.make(places[:step]))
+            halo = self.window.extended(
+                last, halo, *starmap(self.pack, recipes.make(places[:step]))
+            )
             places, step = places[step:], 2 * step
         return halo.rows if halo else None
 
@@ -175,17 +181,15 @@ class Smoother(NamedTuple):
 
 def _tasks(smoother: Smoother, chunks: Chunks) -> list[Any]:
     rows = chunks.rows()
-    begin, hand_on, finish = (
-        dask.delayed(smoother.begin, nout=3),
-        dask.delayed(smoother.handed_on),
-        dask.delayed(smoother.finish),
-    )
-    begun, firsts, lasts = zip(*(begin(*row) for row in rows), strict=True)
-    befores, afters = [None, *lasts[:-1]], [None, *firsts[:0:-1]]
+    hand_on, finish = dask.delayed(smoother.handed_on), dask.delayed(smoother.finish)
     if recipes := chunks.recipes(rows):
         shared = dask.delayed(recipes, traverse=False)
+        tasks = [dask.delayed(smoother.begin_from, nout=3)(shared, i) for i in range(len(rows))]
     else:
-        shared = None
+        shared, tasks = None, [dask.delayed(smoother.begin, nout=3)(*row) for row in rows]
+    begun, firsts, lasts = zip(*tasks, strict=True)
+    befores, afters = [None, *lasts[:-1]], [None, *firsts[:0:-1]]
+    if not recipes:
         befores = list(accumulate(befores, partial(hand_on, True)))
         afters = list(accumulate(afters, partial(hand_on, False)))
     halos = zip(befores, afters[::-1], strict=True)
