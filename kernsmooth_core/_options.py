@@ -66,6 +66,13 @@ def checked_derivative(derivative: object, degree: int) -> int:
     return order
 
 
+def kernel_for(bandwidth: object, kernel: object) -> str:
+    if kernel is None:
+        near = isinstance(getattr(bandwidth, "bandwidth", bandwidth), Neighbors)
+        return "tricube" if near else "gaussian"
+    return one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS)
+
+
 def checked(
     bandwidth: object,
     kernel: object,
@@ -80,11 +87,8 @@ def checked(
     workers: object,
     family: object = "gaussian",
 ) -> Options:
-    if kernel is None:
-        near = isinstance(getattr(bandwidth, "bandwidth", bandwidth), Neighbors)
-        kernel = "tricube" if near else "gaussian"
     options = Options(
-        one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS),
+        kernel_for(bandwidth, kernel),
         order := whole_number("degree", degree, 0, _core.highest_degree),
         checked_derivative(derivative, order),
         one_of("side", side, ("both", "past")),

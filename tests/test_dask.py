@@ -19,7 +19,7 @@ from pandas.testing import assert_frame_equal
 from reference import KERNELS
 
 import kernsmooth_core as ks
-from kernsmooth_core.dask import chunks, density, smooth
+from kernsmooth_core.dask import density, graph, smooth
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 
@@ -46,7 +46,7 @@ def test_halos_span_chunks_and_gaps(held, seed, kernel, degree, side):
     _, x, y, rows, options = problem(seed)
     options |= {"kernel": kernel, "degree": degree, "side": side, "undefined": "nan"}
     bandwidth = ks.Neighbors(9) if kernel != "gaussian" and seed % 5 == 0 else 1.03
-    with patch.object(chunks, "HELD_BYTES", held):
+    with patch.object(graph, "HELD_BYTES", held):
         result = smooth(x, da.from_array(y, (rows, *y.shape[1:])), bandwidth, **options)
     assert result.chunks[0] == tuple(size for size in rows if size) or result.chunks[0] == rows
     assert_allclose(
@@ -55,7 +55,7 @@ def test_halos_span_chunks_and_gaps(held, seed, kernel, degree, side):
 
 
 def test_large_series_is_made_once_and_finished_as_it_comes(monkeypatch):
-    monkeypatch.setattr(chunks, "HELD_BYTES", 0)
+    monkeypatch.setattr(graph, "HELD_BYTES", 0)
     events = []
 
     def noted(block, event):
@@ -112,6 +112,31 @@ def test_frames_keep_their_labels():
     )
 
 
+@pytest.mark.parametrize("source", ["csv", "parquet", "divisions"])
+@pytest.mark.parametrize("bandwidth", [0.5, 40])
+def test_a_frame_from_files_takes_its_smooth_as_a_column(tmp_path, source, bandwidth):
+    frame = pd.DataFrame(np.random.default_rng(0).random((1600, 4)), columns=list("yabc"))
+    lazy = dd.from_pandas(frame := frame.assign(x=np.arange(1600.0)), 8)
+    if source == "csv":  # each file's index starts from 0
+        lazy = dd.read_csv(lazy.to_csv(tmp_path / "*.csv", index=False))
+    else:
+        lazy.to_parquet(tmp_path)
+        lazy = dd.read_parquet(tmp_path, calculate_divisions=source == "divisions")
+    expected = ks.smooth(frame.x, frame[["y", "a"]], bandwidth, weights=frame.b)
+    both = smooth(lazy.x, lazy[["y", "a"]], bandwidth, weights=lazy.b)
+    assert_allclose(both.compute(), expected)
+    assert_allclose(both.a.head(), expected.a.head())
+    if source == "csv":  # Dask may merge other partitions
+        assert_allclose(both.partitions[3].compute(), expected[600:800])
+    assert_allclose(both[both.a > 0.5].y.compute(), expected[expected.a > 0.5].y)
+    assigned = lazy.assign(s=smooth(lazy.x, lazy.y, bandwidth, weights=lazy.b))
+    assert_allclose(assigned[["x", "s"]].compute(), np.c_[frame.x, expected.y])
+    assert_allclose(assigned[assigned.c > 0.5].s.compute(), expected.y[frame.c > 0.5])
+    assert_allclose(
+        smooth(lazy.x, lazy[["y", "a"]], bandwidth, weights=lazy.b, at=[7]), expected[7:8]
+    )
+
+
 def test_it_is_lazy_and_says_what_is_wrong():
     def refuse(*_, **__):
         raise AssertionError("computed")
@@ -143,7 +168,7 @@ def test_it_is_lazy_and_says_what_is_wrong():
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
 def test_on_a_cluster_that_loses_a_worker(tmp_path, monkeypatch):
-    monkeypatch.setattr(chunks, "HELD_BYTES", 0)
+    monkeypatch.setattr(graph, "HELD_BYTES", 0)
     y, mark = np.random.default_rng(0).normal(size=40_000), tmp_path / "killed"
 
     def dying(block, block_id=None):

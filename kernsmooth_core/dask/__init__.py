@@ -16,11 +16,13 @@ with extra("dask"):
     import dask.array
 
 from .._axis import as_axis
+from .._options import kernel_for
 from .._pandas import check_columns, is_duration, labels_of
 from .._smooth import smooth as smooth_in_memory
 from .._window import Neighbors
-from . import halos, sums
+from . import graph, sums
 from .chunks import Chunks, merged
+from .halos import Smoother
 
 __all__ = ["density", "smooth"]
 
@@ -59,7 +61,9 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     if at is None:
         refused["period, with no at"] = options.get("period") is not None
         refused["a fraction of Neighbors"] = near and bandwidth.is_fraction
-        refused["Neighbors with the Gaussian"] = near and options.get("kernel") == "gaussian"
+        refused["Neighbors with the Gaussian"] = (
+            near and kernel_for(bandwidth, options.get("kernel")) == "gaussian"
+        )
     else:
         refused["Neighbors, with at"] = near
         refused["family, with at"] = options.get("family", "gaussian") != "gaussian"
@@ -67,7 +71,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     for name in filter(refused.get, refused):
         raise ValueError(f"{name} needs all the samples together, so it cannot be used with Dask.")
     if at is None:
-        return halos.smooth(chunks, bandwidth, options)
+        return graph.smoothed(Smoother.of(chunks, bandwidth, options), chunks)
     shape = np.shape(at)[:1] + trial.shape[1:]
     part = partial(sums.of_regression, bandwidth=bandwidth, at=at, options=options)
     total = merged([dask.delayed(part)(chunk) for chunk in chunks.delayed()], sums.merge_lines)

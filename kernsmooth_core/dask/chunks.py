@@ -1,15 +1,13 @@
 """The inputs, cut at the same rows."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
-from dask.core import istask
-from dask.optimization import cull
-from dask.sizeof import sizeof
 
 from .._arrays import as_array
 from .._axis import as_axis
@@ -18,9 +16,6 @@ from .._pandas import labels_of, time_axis
 Chunk = dict[str, Any]  # the arguments of `smooth` that have a value for each row
 
 MERGED_AT_ONCE = 8
-
-HELD_BYTES = 2**27  # of y, below which a cluster may as well hold all of it
-RECIPE_BYTES = 2**24  # above which a graph holds the data themselves, and is no recipe for them
 
 
 def is_frame(values: object) -> bool:
@@ -37,7 +32,11 @@ def _packed(names: list[str], *parts: Any) -> Chunk:
     }
 
 
-def _checked_pack(names: list[str], *parts: Any) -> Chunk:
+def _together(*parts: Any) -> tuple[Any, ...]:
+    return parts
+
+
+def _checked_pack(names: list[str], parts: tuple[Any, ...]) -> Chunk:
     labels_of(**{"x": None, **dict(zip(names, parts, strict=True))})
     return _packed(names, *parts)
 
@@ -63,9 +62,11 @@ class Chunks(NamedTuple):
                 "x or y must be a Dask collection. For arrays in memory, use ks.smooth."
             )
         if any(map(is_frame, lazy)):
-            if x is None or not all(
-                is_frame(v) and v.npartitions == leader.npartitions for v in given.values()
-            ):
+            if x is None:
+                raise ValueError(
+                    "x must be given for a Dask DataFrame, which cannot count its rows."
+                )
+            if not all(is_frame(v) and v.npartitions == leader.npartitions for v in given.values()):
                 raise ValueError(
                     "With a Dask DataFrame, x and every other input must be columns or the index "
                     "of one with the same partitions."
@@ -101,50 +102,35 @@ class Chunks(NamedTuple):
             for name, meta in metas.items()
         } | self.numbers
 
-    def rows(self) -> list[tuple[Any, ...]]:
-        """For each chunk, its part of each input, delayed."""
-        # Optimising would drop the references that keep persisted chunks alive.
-        parts = [v.to_delayed(optimize_graph=not self._persisted()) for v in self.inputs.values()]
-        return list(zip(*(p if isinstance(p, list) else p.ravel() for p in parts), strict=True))
+    def joint(self) -> Any:
+        """One collection whose chunks are tuples of the inputs' parts. If each input were optimised
+        alone, Dask might merge its files into partitions of its own."""
+        inputs = list(self.inputs.values())
+        if is_frame(inputs[0]):
+            from dask.dataframe import map_partitions
 
-    def _persisted(self) -> bool:
+            plain = {"enforce_metadata": False, "align_dataframes": False}
+            return map_partitions(_together, *inputs, meta=(None, float), **plain)
+        pairs = chain.from_iterable((v, (0, 1 + k)[: v.ndim]) for k, v in enumerate(inputs))
+        return dask.array.blockwise(
+            _together, (0,), *pairs, concatenate=True, align_arrays=False, meta=np.empty(0)
+        )
+
+    @property
+    def persisted(self) -> bool:
         distributed = sys.modules.get("distributed")
         return bool(distributed and distributed.futures_of(list(self.inputs.values())))
 
-    def delayed(self) -> list[Any]:
-        return [dask.delayed(self.packer())(*row) for row in self.rows()]
+    def parts(self) -> list[Any]:
+        """For each chunk, its parts, delayed."""
+        # Optimising would drop the references that keep persisted chunks alive.
+        return list(self.joint().to_delayed(optimize_graph=not self.persisted))
 
-    def recipes(self, rows: list[tuple[Any, ...]]) -> "Recipes | None":
-        """If the data may be large, and each chunk is made on its own, as from a file."""
-        y = self.inputs["y"]
-        if self._persisted() or (not is_frame(y) and y.nbytes < HELD_BYTES):
-            return None
-        graph = dict[Any, Any]()
-        for part in rows[0]:
-            graph |= dict(part.__dask_graph__())
-        if sum(map(sizeof, graph.values())) > RECIPE_BYTES:
-            return None
-        keys, seen = [[part.key for part in row] for row in rows], set[Any]()
-        for own in keys:
-            tasks = {key for key, node in cull(graph, own)[0].items() if istask(node)}
-            if tasks & seen:
-                return None
-            seen |= tasks
-        return Recipes(graph, keys)
+    def delayed(self) -> list[Any]:
+        return list(map(dask.delayed(self.packer()), self.parts()))
 
     def packer(self) -> Callable[..., Chunk]:
         return partial(_checked_pack, list(self.inputs))
-
-
-class Recipes:
-    """Lets a task make the parts of any chunks."""
-
-    def __init__(self, graph: dict[Any, Any], keys: list[list[Any]]) -> None:
-        self._graph, self._keys = graph, keys
-
-    def make(self, places: Iterable[int]) -> Any:
-        keys = [self._keys[place] for place in places]
-        return dask.get(cull(self._graph, keys)[0], keys)
 
 
 def merged(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:

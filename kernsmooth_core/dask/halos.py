@@ -1,29 +1,23 @@
-"""Smooths a sorted series chunk by chunk, each with the rows beside it that its windows reach.
-
-One task smooths a chunk's interior and cuts off its ends. Another takes the ends of the chunks
-beside it, and finishes. A halo is measured in x, so it may span any number of chunks. If halos are
-handed along for that, nothing finishes until all has begun, and the whole result is held. So where
-it can, a task makes the further chunks again itself.
-"""
+"""Smooths one chunk of a sorted series, with the rows beside it that its windows reach in x."""
 
 from collections.abc import Callable
-from functools import partial
-from itertools import accumulate, starmap
 from typing import Any, NamedTuple
 
-import dask.array
 import numpy as np
 
 from .. import _core
 from .._arrays import Flags, Floats
 from .._axis import as_distance, read_axis
+from .._options import kernel_for
 from .._pandas import Labels, labels_of
 from .._smooth import smooth as smooth_in_memory
 from .._window import Neighbors
-from .chunks import Chunk, Chunks, Recipes, is_frame
+from .chunks import Chunk, Chunks
 
 WEIGHTED_REACH = 60  # bandwidths of a Gaussian, which allow for any ratio of two weights
 FIRST_LOOK = 1024  # rows at the end of a chunk; it grows until the halo is within it
+
+Make = Callable[[range], Any] | None  # gives the parts of the chunks at these places
 
 
 class Halo(NamedTuple):
@@ -117,9 +111,16 @@ class Smoother(NamedTuple):
     arguments: dict[str, Any]
     pack: Callable[..., Chunk]
 
-    def begin(self, *parts: Any) -> tuple[Begun, Halo, Halo]:
+    @staticmethod
+    def of(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> "Smoother":
+        kernel = kernel_for(bandwidth, options.get("kernel"))
+        window = Window(bandwidth, kernel == "gaussian", options.get("degree", 1))
+        arguments = {"bandwidth": bandwidth, **options, **chunks.numbers}
+        return Smoother(window, arguments, chunks.packer())
+
+    def begin(self, parts: Any) -> tuple[Begun, Halo, Halo]:
         """With the halos that it gives to the chunks before and after it."""
-        chunk, end = self.pack(*parts), self.window.end
+        chunk, end = self.pack(parts), self.window.end
         labels = labels_of(None, parts[list(chunk).index("y")])
         first, last = end(chunk, False), end(chunk, True)
         head, tail = len(first.rows["x"]), len(last.rows["x"])
@@ -135,21 +136,13 @@ class Smoother(NamedTuple):
                 return begun, first, last
         return Begun(labels, chunk), first, last
 
-    def begin_from(self, recipes: Recipes, place: int) -> tuple[Begun, Halo, Halo]:
-        """Parts that were tasks of their own might be made on different workers."""
-        return self.begin(*recipes.make([place])[0])
-
     def handed_on(self, last: bool, further: Halo | None, halo: Halo) -> Halo:
         return halo if further is None else self.window.extended(last, halo, further.rows)
 
-    def _completed(
-        self, last: bool, halo: Halo | None, recipes: Recipes | None, places: range
-    ) -> Chunk | None:
+    def _completed(self, last: bool, halo: Halo | None, make: Make, places: range) -> Chunk | None:
         step = 1
-        while halo and not halo.closed and recipes and places:
-            halo = self.window.extended(
-                last, halo, *starmap(self.pack, recipes.make(places[:step]))
-            )
+        while halo and not halo.closed and make and places:
+            halo = self.window.extended(last, halo, *map(self.pack, make(places[:step])))
             places, step = places[step:], 2 * step
         return halo.rows if halo else None
 
@@ -163,13 +156,14 @@ class Smoother(NamedTuple):
     def finish(
         self,
         begun: Begun,
-        halos: list[Halo | None],
-        recipes: Recipes | None,
+        left: Halo | None,
+        right: Halo | None,
+        make: Make,
         place: int,
         count: int,
     ) -> Any:
-        before = self._completed(True, halos[0], recipes, range(place - 2, -1, -1))
-        after = self._completed(False, halos[1], recipes, range(place + 2, count))
+        before = self._completed(True, left, make, range(place - 2, -1, -1))
+        after = self._completed(False, right, make, range(place + 2, count))
         if begun.inner is None or begun.last is None:
             values = self._between(before, begun.first, after)
         else:
@@ -177,42 +171,3 @@ class Smoother(NamedTuple):
             values[: len(begun.first["x"])] = self._between(before, begun.first, begun.inner[0])
             values[-len(begun.last["x"]) :] = self._between(begun.inner[1], begun.last, after)
         return begun.labels.attach(values) if begun.labels else values
-
-
-def _tasks(smoother: Smoother, chunks: Chunks) -> list[Any]:
-    rows = chunks.rows()
-    hand_on, finish = dask.delayed(smoother.handed_on), dask.delayed(smoother.finish)
-    if recipes := chunks.recipes(rows):
-        shared = dask.delayed(recipes, traverse=False)
-        tasks = [dask.delayed(smoother.begin_from, nout=3)(shared, i) for i in range(len(rows))]
-    else:
-        shared, tasks = None, [dask.delayed(smoother.begin, nout=3)(*row) for row in rows]
-    begun, firsts, lasts = zip(*tasks, strict=True)
-    befores, afters = [None, *lasts[:-1]], [None, *firsts[:0:-1]]
-    if not recipes:
-        befores = list(accumulate(befores, partial(hand_on, True)))
-        afters = list(accumulate(afters, partial(hand_on, False)))
-    halos = zip(befores, afters[::-1], strict=True)
-    return [finish(begun[i], list(pair), shared, i, len(rows)) for i, pair in enumerate(halos)]
-
-
-def smooth(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> Any:
-    kernel = options.get("kernel") or (
-        "tricube" if isinstance(bandwidth, Neighbors) else "gaussian"
-    )
-    window = Window(
-        bandwidth, getattr(kernel, "name", kernel) == "gaussian", options.get("degree", 1)
-    )
-    arguments = {"bandwidth": bandwidth, **options, **chunks.numbers}
-    parts = _tasks(Smoother(window, arguments, chunks.packer()), chunks)
-    y = chunks.inputs["y"]
-    if is_frame(y):
-        from dask.dataframe import from_delayed
-
-        return from_delayed(
-            parts, y._meta.astype(np.float64), y.divisions if y.known_divisions else None
-        )
-    blocks = zip(parts, y.chunks[0], strict=True)
-    return dask.array.concatenate(
-        [dask.array.from_delayed(part, (size, *y.shape[1:]), np.float64) for part, size in blocks]
-    )
