@@ -212,3 +212,21 @@ def test_a_mean_near_its_limit_is_given_though_its_link_cannot_converge(flipped)
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         ks.smooth(**{"x": None, "y": [0, 1, 1], "bandwidth": 1, "family": "binomial", **options})
+
+
+def test_the_last_fit_is_no_trap_for_the_next():
+    x, y = [8.96, 9.11, 11.46, 12.1, 49.46], [0, 1, 1, 3, 2]
+    options = {"kernel": "uniform", "side": "past", "family": "poisson"}
+    for start in range(4):  # the last query takes each lane
+        assert_allclose(ks.smooth(x[start:], y[start:], ks.Neighbors(2), **options)[-1], 2)
+
+
+def test_far_samples_count_where_the_near_ones_are_separated():
+    x, y = np.array([0.92, 16.77, 19.07, 19.12, 20.9]), np.array([1, 3, 0, 0, 0])
+
+    def score(slope):  # the first sample is fitted exactly
+        links, signs = special.logit(1 / 3) + slope * (x[1:] - x[0]), np.where(y[1:], 1, -1)
+        return np.exp(-(x[1:] ** 2) / 2) * (x[1:] - x[0]) @ (signs * special.expit(-signs * links))
+
+    expected = special.expit(special.logit(1 / 3) - optimize.bisect(score, 0, 9) * x[0])
+    assert ks.smooth(x, y, 1, at=0, family="binomial", trials=3) == pytest.approx(expected, 1e-7)

@@ -259,15 +259,18 @@ cdef inline vec doubt_reach(
     const Job* job, const Centre* centre, vec scale, const Basis* basis, const vec* beta,
     const Normal* system, int degree,
 ) noexcept nogil:
-    """The share of the phantoms. A fitted rate may grow as fast as the Gaussian falls."""
+    """The share of the phantoms. Near a separation the list holds little information, and a fitted
+    rate may grow as fast as the Gaussian falls."""
     cdef vec terms[MAX_TERMS]
-    cdef vec level, weight, total = splat(0)
+    cdef vec level, link, weight, total = splat(0)
     cdef Source source
     cdef Py_ssize_t i
-    for i in range(job.phantom_count if job.plan.family == POISSON else 0):
+    for i in range(job.phantom_count):
         source.x = job.phantoms[i].x
         level = job.phantoms[i].level + log_gaussian(centre, source.x) - scale
-        level += source_link(basis, &source, beta, terms, degree)
+        link = source_link(basis, &source, beta, terms, degree)
+        if job.plan.family == POISSON:
+            level += vmax(link, splat(0))
         relative_weights(&level, &weight, 1)
         total += keep(positive(weight), weight * vabs(leverage(system, terms, degree)))
     return total
@@ -300,7 +303,12 @@ cdef inline void likelihood_of_degree(
     active = positive(load(open)) & fit.determined & stable(job, fit.variance)
     differentiate(&basis, queries.a, 0, at_query, degree)
     differentiate(&basis, queries.a, job.derivative, asked, degree)
-    failed = climb_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+    while True:
+        failed = climb_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+        if not (lanes_set(failed) and job.terrain.gentle):
+            break
+        job.terrain.gentle = False  # the last fit was a bad start for these
+    fit.doubt += keep(active, doubt_reach(job, &centre, scale, &basis, beta, &system, degree))
     active &= at_most(vabs(limits), splat(0))
     fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
     link, fit.base = dot(beta, at_query, degree), splat(0)
@@ -319,9 +327,6 @@ cdef inline void likelihood_of_degree(
         error *= choose(failed, splat(1), variance_at(BINOMIAL, link))
     job.too_steep = highest_lane(0.1 * error) > DOUBT_TOLERANCE
     fit.doubt += 0.1 * error
-    fit.doubt += keep(
-        active & ~failed, doubt_reach(job, &centre, scale, &basis, beta, &system, degree)
-    )
 
 
 cdef void learn_terrain(
