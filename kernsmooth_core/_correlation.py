@@ -83,7 +83,7 @@ class Distinct(NamedTuple):
     ties: float  # the share of the rows that repeat an x
 
 
-def _merged(samples: Samples) -> Distinct:
+def merged(samples: Samples) -> Distinct:
     x, y, starts = samples.x, samples.y.reshape(len(samples.y), -1), samples.x.starts_of_ties()
     if len(starts) == len(y):
         return Distinct(x, y, None, np.zeros(1), 0)
@@ -110,7 +110,7 @@ def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None
 
     Counts must not be `trimmed`, since their few large misses are the noise itself.
     """
-    distinct = _merged(samples)
+    distinct = merged(samples)
     x, count = distinct.x, len(distinct.y)
     if x.axes == 1 and count >= FEWEST_STRETCHES:
         lag = _lag_of_samples(distinct, trimmed)
@@ -154,8 +154,10 @@ def _lag_of_samples(distinct: Distinct, trimmed: bool) -> int:
             break
         if 2 * (lag := 2 * lag) * FEWEST_STRETCHES > count:
             break
-    alternates = levels[1] <= 1 / (1 + _least_rise(count, 1))
-    return lag if lag > 1 or alternates else 0
+    if lag > 1:
+        return lag
+    # Noise that alternates agrees with the next sample but one, so a gap must take that in too.
+    return 2 if levels[1] <= 1 / (1 + _least_rise(count, 1)) else 0
 
 
 class Excess(NamedTuple):

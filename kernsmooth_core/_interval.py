@@ -14,7 +14,6 @@ from ._arrays import Floats
 from ._band import Band, tail_for_all
 from ._bandwidth.series import Series
 from ._coordinates import Coordinates
-from ._correlation import Correlation, correlation_of
 from ._curve import Curve
 from ._engine import Ask
 from ._model import Model
@@ -121,12 +120,7 @@ class Intervals:
             samples = samples._replace(y=pearson(Curve(samples, bandwidth, period, options), sizes))
         self._series = series = Series(samples, period, higher._replace(family="gaussian"))
         self._plain = series.curve(bandwidth)
-        correlation = correlation_of(series.samples) if noise in ("auto", "correlated") else None
-        if noise == "correlated":
-            correlation = correlation or Correlation(1, 0.0)
-        self._noise = estimate_noise(
-            series, bandwidth, options.robust, noise == "constant", correlation
-        )
+        self._noise = estimate_noise(series, bandwidth, options.robust, noise)
         variances = self._noise.variances
         if sizes is not None:  # over that which the family gives one trial
             spread = self._noise.pooled * series.units[0] ** 2

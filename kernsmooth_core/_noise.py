@@ -7,7 +7,7 @@ import numpy as np
 
 from ._arrays import Floats
 from ._bandwidth.series import LEAST_TURNS, Series
-from ._correlation import Correlation
+from ._correlation import Correlation, correlation_of
 from ._curve import Curve
 from ._engine import Ask
 from ._kernel import from_gaussian
@@ -16,6 +16,9 @@ from ._window import Neighbors
 
 # A narrower fit would follow correlated noise, and leave little of it in the residuals.
 LEAST_GAPS, LEAST_LAGS = 2, 8
+
+LEAST_SLOPE = 0.1
+CLIPPED = 0.99  # the quantile of the residuals' sizes, so that no outlier hides a correlation
 
 LAGS_PER_BLOCK = 8  # long correlations are modelled on the sums of blocks
 MOST_ORDER = 32  # of the autoregression
@@ -45,13 +48,11 @@ class Noise(NamedTuple):
     spectrum: Spectrum | None
 
 
-def estimate_noise(
-    series: Series,
-    bandwidth: Any,
-    robust: int,
-    constant: bool,
-    correlation: Correlation | None,
-) -> Noise:
+def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> Noise:
+    constant = kind == "constant"
+    correlation = correlation_of(series.samples) if kind in ("auto", "correlated") else None
+    if kind == "correlated":
+        correlation = correlation or Correlation(1, 0.0)
     if correlation and isinstance(bandwidth, Neighbors):
         bandwidth = Neighbors(min(max(bandwidth.size, LEAST_LAGS * correlation.lag), series.size))
     elif correlation and correlation.gap and series.turns < LEAST_TURNS:
@@ -76,10 +77,9 @@ def estimate_noise(
         return Noise(pooled, freedom, None, None)
     # A row that sets its own estimate shows nothing of its noise, and takes the pooled variance.
     variances = (squares + pooled * leverages**2) / (free + leverages**2)
-    spectrum = (
-        _spectrum(series, residuals, freedom, correlation) if correlation and pooled else None
-    )
-    return Noise(pooled, freedom, variances, spectrum)
+    if not (correlation and pooled):
+        return Noise(pooled, freedom, variances, None)
+    return Noise(pooled, freedom, variances, _spectrum(series, residuals, freedom, correlation))
 
 
 def _robust_residuals(series: Series, bandwidth: Any, passes: int) -> Floats:
@@ -89,7 +89,14 @@ def _robust_residuals(series: Series, bandwidth: Any, passes: int) -> Floats:
     if (weights := bisquare(residuals, np.zeros(series.size))) is None:
         return residuals
     slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
-    pseudo: Floats = residuals * weights / max(slopes.mean(), 0.1)
+    local = Curve(
+        series.samples._replace(y=slopes),
+        bandwidth,
+        series.period,
+        series.options._replace(degree=0),
+    )
+    # Where the noise is large against the cutoff, the fit has little hold on it.
+    pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Ask()), LEAST_SLOPE)
     return pseudo
 
 
@@ -100,6 +107,8 @@ def _spectrum(
     starts = series.starts[:: max(correlation.lag // LAGS_PER_BLOCK, 1)]
     if series.samples.weights is not None:
         residuals = residuals * np.sqrt(series.samples.weights)
+    limit = np.quantile(np.abs(residuals), CLIPPED) or math.inf
+    residuals = np.clip(residuals, -limit, limit)
     sums, block = np.add.reduceat(residuals, starts), series.size / len(starts)
     count = len(sums)
     lags = range(min(MOST_ORDER, count // 8) + 1)

@@ -156,3 +156,10 @@ def test_auto_overlooks_a_point_mass_in_one_of_several_columns():
     x = np.random.default_rng(0).normal(size=(2000, 2))
     x[:1500, 0] = 0
     assert_allclose(ks.density_bandwidth(x).bandwidth, 0.33, rtol=0.3)
+
+
+def test_auto_finds_no_peaks_in_the_copies_of_a_bootstrap():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=5000)
+    widths = [ks.density_bandwidth(rng.choice(x, 5000)).bandwidth for _ in range(12)]
+    assert_allclose(widths, 0.2, rtol=0.2)

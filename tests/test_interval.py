@@ -94,3 +94,19 @@ def test_shapes_and_noise_free_data():
 def test_what_has_no_interval_is_refused(made, asked, message):
     with pytest.raises(ValueError, match=message):
         ks.Regression(*wave(0, 50), **made).interval(0.5, **asked)
+
+
+def test_an_outlier_hides_no_correlation():
+    x = np.arange(2000)
+    y = signal.lfilter([0.3], [1, -0.8], np.random.default_rng(0).normal(size=2000))
+    clean, spiked = (ks.Regression(x, v, 60).interval(1600).se for v in (y, y + 30 * (x == 700)))
+    assert spiked == pytest.approx(clean, rel=0.15)
+
+
+def test_robust_defaults_cover_under_uneven_noise():
+    x, inside = np.linspace(0, 1, 2000), []
+    truth = np.sin(4 * np.pi * x)
+    for noise in np.random.default_rng(0).normal(size=(8, 2000)):
+        band = ks.Regression(x, truth + (0.02 + x**3) * noise, robust=3).interval()
+        inside.append((band.lower < truth) & (truth < band.upper))
+    assert np.mean(inside) > 0.88

@@ -1,7 +1,6 @@
 """The default bandwidth of a regression, which suits its criterion to the data and the target."""
 
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from .._kernel import from_gaussian
 from .._robust import bisquare
 from .._window import Bandwidth, Neighbors
 from .choice import Found
-from .criteria import Errors, Task, TooFewError, aicc, leaving_out, loocv, minimise
+from .criteria import Errors, Scorer, Task, TooFewError, fair_aicc, leaving_out, loocv, minimise
 from .series import LEAST_TURNS, Series
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
@@ -26,6 +25,10 @@ CAUTION = 0.4
 
 # On a circle, a gap would take a phase out of every turn. Stretches of x are left out instead.
 STRETCHES = 4
+
+# Leave-one-out replaces AICc for so few samples if its error is this share of it. Of the bandwidths
+# that it cannot tell apart, the widest is taken.
+FEW_SAMPLES, CLEARLY_BETTER, AS_GOOD = 30, 0.3, 1.3
 
 FEWEST_MEANS = 2**14  # that a long series with correlated noise is reduced to
 MEANS_OF_MANY = 2**16  # and one with independent noise
@@ -67,13 +70,23 @@ def _for_curve(task: Task, correlation: Correlation | None) -> Found:
     return Found(task.limits(0)[0], "widest")
 
 
+def _if_clearly_better(task: Task, found: Found) -> Found:
+    """AICc allows few samples few degrees of freedom, however little noise they have."""
+    with suppress(TooFewError):
+        other = minimise(task, loocv, "loocv")
+        if (least := other.scores.min()) < CLEARLY_BETTER * Scorer(task, loocv)(found.best):
+            return other._replace(best=other.candidates[other.scores <= AS_GOOD * least][-1])
+    return found
+
+
 def _scored(task: Task, correlation: Correlation | None) -> Found:
     first = task.series[0]
     plain = correlation is None and not first.options.past
     # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
     fair = first.evenly_weighted or first.samples.x.axes > 1
     if plain and fair and first.groups is None and not first.options.counts:
-        return minimise(task, partial(aicc, precisions=first.evenly_weighted), "aicc")
+        found = minimise(task, fair_aicc, "aicc")
+        return _if_clearly_better(task, found) if first.size <= FEW_SAMPLES else found
     if correlation and correlation.gap and first.turns >= LEAST_TURNS:
         stretches = task._replace(series=[series.in_stretches(STRETCHES) for series in task.series])
         return minimise(stretches, loocv, "block")._replace(gap=correlation.gap)
@@ -94,10 +107,12 @@ def _scored(task: Task, correlation: Correlation | None) -> Found:
 
 
 def _without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
-    """Without the rows to which a robust fit gives no weight."""
+    """Without the rows that stand far out from a robust fit, and from the noise round them."""
     options = series.options._replace(robust=ROBUST_PASSES, kernel=kernel, degree=1)
     curve = Curve(series.samples, bandwidth, series.period, options)
-    weights = bisquare(series.samples.y, series.answers(curve, Ask()))
+    sizes = np.abs(series.residuals(curve))
+    sizes /= np.maximum(series.local_level(sizes), np.median(sizes) + 1e-300)
+    weights = bisquare(sizes, np.zeros(series.size))
     return series if weights is None else series.take(np.flatnonzero(weights > 0))
 
 
@@ -117,7 +132,8 @@ def _cleaned(task: Task) -> Task:
 def _for_derivative(task: Task, correlation: Correlation | None, derivative: int) -> Found:
     """No sample shows a derivative. So a local cubic stands in for the truth, its residuals with
     random signs for the noise, and the bandwidth is the one that recovers its derivative best."""
-    pilots = task.with_options(degree=3, side="both")
+    kernel = task.series[0].options.kernel if task.neighbors else "gaussian"  # has no empty window
+    pilots = task.with_options(degree=3, side="both", kernel=kernel)
     pilot = _for_curve(pilots, correlation)
     lag, rng = correlation.lag if correlation else 0, np.random.default_rng(0)
     truths: dict[Series, Floats] = {}

@@ -65,16 +65,21 @@ def gcv(series: Series, bandwidth: Bandwidth) -> Errors:
     return Errors(series.residuals(curve), (1 - mean) ** -2 if mean < 0.9999 else math.inf, mean)
 
 
-def aicc(series: Series, bandwidth: Bandwidth, precisions: bool = True) -> Errors:
+def aicc(series: Series, bandwidth: Bandwidth, stakes: Floats | None = None) -> Errors:
     """Hurvich, Simonoff and Tsai (1998), as exp(AICc - 1).
 
-    Unless weights are `precisions`, heavy rows gain more by fitting themselves, and must pay more.
+    A row gains by fitting itself as its weight times its variance, which the formula takes as even.
     """
-    curve, weights = series.curve(bandwidth), None if precisions else series.samples.weights
-    trace = series.size * float(np.average(series.leverages(curve), weights=weights))
+    curve = series.curve(bandwidth)
+    trace = series.size * float(np.average(series.leverages(curve), weights=stakes))
     room = series.size - trace - 2
     penalty = math.exp(min(2 * (trace + 1) / room, 600)) if room > 1e-6 else math.inf
     return Errors(series.residuals(curve), penalty, trace / series.size)
+
+
+def fair_aicc(series: Series, bandwidth: Bandwidth) -> Errors:
+    stakes = series.uneven_noise if series.evenly_weighted else series.samples.weights
+    return aicc(series, bandwidth, stakes)
 
 
 def leaving_out(gap: float) -> Criterion:
@@ -208,7 +213,8 @@ def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
             noise, margin = task.series[0].noise
             if least * (1 - scorer.leverage + margin) < noise < least * (1 + margin):
                 return 0
-        idle = h < widest and abs(search(h) - above) < 1e-9 * above  # as far above all the data
+        # The score rests between the scale of the data and that of an outlier, which may be long.
+        idle = 64 * narrowest < h < widest / 8 and abs(search(h) - above) < 1e-9 * above
         return 4.0 if idle else max(ratio, 2) if h > widest / 3 and not task.neighbors else ratio
 
     search.descend(widest, narrowest, step)

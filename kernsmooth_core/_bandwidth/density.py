@@ -17,7 +17,7 @@ from .choice import BandwidthChoice, Found, warn
 from .density_axes import choose_axes
 from .density_rules import SELECTORS, Problem
 from .progress import ticking
-from .summary import Summary, without_atoms
+from .summary import Summary, copies_as_weights, without_atoms
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -95,7 +95,7 @@ def _choose_one(
     tick: Callable[[], object],
 ) -> Found:
     samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
-    samples = without_atoms(samples) if method == "auto" else samples
+    samples = copies_as_weights(without_atoms(samples)) if method == "auto" else samples
     summary = Summary(samples.x, samples.weights)
     if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Flags, Floats, Rows
-from .._correlation import misses, spread_rows
+from .._correlation import merged, misses, spread_rows
 from .._curve import Curve
 from .._engine import Ask
 from .._options import Options
@@ -18,6 +18,8 @@ from .._window import Bandwidth, Neighbors
 BLOCK = 2**13  # rows whose temporaries stay in the cache
 
 LEAST_TURNS = 2  # of a period, from which neighbours on the circle are mostly far apart in x
+LOCAL_ROWS = 41  # that show the size of the noise at one place
+UNEVEN = 4.0  # times the usual variance; chance alone makes 2.5
 EVEN_WEIGHTS = 0.1  # their deviation over their mean
 
 # Above this leverage, residual / (1 - leverage) loses digits, and the row is really left out.
@@ -119,6 +121,29 @@ class Series:
         means = np.maximum(means, self._floors)
         scatter = (misses(x, y, None, spread_rows(self.size, 1), 1).std(axis=0) / means).max()
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
+
+    def local_level(self, values: Floats) -> Floats:
+        """The running median along x of a value for each row. Where x cannot say, the median."""
+        from scipy.ndimage import median_filter
+
+        count = len(self.starts)
+        if self.samples.x.axes > 1 or count < max(2 * LOCAL_ROWS, self.size / 2):
+            return np.full(self.size, np.median(values))
+        sizes = np.diff(self.starts, append=self.size)
+        means = np.add.reduceat(values, self.starts) / sizes
+        return np.repeat(median_filter(means, LOCAL_ROWS, mode="reflect"), sizes)
+
+    @cached_property
+    def uneven_noise(self) -> Floats | None:
+        """The rough variance of the noise at each row, up to a factor, if it is far from even."""
+        x, count = self.samples.x, len(self.starts)
+        if x.axes > 1 or count < 2 * LOCAL_ROWS:
+            return None
+        distinct = merged(self.samples)
+        squares = misses(*distinct[:3], np.arange(1, count - 1), 1)
+        squares = np.pad((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1), 1, "edge")
+        levels = self.local_level(squares.repeat(np.diff(self.starts, append=self.size)))
+        return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) > 0 else None
 
     def curve(self, bandwidth: Bandwidth, samples: Samples | None = None) -> Curve:
         samples = samples or self.samples

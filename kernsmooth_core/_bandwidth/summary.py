@@ -16,6 +16,10 @@ FEWEST_STEPS, ON_STEPS = 5, 0.75  # values that are rounded to, and the share of
 
 ATOM = 10  # times as many samples as at either neighbouring value
 
+# Up to so many samples to a value may be copies. Those have short gaps this far below the median
+# one; random gaps have 0.15, and rounded ones 1.
+MOST_COPIES, IRREGULAR = 4, 0.22
+
 
 class Summary:
     """Of sorted positions that do not all tie."""
@@ -110,3 +114,18 @@ def without_atoms(samples: Samples) -> Samples:
     if rounded or not atoms.any() or np.count_nonzero(~atoms) < ATOM:
         return samples
     return samples.take(np.flatnonzero(~atoms.repeat(counts)))
+
+
+def copies_as_weights(samples: Samples) -> Samples:
+    """In order. Ties at irregular places, as in a bootstrap, are no evidence of narrow peaks."""
+    x, y, weights = samples
+    if x.gaps().all():
+        return samples
+    starts = x.starts_of_ties()
+    if len(starts) < max(ATOM, len(y) / MOST_COPIES):
+        return samples
+    short, usual = np.quantile(x.take(starts).gaps(), [0.1, 0.5])
+    if short > IRREGULAR * usual:
+        return samples
+    weights = np.ones(len(y)) if weights is None else weights / weights.max()
+    return Samples.of(x.take(starts), np.add.reduceat(weights, starts))
