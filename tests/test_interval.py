@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import formula
+from scipy.signal import lfilter
 from test_regression_bandwidth import wave
 
 import kernsmooth_core as ks
@@ -98,7 +99,7 @@ def test_what_has_no_interval_is_refused(made, asked, message):
 
 def test_an_outlier_hides_no_correlation():
     x = np.arange(2000)
-    y = signal.lfilter([0.3], [1, -0.8], np.random.default_rng(0).normal(size=2000))
+    y = lfilter([0.3], [1, -0.8], np.random.default_rng(0).normal(size=2000))
     clean, spiked = (ks.Regression(x, v, 60).interval(1600).se for v in (y, y + 30 * (x == 700)))
     assert spiked == pytest.approx(clean, rel=0.15)
 
