@@ -34,7 +34,7 @@ def as_array(name: str, values: Any) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
-    if not isinstance(values, np.ndarray) and array.dtype.kind in "if":
+    if array.ndim and array.dtype.kind in "if" and not isinstance(values, np.ndarray):
         array = _as_held(name, values, array)
     masked = getattr(values, "mask", False) if isinstance(values, np.ndarray) else False
     if masked is not False and np.any(masked):

@@ -54,9 +54,8 @@ def misses(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows, lag: int
     width = after.minus(before)
     later = np.divide(here.minus(before), width, out=np.full(len(rows), 0.5), where=width > 0)
     earlier, middle = 1 - later, y.take(rows, 0).T
-    parts = (y.take(rows - lag, 0).T - middle) * earlier + (
-        y.take(rows + lag, 0).T - middle
-    ) * later
+    parts = (y.take(rows - lag, 0).T - middle) * earlier
+    parts += (y.take(rows + lag, 0).T - middle) * later
     if sizes is None:
         variance = 1 + earlier**2 + later**2
     else:
@@ -120,8 +119,14 @@ def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None
             return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])))
         if _ties_share_errors(distinct, trimmed):
             return Correlation(1, 0.0)
-    copied = distinct.ties > COPIED_SHARE and (distinct.within < 1e-20 * distinct.y.var(0)).any()
-    return Correlation(1, 0.0) if copied and count >= FEWEST_STRETCHES else None
+    return Correlation(1, 0.0) if has_copies(distinct) else None
+
+
+def has_copies(distinct: Distinct) -> bool:
+    """Whether the ties in x are ties in y too."""
+    if distinct.ties <= COPIED_SHARE or len(distinct.y) < FEWEST_STRETCHES:
+        return False
+    return bool(distinct.within.sum() < 1e-20 * distinct.y.var(axis=0).sum())
 
 
 def _level(distinct: Distinct, lag: int, trimmed: bool) -> Floats:
@@ -202,7 +207,7 @@ def _short_of_waves(distinct: Distinct, lag: int) -> int:
     """A wave of a few samples grows as noise does, but its means cancel. A gap must not span it."""
     peak = Excess(1, 0, 0, 0)
     for excess in _excesses(distinct, min(8 * lag, len(distinct.y) / 6)):
-        fall = math.log((1 + peak.whole) / (1 + excess.whole))
+        fall = math.log((1 + peak.whole) / max(1 + excess.whole, 1e-24))
         if peak.whole > LEAST_EXCESS and fall > max(WAVE_FALL, 0.8 * excess.chance):
             return min(lag, peak.size // 4) if peak.size > 4 else 0
         peak = max(peak, excess, key=lambda e: e.whole)

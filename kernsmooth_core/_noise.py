@@ -17,7 +17,7 @@ from ._window import Neighbors
 # A narrower fit would follow correlated noise, and leave little of it in the residuals.
 LEAST_GAPS, LEAST_LAGS = 2, 8
 
-LEAST_SLOPE = 0.1
+LEAST_SLOPE = 0.1  # that pseudo-residuals are divided by
 CLIPPED = 0.99  # the quantile of the residuals' sizes, so that no outlier hides a correlation
 
 LAGS_PER_BLOCK = 8  # long correlations are modelled on the sums of blocks
@@ -89,12 +89,7 @@ def _robust_residuals(series: Series, bandwidth: Any, passes: int) -> Floats:
     if (weights := bisquare(residuals, np.zeros(series.size))) is None:
         return residuals
     slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
-    local = Curve(
-        series.samples._replace(y=slopes),
-        bandwidth,
-        series.period,
-        series.options._replace(degree=0),
-    )
+    local = series.with_options(degree=0).curve(bandwidth, series.samples._replace(y=slopes))
     # Where the noise is large against the cutoff, the fit has little hold on it.
     pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Ask()), LEAST_SLOPE)
     return pseudo

@@ -54,7 +54,7 @@ class SpatialEngine:
             self.samples.weights,
             options.kernel,
             self._widths,
-            self.window.neighbors,
+            min(self.window.neighbors, len(y)),  # a robust pass has fewer, and is given its widths
             options.degree,
             options.fitted_family,
             options.method == "direct",

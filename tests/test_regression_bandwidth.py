@@ -349,3 +349,11 @@ def test_auto_for_a_slope_at_few_x(kernel):
 def test_auto_follows_a_few_clean_samples():
     y = np.sin(np.arange(9) * 0.7)
     assert_allclose(ks.smooth(None, y), y, atol=0.2)
+
+
+@pytest.mark.parametrize("cycle", [2, 3, 4, 8])
+def test_auto_takes_an_exact_short_cycle(cycle):
+    y = np.resize(np.arange(cycle) % 5, 960)
+    fit = ks.Regression(None, y)
+    assert np.mean(fit.residuals**2) < 1.01 * y.var()
+    assert np.isfinite(fit.interval(500)).all()

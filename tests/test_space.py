@@ -328,3 +328,15 @@ def test_a_tree_that_is_built_by_several_workers():
     assert_allclose(
         results[0], ks.smooth(x, x[:, 0] ** 2, 0.02, at=x[:20], method="direct"), atol=1e-10
     )
+
+
+def test_robust_passes_with_every_sample_for_a_neighbour():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40, 2))
+    y = x.sum(axis=1) + rng.normal(0, 0.01, 40) + 50 * (np.arange(40) == 0)
+    assert_allclose(ks.lowess(x, y, frac=1), x.sum(axis=1), atol=0.05)
+
+
+def test_auto_where_one_row_has_all_the_weight():
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    assert_allclose(ks.smooth(x, x[:, 0], degree=0, weights=[1e99] + 39 * [1]), x[0, 0])

@@ -213,8 +213,8 @@ def _counts_by_means(task: Task) -> Found | None:
 
 def automatic(task: Task, derivative: int, robust: bool) -> Found:
     """An end of the range is a sound answer here: a straight line, or no noise."""
-    if task.series[0].samples.x.axes > 1 and shared_correlation(task):  # rows are copies
-        task = task._replace(series=[series.take(series.starts) for series in task.series])
+    if task.series[0].samples.x.axes > 1 and task.series[0].groups is None:
+        task = task._replace(series=[series.without_copies() for series in task.series])
     if robust:
         task = _cleaned(task)
     correlation = None if task.series[0].groups is not None else shared_correlation(task)

@@ -83,8 +83,9 @@ def search_axes(
 
     scored(widest)
     free = widest > narrowest
-    along(start, free, math.sqrt(2))
-    few = free.sum() <= MOST_POLISHED
+    if free.any():
+        along(start, free, math.sqrt(2))
+    few = 0 < free.sum() <= MOST_POLISHED
     for axis in np.tile(np.flatnonzero(free), (1 + few) * each):
         along(best(), np.arange(len(start)) == axis, 2)
     if each and few and min(scores.values()) < math.inf:

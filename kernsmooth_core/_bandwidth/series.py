@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Flags, Floats, Rows
-from .._correlation import merged, misses, spread_rows
+from .._correlation import has_copies, merged, misses, spread_rows
 from .._curve import Curve
 from .._engine import Ask
 from .._options import Options
@@ -63,6 +63,10 @@ class Series:
         return self.samples.x.starts_of_ties()
 
     @property
+    def _sizes(self) -> Rows:
+        return np.diff(self.starts, append=self.size)
+
+    @property
     def turns(self) -> float:
         """How many periods it spans; 0 with none."""
         return float(self.samples.x.gaps().sum()) / self.period if self.period else 0.0
@@ -72,10 +76,19 @@ class Series:
         weights = self.samples.weights
         return weights is None or bool(weights.std() < EVEN_WEIGHTS * weights.mean())
 
+    def without_copies(self) -> "Series":
+        """A row that is repeated counts once, with its mean weight."""
+        if not has_copies(merged(self.samples)):
+            return self
+        samples, weights = self.samples.take(self.starts), self.samples.weights
+        if weights is not None:
+            samples = samples._replace(weights=np.add.reduceat(weights, self.starts) / self._sizes)
+        return self._of(samples, None)
+
     def in_stretches(self, count: int) -> "Series":
         """With groups that cut it into so many parts along x."""
         groups = np.arange(len(self.starts)) * count // len(self.starts)
-        return self._of(self.samples, groups.repeat(np.diff(self.starts, append=self.size)))
+        return self._of(self.samples, groups.repeat(self._sizes))
 
     def means(self, step: int) -> "Series":
         """One sample for each run of so many distinct x."""
@@ -129,9 +142,8 @@ class Series:
         count = len(self.starts)
         if self.samples.x.axes > 1 or count < max(2 * LOCAL_ROWS, self.size / 2):
             return np.full(self.size, np.median(values))
-        sizes = np.diff(self.starts, append=self.size)
-        means = np.add.reduceat(values, self.starts) / sizes
-        return np.repeat(median_filter(means, LOCAL_ROWS, mode="reflect"), sizes)
+        means = np.add.reduceat(values, self.starts) / self._sizes
+        return np.repeat(median_filter(means, LOCAL_ROWS, mode="reflect"), self._sizes)
 
     @cached_property
     def uneven_noise(self) -> Floats | None:
@@ -142,7 +154,7 @@ class Series:
         distinct = merged(self.samples)
         squares = misses(*distinct[:3], np.arange(1, count - 1), 1)
         squares = np.pad((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1), 1, "edge")
-        levels = self.local_level(squares.repeat(np.diff(self.starts, append=self.size)))
+        levels = self.local_level(squares.repeat(self._sizes))
         return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) > 0 else None
 
     def curve(self, bandwidth: Bandwidth, samples: Samples | None = None) -> Curve:
@@ -174,11 +186,11 @@ class Series:
     @cached_property
     def _most_leverage(self) -> Floats | float:
         """For a weight of 1."""
-        weights, sizes = self.samples.weights, np.diff(self.starts, append=self.size)
-        if weights is None and len(sizes) == self.size:
+        weights = self.samples.weights
+        if weights is None and len(self.starts) == self.size:
             return 1.0
-        totals = sizes if weights is None else np.add.reduceat(weights, self.starts)
-        return 1 / totals.repeat(sizes)
+        totals = self._sizes if weights is None else np.add.reduceat(weights, self.starts)
+        return 1 / totals.repeat(self._sizes)
 
     def left_out(self, curve: Curve, leverages: Floats) -> Floats:
         """The errors when each row is left out of its own estimate. It overwrites `leverages`."""

@@ -81,9 +81,7 @@ class Summary:
     @cached_property
     def resolution(self) -> float:
         """The step that the data are rounded to, or 0."""
-        if np.count_nonzero(self.gaps <= ROUNDING * self.span) < (1 - 1 / ROUNDED) * len(
-            self.shares
-        ):
+        if len(self.shares) < ROUNDED * (1 + np.count_nonzero(self.gaps > ROUNDING * self.span)):
             return 0.0
         starts = np.r_[0, 1 + np.flatnonzero(self.gaps > ROUNDING * self.spread())]
         starts = starts if len(starts) >= FEWEST_STEPS else self.x.starts_of_ties()

@@ -52,16 +52,12 @@ class Window(NamedTuple):
         """For rows that lead inwards from an end. None if they are too few to tell."""
         x, unit = read_axis("x", part["x"])
         known = ~np.isnan(x.hi)
-        present = (
-            ~np.isnan(part["y"].astype(np.float64).reshape(len(known), -1 if len(known) else 1).T)
-            & known
-        )
+        columns = part["y"].astype(np.float64).reshape(len(known), -1 if len(known) else 1).T
+        present = ~np.isnan(columns) & known
         for name in part.keys() - {"x", "y"}:
             present &= part[name] > 0
-        near, anchor = (
-            isinstance(self.bandwidth, Neighbors),
-            int(np.argmax(known)) if known.any() else 0,
-        )
+        near = isinstance(self.bandwidth, Neighbors)
+        anchor = int(np.argmax(known)) if known.any() else 0
         for rows in map(np.flatnonzero, present):
             # One sample more than a window holds keeps a chunk with no values of its own defined.
             count = int(self.bandwidth.size) if near else self.degree + 1
