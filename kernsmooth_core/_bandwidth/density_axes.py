@@ -73,9 +73,9 @@ def _scorer(
         counted[others(scales) < -(STRAY**2) / 2] = 0
         counted = counted / counted.sum() if counted.sum() > 0.5 else shares
         return lambda widths: float(counted @ (np.log1p(-shares) - others(widths).clip(-1e300)))
+    rest = max(1 - float(shares @ shares), 1e-16)
     return lambda widths: float(
-        shares
-        @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / (1 - shares @ shares))
+        shares @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / rest)
     )
 
 
