@@ -16,6 +16,7 @@ import numpy as np
 from ._arrays import Floats, Rows
 from ._coordinates import Coordinates
 from ._samples import Samples
+from ._ties import Distinct, merged, reach_of_copies
 
 MOST_ROWS = 2**17  # that a mean square is taken over
 KEPT = 0.9  # of the squares; a jump or an outlier makes the few largest
@@ -34,8 +35,6 @@ STANDING_OUT, LEAST_EXCESS = 5.0, 0.3
 SMOOTH, LEVELLED, COLLAPSED = 7.0, 1.9, 0.6  # its growth; a wave's collapses past half its period
 EVERYWHERE = 0.6  # the least share of it that the median stretch of noise has
 WAVE_FALL = 0.55  # in the logarithm of the power, at least; chance must not explain it either
-
-COPIED_SHARE = 0.01  # of the rows, from which repeats of both x and y can sway a choice
 
 
 class Correlation(NamedTuple):
@@ -72,26 +71,6 @@ def spread_rows(count: int, margin: int) -> Rows:
     return np.add.outer(starts, np.arange(64)).ravel()
 
 
-class Distinct(NamedTuple):
-    """A sample for each distinct x."""
-
-    x: Coordinates
-    y: Floats  # the means, with columns
-    sizes: Floats | None
-    within: Floats  # the variance within the ties
-    ties: float  # the share of the rows that repeat an x
-
-
-def merged(samples: Samples) -> Distinct:
-    x, y, starts = samples.x, samples.y.reshape(len(samples.y), -1), samples.x.starts_of_ties()
-    if len(starts) == len(y):
-        return Distinct(x, y, None, np.zeros(1), 0)
-    sizes = np.diff(starts, append=len(y))
-    means = np.add.reduceat(y, starts) / sizes[:, None]
-    within = np.square(y - means.repeat(sizes, axis=0)).sum(axis=0) / (len(y) - len(starts))
-    return Distinct(x.take(starts), means, 1.0 * sizes, within, 1 - len(starts) / len(y))
-
-
 def _mean(squares: Floats, trimmed: bool) -> Floats:
     if trimmed:
         kept = int(KEPT * len(squares))
@@ -119,14 +98,8 @@ def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None
             return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])))
         if _ties_share_errors(distinct, trimmed):
             return Correlation(1, 0.0)
-    return Correlation(1, 0.0) if has_copies(distinct) else None
-
-
-def has_copies(distinct: Distinct) -> bool:
-    """Whether the ties in x are ties in y too."""
-    if distinct.ties <= COPIED_SHARE or len(distinct.y) < FEWEST_STRETCHES:
-        return False
-    return bool(distinct.within.sum() < 1e-20 * distinct.y.var(axis=0).sum())
+    gap = reach_of_copies(samples, distinct)
+    return None if gap is None else Correlation(1, gap if x.axes == 1 else 0.0)
 
 
 def _level(distinct: Distinct, lag: int, trimmed: bool) -> Floats:

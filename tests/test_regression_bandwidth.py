@@ -307,13 +307,17 @@ def test_pooling_counts_hides_no_fine_wave():
     assert ks.regression_bandwidth(x, y, family="poisson").bandwidth < 6
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("copies", [30, 300])
 @pytest.mark.parametrize("axes", [1, 2])
-def test_copies_of_rows_do_not_narrow_auto(axes):
+def test_copies_of_rows_do_not_narrow_auto(axes, copies, dtype):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, axes))
-    y, rows = np.sin(2 * x[:, 0]) + rng.normal(0, 0.3, 300), np.r_[:300, :90]
-    once, copied = (ks.regression_bandwidth(x[k], y[k]).bandwidth for k in (rows[:300], rows))
-    assert np.all(copied > 0.5 * once)
+    y = np.sin(2 * x[:, 0]) + rng.normal(0, 0.3, 300)
+    more = (np.r_[values, values[:copies].astype(dtype)] for values in (x, y))
+    once, copied = ks.Regression(x, y), ks.Regression(*more)
+    assert np.all(copied.bandwidth > 0.5 * once.bandwidth)
+    assert copied.interval(x[:1]).se == pytest.approx(once.interval(x[:1]).se, rel=0.35)
 
 
 def test_remote_samples_count_for_one_degree_of_freedom_each():
@@ -357,3 +361,10 @@ def test_auto_takes_an_exact_short_cycle(cycle):
     fit = ks.Regression(None, y)
     assert np.mean(fit.residuals**2) < 1.01 * y.var()
     assert np.isfinite(fit.interval(500)).all()
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov"])
+@pytest.mark.parametrize("size", [400, 5000])
+def test_auto_is_defined_between_noise_free_samples(size, kernel):
+    x, at = np.random.default_rng(0).random(size), np.linspace(0.01, 0.99, 500)
+    assert_allclose(ks.smooth(x, np.sin(6 * x), at=at, kernel=kernel), np.sin(6 * at), atol=0.01)

@@ -30,6 +30,10 @@ STRETCHES = 4
 # that it cannot tell apart, the widest is taken.
 FEW_SAMPLES, CLEARLY_BETTER, AS_GOOD = 30, 0.3, 1.3
 
+NEGLIGIBLE_ERROR = 1e-4  # of the variance of y
+WIDENING = 1.2
+ORDINARY_GAP = 20  # times the median, which the gaps of a million random x stay within
+
 FEWEST_MEANS = 2**14  # that a long series with correlated noise is reduced to
 MEANS_OF_MANY = 2**16  # and one with independent noise
 POOLED_COUNTS = 2**12
@@ -211,6 +215,29 @@ def _counts_by_means(task: Task) -> Found | None:
     return None
 
 
+def _spanning_gaps(task: Task, found: Found) -> Found:
+    """With next to no noise the best fit passes through the samples, and is undefined between
+    uneven ones. It is widened until it is not, while its error stays negligible."""
+    series = task.series[0]
+    if task.neighbors or series.samples.x.axes > 1 or series.options.past or series.options.counts:
+        return found
+    limit = NEGLIGIBLE_ERROR * series.samples.y.var(axis=0).min()
+    if not (found.scores < limit).any():
+        return found
+    x = series.samples.x.take(series.starts)
+    gaps = x.gaps()
+    rows = np.flatnonzero(gaps < ORDINARY_GAP * np.median(gaps))
+    at = x.take(rows.repeat(2)).plus(np.outer(gaps[rows], [0.25, 0.75]).ravel())
+    best, out = found.best, np.empty((len(at.hi), *series.samples.y.shape[1:]))
+    for h, score in zip(found.candidates, found.scores, strict=True):
+        if h > WIDENING * best:
+            narrower = series.curve(best / WIDENING)  # a margin for the places that are not tried
+            if score > limit or not any(narrower.estimate(at, Ask(extrapolate=False), out)):
+                break
+            best = h
+    return found._replace(best=best)
+
+
 def automatic(task: Task, derivative: int, robust: bool) -> Found:
     """An end of the range is a sound answer here: a straight line, or no noise."""
     if task.series[0].samples.x.axes > 1 and task.series[0].groups is None:
@@ -229,6 +256,7 @@ def automatic(task: Task, derivative: int, robust: bool) -> Found:
             correlation = Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
     shortcut = _counts_by_means if first.options.counts else _by_means
     found = (not correlation and shortcut(task)) or _for_curve(task, correlation)
+    found = _spanning_gaps(task, found)
     if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
         power = 1 / (first.samples.x.axes + 4) - 1 / (first.samples.x.axes + 6)
         found = found._replace(best=found.best * first.size**power)

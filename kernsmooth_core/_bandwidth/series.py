@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Flags, Floats, Rows
-from .._correlation import has_copies, merged, misses, spread_rows
+from .._correlation import misses, spread_rows
 from .._curve import Curve
 from .._engine import Ask
 from .._options import Options
 from .._samples import Samples
+from .._ties import merged, near_copies
 from .._window import Bandwidth, Neighbors
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
@@ -77,9 +78,10 @@ class Series:
         return weights is None or bool(weights.std() < EVEN_WEIGHTS * weights.mean())
 
     def without_copies(self) -> "Series":
-        """A row that is repeated counts once, with its mean weight."""
-        if not has_copies(merged(self.samples)):
-            return self
+        """A row that is repeated counts once; if exactly, with its mean weight."""
+        if not merged(self.samples).of_copies:
+            copies = near_copies(self.samples)[0]
+            return self.take(np.delete(np.arange(self.size), copies)) if len(copies) else self
         samples, weights = self.samples.take(self.starts), self.samples.weights
         if weights is not None:
             samples = samples._replace(weights=np.add.reduceat(weights, self.starts) / self._sizes)
