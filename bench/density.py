@@ -12,17 +12,7 @@ from mixtures import MIXTURES
 from scipy import stats
 
 import kernsmooth_core as ks
-
-SELECTORS = (
-    "auto",
-    "normal_reference",
-    "silverman",
-    "scott",
-    "sheather_jones",
-    "isj",
-    "lscv",
-    "mlcv",
-)
+from kernsmooth_core._bandwidth.density_rules import SELECTORS
 
 
 def errors(values: Floats, x: Floats, h: float, at: Floats) -> str:
@@ -96,7 +86,7 @@ def selectors(n: int) -> None:
     x = np.random.default_rng(0).normal(size=n // 4)
     heading(f"Selectors on {len(x):,} normal samples", "Method", "ms", "Over dpik's time", "h")
     calls = {"dpik": partial(r2py_kernsmooth.dpik, x)}
-    for method in SELECTORS[:1] + SELECTORS[4:]:
+    for method in ("auto", "sheather_jones", "isj", "lscv", "mlcv"):
         calls[method] = lambda m=method: ks.density_bandwidth(x, m, workers=1).bandwidth
     seconds = race(*calls.values(), rounds=3)
     for (name, call), taken in zip(calls.items(), seconds, strict=True):

@@ -112,9 +112,9 @@ def _plot_surface(model: Model, ax: Any) -> Any:
     x = curve.passes[0].samples.x.hi
     sides = np.linspace(x.min(axis=0), x.max(axis=0), SIDE).T
     values, variances = np.empty((SIDE**2, *model.samples.y.shape[1:])), np.empty(SIDE**2)
-    model.estimate(_lattice(sides), 0, values)
+    model.estimate(at := _lattice(sides), 0, values)
     # A sample's leverage is close to the sum of the squared weights, and has a fast path.
-    curve.estimate(_lattice(sides), Ask("leverage"), variances)
+    curve.estimate(at, Ask("leverage"), variances)
     _draw_map(ax, sides, values, f"bandwidth {shown(model.bandwidth)}")
     thin = (variances > 2 / THIN).reshape(SIDE, SIDE) & np.isfinite(values).reshape(SIDE, SIDE)
     if thin.any():

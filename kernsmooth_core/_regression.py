@@ -17,7 +17,6 @@ from ._bandwidth.choice import BandwidthChoice
 from ._coordinates import Coordinates
 from ._curve import Curve
 from ._family import read_counts
-from ._frozen import Frozen
 from ._interval import NOISES, Bands, Wanted
 from ._model import Model
 from ._options import Options, checked, checked_derivative, generator, one_of, switch
@@ -25,14 +24,15 @@ from ._pandas import Labels, check_columns, labelled, labels_of, time_axis
 from ._results import shown, stated
 from ._samples import Samples, read_samples
 from ._smooth import evaluate
+from ._smoothing import Smoothing
 from ._undefined import Tally, report
-from ._window import Neighbors, read_lengths
+from ._window import Neighbors, read_lengths, restored_bandwidth
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Regression(Frozen):
+class Regression(Smoothing):
     """A smooth of y against x, to evaluate many times.
 
     It takes the arguments of `smooth`, but for `at` and `out`, and keeps a copy of the data. It
@@ -47,9 +47,6 @@ class Regression(Frozen):
     """
 
     _model: Model
-    _bandwidth: Any
-    _period: Distance | None
-    _choice: BandwidthChoice | None
     _sizes: Floats | None  # the trials or the exposure
     _labels: Labels | None
     _cache: dict[object, Any]
@@ -118,16 +115,6 @@ class Regression(Frozen):
         if derivative is None:
             return options.derivative
         return checked_derivative(derivative, options.degree)
-
-    @property
-    def bandwidth(self) -> Any:
-        """The bandwidth, given or chosen: a float, a NumPy timedelta, an array or `Neighbors`."""
-        return self._bandwidth
-
-    @property
-    def choice(self) -> BandwidthChoice | None:
-        """How the bandwidth was chosen, or None if it was given."""
-        return self._choice
 
     @property
     def fitted(self) -> Any:
@@ -308,24 +295,20 @@ class Regression(Frozen):
         return f"<Regression of {len(y)} samples{columns}: {', '.join(filter(parts.get, parts))}>"
 
     def _state(self) -> dict[str, Any]:
-        model, bandwidth = self._model, self._bandwidth
-        return {
+        model = self._model
+        return super()._state() | {
             "x": tuple(model.samples.x),
             "unit": tuple(model.unit),
             "y": model.samples.y,
             "weights": model.samples.weights,
-            "bandwidth": None if isinstance(bandwidth, Neighbors) else bandwidth,
-            "neighbors": bandwidth.size if isinstance(bandwidth, Neighbors) else None,
-            "period": self._period,
             "options": model.options._asdict(),
-            "choice": self._choice,
             "sizes": self._sizes,
             "labels": self._labels and self._labels.stored(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         samples = Samples(Coordinates(*state["x"]), state["y"], state["weights"])
-        bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
+        bandwidth = restored_bandwidth(state)
         options = checked(bandwidth, **state["options"])
         unit, labels = Unit(*state["unit"]), state.get("labels")
         vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(*labels))

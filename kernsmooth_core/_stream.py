@@ -16,7 +16,7 @@ from ._frozen import Stored
 from ._options import checked
 from ._results import shown
 from ._threads import run
-from ._window import Neighbors
+from ._window import Neighbors, restored_bandwidth, selector_of, stored_bandwidth
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -60,7 +60,7 @@ class Stream(Stored):
                 raise ValueError(
                     "A stream's Neighbors need a count and a compact kernel, to bound its window."
                 )
-        elif isinstance(bandwidth, str) and not _pandas.is_duration(bandwidth):
+        elif selector_of(bandwidth) is not None:
             raise ValueError(f"bandwidth cannot be chosen from a stream, as {bandwidth!r} would.")
         else:
             array = as_array("bandwidth", _pandas.duration("bandwidth", bandwidth))
@@ -164,11 +164,8 @@ class Stream(Stored):
         )
 
     def _state(self) -> dict[str, Any]:
-        near = isinstance(self._bandwidth, Neighbors)
         with self._lock:
-            return {
-                "bandwidth": None if near else self._bandwidth,
-                "neighbors": self._bandwidth.size if near else None,
+            return stored_bandwidth(self._bandwidth) | {
                 "options": {
                     key: getattr(self._options, key) for key in ("kernel", "degree", "workers")
                 },
@@ -182,8 +179,7 @@ class Stream(Stored):
             }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
-        Stream.__init__(self, bandwidth, **state["options"])
+        Stream.__init__(self, restored_bandwidth(state), **state["options"])
         if state["unit"]:
             hi, lo, _ = state["series"][0]
             x = Coordinates(hi, lo if lo.any() else None)

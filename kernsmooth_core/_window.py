@@ -7,6 +7,7 @@ import numpy as np
 
 from ._arrays import Floats, as_array, as_reals
 from ._axis import Unit, as_distance
+from ._pandas import is_duration
 
 
 class Neighbors:
@@ -79,6 +80,23 @@ class Span(Neighbors):
 
 
 Bandwidth = float | Floats | Neighbors  # in the unit of x: one, one for each axis, or a covariance
+
+
+def selector_of(bandwidth: object) -> str | None:
+    """The method that it names, if it is not a length or a count."""
+    named = bandwidth.method if isinstance(bandwidth, Neighbors) else bandwidth
+    return named if isinstance(named, str) and not is_duration(named) else None
+
+
+def stored_bandwidth(bandwidth: Any) -> dict[str, Any]:
+    """For a pickle, which holds only plain values."""
+    if isinstance(bandwidth, Neighbors):
+        return {"bandwidth": None, "neighbors": bandwidth.size}
+    return {"bandwidth": bandwidth, "neighbors": None}
+
+
+def restored_bandwidth(state: dict[str, Any]) -> Any:
+    return Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
 
 
 def read_lengths(

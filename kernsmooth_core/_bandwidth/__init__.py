@@ -2,9 +2,8 @@
 
 from .._axis import Unit
 from .._options import Options, one_of
-from .._pandas import is_duration
 from .._samples import Samples
-from .._window import Neighbors
+from .._window import Neighbors, selector_of
 from .choice import BandwidthChoice
 
 
@@ -14,8 +13,7 @@ def resolved(
     """A regression's bandwidth itself, or what the selector that it names chooses."""
     if isinstance(bandwidth, BandwidthChoice):
         return bandwidth.bandwidth, bandwidth
-    method = bandwidth.method if isinstance(bandwidth, Neighbors) else bandwidth
-    if not isinstance(method, str) or is_duration(method):
+    if (method := selector_of(bandwidth)) is None:
         return bandwidth, None
     from .regression import METHODS, choose
 

@@ -21,15 +21,16 @@ MOST_POLISHED = 4  # axes, up to which the simplex method finishes the search
 PAIRS, PLANAR_SAMPLES = 1.5e9, 20_000
 
 
-def marginal(samples: Samples, axis: int) -> Samples:
-    hi, lo = samples.x
-    x = Coordinates(hi[:, axis].copy(), None if lo is None else lo[:, axis].copy())
-    return Samples.of(x, samples.weights).in_order(1)
+def marginals(samples: Samples) -> list[Samples]:
+    """Each axis alone, in order."""
+    (hi, lo), axes = samples.x, range(samples.x.axes)
+    each = (Coordinates(hi[:, k].copy(), None if lo is None else lo[:, k].copy()) for k in axes)
+    return [Samples.of(x, samples.weights).in_order(1) for x in each]
 
 
-def summaries(samples: Samples) -> list[Summary | None]:
-    """Of each axis; None for one that is constant."""
-    found = (Summary(*marginal(samples, axis)[::2]) for axis in range(samples.x.axes))
+def summaries(columns: list[Samples]) -> list[Summary | None]:
+    """None for one that is constant."""
+    found = (Summary(column.x, column.weights) for column in columns)
     return [one if one.span > 0 and one.size > 1 + 1e-9 else None for one in found]
 
 
@@ -112,7 +113,7 @@ def limits(samples: Samples, kernel: str) -> tuple[Floats, Floats, Floats]:
         (1, 1, 1)
         if axis is None
         else (axis.spread(), WIDEST * axis.span, max(axis.spread() / 1e3, axis.resolution / 8))
-        for axis in summaries(samples)
+        for axis in summaries(marginals(samples))
     ]
     start, widest, narrowest = np.clip(np.transpose(rows) * from_gaussian(kernel), 1e-300, 1e305)
     return start, widest, np.minimum(narrowest, widest)

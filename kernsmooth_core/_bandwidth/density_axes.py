@@ -10,7 +10,7 @@ from .._curve import Curve
 from .._engine import Ask
 from .._options import Options
 from .._samples import Samples
-from .axes import affordable_rows, marginal, rate, search_axes, summaries
+from .axes import affordable_rows, marginals, rate, search_axes, summaries
 from .choice import Found
 from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
 from .summary import Summary, without_atoms
@@ -32,15 +32,15 @@ def _rule(method: str, axes: list[Summary]) -> Floats:
     return np.array([axis.spread(1.34) * factor for axis in axes])
 
 
-def _each_alone(samples: Samples, options: Options) -> tuple[Floats, bool]:
+def _each_alone(columns: list[Samples], options: Options) -> tuple[Floats, bool]:
     """What each column would choose, at the rate for all; and whether any has a point mass."""
-    d, widths, atoms = samples.x.axes, [], False
-    for axis in range(d):
-        x, _, weights = without_atoms(marginal(samples, axis))
+    d, widths, atoms = len(columns), [], False
+    for column in columns:
+        x, _, weights = without_atoms(column)
         problem = Problem(Summary(x, weights), options, None, None, 1, lambda: None)
         wider = _normal_rule(d, problem.n) / _normal_rule(1, problem.n)
         widths.append(auto(problem).best * problem.scale * wider)
-        atoms |= len(x.hi) < len(samples.y)
+        atoms |= len(x.hi) < len(column.y)
     return np.array(widths), atoms
 
 
@@ -85,7 +85,7 @@ def choose_axes(
     """For samples in order."""
     if method in ("sheather_jones", "isj"):
         raise ValueError(f'"{method}" is for one dimension. For several, use "auto" or "lscv".')
-    found = summaries(samples)
+    found = summaries(columns := marginals(samples))
     if None in found:
         raise ValueError(
             f"Column {found.index(None)} of x is constant, as with 1 sample, so there is no spread "
@@ -94,7 +94,7 @@ def choose_axes(
     axes, options = list(filter(None, found)), options._replace(kernel="gaussian")
     if method not in ("auto", "lscv", "mlcv"):
         return Found(_rule(method, axes), method)
-    start, atoms = _each_alone(samples, options) if method == "auto" else (_rule("scott", axes), 0)
+    start, atoms = _each_alone(columns, options) if method == "auto" else (_rule("scott", axes), 0)
     if atoms:  # cross-validation would narrow every axis to resolve them
         return Found(start, "marginal")
     rows = affordable_rows(len(samples.y), len(axes), 1, True)

@@ -15,12 +15,12 @@ from .._band import Band, checked_level
 from .._bandwidth.choice import BandwidthChoice
 from .._bandwidth.density import choose
 from .._coordinates import Coordinates
-from .._frozen import Frozen
 from .._options import Options, check_axes, checked, generator, one_of, switch, whole_number
 from .._pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
 from .._results import as_positions, for_user, shown, stated
 from .._samples import Samples, read_positions
-from .._window import Neighbors, read_lengths
+from .._smoothing import Smoothing
+from .._window import Neighbors, read_lengths, restored_bandwidth
 from .bounds import BOUNDARIES, distribution_of, outside, read_bounds
 from .cover import grid
 from .interval import interval
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 MOST_POINTS = 2**31  # of a grid or a sample
 
 
-class Density(Frozen):
+class Density(Smoothing):
     """A kernel estimate of the probability density of x.
 
     It keeps a copy of the data, is immutable, can be pickled, and can be used from several threads
@@ -78,9 +78,6 @@ class Density(Frozen):
     _bounds: Coordinates | None
     _labels: Labels | None  # of the columns of x
     _boundary: str
-    _bandwidth: Any
-    _period: Distance | None
-    _choice: BandwidthChoice | None
 
     def __init__(
         self,
@@ -148,16 +145,6 @@ class Density(Frozen):
             _period=stated(period, unit),
             _choice=choice,
         )
-
-    @property
-    def bandwidth(self) -> Any:
-        """The bandwidth, given or chosen: a float, a NumPy timedelta, an array or `Neighbors`."""
-        return self._bandwidth
-
-    @property
-    def choice(self) -> BandwidthChoice | None:
-        """How the bandwidth was chosen, or None if it was given."""
-        return self._choice
 
     def _answer(
         self, at: object, inside: Callable[[Coordinates], Any], beyond: tuple[float, float]
@@ -299,24 +286,20 @@ class Density(Frozen):
         )
 
     def _state(self) -> dict[str, Any]:
-        parzen, bandwidth = self._distribution.parzen, self._bandwidth
-        return {
+        parzen = self._distribution.parzen
+        return super()._state() | {
             "x": tuple(parzen.samples.x),
             "unit": tuple(self._unit),
             "weights": parzen.samples.weights,
-            "bandwidth": None if isinstance(bandwidth, Neighbors) else bandwidth,
-            "neighbors": bandwidth.size if isinstance(bandwidth, Neighbors) else None,
             "bounds": None if self._bounds is None else tuple(self._bounds),
             "boundary": self._boundary,
-            "period": self._period,
             "options": parzen.options._asdict(),
-            "choice": self._choice,
             "labels": self._labels and self._labels.stored(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self)["_labels"] = state["labels"] and Labels.restored(*state["labels"])
-        bandwidth = Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
+        bandwidth = restored_bandwidth(state)
         self._set_up(
             Samples.of(Coordinates(*state["x"]), state["weights"]),
             Unit(*state["unit"]),

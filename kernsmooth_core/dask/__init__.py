@@ -17,9 +17,9 @@ with extra("dask"):
 
 from .._axis import as_axis
 from .._options import kernel_for
-from .._pandas import check_columns, is_duration, labels_of
+from .._pandas import check_columns, labels_of
 from .._smooth import smooth as smooth_in_memory
-from .._window import Neighbors
+from .._window import Neighbors, selector_of
 from . import graph, sums
 from .chunks import Chunks, merged
 from .halos import Smoother
@@ -32,8 +32,7 @@ def _check(bandwidth: Any, at: Any) -> None:
         raise TypeError(
             "at must be in memory, since each chunk is summed at all of it: compute it."
         )
-    named = bandwidth.method if isinstance(bandwidth, Neighbors) else bandwidth
-    if isinstance(named, str) and not is_duration(named):
+    if (named := selector_of(bandwidth)) is not None:
         raise ValueError(
             f"bandwidth cannot be {named!r} with Dask. Choose it on a part that fits in memory."
         )
