@@ -1,12 +1,13 @@
 """The compiled engine, for arrays: one series directly, and many with their weights shared."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._arrays import Floats, Rows
+from ._cached import cached
 from ._coordinates import Coordinates
 from ._options import Options
 from ._samples import Samples
@@ -97,11 +98,11 @@ class Engine:
         out[order] = estimates
         return tally
 
-    @cached_property
+    @cached
     def _order(self) -> Rows:
         return self.samples.x.order(self._options.workers)
 
-    @cached_property
+    @cached
     def _in_order(self) -> "Engine":
         return Engine(self.samples.take(self._order), self.window, self._options)
 

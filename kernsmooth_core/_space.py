@@ -1,12 +1,13 @@
 """The compiled engine for x of several dimensions. It answers as `Engine` does."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from . import _core, _kernel
 from ._arrays import Floats
+from ._cached import cached
 from ._coordinates import Coordinates
 from ._engine import Ask, Queries
 from ._options import Options
@@ -61,7 +62,7 @@ class SpatialEngine:
             partial(run, workers=options.workers),
         )
 
-    @cached_property
+    @cached
     def _cloud(self) -> _core.Points:
         return self._points_with(self.samples.y)
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from .._cached import cached
 from .._coordinates import Coordinates, joined
 from .._engine import Ask, Engine, Queries
 from .._options import Options
@@ -54,11 +54,11 @@ class Problem:
         if self._period:
             self.widest = min(self.widest, FLAT_GAUSSIAN / 4 * self._period / self.scale)
 
-    @cached_property
+    @cached
     def narrowest(self) -> float:
         return max(LEAST_OF_STEP * self.summary.resolution / self.scale, NARROWEST)
 
-    @cached_property
+    @cached
     def pairs(self) -> Pairs:
         x, shares = self.summary.x, self.summary.shares
         if self._bounds is not None:  # each pair then comes twice, with its mirror image

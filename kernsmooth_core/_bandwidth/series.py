@@ -2,12 +2,12 @@
 
 import copy
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._arrays import Flags, Floats, Rows
+from .._cached import cached
 from .._correlation import misses, spread_rows
 from .._curve import Curve
 from .._engine import Ask
@@ -58,7 +58,7 @@ class Series:
     def take(self, rows: Rows) -> "Series":
         return self._of(self.samples.take(rows), None if self.groups is None else self.groups[rows])
 
-    @cached_property
+    @cached
     def starts(self) -> Rows:
         """Of the ties."""
         return self.samples.x.starts_of_ties()
@@ -119,11 +119,11 @@ class Series:
             means = np.full(errors.shape[1], math.inf)
         return np.where(np.isnan(means), math.inf, np.maximum(means, self._floors))
 
-    @cached_property
+    @cached
     def varies(self) -> Flags:
         return np.atleast_1d(np.ptp(self.samples.y, axis=0) > 0)
 
-    @cached_property
+    @cached
     def noise(self) -> tuple[float, float]:
         """The variance of the noise as neighbours show it, and a margin for its relative error."""
         if self.size < 3 or self.samples.weights is not None or self.samples.x.axes > 1:
@@ -147,7 +147,7 @@ class Series:
         means = np.add.reduceat(values, self.starts) / self._sizes
         return np.repeat(median_filter(means, LOCAL_ROWS, mode="reflect"), self._sizes)
 
-    @cached_property
+    @cached
     def uneven_noise(self) -> Floats | None:
         """The rough variance of the noise at each row, up to a factor, if it is far from even."""
         x, count = self.samples.x, len(self.starts)
@@ -185,7 +185,7 @@ class Series:
             leverages *= self.samples.weights
         return leverages
 
-    @cached_property
+    @cached
     def _most_leverage(self) -> Floats | float:
         """For a weight of 1."""
         weights = self.samples.weights
@@ -219,7 +219,7 @@ class Series:
         mixed = np.where(np.isnan(others.T), means, means + share * (others.T - means))
         return np.where(tied > 0, mixed, others.T).T
 
-    @cached_property
+    @cached
     def _folds(self) -> Rows:
         """Groups take folds in turn along x, so those that share one lie far apart."""
         assert self.groups is not None

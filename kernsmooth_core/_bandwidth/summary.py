@@ -1,11 +1,11 @@
 """What the selectors need to know of where the samples lie."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from .._arrays import Floats
+from .._cached import cached
 from .._coordinates import Coordinates
 from .._samples import Samples
 
@@ -36,7 +36,7 @@ class Summary:
         self._offsets = x.minus(x.take(np.array([n // 2])))
         self.span = float(self._offsets[-1] - self._offsets[0])
 
-    @cached_property
+    @cached
     def deviation(self) -> float:
         """The standard deviation, with the divisor n - 1."""
         scaled = self._offsets / self.span  # so that squares stay in range
@@ -58,7 +58,7 @@ class Summary:
         first = self._offsets[np.argmax(parts)]
         return float(first + np.einsum("i,i", parts, self._offsets - first))
 
-    @cached_property
+    @cached
     def _running(self) -> Floats:
         return np.cumsum(self.shares)
 
@@ -67,18 +67,18 @@ class Summary:
         quartiles = (self.quantile(0.75) - self.quantile(0.25)) / normal_range
         return quartiles if 0 < quartiles < self.deviation else self.deviation
 
-    @cached_property
+    @cached
     def gaps(self) -> Floats:
         return self.x.gaps()
 
-    @cached_property
+    @cached
     def tied_shares(self) -> Floats:
         """The share of the weight at each distinct position."""
         if self.gaps.all():
             return self.shares
         return np.add.reduceat(self.shares, self.x.starts_of_ties())
 
-    @cached_property
+    @cached
     def resolution(self) -> float:
         """The step that the data are rounded to, or 0."""
         if len(self.shares) < ROUNDED * (1 + np.count_nonzero(self.gaps > ROUNDING * self.span)):

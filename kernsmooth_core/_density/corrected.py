@@ -5,12 +5,12 @@ then no longer 1, and has to be integrated.
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from .. import _core, _kernel
 from .._arrays import Floats
+from .._cached import cached
 from .._coordinates import Coordinates, joined
 from .cover import knots
 from .panels import Panels
@@ -64,7 +64,7 @@ class Corrected:
             parts.append(self.bounds.take(np.array([side])).plus(sign * insets))
         return joined(parts).within(zone).sorted().distinct()
 
-    @cached_property
+    @cached
     def _zones(self) -> list[Panels]:
         zones = [self.bounds]
         if self._plain is not None:
@@ -73,7 +73,7 @@ class Corrected:
             zones = [zone for zone in zones if np.isfinite(zone.hi).all()]
         return [Panels(self._unclipped, self._edges(zone), self.parzen.bandwidth) for zone in zones]
 
-    @cached_property
+    @cached
     def _plain_cdf(self) -> Floats:
         """The plain cdf at the two ends of the stretch that needs no correction."""
         values = np.zeros(2)
@@ -82,7 +82,7 @@ class Corrected:
             values[rows] = self.parzen.cdf(self._plain.take(rows))
         return values
 
-    @cached_property
+    @cached
     def _area(self) -> float:
         area = sum(zone.area for zone in self._zones) + float(np.diff(self._plain_cdf)[0])
         if not area > 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from .._axis import Distance, Unit, as_distance, read_queries
 from .._band import Band, checked_level
 from .._bandwidth.choice import BandwidthChoice
 from .._bandwidth.density import choose
+from .._cached import cached
 from .._coordinates import Coordinates
 from .._options import Options, check_axes, checked, generator, one_of, switch, whole_number
 from .._pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
@@ -206,7 +207,7 @@ class Density(Smoothing):
 
         return self._answer(at, inside, (0, 1))
 
-    @cached_property
+    @cached
     def _quantiles(self) -> Quantiles:
         return Quantiles(self._ordered("ppf"))
 

@@ -1,7 +1,6 @@
 """The Parzen estimate. Positions are finite, and in the unit of x."""
 
 import math
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from .. import _kernel, _periodic
 from .._arrays import Floats
 from .._bandwidth.summary import Summary
+from .._cached import cached
 from .._coordinates import Coordinates
 from .._curve import Curve
 from .._engine import Ask, Engine
@@ -78,7 +78,7 @@ class Parzen(Estimate):
     def parzen(self) -> "Parzen":
         return self
 
-    @cached_property
+    @cached
     def _running(self) -> Engine:
         """The samples and any images in order, with the running sum of their weights for y."""
         samples = self.curve.passes[0].engine.samples.in_order(self.options.workers)
@@ -109,13 +109,13 @@ class Parzen(Estimate):
         points = self.pick(count, rng).plus(self.bandwidth * _kernel.draw(self.kernel, count, rng))
         return _periodic.from_zero(points, self.period) if self.period else points
 
-    @cached_property
+    @cached
     def positions(self) -> Coordinates:
         """The samples in order; on a circle, from 0."""
         x = self.samples.x
         return (_periodic.from_zero(x, self.period) if self.period else x).sorted()
 
-    @cached_property
+    @cached
     def resolution(self) -> float:
         """The step that the samples are rounded to, or 0."""
         summary = Summary(self.positions, None)
