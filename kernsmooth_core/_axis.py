@@ -2,14 +2,17 @@
 
 import datetime
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _pandas
-from ._arrays import as_array, as_floats, as_numpy_time
+from ._arrays import as_array, as_floats
 from ._coordinates import Coordinates
+from ._quantities import SECONDS, converted
+from ._tags import NO_TAG, Tag, tag_of, tagged
 
 SMALLEST_BANDWIDTH = _core.limits[1]
 
@@ -22,6 +25,8 @@ ATTOSECONDS: dict[str, int] = {
 
 KINDS = {"f": "numbers", "M": "datetimes", "Z": "datetimes with a time zone", "m": "timedeltas"}
 
+ZONE_SUFFIX = r"[T ]\d[\d:.]*(Z|[+-][\d:]+)$"  # of a time in ISO 8601
+
 
 class Unit(NamedTuple):
     """What x holds, as a key of KINDS, for times the length of a tick, and in how many columns."""
@@ -29,7 +34,13 @@ class Unit(NamedTuple):
     kind: str = "f"
     attoseconds: int = ATTOSECONDS["s"]
     axes: int = 1
-    zone: str = ""  # its name, if pandas gave one
+    zone: str = ""  # its name or offset, if all of x is in one
+    measure: str = ""  # the physical unit of numbers
+    library: str = ""  # that gave the zone or the measure, unless it was pandas
+
+    @property
+    def tag(self) -> Tag:
+        return Tag(self.zone if self.kind == "Z" else None, self.measure, self.library)
 
     @property
     def per_second(self) -> float:
@@ -60,13 +71,15 @@ def as_axis(name: str, values: object) -> NDArray[Any]:
 
 
 def unit_of(name: str, dtype: np.dtype[Any]) -> Unit:
+    tag = tag_of(dtype)
     if dtype.kind not in "mM":
-        return NUMBERS
+        return NUMBERS if tag is NO_TAG else Unit(measure=tag.measure, library=tag.library)
     unit, count = np.datetime_data(dtype)
     if unit not in ATTOSECONDS:
         raise ValueError(f"{name} is a {dtype}, which has no fixed length. Use days or less.")
-    zone = dtype.metadata.get("zone") if dtype.metadata else None
-    return Unit(dtype.kind if zone is None else "Z", count * ATTOSECONDS[unit], 1, zone or "")
+    if tag.zone is None:
+        return Unit(dtype.kind, count * ATTOSECONDS[unit])
+    return Unit("Z", count * ATTOSECONDS[unit], zone=tag.zone, library=tag.library)
 
 
 def read_axis(name: str, axis: NDArray[Any]) -> tuple[Coordinates, Unit]:
@@ -87,12 +100,17 @@ def _flat_coordinates(name: str, array: NDArray[Any], unit: Unit) -> Coordinates
     """The positions in the unit of x, with NaN for a missing one."""
     own = unit_of(name, array.dtype)
     if own.kind != unit.kind:
-        if own.kind == "f" and np.isnan(array).all():
+        if own.kind == "f" and np.isnan(as_floats(array)).all():
             return Coordinates(np.full(array.size, np.nan))
-        raise TypeError(f"{name} holds {KINDS[own.kind]}, but x holds {KINDS[unit.kind]}.")
+        advice = " Give both a zone, or neither." if {own.kind, unit.kind} == {"M", "Z"} else ""
+        raise TypeError(f"{name} holds {KINDS[own.kind]}, but x holds {KINDS[unit.kind]}.{advice}")
     array = array.reshape(-1)
     if own.kind != "f":
         return _from_times(array, own, unit)
+    if own.measure:
+        array = converted(name, array, unit.tag)
+    if array.dtype.kind == "O":
+        return _from_mixed(array)
     if array.dtype.kind in "iu" and array.itemsize == 8:
         return _from_integers(array)
     hi = as_floats(array)
@@ -109,11 +127,15 @@ def read_queries(at: Any, unit: Unit, name: str = "at") -> tuple[Coordinates, tu
     if text and unit.kind == "Z":
         raise TypeError(f"{name} is text, but x has a time zone. Give times that have one.")
     if text and unit.kind == "M":
+        if any(re.search(ZONE_SUFFIX, str(item)) for item in np.ravel(at)):
+            raise TypeError(f"{name} has a time zone, but x has none. Give both one, or neither.")
         try:
             at = np.array(at, "M8")
         except ValueError as error:
             raise ValueError(f"{name} must hold times: {error}") from None
     axis = as_axis(name, at)
+    if unit.kind == "Z" and unit.library == "xarray" and _was_picked(at, axis):
+        axis = tagged(axis, unit.tag)
     shape = axis.shape if unit.axes == 1 else axis.shape[:-1]
     if not axis.size:
         return Coordinates(np.empty((0, unit.axes) if unit.axes > 1 else 0)), (0,)
@@ -122,6 +144,20 @@ def read_queries(at: Any, unit: Unit, name: str = "at") -> tuple[Coordinates, tu
         hint = " It looks transposed." if axis.shape[:-1] == (unit.axes,) else ""
         raise ValueError(f"{name} must have shape {wanted}, as x does, not {axis.shape}.{hint}")
     return coordinates(name, axis, unit), shape
+
+
+def _was_picked(at: Any, axis: NDArray[Any]) -> bool:
+    """Whether they are single times from xarray, which gives those in UTC and drops their zone."""
+    single = not axis.ndim or (isinstance(at, list | tuple) and axis.ndim == 1)
+    return single and tag_of(axis.dtype) == Tag(library="xarray")
+
+
+def _from_mixed(array: NDArray[Any]) -> Coordinates:
+    """From Python's integers and floats."""
+    hi = as_floats(array)
+    pairs = zip(array.tolist(), hi.tolist(), strict=True)
+    lo = np.array([item - int(high) if type(item) is int else 0 for item, high in pairs], float)
+    return Coordinates(hi, lo if lo.any() else None)
 
 
 def _from_integers(array: NDArray[Any]) -> Coordinates:
@@ -159,14 +195,24 @@ def _from_times(array: NDArray[Any], own: Unit, unit: Unit) -> Coordinates:
     return result
 
 
+def as_length(name: str, value: Any, unit: Unit) -> NDArray[Any]:
+    """Lengths as NumPy holds them: numbers in the physical unit of x, or timedeltas."""
+    if unit.kind != "f" or not isinstance(value, str):
+        value = _pandas.duration(name, value)
+    array = np.asarray(None) if isinstance(value, str) else as_array(name, value)
+    if not (own := tag_of(array.dtype)).measure:
+        return array
+    if unit.kind == "f":
+        return converted(name, array, unit.tag, length=True)
+    seconds = converted(name, array, own._replace(measure=SECONDS), length=True)
+    return np.asarray(np.rint(as_floats(seconds) * 1e9).astype("m8[ns]"))
+
+
 def as_distance(name: str, value: Any, unit: Unit, zero: bool = False) -> float:
     """A positive length, or perhaps `zero`, in the unit of x."""
     if unit.kind == "f" and type(value) in (float, int) and 1e-300 < value < 1e300:
         return float(value)
-    value = value if unit.kind == "f" else _pandas.duration(name, value)
-    if isinstance(value, datetime.timedelta):
-        value = as_numpy_time(value)
-    array = np.asarray(None if isinstance(value, str) else as_array(name, value))
+    array = as_length(name, value, unit)
     wanted = "a number" if unit.kind == "f" else "a timedelta"
     if array.size != 1 or array.dtype.kind not in ("iuf" if unit.kind == "f" else "m"):
         raise TypeError(

@@ -1,13 +1,30 @@
 """pandas objects in, and the same labels out. It is imported only if the user has imported it."""
 
 import datetime
+import re
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import as_array
 from ._extras import extra
+from ._libraries import is_quantity, library_of
+from ._tags import fixed_zone, tag_of, untagged
+
+YEAR = 365.25  # days
+# The mean length in days of each step of the calendar, as pandas, Polars or English spells it.
+CALENDAR = {
+    r"(C?B)?M[SE]?|(?i:mo|months?)": YEAR / 12,
+    r"SM[SE]?": YEAR / 24,
+    r"B?Q[SE]?|q|(?i:quarters?)": YEAR / 4,
+    r"B?[YA][SE]?|y|(?i:years?)": YEAR,
+    r"B|C": 7 / 5,  # business days
+}
+FIXED_PARTS = {"weeks", "days", "hours", "minutes", "seconds"} | {
+    part + "seconds" for part in ("milli", "micro", "nano")
+}
 
 
 def kind_of(values: object) -> str | None:
@@ -21,48 +38,62 @@ def kind_of(values: object) -> str | None:
     return "Index" if isinstance(values, pandas.Index) else None
 
 
-def plain(values: Any) -> tuple[Any, str | None]:
-    """What NumPy can read of a pandas object with no Python loop, and the time zone if any.
-
-    Times with a zone are given in UTC.
-    """
-    if kind_of(values) == "DataFrame":
-        dtypes = set(values.dtypes)
-        if values.shape[1] == 1:
-            column, zone = plain(values.iloc[:, 0])
-            return (values if zone is None else column[:, None]), zone
-        kinds = {dtype.kind for dtype in dtypes}
-        if kinds <= set("biuf") and (len(dtypes) > 1 or not isinstance(dtypes.pop(), np.dtype)):
-            floats = values.to_numpy(np.float64, na_value=np.nan)
-            large = kinds & set("iu") and (np.abs(floats) >= 2**53).any()
-            return (values.astype(object) if large else floats), None
-        return values, None
-    details = getattr(values.dtype, "pyarrow_dtype", values.dtype)
-    if values.dtype.kind == "M" and (zone := getattr(details, "tz", None)) is not None:
-        name = zone if isinstance(zone, str) else getattr(zone, "key", getattr(zone, "zone", None))
-        times = (
-            values
-            if details is values.dtype
-            else sys.modules["pandas"].Series(values).dt.tz_convert("UTC").dt.tz_localize(None)
-        )
-        return np.asarray(times, f"M8[{details.unit}]"), name or "UTC"
-    return values, None
-
-
 def is_duration(value: object) -> bool:
     """Whether it is a string such as "30D", and not the name of a method."""
     return isinstance(value, str) and value[:1] in set("0123456789.+-")
 
 
+def _is_offset(value: object) -> bool:
+    return library_of(value) == "pandas" and isinstance(
+        value, sys.modules["pandas"].offsets.BaseOffset
+    )
+
+
+def _refuse_calendar(name: str, value: object, text: str) -> None:
+    """Raise if the text counts steps of the calendar. pandas reads "3MS" as 3 milliseconds."""
+    days = sum(
+        float(count or 1) * length
+        for count, step in re.findall(r"(\d*\.?\d+)?\s*([A-Za-z]+)", text)
+        for pattern, length in CALENDAR.items()
+        if re.fullmatch(pattern, step)
+    )
+    if days:
+        raise ValueError(
+            f"{name} is {value!r}, which counts steps of the calendar, and those vary in length. "
+            f'Give a fixed length, such as "{max(round(days), 1)}D".'
+        )
+
+
+def _from_offset(name: str, offset: Any) -> Any:
+    pandas = sys.modules["pandas"]
+    if isinstance(offset, pandas.offsets.Tick | pandas.offsets.Day):
+        return pandas.Timedelta(offset.nanos)
+    if type(offset) is pandas.offsets.Week:
+        return pandas.Timedelta(weeks=offset.n)
+    steps = offset.freqstr
+    if type(offset) is pandas.DateOffset:
+        parts = offset.kwds or {"days": 1}
+        if parts.keys() <= FIXED_PARTS:
+            return offset.n * pandas.Timedelta(**parts)
+        steps = "".join(f"{offset.n * parts.get(part, 0)}{part}" for part in ("years", "months"))
+    _refuse_calendar(name, offset, steps)
+    raise ValueError(f'{name} is {offset!r}, which has no fixed length. Give one, such as "7D".')
+
+
 def duration(name: str, value: Any) -> Any:
-    """The timedelta that a string stands for. Anything else passes."""
+    """The timedelta that a string or one of pandas' offsets stands for. Anything else passes."""
+    if _is_offset(value):
+        return _from_offset(name, value).to_numpy()
     if not is_duration(value):
         return value
+    _refuse_calendar(name, value, value)
     with extra("pandas"):
         import pandas
     try:
         if not value.rstrip()[-1].isalpha() and ":" not in value:
             raise ValueError("it has no unit")
+        if re.search(r"\d[, ]+\d", value):  # pandas reads "1,5h" as 15 hours
+            raise ValueError("a number has a comma or a space in it")
         return pandas.Timedelta(value).to_numpy()
     except ValueError as error:
         raise ValueError(f"{name} is {value!r}, which is no length of time: {error}") from None
@@ -72,20 +103,29 @@ def time_axis(x: Any, y: Any, bandwidth: object) -> Any:
     """x; or with none, the index of y if the bandwidth is a length of time."""
     if x is not None or kind_of(y) not in ("Series", "DataFrame"):
         return x
-    timed = is_duration(bandwidth) or isinstance(bandwidth, np.timedelta64 | datetime.timedelta)
-    return y.index if timed else None
+    length = getattr(bandwidth, "bandwidth", bandwidth)  # of a choice
+    timed = isinstance(length, np.timedelta64 | datetime.timedelta)
+    return y.index if timed or is_duration(length) or _is_offset(length) else None
 
 
 def zoned(times: NDArray[Any], zone: str) -> Any:
-    """Times in UTC, in their zone: as pandas' objects if it has a name, or else as datetimes."""
-    naive = times.view(times.dtype.str)
-    if not zone or naive.ndim > 1:
-        aware = np.frompyfunc(lambda t: t and t.replace(tzinfo=datetime.UTC), 1, 1)
-        return aware(naive.astype("M8[us]").astype(object))
+    """Times in UTC, as an index or a timestamp in their zone."""
     with extra("pandas"):
         import pandas
-    index = pandas.DatetimeIndex(naive.ravel()).tz_localize("UTC").tz_convert(zone)
-    return index if naive.ndim else index[0]
+    index = pandas.DatetimeIndex(untagged(times).ravel()).tz_localize("UTC")
+    index = index.tz_convert(fixed_zone(zone) or zone)
+    return index if times.ndim else index[0]
+
+
+def _as_index(at: Any) -> Any:
+    """Queries from outside pandas, as the labels of their answers, if they have one column."""
+    first = at[0] if isinstance(at, list | tuple) and at else at
+    if library_of(first) in ("", "pandas") and not is_quantity(first):
+        return at if np.ndim(at) == 1 else None
+    if (values := as_array("at", at)).ndim != 1:
+        return None
+    zone = tag_of(values.dtype).zone
+    return zoned(values, zone) if zone else untagged(values)
 
 
 class Labels(NamedTuple):
@@ -123,8 +163,8 @@ class Labels(NamedTuple):
         def store(index: Any) -> Any:
             if index is None:
                 return None
-            values, zone = plain(index) if index.nlevels == 1 else (index, None)
-            return np.asarray(values), zone, list(index.names)
+            values = as_array("index", index) if index.dtype.kind == "M" else np.asarray(index)
+            return untagged(values), tag_of(values.dtype).zone, list(index.names)
 
         return store(self.index), self.name, store(self.columns), store(self.axes)
 
@@ -182,8 +222,8 @@ def labelled(
         return labels.attach(values, gradient) if labels else values
     if not (labels or kind_of(at)):
         return values
-    flat = len(shape) == np.ndim(at) == 1
-    labels = (labels or Labels()).at(at, at if flat else None)
+    flat = len(shape) == 1 and not kind_of(at)
+    labels = (labels or Labels()).at(at, _as_index(at) if flat else None)
     if shape:
         return labels.attach(values, gradient)
     named = labels.axes if gradient else labels.columns

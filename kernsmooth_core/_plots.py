@@ -23,6 +23,7 @@ from ._interval import Wanted
 from ._model import Model
 from ._noise import NoResidualsError
 from ._results import as_positions, in_seconds, shown, time_unit
+from ._tags import untagged
 from ._window import Bandwidth, Neighbors
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ def _shown(x: Coordinates, unit: Unit, circle: bool = False) -> Any:
     """Numbers and dates as they are; lengths of time, and times round a circle, in seconds."""
     if unit.kind == "m" or (circle and unit.kind != "f"):
         return x.hi / unit.per_second
-    positions = as_positions(x, unit)
-    return positions if unit.kind == "f" else positions.view(positions.dtype.str)
+    return untagged(as_positions(x, unit))
 
 
 def _scaled(bandwidth: Bandwidth, factor: float, size: int) -> Bandwidth:
@@ -79,7 +79,8 @@ def _draw_data(ax: Any, x: Coordinates, y: Floats, show: Any, color: str) -> Non
         bins.append(np.minimum((values - lowest) * (count / span), count - 1).astype(np.int32))
         edges.append(lowest + np.linspace(0, span, count + 1))
     counts = np.bincount(bins[1] * BINS[0] + bins[0], minlength=math.prod(BINS)).reshape(BINS[::-1])
-    shades = colors.LinearSegmentedColormap.from_list("", [(color, 0.15), (color, 0.8)])
+    ends = [colors.to_rgba(color, alpha) for alpha in (0.15, 0.8)]
+    shades = colors.LinearSegmentedColormap.from_list("", ends)
     shading = np.ma.masked_equal(counts, 0)
     ax.pcolormesh(show(Coordinates(edges[0])), edges[1], shading, cmap=shades, norm="log")
 

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _pandas
-from ._arrays import Floats, as_array, in_zone
-from ._axis import ATTOSECONDS, Unit, unit_of
+from ._arrays import Floats
+from ._axis import ATTOSECONDS, Unit, as_length, unit_of
+from ._containers import as_column
 from ._coordinates import Coordinates
+from ._libraries import TABLES
+from ._tags import as_datetimes, tagged
 from ._window import Neighbors
 
 TIME_UNITS = (
@@ -50,12 +53,19 @@ def as_positions(x: Coordinates, unit: Unit) -> NDArray[Any]:
     largest = np.abs(x.hi[np.isfinite(x.hi)]).max(initial=0)
     name = _finest_unit(largest, unit, min(unit.attoseconds, ATTOSECONDS["ns"]))
     kind = np.dtype(f"{'m' if unit.kind == 'm' else 'M'}8[{name}]")
-    return _ticks(x, unit, name).view(in_zone(kind, unit.zone) if unit.kind == "Z" else kind)
+    times = _ticks(x, unit, name).view(kind)
+    return tagged(times, unit.tag) if unit.kind == "Z" else times
 
 
 def for_user(positions: NDArray[Any], unit: Unit) -> Any:
-    """A scalar if there is no axis, and times in their zone."""
-    return _pandas.zoned(positions, unit.zone) if unit.kind == "Z" else positions[()]
+    """A scalar if there is no axis. Times with a zone are in it, as their library holds them."""
+    if unit.kind != "Z":
+        return positions[()]
+    if unit.library in TABLES and positions.ndim == 1:
+        return as_column(positions, unit.zone, unit.library)
+    if unit.library in ("", "xarray") and unit.zone and positions.ndim < 2:
+        return _pandas.zoned(positions, unit.zone)
+    return as_datetimes(positions, unit.zone)
 
 
 def as_lengths(lengths: Floats, unit: Unit) -> NDArray[Any]:
@@ -78,7 +88,7 @@ def stated(length: object, unit: Unit) -> Any:
         widths = np.array(length)
         widths.flags.writeable = False
         return widths
-    value = as_array("length", _pandas.duration("length", length)).flat[0]
+    value = as_length("length", length, unit).flat[0]
     return float(value) if unit.kind == "f" else value
 
 

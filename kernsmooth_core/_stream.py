@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,11 @@ class Stream(Stored):
             if bandwidth.method or bandwidth.is_fraction or self._options.kernel == "gaussian":
                 raise ValueError(
                     "A stream's Neighbors need a count and a compact kernel, to bound its window."
+                )
+            if bandwidth.size > sys.maxsize:
+                raise ValueError(
+                    f"bandwidth is {bandwidth}, more samples than a stream can hold. Give a count "
+                    "that fits in memory, or a length."
                 )
         elif selector_of(bandwidth) is not None:
             raise ValueError(f"bandwidth cannot be chosen from a stream, as {bandwidth!r} would.")

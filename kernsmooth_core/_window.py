@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ._arrays import Floats, as_array, as_reals
-from ._axis import Unit, as_distance
+from ._axis import Unit, as_distance, as_length
 from ._pandas import is_duration
+from ._tags import tag_of
 
 
 class Neighbors:
@@ -108,10 +109,16 @@ def read_lengths(
         return bandwidth, length
     if unit.axes == 1:
         return as_distance("bandwidth", bandwidth, unit), length
-    widths, axes = as_reals("bandwidth", bandwidth), unit.axes
+    given, axes = as_array("bandwidth", bandwidth), unit.axes
+    if given.ndim > 1 and tag_of(given.dtype).measure:
+        raise ValueError(
+            "bandwidth is a matrix with a unit. Give plain numbers, on the scale of x squared."
+        )
+    given = as_length("bandwidth", given, unit)
+    widths = as_reals("bandwidth", given)
     if widths.shape in ((), (axes,)):
-        given = np.broadcast_to(as_array("bandwidth", bandwidth), axes)
-        return np.array([as_distance("bandwidth", h.item(), unit) for h in given]), length
+        each = np.broadcast_to(given, axes).tolist()
+        return np.array([as_distance("bandwidth", h, unit) for h in each]), length
     if widths.shape != (axes, axes):
         raise ValueError(
             f"bandwidth must be one number, one for each of the {axes} columns of x, or a "
@@ -145,7 +152,7 @@ def window_for(bandwidth: Bandwidth, samples: int, past: bool) -> Window:
     # A short past counts whole, so there a short series is no error.
     if k < 1 or (k > samples and not past):
         raise ValueError(
-            f"bandwidth is {bandwidth}, which asks for {k} neighbours of {samples} samples. It "
-            "must be from 1 to the number of samples that are present."
+            f"bandwidth is {bandwidth}, which asks for {k} neighbours of {samples} samples. Ask "
+            f"for 1 to {samples}, the number that are present; Neighbors(1.0) takes them all."
         )
     return Window(neighbors=min(k, samples))

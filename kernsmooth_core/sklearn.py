@@ -12,14 +12,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._arrays import as_array
 from ._density.estimator import Density
 from ._extras import extra
+from ._libraries import is_quantity, library_of
 from ._rbf.network import RBFNetwork
 from ._regression import Regression
 
 with extra("sklearn"):
     from sklearn.base import BaseEstimator, DensityMixin, MultiOutputMixin, RegressorMixin
-    from sklearn.utils import assert_all_finite, check_random_state
+    from sklearn.utils import assert_all_finite, check_array, check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "KernelDensity", "KernelRegressor", "RBFRegressor"]
@@ -49,25 +51,47 @@ def _named_as_usual(*arrays: Any) -> Iterator[None]:
         raise
 
 
+def _is_foreign(values: Any) -> bool:
+    """Whether scikit-learn would drop a unit, a zone or a null from it, or refuse its times."""
+    library = library_of(values)
+    if library != "pandas":
+        return bool(library) or is_quantity(values)
+    dtypes = values.dtypes if values.ndim == 2 else []
+    return any(dtype.kind in "mM" or dtype.name.startswith("period") for dtype in dtypes)
+
+
+def _rows(estimator: Any, X: Any, reset: bool) -> Any:
+    if not _is_foreign(X):
+        return validate_data(estimator, X, reset=reset, **UNCHECKED)
+    if (rows := as_array("X", X)).ndim != 2:
+        raise ValueError(f"X must have shape (n, d), not {rows.shape}. Reshape your data.")
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return rows
+
+
 def _samples(estimator: Any, X: Any, y: Any) -> tuple[Any, Any]:
-    both = UNCHECKED, {**UNCHECKED, "ensure_2d": False}
-    X, y = validate_data(estimator, X, y, validate_separately=both)
-    return X, y
+    if y is None:
+        validate_data(estimator, X, y)  # says that y is required
+    return _rows(estimator, X, True), check_array(_plain(y, "y"), ensure_2d=False, **UNCHECKED)
 
 
 def _answers(estimator: Any, X: Any, answer: Callable[[Any], Any]) -> Any:
     check_is_fitted(estimator)
-    with _named_as_usual(X := validate_data(estimator, X, reset=False, **UNCHECKED)):
+    with _named_as_usual(X := _rows(estimator, X, False)):
         return answer(X)
 
 
-def _plain(weights: Any) -> Any:
+def _plain(values: Any, name: str) -> Any:
+    return as_array(name, values) if _is_foreign(values) else values
+
+
+def _weights(weights: Any) -> Any:
     """Rows pair by position in scikit-learn, whatever their labels."""
-    return None if weights is None else np.asarray(weights)
+    return None if weights is None else np.asarray(_plain(weights, "sample_weight"))
 
 
 def _distinct(rows: Any) -> int:
-    return max(len(np.unique(rows, axis=0)), 1)
+    return max(len(np.unique(rows.astype(np.float64) if rows.dtype == object else rows, axis=0)), 1)
 
 
 def _seed(random_state: Any) -> int:
@@ -102,7 +126,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = _samples(self, X, y)
-        options = self.get_params() | {"weights": _plain(sample_weight)}
+        options = self.get_params() | {"weights": _weights(sample_weight)}
         lenient = options.pop("fallback") and self.degree != 0
         with _named_as_usual(X, y):
             self.fit_ = Regression(X, y, undefined="nan" if lenient else "warn", **options)
@@ -140,8 +164,8 @@ class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.bounds, self.boundary, self.period = bounds, boundary, period
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        X = validate_data(self, X)
-        self.density_ = Density(X, weights=_plain(sample_weight), **self.get_params())
+        with _named_as_usual(X := _rows(self, X, True)):
+            self.density_ = Density(X, weights=_weights(sample_weight), **self.get_params())
         self.bandwidth_ = self.density_.bandwidth
         return self
 
@@ -155,9 +179,8 @@ class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Any:
         check_is_fitted(self)
-        return self.density_.sample(n_samples, _seed(random_state)).reshape(
-            n_samples, self.n_features_in_
-        )
+        shape = (n_samples, 1) if self.n_features_in_ == 1 else n_samples
+        return self.density_.sample(shape, _seed(random_state))
 
 
 class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -184,7 +207,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = _samples(self, X, y)
-        options, weights = self.get_params(), _plain(sample_weight)
+        options, weights = self.get_params(), _weights(sample_weight)
         options["rng"] = _seed(options.pop("random_state"))
         present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
         if self.centers is None:

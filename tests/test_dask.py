@@ -194,3 +194,51 @@ def test_memory_maps_need_no_dask(tmp_path):
     y[:] = np.random.default_rng(0).normal(size=len(y))
     assert ks.smooth(None, y, 30, out=out) is out
     assert_allclose(out, ks.smooth(None, np.array(y), 30))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_new_index_is_x_in_a_frame_with_unused_columns(shuffled):
+    rng = np.random.default_rng(0)
+    t = rng.permutation(200) if shuffled else np.arange(200)
+    table = pd.DataFrame({"t": t * 1.0, "y": rng.normal(size=200), "unused": 1})
+    frame, ordered = dd.from_pandas(table, 4).set_index("t"), table.set_index("t").sort_index()
+    expected = ks.smooth(ordered.index, ordered.y, 3)
+    assert_allclose(smooth(frame.index, frame.y, 3).compute(), expected)
+    assert_allclose(frame.assign(z=smooth(frame.index, frame.y, 3)).compute().z, expected)
+    assert_allclose(smooth(frame.index, frame.y, 3, at=[50]), expected[50])
+    assert_allclose(density(frame.index, 3, at=[50]), ks.Density(t, 3).pdf(50))
+
+
+def test_chunks_of_unknown_size_are_paired_or_refused():
+    x = da.arange(60.0, chunks=20)
+    kept = x[x % 3 > 0]
+    assert_allclose(smooth(kept, 2 * kept, 3).compute(), 2 * kept.compute())
+    known = kept.compute()
+    for pair in ((None, kept), (known, kept), (kept, known), (kept, da.from_array(known, 14))):
+        with pytest.raises(ValueError, match="compute_chunk_sizes"):
+            smooth(*pair, 3)
+
+
+@pytest.mark.parametrize("frame", [False, True])
+def test_tasks_are_named_by_what_they_compute(frame):
+    def names(bandwidth=2, at=(1.0, 5.0), scale=1, **options):
+        values = scale * np.arange(100.0)
+        x = dd.from_pandas(pd.Series(values), 10) if frame else da.from_array(values, 10)
+        at = np.array(at)
+        return smooth(x, x, bandwidth, at=at, **options).name, density(
+            x, bandwidth, at=at, **options
+        ).name
+
+    assert names() == names()
+    others = names(3), names(at=(1.0, 6.0)), names(scale=2), names(kernel="uniform")
+    assert len(set(sum(others, names()))) == 10
+
+
+def test_x_in_memory_keeps_its_zone():
+    times = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin")
+    y = np.random.default_rng(0).normal(size=60)
+    expected, chunks = ks.smooth(None, y, 3), da.from_array(y, 25)
+    assert_allclose(smooth(times, chunks, "3h"), expected)
+    assert_allclose(smooth(times, chunks, "3h", at=times[50]), expected[50])
+    with pytest.raises(TypeError, match="time zone"):
+        smooth(times, chunks, "3h", at=times[50].tz_localize(None))

@@ -1,19 +1,17 @@
-"""pandas in, pandas out; and other tables through the array protocol."""
+"""pandas in, pandas out."""
 
+import datetime
 import pickle
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
-import xarray as xr
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 
 import kernsmooth_core as ks
-from kernsmooth_core.dask import density
+from kernsmooth_core.dask import density, smooth
 
 # Clocks went forward on 31 March.
 TIMES = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin", name="time")
@@ -105,18 +103,12 @@ def test_a_density_gives_times_in_their_zone():
     assert plain.cdf(plain.ppf(0.3)) == pytest.approx(0.3)
 
 
-@pytest.mark.parametrize("bandwidth", ["30", "3 fortnights", "-1h"])
+@pytest.mark.parametrize(
+    "bandwidth", ["30", "3 fortnights", "-1h", "1,5h", pd.offsets.BusinessHour()]
+)
 def test_a_string_that_is_no_length_of_time(bandwidth):
     with pytest.raises(ValueError, match="bandwidth"):
         ks.smooth(TIMES, Y, bandwidth)
-
-
-@pytest.mark.parametrize("kind", [pl.Series, pa.array, xr.DataArray])
-def test_other_arrays(kind):
-    times, y = TIMES.tz_convert(None).to_numpy(), Y.to_numpy()
-    assert_allclose(ks.smooth(kind(times), kind(y), "3h"), PLAIN)
-    holes = kind(np.array([1, np.nan, 3]) if kind is xr.DataArray else [1, None, 3])
-    assert_allclose(ks.smooth(None, holes, 1, nan_policy="omit"), [1, 2, 3])
 
 
 def test_columns_are_never_paired_against_their_labels():
@@ -132,14 +124,83 @@ def test_columns_are_never_paired_against_their_labels():
             call()
 
 
-def test_polars_and_arrow_keep_the_digits_of_large_integers():
-    steps, y = [0, 10, 20, 30], [1, 5, 2, 4]
-    ticks = [17 * 10**17 + step for step in steps]
-    for table in (pl.DataFrame, pa.table):
-        x = table({"t": ticks, "u": np.zeros(4)})
-        assert_allclose(ks.smooth(x, y, [10, 1]), ks.smooth(steps, y, 10))
-    for column in (pl.Series, pa.array):
-        result = ks.smooth(column([*ticks, None]), [*y, 0], 10, nan_policy="omit")
-        assert_allclose(result[:4], ks.smooth(steps, y, 10))
-    with pytest.raises(TypeError, match="times"):
-        ks.smooth(pl.DataFrame({"t": np.arange(4).astype("M8[ms]"), "u": np.zeros(4)}), y, 1)
+@pytest.mark.parametrize(
+    ("length", "days"),
+    [
+        *(("3MS", 91), ("3ME", 91), ("3M", 91), ("3 months", 91), ("3mo", 91), ("2SMS", 30)),
+        *(("5B", 7), ("1Y", 365), ("1YS-JAN", 365), ("2QE", 183), ("1y6mo", 548)),
+        (pd.offsets.MonthBegin(3), 91),
+        (pd.offsets.BDay(5), 7),
+        (pd.offsets.QuarterEnd(), 91),
+        (pd.DateOffset(months=3), 91),
+        (pd.DateOffset(years=1), 365),
+    ],
+    ids=str,
+)
+def test_steps_of_the_calendar_are_refused_with_their_length_in_days(length, days):
+    for call in (
+        lambda: ks.smooth(None, Y, length),
+        lambda: ks.Regression(TIMES, Y, "3h", period=length),
+        lambda: ks.regression_bandwidth(TIMES, Y, "block", gap=length),
+        lambda: ks.Density(TIMES, length),
+        lambda: ks.RBFNetwork(TIMES, Y, 3, length),
+        lambda: ks.Stream(length),
+        lambda: smooth(None, dd.from_pandas(Y, 2), length),
+    ):
+        with pytest.raises(ValueError, match=f'calendar.*"{days}D"'):
+            call()
+
+
+@pytest.mark.parametrize(
+    "length",
+    [
+        *("91D", "13W", "131040min", "7862400000ms", "90 days, 24:00:00"),
+        *(pd.offsets.Day(91), pd.offsets.Hour(2184), pd.offsets.Week(13)),
+        *(pd.DateOffset(days=91), pd.DateOffset(91), pd.DateOffset(7, weeks=1, days=6)),
+    ],
+    ids=str,
+)
+def test_periods_are_their_starts_and_fixed_offsets_are_lengths(length):
+    months = pd.period_range("2019-01", periods=60, freq="M")
+    y, days = Y.set_axis(months), np.timedelta64(91, "D")
+    starts = np.arange("2019-01", "2024-01", dtype="M8[M]")
+    expected = pd.Series(ks.smooth(starts, y.to_numpy(), days), months, name="load")
+    for x in (None, months, months.to_series(), months.array, list(months), months.to_frame()):
+        assert_series_equal(ks.smooth(x, y, length), expected)
+    fit = pickle.loads(pickle.dumps(ks.Regression(None, y, length)))
+    assert_series_equal(fit.fitted, expected)
+    assert_series_equal(fit(months[::7]), expected[::7])
+    assert fit(months[5]) == pytest.approx(expected.iloc[5])
+    assert_series_equal(smooth(None, dd.from_pandas(y, 3), length).compute(), expected)
+    assert_allclose(ks.Density(months, length).cdf(months), ks.Density(starts, days).cdf(starts))
+    assert_allclose(ks.Stream(length).update(None, y), ks.Stream(days).update(starts, y.values))
+
+
+def test_a_chosen_length_of_time_makes_the_index_x():
+    choice = ks.regression_bandwidth(TIMES, np.sin(np.arange(60) / 4) + Y / 9)
+    assert_series_equal(ks.smooth(None, Y, choice), ks.smooth(TIMES, Y, choice))
+
+
+@pytest.mark.parametrize(
+    "zone", ["+05:30", "-03:00", datetime.timezone(-datetime.timedelta(hours=7), "MST"), "UTC"]
+)
+def test_a_fixed_offset_survives_a_pickle_and_is_in_results(zone):
+    times = TIMES.tz_convert(zone)
+    models = ks.Regression(times, Y.set_axis(times), "3h"), ks.Density(times, "3h")
+    fit, kde, net = pickle.loads(pickle.dumps([*models, ks.RBFNetwork(times, Y.values, 3)]))
+    assert fit.fitted.index.equals(times)
+    listed = ks.Density(list(times.to_pydatetime()), "3h")
+    for time in (
+        fit.fitted.index[0],
+        *kde.grid(2)[0],
+        *kde.sample(2),
+        *net.centers,
+        kde.ppf(0.5),
+        listed.ppf(0.5),
+    ):
+        assert time.utcoffset() == times[0].utcoffset()
+
+
+def test_a_zone_of_dateutil_keeps_its_name():
+    kde = ks.Density(TIMES.tz_convert("dateutil/Europe/Berlin"), "3h")
+    assert str(kde.grid()[0].tz) == "Europe/Berlin"

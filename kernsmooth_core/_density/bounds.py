@@ -49,11 +49,7 @@ def read_bounds(bounds: Any, unit: Unit) -> Coordinates | None:
 def _read_box(bounds: Any, unit: Unit) -> Coordinates | None:
     """From a pair for each axis, or one pair for all."""
     pairs = list(bounds) if np.iterable(bounds) else []
-    if (
-        len(pairs) == 2
-        and all(np.isscalar(end) or end is None for end in pairs)
-        and pairs != [None, None]
-    ):
+    if len(pairs) == 2 and all(not np.iterable(end) for end in pairs) and pairs != [None, None]:
         pairs = [bounds] * unit.axes
     if len(pairs) != unit.axes and pairs != [None, None]:
         raise ValueError(

@@ -11,6 +11,7 @@ from numpy.polynomial import legendre
 
 from .._arrays import Flags, Floats, Rows
 from .._coordinates import Coordinates, joined
+from .running import running_sum
 
 # The number of nodes, and how small the last two terms of their series must be against the
 # values. The rule is exact to twice that degree, so its own error is about 1e-12 or less.
@@ -44,7 +45,7 @@ class Panels:
             np.concatenate([part[i] for part in done])[order] for i in (1, 2, 3)
         )
         self.ceiling = float(self._ceilings.sum())  # the area under a step function above it
-        self._before = np.r_[0, np.cumsum(areas, dtype=np.longdouble)].astype(np.float64)
+        self._before = np.r_[0, running_sum(areas)]
         self.area = float(self._before[-1])
 
     def below(self, at: Coordinates) -> Floats:

@@ -15,6 +15,7 @@ from .._engine import Ask, Engine
 from .._options import Options
 from .._samples import Samples
 from .._window import Bandwidth
+from .running import running_sum
 
 GAUSSIAN_REACH = 9  # bandwidths, beyond which lies 1e-19 of the area
 LAST_GAUSSIAN = 38  # bandwidths, beyond which it underflows
@@ -86,8 +87,7 @@ class Parzen(Estimate):
             samples = samples._replace(y=np.arange(1.0, len(samples.y) + 1))
         else:
             weights = np.maximum(samples.weights / samples.weights.max(), 5e-324)
-            running = np.cumsum(weights, dtype=np.longdouble).astype(np.float64)
-            samples = Samples(samples.x, running, weights)
+            samples = Samples(samples.x, running_sum(weights), weights)
         return Engine(samples, self.curve.window, self.options)
 
     def _below(self, at: Coordinates) -> Floats:

@@ -5,6 +5,8 @@ It needs ``pip install "kernsmooth-core[dask]"``.
 
 from __future__ import annotations
 
+import pickle
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,10 +16,12 @@ from .._extras import extra
 
 with extra("dask"):
     import dask.array
+    from dask.base import tokenize
 
-from .._axis import as_axis
+from .._axis import read_queries
 from .._options import kernel_for
 from .._pandas import check_columns, labels_of
+from .._results import stated
 from .._smooth import smooth as smooth_in_memory
 from .._window import Neighbors, selector_of
 from . import graph, sums
@@ -27,7 +31,8 @@ from .halos import Smoother
 __all__ = ["density", "smooth"]
 
 
-def _check(bandwidth: Any, at: Any) -> None:
+def _checked(bandwidth: Any, at: Any) -> Any:
+    """The bandwidth, or that of a choice."""
     if dask.is_dask_collection(at):
         raise TypeError(
             "at must be in memory, since each chunk is summed at all of it: compute it."
@@ -36,6 +41,14 @@ def _check(bandwidth: Any, at: Any) -> None:
         raise ValueError(
             f"bandwidth cannot be {named!r} with Dask. Choose it on a part that fits in memory."
         )
+    return getattr(bandwidth, "bandwidth", bandwidth)
+
+
+def _task(function: Callable[..., Any], **arguments: Any) -> Any:
+    """Its calls are named by what they compute, so that Dask can share and cache them."""
+    # Dask's token of an array overlooks a unit, which its pickle holds.
+    name = f"{function.__name__}-{tokenize(pickle.dumps(arguments))}"
+    return dask.delayed(partial(function, **arguments), name=name, pure=True)
 
 
 def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options: Any) -> Any:
@@ -46,7 +59,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     The bandwidth must be given. `robust` and `out` are refused; so are `period` with no `at`, and
     `Neighbors` and `family` with one.
     """
-    _check(bandwidth, at)
+    bandwidth = _checked(bandwidth, at)
     columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
     options = {"workers": 1, **options}
     chunks = Chunks.of(x, y, bandwidth, columns)
@@ -69,12 +82,13 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
         refused["A degree above 1, with at"] = options.get("degree", 1) > 1
     for name in filter(refused.get, refused):
         raise ValueError(f"{name} needs all the samples together, so it cannot be used with Dask.")
+    bandwidth = stated(bandwidth, chunks.unit)
     if at is None:
         return graph.smoothed(Smoother.of(chunks, bandwidth, options), chunks)
-    shape = np.shape(at)[:1] + trial.shape[1:]
-    part = partial(sums.of_regression, bandwidth=bandwidth, at=at, options=options)
-    total = merged([dask.delayed(part)(chunk) for chunk in chunks.delayed()], sums.merge_lines)
-    result = dask.delayed(partial(sums.estimates, shape=shape, options=options))(total)
+    shape = read_queries(at, chunks.unit)[1] + trial.shape[1:]
+    part = _task(sums.of_regression, bandwidth=bandwidth, at=at, options=options)
+    total = merged(list(map(part, chunks.delayed())), sums.merge_lines)
+    result = _task(sums.estimates, shape=shape, options=options)(total)
     return dask.array.from_delayed(result, shape, np.float64)
 
 
@@ -85,13 +99,13 @@ def density(x: Any, bandwidth: Any, *, at: Any, log: bool = False, **options: An
     are those of `Density`, but for `Neighbors` and a `boundary` other than "reflect". The result
     is a Dask array.
     """
-    _check(bandwidth, at)
+    bandwidth = _checked(bandwidth, at)
     if isinstance(bandwidth, Neighbors) or options.get("boundary", "reflect") != "reflect":
         raise ValueError('Neighbors and a boundary other than "reflect" cannot be used with Dask.')
     for name, values in (("bandwidth", bandwidth), ("at", at)):
         check_columns(labels_of(getattr(x, "_meta", None)), name, values)
     chunks = Chunks.of(x, None, bandwidth, {"weights": options.pop("weights", None)})
-    shape = np.shape(at)[:-1] if as_axis("x", chunks.example()["x"]).ndim > 1 else np.shape(at)[:1]
-    part = partial(sums.of_density, bandwidth=bandwidth, at=at, options={"workers": 1, **options})
-    total = merged([dask.delayed(part)(chunk) for chunk in chunks.delayed()], sums.merge_densities)
-    return dask.array.from_delayed(dask.delayed(sums.densities)(total, log), shape, np.float64)
+    shape = read_queries(at, chunks.unit)[1]
+    part = _task(sums.of_density, bandwidth=bandwidth, at=at, options={"workers": 1, **options})
+    total = merged(list(map(part, chunks.delayed())), sums.merge_densities)
+    return dask.array.from_delayed(_task(sums.densities, log=log)(total), shape, np.float64)

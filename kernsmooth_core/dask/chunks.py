@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
+from dask.base import tokenize
 
 from .._arrays import as_array
-from .._axis import as_axis
+from .._axis import Unit, as_axis, read_axis
+from .._libraries import is_quantity
 from .._pandas import labels_of, time_axis
+from .._tags import tag_of
 
 Chunk = dict[str, Any]  # the arguments of `smooth` that have a value for each row
 
@@ -22,14 +25,28 @@ def is_frame(values: object) -> bool:
     return hasattr(values, "npartitions") and hasattr(values, "divisions")
 
 
+def _read(name: str, values: Any) -> Any:
+    return as_axis(name, values) if name == "x" else as_array(name, values)
+
+
 def _packed(names: list[str], *parts: Any) -> Chunk:
     """As plain arrays."""
     if len({len(part) for part in parts}) > 1:
         raise ValueError(f"{', '.join(names)} must have the same rows in each partition.")
-    return {
-        name: as_axis(name, part) if name == "x" else as_array(name, part)
-        for name, part in zip(names, parts, strict=True)
-    }
+    return {name: _read(name, part) for name, part in zip(names, parts, strict=True)}
+
+
+def _as_dask_array(name: str, values: Any) -> Any:
+    if isinstance(values, dask.array.Array):
+        return values
+    if dask.is_dask_collection(values):  # as an xarray or a pint quantity may be
+        if is_quantity(values):
+            raise TypeError(f"{name} is a lazy quantity. Pass {name}.magnitude, and plain lengths.")
+        data = getattr(values, "data", None)
+        return _as_dask_array(name, data) if is_quantity(data) else dask.array.asanyarray(values)
+    array = _read(name, values)
+    # Dask's own name would be the same for the same numbers in another unit.
+    return dask.array.from_array(array, name=f"{name}-{tokenize(array, tag_of(array.dtype))}")
 
 
 def _together(*parts: Any) -> tuple[Any, ...]:
@@ -72,16 +89,26 @@ class Chunks(NamedTuple):
                     "of one with the same partitions."
                 )
             return Chunks(given, numbers)
-        rows = (leader if dask.is_dask_collection(leader) else lazy[0]).chunks[0]
+        first = leader if dask.is_dask_collection(leader) else lazy[0]
+        rows = _as_dask_array("x" if first is x else "y", first).chunks[0]
+        counted = not np.isnan(sum(rows))
         for name, values in given.items():
-            values = given[name] = dask.array.asanyarray(values)
-            if not values.ndim or (values.shape[0] != sum(rows) and not np.isnan(sum(rows))):
+            values = _as_dask_array(name, values)
+            if not values.ndim or (
+                counted and values.shape[0] < np.inf and len(values) != sum(rows)
+            ):
                 raise ValueError(
                     f"{name} has shape {values.shape}, but there are {sum(rows)} rows."
                 )
-            given[name] = values.rechunk(
-                {k: -1 for k in range(1, values.ndim)} | ({} if np.isnan(sum(rows)) else {0: rows})
-            )
+            if counted == np.isnan(values.shape[0]) or not (
+                counted or (x is not None and values.numblocks[0] == len(rows))
+            ):
+                raise ValueError(
+                    "The sizes of some chunks are unknown, so their rows cannot be counted or "
+                    "paired. Call compute_chunk_sizes() on those arrays first."
+                )
+            whole_rows = {k: -1 for k in range(1, values.ndim)}
+            given[name] = values.rechunk(whole_rows | ({0: rows} if counted else {}))
         if x is None:
             given["x"] = dask.array.arange(sum(rows), chunks=(rows,), dtype=np.float64)
         if y is not None and given["x"].shape[1:] not in ((), (1,)):
@@ -93,7 +120,7 @@ class Chunks(NamedTuple):
         metas = _packed(
             list(self.inputs),
             *(
-                v._meta if is_frame(v) else np.empty((0, *v.shape[1:]), v.dtype)
+                v._meta if is_frame(v) else np.empty_like(v._meta, shape=(0, *v.shape[1:]))
                 for v in self.inputs.values()
             ),
         )
@@ -101,6 +128,10 @@ class Chunks(NamedTuple):
             name: np.ones((2, *meta.shape[1:]), np.int64).astype(meta.dtype)
             for name, meta in metas.items()
         } | self.numbers
+
+    @property
+    def unit(self) -> Unit:
+        return read_axis("x", self.example()["x"])[1]
 
     def joint(self) -> Any:
         """One collection whose chunks are tuples of the inputs' parts. If each input were optimised
@@ -127,7 +158,7 @@ class Chunks(NamedTuple):
         return list(self.joint().to_delayed(optimize_graph=not self.persisted))
 
     def delayed(self) -> list[Any]:
-        return list(map(dask.delayed(self.packer()), self.parts()))
+        return list(map(dask.delayed(self.packer(), pure=True), self.parts()))
 
     def packer(self) -> Callable[..., Chunk]:
         return partial(_checked_pack, list(self.inputs))
@@ -137,5 +168,5 @@ def merged(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     """In a tree whose shape depends on the number of parts alone."""
     while len(parts) > 1:
         groups = (parts[i : i + MERGED_AT_ONCE] for i in range(0, len(parts), MERGED_AT_ONCE))
-        parts = [dask.delayed(reduce)(merge, group) for group in groups]
+        parts = [dask.delayed(reduce, pure=True)(merge, group) for group in groups]
     return parts[0]

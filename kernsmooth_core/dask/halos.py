@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._arrays import Flags, Floats
 from .._axis import as_distance, read_axis
+from .._containers import common_dtype
 from .._options import kernel_for
 from .._pandas import Labels, labels_of
 from .._smooth import smooth as smooth_in_memory
@@ -75,7 +76,8 @@ class Window(NamedTuple):
 
 def _joined(*chunks: Chunk | None) -> Chunk:
     parts = [chunk for chunk in chunks if chunk is not None]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = {name: [part[name] for part in parts] for name in parts[0]}
+    return {name: np.concatenate(rows, dtype=common_dtype(rows)) for name, rows in columns.items()}
 
 
 def _check_order(chunk: Chunk) -> None:
