@@ -1,14 +1,12 @@
 """Positions as pairs of doubles, so that only their differences are ever rounded."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._arrays import Flags, Floats, Rows, missing, refuse
-from ._threads import run
 
 LARGEST_POSITION = _core.limits[0]
 
@@ -112,16 +110,11 @@ class Coordinates(NamedTuple):
         return np.flatnonzero(np.r_[True, fresh if fresh.ndim == 1 else fresh.any(axis=1)])
 
     def order(self, workers: int | None) -> Rows:
-        if self.hi.ndim > 1:
-            keys = (
-                self.hi
-                if self.lo is None
-                else np.dstack([self.hi, self.lo]).reshape(len(self.hi), -1)
-            )
-            return np.lexsort(keys.T[::-1])
+        """In several dimensions, by the first column, then by the second, and so on."""
         rows = np.empty(len(self.hi), np.intp)
         if len(rows):
-            _core.order(*self, rows, partial(run, workers=workers))
+            lo = None if self.lo is None else self.lo.ravel()
+            _core.order(self.hi.ravel(), lo, self.axes, rows, workers)
         return rows
 
 

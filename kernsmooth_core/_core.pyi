@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import TypeAlias, TypedDict, type_check_only
 
 import numpy as np
@@ -22,7 +21,6 @@ limits: tuple[float, float]
 _C_API: object
 
 _Counts: TypeAlias = tuple[int, int, int]
-_Run: TypeAlias = Callable[[Callable[[int], object], int], None]
 
 @type_check_only
 class Survey(TypedDict):
@@ -39,12 +37,22 @@ class Survey(TypedDict):
 
 def low_parts(whole: NDArray[np.uint64], hi: Floats, lo: Floats) -> None: ...
 def survey(hi: Floats, lo: Floats | None) -> tuple[bool, bool, float, float]: ...
-def order(hi: Floats, lo: Floats | None, rows: Rows, run: _Run) -> None: ...
+def order(hi: Floats, lo: Floats | None, axes: int, rows: Rows, workers: int | None) -> None: ...
 def thin_out(hi: Floats, lo: Floats | None, w: Floats, width: float, out: Floats) -> int: ...
 def sum_pairs(
-    hi: Floats, lo: Floats | None, w: Floats, bandwidth: float, order: int, begin: int, end: int
-) -> tuple[float, float]: ...
-def log_tilted_areas(kernel: str, lower: Floats, upper: Floats, means: Floats) -> None: ...
+    hi: Floats,
+    lo: Floats | None,
+    w: Floats,
+    bandwidth: float,
+    order: int,
+    count: int,
+    chunk: int,
+    totals: Floats,
+    workers: int | None,
+) -> None: ...
+def log_tilted_areas(
+    kernel: str, lower: Floats, upper: Floats, means: Floats, workers: int | None
+) -> None: ...
 def radial_sums(
     points: Floats,
     centres: Floats,
@@ -52,6 +60,7 @@ def radial_sums(
     coefficients: Floats | None,
     normalized: bool,
     out: Floats,
+    workers: int | None,
 ) -> None: ...
 
 class Points:
@@ -66,7 +75,7 @@ class Points:
         degree: int,
         family: str,
         direct: bool,
-        run: _Run,
+        workers: int | None,
     ) -> None: ...
     def tiles_pay(self, count: int) -> bool: ...
     def evaluate(
@@ -84,9 +93,10 @@ class Points:
 
 class Past:
     def __init__(
-        self, kernel: str, bandwidth: float, neighbors: int, degree: int, run: _Run
+        self, kernel: str, bandwidth: float, neighbors: int, degree: int, workers: int | None
     ) -> None: ...
     def append(self, hi: Floats, lo: Floats | None, y: Floats, out: Floats | None) -> bool: ...
+    def keep(self) -> None: ...
     def retract(self) -> None: ...
     def recent(self) -> list[bytes]: ...
 
@@ -118,7 +128,7 @@ class Samples:
         family: str,
         direct: bool,
         reusable: bool,
-        run: _Run,
+        workers: int | None,
     ) -> None: ...
     @property
     def survey(self) -> Survey: ...
@@ -134,6 +144,5 @@ class Samples:
         y: Floats,
         out: Floats,
         missed: NDArray[np.uint8],
-        begin: int,
-        end: int,
+        chunk: int,
     ) -> _Counts: ...

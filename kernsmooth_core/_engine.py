@@ -1,6 +1,5 @@
 """The compiled engine, for arrays: one series directly, and many with their weights shared."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from ._cached import cached
 from ._coordinates import Coordinates
 from ._options import Options
 from ._samples import Samples
-from ._threads import run
 from ._undefined import Tally, combined
 from ._window import Window
 
@@ -71,7 +69,7 @@ class Engine:
             options.fitted_family,
             options.method == "direct",
             reusable and len(samples.y) > REUSABLE_SAMPLES,
-            partial(run, workers=options.workers),
+            options.workers,
         )
         self.survey, self.first_remote = self._core.survey, self._core.first_remote
         self.complete = self.survey["finite"] and self.survey["w_min"] > 0
@@ -110,13 +108,7 @@ class Engine:
         queries, y, missed = self.measured(queries), self.samples.y, np.empty(len(out), np.uint8)
         question = queries.question(ask)
         size = max(64, min(CHUNK_VALUES // y.shape[1], CHUNK_QUERIES))
-        tallies: list[tuple[int, int, int]] = []
-
-        def share(index: int) -> None:
-            chunk = index * size, min((index + 1) * size, len(out))
-            tallies.append(self._core.estimate_columns(question, y, out, missed, *chunk))
-
-        run(share, -(-len(out) // size), self._options.workers)
+        tallies = [self._core.estimate_columns(question, y, out, missed, size)]
         rows = slice(None) if missed.all() else np.flatnonzero(missed)
         queries = queries if isinstance(rows, slice) else queries.take(rows)
         for begin in range(0, y.shape[1] if missed.any() else 0, COLUMN_BLOCK):

@@ -1,7 +1,6 @@
 """The compiled engine for x of several dimensions. It answers as `Engine` does."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from ._coordinates import Coordinates
 from ._engine import Ask, Queries
 from ._options import Options
 from ._samples import Samples
-from ._threads import run
 from ._undefined import Tally, combined
 from ._window import Window
 
@@ -41,7 +39,9 @@ class SpatialEngine:
         elif not window.neighbors:
             self._widths *= window.bandwidth
         if self.complete and (self._whitening is not None or samples.x.lo is not None):
-            self._origin = Coordinates(np.sort(samples.x.hi, axis=0)[[len(samples.y) // 2]])
+            middle = len(samples.y) // 2
+            medians = [np.partition(column, middle)[middle] for column in samples.x.hi.T]
+            self._origin = Coordinates(np.array([medians]))
 
     def _points(self, x: Coordinates) -> Floats:
         points = x.hi if self._origin is None else x.minus(self._origin)
@@ -59,7 +59,7 @@ class SpatialEngine:
             options.degree,
             options.fitted_family,
             options.method == "direct",
-            partial(run, workers=options.workers),
+            options.workers,
         )
 
     @cached

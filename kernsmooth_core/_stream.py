@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from ._coordinates import Coordinates, check_range, joined
 from ._frozen import Stored
 from ._options import checked
 from ._results import shown
-from ._threads import run
 from ._window import Neighbors, restored_bandwidth, selector_of, stored_bandwidth
 
 if TYPE_CHECKING:
@@ -77,6 +76,7 @@ class Stream(Stored):
         self._columns: tuple[int, ...] = ()
         self._names: list[Any] | None = None  # of the columns, once a batch has had any
         self._series: list[_core.Past] = []
+        self._unsettled, self._process = False, os.getpid()
 
     @property
     def bandwidth(self) -> Any:
@@ -96,7 +96,8 @@ class Stream(Stored):
         """
         x = _pandas.time_axis(x, y, self._bandwidth)
         labels, values = _pandas.labels_of(x, y), as_reals("y", y)
-        with self._lock:
+        with self._turn():
+            self._settle()
             if x is None:
                 x = self._count + np.arange(len(values)) if values.ndim else self._count
             unit = self._unit or read_axis("x", as_axis("x", as_array("x", x).reshape(-1)))[1]
@@ -112,28 +113,54 @@ class Stream(Stored):
             out = np.empty((*columns, len(positions.hi)))
             if out.size:
                 rows = values.reshape(len(positions.hi), -1).T
-                self._append(positions, unit, columns, rows, out.reshape(rows.shape))
-                self._names = names
+                self._append(positions, unit, columns, names, rows, out.reshape(rows.shape))
         result = out.T if shape else out.T[0]
         return labels.attach(result) if labels and shape else result
 
     def _append(
-        self, x: Coordinates, unit: Unit, columns: tuple[int, ...], y: Floats, out: Floats | None
+        self,
+        x: Coordinates,
+        unit: Unit,
+        columns: tuple[int, ...],
+        names: list[Any] | None,
+        y: Floats,
+        out: Floats | None,
     ) -> None:
         """y has a row for each series."""
-        series, taken = self._series or [self._new_series(unit) for _ in y], []
-        try:
-            for i, past in enumerate(series):
-                taken.append(past)
-                if not past.append(*x, np.ascontiguousarray(y[i]), None if out is None else out[i]):
-                    past.retract()
-                    self._refuse(x, y.T if columns else y[0])
-        except BaseException:
-            for past in taken:
+        series = self._series or [self._new_series(unit) for _ in y]
+        for past in series:
+            past.keep()
+        self._unsettled = True
+        for i, past in enumerate(series):
+            if not past.append(*x, np.ascontiguousarray(y[i]), None if out is None else out[i]):
+                self._settle()
+                self._refuse(x, y.T if columns else y[0])
+        vars(self).update(  # in one step, which Ctrl-C cannot split
+            _unit=unit,
+            _columns=columns,
+            _names=names,
+            _series=series,
+            _count=self._count + len(x.hi),
+            _unsettled=False,
+        )
+
+    def _settle(self) -> None:
+        """Forget a batch that was not finished. Each use begins so, since Ctrl-C could cut short a
+        clean-up that ran only once."""
+        if self._unsettled:
+            for past in self._series:
                 past.retract()
-            raise
-        self._unit, self._columns, self._series = unit, columns, series
-        self._count += len(x.hi)
+            self._unsettled = False
+
+    def _turn(self) -> threading.Lock:
+        """The lock, unless it belongs to a thread that a fork has left behind."""
+        if self._lock.locked() and self._process != os.getpid():
+            raise RuntimeError(
+                "Another thread was using this Stream when the process forked, so the child's copy "
+                "is incomplete. Fork between updates, or give the child a pickle of the stream."
+            )
+        self._process = os.getpid()
+        return self._lock
 
     def _new_series(self, unit: Unit) -> _core.Past:
         options, bandwidth = self._options, self._bandwidth
@@ -142,9 +169,7 @@ class Stream(Stored):
             if isinstance(bandwidth, Neighbors)
             else (as_distance("bandwidth", bandwidth, unit), 0)
         )
-        return _core.Past(
-            options.kernel, *window, options.degree, partial(run, workers=options.workers)
-        )
+        return _core.Past(options.kernel, *window, options.degree, options.workers)
 
     def _refuse(self, x: Coordinates, y: Floats) -> None:
         for name, values in (("x", x.hi), ("y", y)):
@@ -153,7 +178,6 @@ class Stream(Stored):
         check_range("x", x, x.hi.min(), x.hi.max())
         largest = _core.largest_streamed_y
         refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
-        # The last series is not yet touched, or has been put back.
         hi, lo, _ = (
             map(np.frombuffer, self._series[-1].recent())
             if self._series
@@ -170,7 +194,8 @@ class Stream(Stored):
         )
 
     def _state(self) -> dict[str, Any]:
-        with self._lock:
+        with self._turn():
+            self._settle()
             return stored_bandwidth(self._bandwidth) | {
                 "options": {
                     key: getattr(self._options, key) for key in ("kernel", "degree", "workers")
@@ -189,5 +214,7 @@ class Stream(Stored):
         if state["unit"]:
             hi, lo, _ = state["series"][0]
             x = Coordinates(hi, lo if lo.any() else None)
-            self._append(x, Unit(*state["unit"]), state["columns"], state["series"][:, 2], None)
+            self._append(
+                x, Unit(*state["unit"]), state["columns"], None, state["series"][:, 2], None
+            )
         self._count, self._names = state["count"], state["names"]

@@ -1,8 +1,12 @@
 """The driver, which Python and the C interface share, over the kernels for this processor."""
 
 import os
+import threading
 from importlib import import_module
 
+from kernsmooth_core._threads import default_workers
+
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, ldexp, log
@@ -21,7 +25,8 @@ cdef extern from "cpu.h":
 cdef extern from "atomic.h" nogil:
     void* published(void** slot)
     bint publish(void** slot, void* value)
-    void atomic_add(Py_ssize_t* total, Py_ssize_t amount)
+    Py_ssize_t atomic_add(Py_ssize_t* total, Py_ssize_t amount)
+    Py_ssize_t atomic_read(Py_ssize_t* total)
 
 cdef extern from "arrays.h" nogil:
     void* new_array(size_t size)
@@ -59,6 +64,7 @@ include "driver/cloud_order.pxi"
 include "driver/probing.pxi"
 include "driver/capi_space.pxi"
 include "driver/capi.pxi"
+include "driver/threads.pxi"
 include "driver/binding.pxi"
 include "driver/space_binding.pxi"
 include "driver/stream.pxi"

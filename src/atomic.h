@@ -1,4 +1,4 @@
-/* What threads that share a smoother need of each other. */
+/* What threads that share a smoother or a call need of each other. */
 #ifndef KERNSMOOTH_ATOMIC_H
 #define KERNSMOOTH_ATOMIC_H
 
@@ -12,6 +12,8 @@ static inline int publish(void **slot, void *value) {
     return __atomic_compare_exchange_n(slot, &empty, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
-#define atomic_add(total, amount) ((void)__atomic_fetch_add(total, amount, __ATOMIC_RELAXED))
+/* Returns the total before. */
+#define atomic_add(total, amount) __atomic_fetch_add(total, amount, __ATOMIC_ACQ_REL)
+#define atomic_read(total) __atomic_load_n(total, __ATOMIC_ACQUIRE)
 
 #endif

@@ -14,6 +14,7 @@ cdef enum:
     MOST_CURVED_AXES = 5  # for degree 2
     MAX_BASIS = MAX_AXES + 1
     BOX_LEAF = 64  # samples
+    LONG_PASS = 16384  # samples, over which a pass takes far longer than asking a Watch
 
 cdef enum Kernel:
     GAUSSIAN
@@ -43,6 +44,16 @@ cdef enum Quantity:
     MEAN_U  # of u = (x - a) / bandwidth, with the weights w K(u); 0 in an empty window
     MEAN_SQUARE  # of u**2
     CUMULATIVE  # the weight that the kernels put left of the query; y is the running sum of w
+
+
+cdef struct Watch:
+    # Long loops ask it whether the caller has given up, as on Ctrl-C. That is final. They then
+    # fail as they do without memory, and what they wrote means nothing. Asking takes about 30 ns.
+    bint (*stopped)(Watch* watch) noexcept nogil
+
+
+cdef inline bint stopped(Watch* watch) noexcept nogil:
+    return watch != NULL and watch.stopped(watch)
 
 
 cdef struct Point:
@@ -113,6 +124,7 @@ cdef struct Request:
     double gap  # samples this near to the query are left out; negative for none
     double total  # for a density, the sum of the weights over the largest
     double* sums  # if not NULL, takes PARTIAL_SUMS of sums.pxi for each of the sorted queries
+    Watch* watch  # or NULL
 
 
 cdef struct Matrix:
@@ -161,6 +173,7 @@ cdef struct Probe:
     double gap  # if not negative, the samples at the query are left out
     double log_factor  # from the sum of the weights to a density
     const double* tiles
+    Watch* watch  # or NULL
 
 
 cdef struct Radial:
@@ -225,7 +238,9 @@ cdef struct Engine:
         double* shares, Tally* tally,
     ) noexcept nogil
     Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil
-    int tile_line(const Cloud* cloud, double* tiles, int axis, Py_ssize_t line) noexcept nogil
+    int tile_line(
+        const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+    ) noexcept nogil
     int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil
     int radial_sums(
         const Radial* net, const double* points, Py_ssize_t count, double* out

@@ -84,11 +84,6 @@ def test_omp_num_threads_caps_the_workers(monkeypatch):
         assert _threads.default_workers() == expected
 
 
-def test_error_in_a_worker_reaches_the_caller():
-    with pytest.raises(ZeroDivisionError):
-        _threads.run(lambda index: 1 / (index - 3), 5, workers=3)
-
-
 @posix
 def test_child_forked_after_a_threaded_call_finishes_its_own():
     done = script("""

@@ -7,7 +7,6 @@ import numpy as np
 from .. import _core
 from .._arrays import Floats
 from .._coordinates import Coordinates, joined
-from .._threads import run
 
 # The widest run that proxies stand for, in bandwidths. A plain sum then errs by under 1e-11 of
 # its peak, the 6th derivative by 1e-10 and the 14th, which is only a pilot, by 5e-9.
@@ -59,12 +58,7 @@ class Pairs:
             x = joined([x.plus(turn * self._period) for turn in turns])
             weights = np.tile(weights, len(turns))
         parts = np.empty((-(-count // CHUNK), 2))
-
-        def add(index: int) -> None:
-            chunk = index * CHUNK, min((index + 1) * CHUNK, count)
-            parts[index] = _core.sum_pairs(*x, weights, width, order, *chunk)
-
-        run(add, len(parts), self._workers)
+        _core.sum_pairs(*x, weights, width, order, count, CHUNK, parts, self._workers)
         plain, squared = 2 * parts.sum(axis=0)
         return float(plain + own * math.prod(range(-1, -order, -2))), float(squared + own)
 

@@ -36,7 +36,8 @@ class Corrected:
         if not self._linear:
             if not parzen.gaussian:
                 lower, upper = np.maximum(lower, -1), np.minimum(upper, 1)
-            _core.log_tilted_areas(parzen.kernel, lower, upper, means := parzen.ask("mean_u", at))
+            means = parzen.ask("mean_u", at)
+            _core.log_tilted_areas(parzen.kernel, lower, upper, means, parzen.options.workers)
             return -means
         factors = np.ones(len(lower))
         rows = np.flatnonzero(np.minimum(-lower, upper) < (LAST_GAUSSIAN if parzen.gaussian else 1))

@@ -20,61 +20,6 @@ cdef Matrix as_matrix(const double[:, :] array) noexcept:
     return Matrix(<char*>&array[0, 0], array.shape[1], array.strides[0], array.strides[1])
 
 
-cdef struct Team:
-    Runner runner
-    void* owner
-
-
-cdef class Tasks:
-    cdef Task task
-    cdef void* context
-
-    def __call__(self, Py_ssize_t index):
-        cdef int status
-        with nogil:
-            status = self.task(self.context, index)
-        if status:
-            raise MemoryError
-
-
-cdef class Threads:
-    """A runner for one call. It hands the tasks to run(task, count), and holds what that raises."""
-
-    cdef Team team
-    cdef object run, error
-
-    def __cinit__(self, run):
-        self.team.runner.run = run_on_threads
-        self.team.owner = <void*>self
-        self.run = run
-
-    cdef int finish(self, Py_ssize_t status) except -1:
-        if status == INTERRUPTED:
-            error, self.error = self.error, None
-            raise error
-        if status < 0:
-            raise MemoryError
-
-
-cdef int run_on_threads(
-    Runner* runner, Task task, void* context, Py_ssize_t count
-) noexcept nogil:
-    with gil:
-        return hand_over(<Threads>(<Team*>runner).owner, task, context, count)
-
-
-cdef int hand_over(Threads threads, Task task, void* context, Py_ssize_t count) noexcept:
-    cdef Tasks tasks
-    try:
-        tasks = Tasks.__new__(Tasks)
-        tasks.task, tasks.context = task, context
-        threads.run(tasks, count)
-    except BaseException as error:
-        threads.error = error
-        return INTERRUPTED
-    return 0
-
-
 def low_parts(
     const uint64_t[::1] whole not None, const double[::1] hi not None, double[::1] lo not None
 ):
@@ -98,15 +43,39 @@ def survey(const double[::1] hi, const double[::1] lo):
     return found.finite, found.ordered, found.x_min, found.x_max
 
 
-def order(const double[::1] hi, const double[::1] lo, Py_ssize_t[::1] rows not None, run):
-    """Write the rows in the order of their positions."""
+def order(
+    const double[::1] hi, const double[::1] lo, Py_ssize_t axes, Py_ssize_t[::1] rows not None,
+    workers,
+):
+    """Write the rows in the order of their positions, each of which is so many values."""
     cdef Axis axis = as_axis(hi, lo)
-    cdef Threads threads = Threads(run)
+    cdef Threads threads = Threads(workers)
     cdef int status
-    check(rows.shape[0] == axis.size)
+    check(rows.shape[0] * axes == axis.size)
+    axis.size = rows.shape[0]
     with nogil:
-        status = find_order(&axis, &rows[0], &threads.team.runner)
+        status = order_rows(&axis, axes, &rows[0], &threads.team.runner)
     threads.finish(status)
+
+
+cdef struct Columns:
+    Chunks chunks
+    const Plan* plan
+    const Request* request
+    Matrix y, out
+    unsigned char* missed
+    Tally tally
+
+
+cdef int columns_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Columns* job = <Columns*>context
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef int status = engine.estimate_columns(
+        job.plan, job.request, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
+        &job.y, &job.out, job.missed, &tally,
+    )
+    add_tally(&job.tally, &tally)
+    return status
 
 
 cdef class Question:
@@ -133,20 +102,20 @@ cdef class Samples:
 
     cdef const double[::1] hi, lo, y, w
     cdef Smoother* smoother
-    cdef object run
+    cdef object workers
 
     def __cinit__(
         self, const double[::1] hi, const double[::1] lo, const double[::1] y,
         const double[::1] w, str kernel, double bandwidth, Py_ssize_t neighbors, bint past,
-        int degree, str family, bint direct, bint reusable, run,
+        int degree, str family, bint direct, bint reusable, workers,
     ):
         cdef Axis x = as_axis(hi, lo)
-        cdef Threads threads = Threads(run)
+        cdef Threads threads = Threads(workers)
         cdef Plan plan
         cdef int status
         check((y is None or y.shape[0] == x.size) and (w is None or w.shape[0] == x.size))
         check(0 <= degree <= MAX_DEGREE and neighbors >= 0)
-        self.hi, self.lo, self.y, self.w, self.run = hi, lo, y, w, run
+        self.hi, self.lo, self.y, self.w, self.workers = hi, lo, y, w, workers
         plan = new_plan(
             x, first(y), first(w), KERNELS.index(kernel), bandwidth, min(neighbors, x.size), past,
             degree, direct,
@@ -173,7 +142,7 @@ cdef class Samples:
     ):
         """The first query with no finite squared distance, or None."""
         cdef Axis at = as_axis(hi, lo)
-        cdef Threads threads = Threads(self.run)
+        cdef Threads threads = Threads(self.workers)
         cdef Py_ssize_t query
         cdef Survey found
         found.ordered, found.x_min, found.x_max = ordered, lowest, highest
@@ -183,7 +152,7 @@ cdef class Samples:
         return query if query < at.size else None
 
     def evaluate(self, Question question not None, bint ordered, double[::1] out not None):
-        cdef Threads threads = Threads(self.run)
+        cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
         check(out.shape[0] == question.request.at.size)
@@ -197,7 +166,7 @@ cdef class Samples:
     def partial_sums(self, Question question not None, double[:, ::1] sums not None):
         """Write the centred sums of a local line, for sorted queries."""
         cdef Request request = question.request
-        cdef Threads threads = Threads(self.run)
+        cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef double* unused
         cdef Py_ssize_t i
@@ -217,7 +186,7 @@ cdef class Samples:
 
     def equivalent_weights(self, Question question not None, double[::1] out not None):
         """Write the weights of one query over zeros, if it has an estimate."""
-        cdef Threads threads = Threads(self.run)
+        cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
         check(question.request.at.size == 1 and out.shape[0] == self.smoother.plan.x.size)
@@ -230,20 +199,15 @@ cdef class Samples:
 
     def estimate_columns(
         self, Question question not None, const double[:, :] y not None, double[:, :] out not None,
-        unsigned char[::1] missed not None, Py_ssize_t begin, Py_ssize_t end,
+        unsigned char[::1] missed not None, Py_ssize_t chunk,
     ):
-        """Estimate each column of y at some sorted queries, and mark those that it leaves."""
-        cdef const Plan* plan = &self.smoother.plan
-        cdef Tally tally = Tally(0, 0, 0)
-        cdef Matrix source, target
-        cdef int status
-        check(0 <= begin < end <= missed.shape[0] == out.shape[0] == question.request.at.size)
-        check(y.shape[0] == plan.x.size and 0 < y.shape[1] == out.shape[1])
-        source, target = as_matrix(y), as_matrix(out)
-        with nogil:
-            status = engine.estimate_columns(
-                plan, &question.request, begin, end, &source, &target, &missed[0], &tally
-            )
-        if status:
-            raise MemoryError
-        return tally.empty, tally.singular, tally.unstable
+        """Estimate each column of y at sorted queries, and mark those that it leaves."""
+        cdef Columns job
+        check(chunk > 0 and missed.shape[0] == out.shape[0] == question.request.at.size)
+        check(y.shape[0] == self.smoother.plan.x.size and 0 < y.shape[1] == out.shape[1])
+        job.chunks, job.tally = Chunks(0, out.shape[0], chunk), Tally(0, 0, 0)
+        job.plan, job.request, job.missed = &self.smoother.plan, &question.request, &missed[0]
+        job.y = as_matrix(y)
+        job.out = as_matrix(out)
+        Threads(self.workers).do(columns_chunk, &job, chunk_count(job.chunks))
+        return job.tally.empty, job.tally.singular, job.tally.unstable

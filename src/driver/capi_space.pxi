@@ -51,7 +51,7 @@ cdef int smooth_nd(
     const double* x, const double* y, const double* weights, int64_t q, const double* at,
     int derivative, double* out,
 ) noexcept nogil:
-    cdef Probe probe = Probe(at, NULL, ESTIMATE, derivative, False, -1, 0, NULL)
+    cdef Probe probe = Probe(at, NULL, ESTIMATE, derivative, False, -1, 0, NULL, NULL)
     cdef double widths[MAX_AXES]
     cdef Tally tally = Tally(0, 0, 0)
     cdef Space* space

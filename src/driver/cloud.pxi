@@ -52,20 +52,30 @@ cdef struct Rows:
     const double* w
 
 
-cdef void copy_in_order(Cloud* cloud, Rows given, double heaviest) noexcept nogil:
+cdef struct Copying:
+    Chunks chunks
+    const Cloud* cloud
+    Rows given
+    double top  # the logarithm of the largest weight
+
+
+cdef int copy_in_order(void* context, Py_ssize_t index) noexcept nogil:
     """The last leaf is filled up with weightless copies of the last sample."""
+    cdef Copying job = (<Copying*>context)[0]
+    cdef const Cloud* cloud = job.cloud
     cdef Py_ssize_t i, row, stride = cloud.stride
-    cdef double top = log(heaviest)
     cdef int k
-    for i in range(stride):
+    for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
         row = cloud.rows[min(i, cloud.size - 1)]
         for k in range(cloud.axes):
-            cloud.x[k * stride + i] = given.x[row * cloud.axes + k]
+            cloud.x[k * stride + i] = job.given.x[row * cloud.axes + k]
         for k in range(cloud.columns):
-            cloud.y[k * stride + i] = given.y[row * cloud.columns + k]
+            cloud.y[k * stride + i] = job.given.y[row * cloud.columns + k]
         cloud.levels[i] = (
-            -INFINITY if i >= cloud.size else log(given.w[row]) - top if given.w else 0.0
+            -INFINITY if i >= cloud.size
+            else log(job.given.w[row]) - job.top if job.given.w else 0.0
         )
+    return 0
 
 
 cdef int build_space(Space* space, Rows given, const double* widths, Runner* runner) noexcept nogil:
@@ -76,8 +86,11 @@ cdef int build_space(Space* space, Rows given, const double* widths, Runner* run
     cdef double unit, longest = 0, lightest = 1, heaviest = 1
     cdef Py_ssize_t i, leaves = (cloud.size + BOX_LEAF - 1) // BOX_LEAF
     cdef int k, status, axes = cloud.axes
+    cdef Copying job
     cloud.stride, cloud.weighted = leaves * BOX_LEAF, given.w != NULL
     for k in range(axes):
+        if interruption(runner):
+            return INTERRUPTED
         lowest[k], highest[k] = column_range(given.x + k, cloud.size, axes)
         cloud.extent[k] = highest[k] - lowest[k]
         longest = max(longest, cloud.extent[k])
@@ -104,8 +117,11 @@ cdef int build_space(Space* space, Rows given, const double* widths, Runner* run
         for i in range(cloud.size):
             cloud.rows[i] = i
         status = order_by_splits(cloud, given.x, 0, runner)
+    job = Copying(
+        Chunks(0, cloud.stride, 1 + CHUNK // (axes + cloud.columns)), cloud, given, log(heaviest)
+    )
+    status = status or run(runner, copy_in_order, &job, chunk_count(job.chunks))
     if not status:
-        copy_in_order(cloud, given, heaviest)
         fill_boxes(cloud, 0, 0, leaves)
         cloud.base = middle_value(cloud.y, cloud.size) if cloud.columns else 0.0
     return status

@@ -89,7 +89,7 @@ cdef int order_by_splits(
         return KERNSMOOTH_NO_MEMORY
     for i in range(count):
         job.items[i].row = cloud.rows[begin + i]
-    status = split_node(&job, 0)
+    status = run(runner, split_node, &job, 1)
     while not status and count >> job.level > CHUNK // 4:
         job.level += 1
         status = run(runner, split_node, &job, <Py_ssize_t>1 << job.level)
@@ -150,10 +150,11 @@ cdef Py_ssize_t place_cells(
 cdef int order_by_cells(Space* space, const double* x, Runner* runner) noexcept nogil:
     """Samples that spill over the grid come last."""
     cdef Cloud* cloud = &space.cloud
-    cdef Py_ssize_t i, inside, cells = cloud.cells[0] * cloud.cells[1]
+    cdef Py_ssize_t i, start, inside, cells = cloud.cells[0] * cloud.cells[1]
     cdef int* places = <int*>new_array(cloud.size * sizeof(int))
     cdef Py_ssize_t* runs = <Py_ssize_t*>calloc(2 * cells + 2, sizeof(Py_ssize_t))
     cdef double s, t
+    cdef int status = 0
     cloud.runs = runs
     if not (places and runs):
         free(places)
@@ -168,9 +169,11 @@ cdef int order_by_cells(Space* space, const double* x, Runner* runner) noexcept 
     for i in range(cells):
         space.crowding += <double>runs[2 * i + 1] * runs[2 * i + 1] / cloud.size
     inside = runs[2 * cells + 1] = place_cells(cloud, 0, cloud.cells[0], 0, cloud.cells[1], 0)
-    for i in range(cloud.size):
-        cloud.rows[runs[2 * places[i] + 1]] = i
-        runs[2 * places[i] + 1] += 1
+    for start from 0 <= start < cloud.size by CHUNK:
+        status = status or interruption(runner)
+        for i in range(start, 0 if status else min(start + CHUNK, cloud.size)):
+            cloud.rows[runs[2 * places[i] + 1]] = i
+            runs[2 * places[i] + 1] += 1
     free(places)
     cloud.spilled = inside < cloud.size
-    return order_by_splits(cloud, x, inside, runner)
+    return status or order_by_splits(cloud, x, inside, runner)

@@ -23,7 +23,7 @@ cdef struct Asking:
 cdef inline Request new_request(
     Axis at, Quantity quantity, int derivative, bint extrapolate
 ) noexcept nogil:
-    return Request(at, NULL, quantity, derivative, extrapolate, -1, 1, NULL)
+    return Request(at, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL)
 
 
 cdef inline Asking asking(
@@ -117,6 +117,7 @@ cdef int ask_in_order(
     cdef double* widths = NULL
     cdef int status = 0
     cdef Even even
+    job.request.watch = <Watch*>runner
     if request.quantity == WIDTH:
         return run(runner, measure_chunk, &job, chunk_count(job.chunks))
     even.room, even.margin = NULL, 0
@@ -222,6 +223,7 @@ cdef int weigh_samples(
     cdef double* weights = out
     cdef Smoother* twin
     cdef int status = in_order(smoother, runner, &twin)
+    request.watch = <Watch*>runner
     status = status or supply_widths(twin, &request, &widths, NULL)
     if not status and twin != smoother:
         weights = <double*>calloc(n, sizeof(double))

@@ -14,15 +14,16 @@ cdef struct Tiling:
     const Cloud* cloud
     double* tiles
     int axis
+    Watch* watch
 
 
 cdef int tile_chunk(void* context, Py_ssize_t index) noexcept nogil:
     cdef Tiling* job = <Tiling*>context
-    return engine.tile_line(job.cloud, job.tiles, job.axis, index)
+    return engine.tile_line(job.cloud, job.tiles, job.axis, index, job.watch)
 
 
 cdef int draw_tiles(Space* space, Runner* runner) noexcept nogil:
-    cdef Tiling job = Tiling(&space.cloud, NULL, 1)
+    cdef Tiling job = Tiling(&space.cloud, NULL, 1, <Watch*>runner)
     cdef int status
     if published(&space.tiles):
         return 0

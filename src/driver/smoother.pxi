@@ -162,7 +162,7 @@ cdef int new_order(const Axis* axis, Runner* runner, Py_ssize_t** order) noexcep
     cdef int status = KERNSMOOTH_NO_MEMORY
     order[0] = <Py_ssize_t*>new_array(axis.size * sizeof(Py_ssize_t))
     if order[0]:
-        status = find_order(axis, order[0], runner)
+        status = order_rows(axis, 1, order[0], runner)
     if status:
         free(order[0])
         order[0] = NULL

@@ -17,16 +17,16 @@ cdef class Past:
     cdef Smoother* smoother
     cdef double* columns  # hi, lo and y
     cdef Py_ssize_t capacity, before  # the samples that fit; those held before the last batch
-    cdef object run
+    cdef object workers
 
-    def __cinit__(self, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, run):
+    def __cinit__(self, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, workers):
         cdef Plan plan = new_plan(
             Axis(NULL, NULL, 0), NULL, NULL, KERNELS.index(kernel), bandwidth, neighbors, True,
             degree, False,
         )
         check(0 <= degree <= HIGHEST_DEGREE and neighbors >= 0)
         plan.bare = False
-        self.smoother, self.run = new_smoother(&plan, False), run
+        self.smoother, self.workers = new_smoother(&plan, False), workers
         if not self.smoother:
             raise MemoryError
 
@@ -137,12 +137,11 @@ cdef class Past:
         """Write the estimates at the new samples, unless `out` is None. Returns whether they are
         finite, in range and in order. After a failure, the caller retracts them."""
         cdef Axis x = as_axis(hi, lo)
-        cdef Threads threads = Threads(self.run)
+        cdef Threads threads = Threads(self.workers)
         cdef double* estimates = <double*>first(out)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
         check(y.shape[0] == x.size and (out is None or out.shape[0] == x.size))
-        self.before = self.smoother.plan.x.size
         with nogil:
             status = self.take_in(x, &y[0], estimates, &tally, &threads.team.runner)
         if status == KERNSMOOTH_NOT_FINITE:
@@ -150,8 +149,12 @@ cdef class Past:
         threads.finish(status)
         return True
 
+    def keep(self):
+        """Make all the samples so far final. It comes before each batch."""
+        self.before = self.smoother.plan.x.size
+
     def retract(self):
-        """Forget the last batch."""
+        """Forget the batch that is not yet final, if there is one."""
         if self.capacity:
             self.smoother.plan.x.size = self.before
             engine.extend(&self.smoother.plan, 0)

@@ -10,7 +10,13 @@ ctypedef int (*Task)(void* context, Py_ssize_t index) noexcept nogil
 
 
 cdef struct Runner:
+    Watch watch  # first
     int (*run)(Runner* runner, Task task, void* context, Py_ssize_t count) noexcept nogil
+
+
+cdef inline int interruption(Runner* runner) noexcept nogil:
+    """The status, for a long stretch of work to ask between its passes."""
+    return INTERRUPTED if stopped(<Watch*>runner) else 0
 
 
 cdef int run(Runner* runner, Task task, void* context, Py_ssize_t count) noexcept nogil:
@@ -20,7 +26,7 @@ cdef int run(Runner* runner, Task task, void* context, Py_ssize_t count) noexcep
     if runner and count > 1:
         return runner.run(runner, task, context, count)
     for index in range(count):
-        status = task(context, index)
+        status = interruption(runner) or task(context, index)
         if status:
             return status
     return 0

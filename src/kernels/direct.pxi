@@ -321,17 +321,23 @@ cdef inline void fit_of_degree(
     cdef Basis basis
     cdef Normal system
     cdef int j
+    if halted(job):
+        return
     take_weights(job, queries, scale)
     fit.base = centre.nearest_y
     start_basis(job, queries, scale, &basis)
     for j in range(1, degree):
         pick_pivot(job, &basis, j)
+    if halted(job):
+        return
     form_normal(job, &basis, &system, degree)
     factor(&system, degree)
     differentiate(&basis, queries.a, 0, of_value, degree)
     differentiate(&basis, queries.a, job.derivative, of_estimate, degree)
     fit.occupied = positive(system.inverse[0])
     fit.determined = solve(&system, of_value, degree) & solve(&system, of_estimate, degree)
+    if halted(job):
+        return
     apply_weights(job, queries, &basis, of_value, of_estimate, fit, degree)
     fit.unit = splat(1)
     for j in range(job.derivative):
@@ -347,7 +353,7 @@ cdef inline void fit_of_degree(
     fit.doubt = doubt(job, &centre, scale, &basis, &system, degree)
 
 
-cdef void fit_directly(const Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef void fit_directly(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
     # Local copies tell the compiler that storing a weight changes nothing else.
     cdef Job local = job[0]
     cdef Queries held = queries[0]
@@ -361,3 +367,6 @@ cdef void fit_directly(const Job* job, const Queries* queries, Fit* fit) noexcep
         fit_of_degree(&local, &held, fit, 3)
     else:
         fit_of_degree(&local, &held, fit, 4)
+    if halted(job):
+        job.failed = True
+        memset(fit, 0, sizeof(Fit))

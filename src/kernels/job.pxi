@@ -55,7 +55,8 @@ cdef struct Job:
     bint climbs  # the estimate is by local likelihood
     Terrain terrain
     bint too_steep  # the proxies were too wide for the last fit
-    bint failed  # an allocation did
+    bint failed  # an allocation did, or the caller has given up
+    Watch* watch
     Py_ssize_t near  # a sample near the last query, where searches start
     Range deferred  # queries that wait for direct sums
     Py_ssize_t deferred_count  # so far
@@ -76,6 +77,11 @@ cdef inline bint squares_weights(const Job* job) noexcept nogil:
     return job.quantity == VARIANCE or job.quantity == NOISE
 
 
+cdef inline bint halted(const Job* job) noexcept nogil:
+    """To ask between passes over the sources, of which one query may have millions."""
+    return job.source_count > LONG_PASS and stopped(job.watch)
+
+
 cdef Job new_job(
     const Plan* plan, const Request* request, double* out, Tally* tally
 ) noexcept nogil:
@@ -83,7 +89,7 @@ cdef Job new_job(
     memset(&job, 0, sizeof(job))
     job.plan = plan
     job.at = &request.at
-    job.widths = request.widths
+    job.widths, job.watch = request.widths, request.watch
     job.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
     job.derivative, job.gap = request.derivative, request.gap
     job.out, job.sums, job.tally = out, request.sums, tally

@@ -175,7 +175,7 @@ cdef inline mask climb_lanes(
         beta[0] = choose(done, link + terrain.link, start)
         beta[1] = keep(done, splat(terrain.slope) / basis.scale)
     for _ in range(NEWTON_STEPS):
-        if not lanes_set(active):
+        if not lanes_set(active) or halted(job):
             break
         for j in range(degree + 1):
             trial[j] = beta[j] + keep(active, length * step[j])
@@ -308,6 +308,8 @@ cdef inline void likelihood_of_degree(
         if not (lanes_set(failed) and job.terrain.gentle):
             break
         job.terrain.gentle = False  # the last fit was a bad start for these
+    if halted(job):
+        return
     fit.doubt += keep(active, doubt_reach(job, &centre, scale, &basis, beta, &system, degree))
     active &= at_most(vabs(limits), splat(0))
     fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
@@ -351,11 +353,14 @@ cdef void fit_likelihood(Job* job, const Queries* queries, Fit* fit) noexcept no
     cdef Job local = job[0]
     cdef Queries held = queries[0]
     fit_directly(job, queries, fit)
+    if job.failed:
+        return
     if job.plan.degree == 1:
         likelihood_of_degree(&local, &held, fit, 1)
     elif job.plan.degree == 2:
         likelihood_of_degree(&local, &held, fit, 2)
     else:
         likelihood_of_degree(&local, &held, fit, 3)
+    job.failed = halted(job)
     learn_terrain(&local.terrain, &job.terrain, local.too_steep, 2 * job.per_bandwidth)
     job.terrain, job.too_steep = local.terrain, local.too_steep

@@ -83,6 +83,8 @@ cdef double climb_plane(Near* near, Plane* plane, const double* y, double* beta)
     if not isfinite(link):
         return -LIMIT if link < 0 else LIMIT
     for _ in range(NEWTON_STEPS):
+        if given_up(plane):
+            return NAN
         for k in range(plane.rank):
             trial[k] = beta[k] + length * step[k]
         take_score(near, plane, &climb, trial)

@@ -30,6 +30,12 @@ cdef struct Plane:
     vec* sums  # terms**2 of them
     void* room
     Py_ssize_t length, capacity  # of a row
+    Watch* watch
+
+
+cdef inline bint given_up(const Plane* plane) noexcept nogil:
+    """To ask between passes. One query can take minutes, if it has many samples and terms."""
+    return plane.length * LANES * plane.terms > LONG_PASS and stopped(plane.watch)
 
 
 cdef inline int basis_size(int axes, int degree) noexcept nogil:
@@ -65,6 +71,8 @@ cdef void lay_basis(const Near* near, Plane* plane) noexcept nogil:
     for v in range(length):
         basis[v] = splat(1)
     for k in range(cloud.axes):
+        if given_up(plane):
+            return
         column, unit = cloud.x + k * cloud.stride, cloud.per_width[k] * near.per_width
         if cloud.extent[k] >= DBL_MIN:  # so that squares neither underflow nor overflow
             unit = min(max(unit, 1 / cloud.extent[k]), 1e30 / cloud.extent[k])
@@ -115,6 +123,8 @@ cdef double factor_plane(Plane* plane, bint symmetric) noexcept nogil:
     cdef int i, j, k, rank = plane.rank
     clear(plane.sums, rank * rank)
     for start from 0 <= start < length by GRAM_BLOCK:
+        if start % (LONG_PASS // LANES) == GRAM_BLOCK and given_up(plane):
+            return 0
         for j in range(rank):
             for k in range(j + 1 if symmetric else rank):
                 plane.sums[j * rank + k] += inner_product(
@@ -154,6 +164,8 @@ cdef bint fit_plainly(Near* near, Plane* plane) noexcept nogil:
     cdef int k
     weigh_listed(near, near.top, near.top - cutoff(near), near.weights)
     for k in range(plane.terms):
+        if given_up(plane):
+            return False
         weigh_function(plane, k, near.weights)
         plane.scales[k] = near.top
     if not factor_plane(plane, True) >= PLAIN_PIVOT:
@@ -245,7 +257,7 @@ cdef void eliminate_basis(Near* near, Plane* plane) noexcept nogil:
     memset(grown, 0, sizeof(grown))
     plane.faintest = INFINITY
     for step in range(plane.terms):
-        if not pick_entry(near, plane, step, &function, &sample):
+        if given_up(plane) or not pick_entry(near, plane, step, &function, &sample):
             plane.rank = step
             return
         swap_functions(plane, step, function, noise)
@@ -296,20 +308,22 @@ cdef bint deep_enough(Near* near, Plane* plane) noexcept nogil:
 
 
 cdef int fit_plane(Near* near, Plane* plane, bint plainly) noexcept nogil:
-    """Returns 0, or -1 without memory. There is a fit if any leaf is listed."""
+    """Returns 0, or -1 on failure. There is a fit if any leaf is listed."""
     while near.count:
         if not make_room(plane, vector_count(near)):
             return -1
         lay_basis(near, plane)
-        if plainly and fit_plainly(near, plane):
+        if given_up(plane) or plainly and fit_plainly(near, plane) or given_up(plane):
             break
         plainly = False
         eliminate_basis(near, plane)
+        if given_up(plane):
+            break
         if near.depth == INFINITY or deep_enough(near, plane):
             factor_plane(plane, False)
             break
         gather(near)
-    return 0
+    return -1 if given_up(plane) else 0
 
 
 cdef double plane_leverage(const Near* near, const Plane* plane) noexcept nogil:

@@ -1,5 +1,9 @@
 # From the listed samples and their plane to the answers at a range of queries.
 
+cdef enum:
+    VAST_CLOUD = 1048576  # values, from which one query may take a millisecond
+
+
 cdef struct Probing:
     Near near  # first
     Plane plane
@@ -113,7 +117,7 @@ cdef int answer_mean(Probing* job, double* out) noexcept nogil:
 
 
 cdef int answer_near(Probing* job, double* out) noexcept nogil:
-    """Returns 0, -1 without memory, or 1 if it has counted the query as undefined."""
+    """Returns 0, -1 on failure, or 1 if it has counted the query as undefined."""
     cdef Near* near = &job.near
     cdef Plane* plane = &job.plane
     cdef const Cloud* cloud = near.cloud
@@ -141,9 +145,11 @@ cdef int answer_near(Probing* job, double* out) noexcept nogil:
     elif not probe.derivative:
         answer_target(job, 0, 1, out)
     for k in range(1, 1 if climbs else plane.asked):
+        if given_up(plane):
+            break
         share_out(near, plane, k)
         answer_target(job, k - 1, plane.unit[k - 1] if determined(plane, k) else NAN, out)
-    return 0
+    return -1 if given_up(plane) else 0
 
 
 cdef int probe_cloud(
@@ -159,12 +165,13 @@ cdef int probe_cloud(
     cdef int status = 0 if room else -1, each = answers_each(cloud, probe)
     cdef Near* near = <Near*>job
     cdef double* answers
-    cdef bint sound
+    cdef bint sound, vast = cloud.size * (cloud.axes + cloud.columns) > VAST_CLOUD
     if not status:
         job.probe, job.tally, job.shares = probe, tally, shares
         job.plane.terms = basis_size(cloud.axes, cloud.degree)
         job.plane.asked = 1 + cloud.axes * (probe.derivative > 0)
         job.plane.room, job.plane.capacity, job.plane.full_rank = NULL, 0, 0
+        job.plane.length, job.plane.watch = 0, probe.watch
         near.cloud, near.apart, near.width, near.per_width = cloud, probe.gap >= 0, 1, 1
         near.levels, near.folding, near.usual = <vec*>(job + 1), False, False
         near.shapes, near.weights = near.levels + vectors, near.levels + 2 * vectors
@@ -178,17 +185,19 @@ cdef int probe_cloud(
                 near.per_width = 1 / near.width
             if probe.quantity == WIDTH:
                 answers[0] = near.width
+                status = -1 if vast and stopped(probe.watch) else 0
             elif probe.tiles and look_up_tile(cloud, probe, near.a, answers):
                 if probe.quantity >= DENSITY:
                     answers[0] = density_from(job, 0, answers[0])
             else:
                 status, sound = answer_near(job, answers), True
-                if status < 0:
-                    break
+                status = -1 if stopped(probe.watch if vast or probe.tiles else NULL) else status
                 for k in range(each if probe.quantity < DENSITY else 0):
                     if status or not isfinite(answers[k]):
                         answers[k], sound = NAN, False
                 tally.singular += not (status or sound)
+            if status < 0:
+                break
         free(job.plane.room)
     free(room)
     return min(status, 0)

@@ -114,7 +114,9 @@ cdef inline void add_product(
                 store(result + k, load(result + k) + sums[j][v])
 
 
-cdef int tile_line(const Cloud* cloud, double* tiles, int axis, Py_ssize_t line) noexcept nogil:
+cdef int tile_line(
+    const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+) noexcept nogil:
     """Translate one line of cells along an axis. Axis 1 comes first, and takes the moments."""
     cdef Py_ssize_t i, cell, source, count = cloud.cells[axis], sets = tile_sets(cloud)
     cdef Py_ssize_t step = 1 if axis else cloud.cells[1], first = line * (count if axis else 1)
@@ -126,6 +128,9 @@ cdef int tile_line(const Cloud* cloud, double* tiles, int axis, Py_ssize_t line)
     for part in range(sets if room else 0):
         for i in range(count):
             cell = first + i * step
+            if cloud.runs[2 * cell + 1] - cloud.runs[2 * cell] > LONG_PASS and stopped(watch):
+                free(room)
+                return -1
             tile = tiles + (cell * sets + part) * TILE
             if not axis:
                 memcpy(held + i * TILE, tile, TILE * sizeof(double))
