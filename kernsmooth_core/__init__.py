@@ -16,6 +16,7 @@ if find_spec("kernsmooth_core._core") is None:
         "run the tests with `pytest` rather than `python -m pytest`."
     )
 
+from . import _fork as _fork
 from ._config import get_include, show_config
 from ._core import _C_API as _C_API
 from ._core import __version__

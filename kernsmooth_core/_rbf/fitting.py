@@ -4,12 +4,12 @@ y has columns, and is standardised: so the ridge draws the network towards a con
 """
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from .._arrays import Floats
+from . import algebra
 from .basis import Basis
 
 BLOCK_VALUES = 2**21  # of the design matrix, that are held at once
@@ -20,6 +20,7 @@ WIDTHS_TRIED, NARROWEST = 12, 0.35
 WEAKEST = 1e-11
 
 CHOOSING_SAMPLES = 4096  # that centres, widths and restarts are chosen on; or 8 for each centre
+LLOYD_STEPS = 20  # of k-means; centres need only be spread as the samples are
 RESTARTS, RESTART_STEPS, FINAL_STEPS = 24, 60, 300
 RESTART_PARAMETERS = 300  # over all the restarts, so that a large network has few
 WIDTH_RANGE = 12.0  # in the logarithm, about the spread of x, for widths that are optimised
@@ -82,16 +83,23 @@ def solve(data: Data, basis: Basis) -> Solution:
 
 def k_means(x: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Of points in order, which hold at least so many distinct ones."""
-    from scipy.cluster.vq import kmeans2
+    from scipy.cluster.vq import vq
 
     scale = float(np.abs(x).max()) or 1.0
     points, nearest, seeds = x / scale, np.full(len(x), 1e3), []
     for _ in range(count):  # k-means++; SciPy's own takes time in the square of the count
         seeds.append(rng.choice(len(x), p=(chances := nearest + 1e-300) / chances.sum()))
         np.minimum(nearest, np.square(points - points[seeds[-1]]).sum(axis=1), out=nearest)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        centres: Floats = kmeans2(points, points[seeds], iter=20, minit="matrix")[0] * scale
+    centres, labels = points[seeds], None
+    for _ in range(LLOYD_STEPS):
+        blocks = algebra.blocks(len(x), centres.size)
+        last, labels = labels, np.concatenate([vq(points[rows], centres)[0] for rows in blocks])
+        if last is not None and (labels == last).all():
+            break
+        sizes = np.bincount(labels, minlength=count)[:, None]
+        sums = np.transpose([np.bincount(labels, column, count) for column in points.T])
+        np.divide(sums, sizes, out=centres, where=sizes > 0)  # an empty cluster stays in place
+    centres *= scale
     return centres[np.lexsort(centres.T[::-1])]
 
 
