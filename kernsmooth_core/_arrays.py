@@ -54,7 +54,7 @@ def _checked(name: str, array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_list(name: str, items: Any) -> NDArray[Any]:
-    if _hides_something(items):
+    if hides_something(items):
         parts = [as_array(name, item) for item in items]
         tag = next((tag for part in parts if (tag := tag_of(part.dtype)) != NO_TAG), NO_TAG)
         if tag != NO_TAG:
@@ -69,11 +69,12 @@ def _from_list(name: str, items: Any) -> NDArray[Any]:
     return _checked(name, array)
 
 
-def _hides_something(items: Any) -> bool:
-    """Whether NumPy would drop a mask, a zone or a unit from an item, at any depth."""
+def hides_something(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether NumPy would drop a mask, a zone or a unit from an item, or from one in a row."""
     kinds = set(map(type, items))
-    if kinds and kinds <= {list, tuple}:
-        return _hides_something(list(chain.from_iterable(items)))
+    if kinds & {list, tuple}:
+        rows = items if kinds <= {list, tuple} else [i for i in items if type(i) in (list, tuple)]
+        kinds.update(map(type, chain.from_iterable(rows)))
     return any(
         library_defining(kind) not in ("", "pandas", "cftime")
         or (issubclass(kind, np.ndarray) and kind is not np.ndarray)

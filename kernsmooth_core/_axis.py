@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _pandas
-from ._arrays import as_array, as_floats
+from ._arrays import Floats, as_array, as_floats
 from ._coordinates import Coordinates
-from ._quantities import SECONDS, converted
+from ._quantities import converted
 from ._tags import NO_TAG, Tag, tag_of, tagged
 
 SMALLEST_BANDWIDTH = _core.limits[1]
@@ -25,6 +25,7 @@ ATTOSECONDS: dict[str, int] = {
 
 KINDS = {"f": "numbers", "M": "datetimes", "Z": "datetimes with a time zone", "m": "timedeltas"}
 
+CONVERSION_ERROR = 1e-15  # a few roundings, in changing the unit of a quantity
 ZONE_SUFFIX = r"[T ]\d[\d:.]*(Z|[+-][\d:]+)$"  # of a time in ISO 8601
 
 
@@ -204,8 +205,23 @@ def as_length(name: str, value: Any, unit: Unit) -> NDArray[Any]:
         return array
     if unit.kind == "f":
         return converted(name, array, unit.tag, length=True)
-    seconds = converted(name, array, own._replace(measure=SECONDS), length=True)
-    return np.asarray(np.rint(as_floats(seconds) * 1e9).astype("m8[ns]"))
+    try:
+        seconds = converted(name, array, own._replace(measure="s"), length=True)
+    except ValueError:
+        raise ValueError(
+            f"{name} is in {own.measure}, but x holds times. Give a timedelta."
+        ) from None
+    return _as_timedeltas(as_floats(seconds))
+
+
+def _as_timedeltas(seconds: Floats) -> NDArray[Any]:
+    """In the coarsest unit that loses no digit. NaT for what none holds."""
+    for tick in ("s", "ms", "us", "ns", "ps", "fs", "as"):
+        ticks = seconds * (ATTOSECONDS["s"] // ATTOSECONDS[tick])
+        if np.allclose(ticks, np.rint(ticks), rtol=CONVERSION_ERROR, atol=0):
+            break
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(np.abs(ticks) < 2.0**63, np.rint(ticks), np.nan), f"m8[{tick}]")
 
 
 def as_distance(name: str, value: Any, unit: Unit, zero: bool = False) -> float:

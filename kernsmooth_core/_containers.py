@@ -38,7 +38,8 @@ def _from_pandas(name: str, values: Any) -> tuple[Any, Tag]:
     if not hasattr(values, "dtype"):  # a scalar
         return values, NO_TAG
     if isinstance(values.dtype, np.dtype):
-        return values, NO_TAG
+        held = getattr(values, "values", values)  # which may be the quantity that it was made from
+        return unwrapped(name, held) if is_quantity(held) else (values, NO_TAG)
     if isinstance(values.dtype, pandas.PeriodDtype):
         return pandas.PeriodIndex(values).to_timestamp(), NO_TAG
     if is_quantity(held := getattr(getattr(values, "array", values), "quantity", None)):
@@ -121,15 +122,17 @@ def common_dtype(arrays: list[NDArray[Any]]) -> np.dtype[Any]:
 
 
 def _side_by_side(name: str, columns: list[tuple[Any, Tag]]) -> tuple[NDArray[Any], Tag]:
-    arrays, tags = [np.asarray(values) for values, _ in columns], {tag for _, tag in columns}
+    arrays, tags = [np.asarray(values) for values, _ in columns], [tag for _, tag in columns]
     if len(arrays) < 2:
-        return (arrays[0][:, None], tags.pop()) if arrays else (np.empty((0, 0)), NO_TAG)
+        return (arrays[0][:, None], tags[0]) if arrays else (np.empty((0, 0)), NO_TAG)
     kinds = {array.dtype.kind for array in arrays}
     if kinds & set("mM"):
         raise TypeError(f"{name} holds times in one of several columns. Convert them to numbers.")
     rows = np.stack(arrays, dtype=common_dtype(arrays)).T
-    # Columns with units of their own are bare numbers, so nothing is converted to them.
-    return rows, tags.pop() if len(tags) == 1 else NO_TAG
+    if len(set(tags)) == 1:
+        return rows, tags[0]
+    # This is no unit, so it matches only itself and nothing is converted to it.
+    return rows, Tag(measure=str([tag.measure for tag in tags]))
 
 
 def as_column(times: NDArray[Any], zone: str, library: str) -> Any:

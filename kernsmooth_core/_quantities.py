@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from ._tags import NO_TAG, Tag, tag_of
 
-SECONDS = "s"
-
 
 def split(values: Any, library: str) -> tuple[Any, Tag]:
     """The bare numbers of a quantity, and their unit."""

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._arrays import as_array
+from ._arrays import as_array, hides_something
 from ._density.estimator import Density
 from ._extras import extra
 from ._libraries import is_quantity, library_of
@@ -53,6 +53,8 @@ def _named_as_usual(*arrays: Any) -> Iterator[None]:
 
 def _is_foreign(values: Any) -> bool:
     """Whether scikit-learn would drop a unit, a zone or a null from it, or refuse its times."""
+    if isinstance(values, list | tuple):
+        return hides_something(values)
     library = library_of(values)
     if library != "pandas":
         return bool(library) or is_quantity(values)
@@ -63,8 +65,8 @@ def _is_foreign(values: Any) -> bool:
 def _rows(estimator: Any, X: Any, reset: bool) -> Any:
     if not _is_foreign(X):
         return validate_data(estimator, X, reset=reset, **UNCHECKED)
-    if (rows := as_array("X", X)).ndim != 2:
-        raise ValueError(f"X must have shape (n, d), not {rows.shape}. Reshape your data.")
+    if (rows := as_array("X", X)).ndim != 2 or not rows.size:
+        raise ValueError(f"X must have shape (n, d) and not be empty, not {rows.shape}.")
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     return rows
 

@@ -132,6 +132,11 @@ def test_scikit_learn_sees_an_encoded_null():
         KernelRegressor(1).fit(np.arange(4)[:, None], pa.chunked_array([ENCODED]))
 
 
+def test_an_encoded_null_is_no_group():
+    with pytest.raises((TypeError, ValueError), match=r"groups.*missing"):
+        ks.regression_bandwidth(None, [1, 2, 4, 3], "loocv", groups=pa.chunked_array([ENCODED]))
+
+
 TICKS = [step if step is None else 17 * 10**17 + step for step in (0, 100, None, 200, 300)]
 
 

@@ -60,6 +60,7 @@ CALLS = {
     "given network": lambda x, o: ks.RBFNetwork.from_coefficients(x(AT), o(1), [1, 2])(o(AT)),
     "stream": streamed,
     "regressor": lambda x, o: KernelRegressor(o(0.4)).fit(x(X[:, None]), Y).predict(o(AT[:, None])),
+    "rows": lambda x, o: KernelRegressor(1).fit([[x(v)] for v in X], Y).predict([[o(505)]]),
     "score": lambda x, o: KernelDensity().fit(x(PLANE)).score(o(PLANE)),
     "rbf": lambda x, o: RBFRegressor(4).fit(x(PLANE), Y).predict(o(PLANE)),
     "dask": lambda x, o: lazy.smooth(x(X), da.from_array(Y, 30), o(0.4)).compute(),
@@ -91,6 +92,7 @@ def test_every_length_and_position_is_converted_or_refused(quantity, call):
     [
         Column(X, unit="nm"),
         xr.DataArray(X * u.nm),
+        pd.Series(X * u.nm),
         [value * u.nm for value in X],
         MaskedColumn(X, unit="nm", mask=X > 509),
         Masked(X * u.nm, X > 509),
@@ -98,7 +100,7 @@ def test_every_length_and_position_is_converted_or_refused(quantity, call):
     ids=lambda x: type(x).__name__,
 )
 def test_a_unit_is_found_in_any_holder(x):
-    clean = np.where(getattr(x, "mask", False), np.nan, X)
+    clean = np.where(x.mask, np.nan, X) if isinstance(x, MaskedColumn | Masked) else X
     expected = ks.smooth(clean, Y, 0.4, nan_policy="omit")
     assert_allclose(ks.smooth(x, Y * u.Jy, 4 * u.AA, nan_policy="omit"), expected)
 
@@ -108,6 +110,12 @@ def test_a_quantity_of_time_is_a_length_for_datetimes(quantity):
     fit = ks.Regression(days, Y, quantity(72, "hour"))
     assert fit.bandwidth == np.timedelta64(3, "D")
     assert_allclose(fit.fitted, ks.smooth(None, Y, 3))
+    for tick, length in (("ns", quantity(2.5e-9, "s")), ("W", quantity(1e6 / 3, "day"))):
+        expected = ks.smooth(None, Y, 2.5 if tick == "ns" else 1e6 / 21)
+        assert_allclose(ks.smooth(np.arange(80).astype(f"M8[{tick}]"), Y, length), expected, 1e-10)
+    for wrong in (quantity(3, "m"), quantity(np.nan, "s"), quantity(1e30, "s")):
+        with pytest.raises(ValueError, match=r"Give a timedelta|positive and finite"):
+            ks.smooth(days, Y, wrong)
 
 
 def test_the_unit_of_y_and_weights_changes_nothing(quantity):

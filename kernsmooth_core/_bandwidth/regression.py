@@ -10,6 +10,7 @@ import numpy as np
 from .. import _kernel
 from .._arrays import Rows, refuse
 from .._axis import Distance, Unit, as_distance
+from .._containers import unwrapped
 from .._family import read_counts
 from .._model import column_groups, refuse_leaks
 from .._options import Options, check_axes, checked, one_of, switch
@@ -97,7 +98,7 @@ def regression_bandwidth(
 
 def _labels(groups: ArrayLike, size: int) -> Rows | None:
     """A number for each group, or None if each row is its own."""
-    labels = np.asarray(groups)
+    labels = np.asarray(unwrapped("groups", groups)[0])
     if labels.shape != (size,):
         raise ValueError(f"groups must have shape ({size},), not {labels.shape}.")
     try:
