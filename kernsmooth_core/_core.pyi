@@ -106,6 +106,8 @@ class Question:
         hi: Floats,
         lo: Floats | None,
         widths: Floats | None,
+        own: bool,
+        visible: Floats | None,
         quantity: str,
         derivative: int,
         extrapolate: bool,

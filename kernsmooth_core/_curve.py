@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core, _family, _periodic
 from ._arrays import Floats, Rows
+from ._cached import cached
 from ._coordinates import Coordinates, check_range
 from ._engine import Ask, Engine, Queries
 from ._options import Options
@@ -19,6 +20,9 @@ from ._samples import Samples
 from ._space import SpatialEngine
 from ._undefined import Tally
 from ._window import Bandwidth, window_for
+
+# Positions; queries that a curve of the same samples has checked; some rows; or with None, all.
+Where = Coordinates | Queries | Rows | None
 
 
 class Pass(NamedTuple):
@@ -61,7 +65,7 @@ class Curve:
             order = samples.x.order(options.workers)
             self.rows = order if self.rows is None else self.rows[order]
             samples, ordered = samples.take(order), True
-        self._own = Queries(samples.x, ordered)
+        self._own = Queries(samples.x, ordered, own=True)
         self.passes: list[Pass] = []
         unchanged = samples is engine.samples
         self.passes.append(Pass(samples, engine, None, None) if unchanged else self._pass(samples))
@@ -117,12 +121,12 @@ class Curve:
             out[np.isnan(estimates)] = np.nan
         return tally
 
-    def estimate(self, at: Coordinates | None, ask: Ask, out: Floats) -> Tally:
+    def estimate(self, at: Where, ask: Ask, out: Floats) -> Tally:
         """Write the answers at the queries, by default the x of every row, to `out`."""
         if at is None and self._complete:
             queries, rows = self._own, self.rows
         else:
-            found, rows = self.checked(self.x if at is None else at)
+            found, rows = self.checked(at)
             if rows is not None:
                 out.fill(np.nan)
             if found is None:
@@ -135,14 +139,39 @@ class Curve:
         out[rows] = estimates
         return tally
 
-    def checked(self, at: Coordinates) -> tuple[Queries | None, Rows | None]:
-        """The queries that are not missing, if any, and their rows if those are not all."""
+    @cached
+    def _visible(self) -> Floats | None:
+        """For each row, the samples up to it in the order of x, if it must not see a later tie."""
+        if not self.options.past:
+            return None
+        known = np.flatnonzero(np.isfinite(self.x.hi))
+        order = known[self.x.take(known).order(self.options.workers)]
+        if self.x.take(order).gaps().all():
+            return None
+        counts = np.zeros(len(self.x.hi))
+        counts[slice(None) if self.rows is None else self.rows] = 1
+        counts[order] = np.cumsum(counts[order])
+        return counts
+
+    def checked(self, at: Where) -> tuple[Queries | None, Rows | None]:
+        """The queries that are not missing, if any, and their places if those are not all."""
+        if isinstance(at, Queries):
+            return at, None
+        if isinstance(at, Coordinates):
+            return self._checked(at)
+        queries, places = self._checked(self.x if at is None else self.x.take(at))
+        if queries is not None and self._visible is not None:
+            visible = self._visible if at is None else self._visible[at]
+            queries = queries._replace(visible=visible if places is None else visible[places])
+        return queries, places
+
+    def _checked(self, at: Coordinates) -> tuple[Queries | None, Rows | None]:
         if not len(at.hi):
             return None, None
         finite, ordered, lowest, highest = at.survey()
         if not finite:
             rows = np.flatnonzero(~at.missing("at", self.options.nan_policy))
-            return self.checked(at.take(rows))[0], rows
+            return self._checked(at.take(rows))[0], rows
         check_range("at", at, lowest, highest)
         if self.period:
             at = _periodic.wrapped(at, self.period)

@@ -24,18 +24,24 @@ COLUMN_BLOCK = 8
 
 
 class Queries(NamedTuple):
-    """Finite positions, at least one, with the widths of their windows if those are known."""
+    """Finite positions, at least one, with the widths of their windows if those are known.
+
+    With side="past", a row of the data sees no later row, not even one at its own x. The queries
+    are rows if they are `own` or have `visible`.
+    """
 
     at: Coordinates
     ordered: bool
     widths: Floats | None = None
+    own: bool = False  # they are all the samples, one each
+    visible: Floats | None = None  # for each, how many of the sorted samples come up to its row
 
     def take(self, rows: Rows) -> "Queries":
-        widths = None if self.widths is None else self.widths.take(rows)
-        return Queries(self.at.take(rows), self.ordered, widths)
+        widths, visible = (None if v is None else v.take(rows) for v in (self.widths, self.visible))
+        return Queries(self.at.take(rows), self.ordered, widths, False, visible)
 
     def question(self, ask: "Ask") -> _core.Question:
-        return _core.Question(self.at.hi, self.at.lo, self.widths, *ask)
+        return _core.Question(self.at.hi, self.at.lo, self.widths, self.own, self.visible, *ask)
 
 
 class Ask(NamedTuple):
@@ -91,8 +97,8 @@ class Engine:
             return engine._estimate_columns(queries, ask, out)
         own = queries.at is self.samples.x
         order = self._order if own else queries.at.order(self._options.workers)
-        estimates = np.empty(out.shape)
-        tally = engine._estimate_columns(queries.take(order)._replace(ordered=True), ask, estimates)
+        in_order = queries.take(order)._replace(ordered=True, own=queries.own)
+        tally = engine._estimate_columns(in_order, ask, estimates := np.empty(out.shape))
         out[order] = estimates
         return tally
 

@@ -1,19 +1,25 @@
 """A regression as the user stated it: units, and columns that may need curves of their own."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._arrays import Floats, Rows, missing
 from ._axis import Unit, read_queries
 from ._coordinates import Coordinates
-from ._curve import Curve
+from ._curve import Curve, Where
 from ._engine import Ask
 from ._options import Options, check_axes
 from ._samples import Samples
 from ._undefined import Tally, combined
 from ._window import Bandwidth, Neighbors
+
+
+class AtRows(NamedTuple):
+    """For `at`: what the call with no `at` gives at some of the rows."""
+
+    rows: Rows
 
 
 def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
@@ -94,7 +100,7 @@ class Model:
         if derivative and self.unit.per_second != 1:
             values *= self.unit.per_second**derivative
 
-    def estimate(self, at: Coordinates | None, derivative: int, out: Floats) -> Tally:
+    def estimate(self, at: Where, derivative: int, out: Floats) -> Tally:
         """Write the estimates to `out`, which has a row for each query."""
         (curve, columns), ask = self.curves[0], self.ask(derivative)
         if columns is None:

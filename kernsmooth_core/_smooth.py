@@ -13,7 +13,7 @@ from ._axis import Distance
 from ._bandwidth import resolved
 from ._bandwidth.choice import BandwidthChoice
 from ._family import read_counts
-from ._model import Model
+from ._model import AtRows, Model
 from ._options import MAX_ROBUST, checked, whole_number
 from ._pandas import Labels, check_columns, labelled, labels_of, time_axis
 from ._samples import read_samples
@@ -72,7 +72,8 @@ def smooth(
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
     side : {"both", "past"}
-        "past" uses only the samples at or before the query.
+        "past" uses only the samples at or before the query. With no `at`, a row does not see
+        the later rows at its own x.
     period : float or timedelta, optional
         x wraps round after this, as angles and times of day do.
     robust : int
@@ -172,9 +173,9 @@ def evaluate(
 ) -> Any:
     """The estimates, shaped for the user, for a public function that the user called."""
     y, policy = model.samples.y, model.options.undefined
-    queries, shape = model.queries(at)
+    queries, shape = (at.rows, at.rows.shape) if isinstance(at, AtRows) else model.queries(at)
     each = (*model.slopes(derivative), *y.shape[1:])
-    rows = (len(y) if queries is None else len(queries.hi), *each)
+    rows = (math.prod(shape), *each)
     if out is not None:
         check_out(out, shape + each, {**(inputs or {}), "at": at})
     # An error must leave `out` as it was, and undefined="raise" is known only at the end.

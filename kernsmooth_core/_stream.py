@@ -86,7 +86,7 @@ class Stream(Stored):
         """Take a batch, and return the estimates at its x.
 
         x must not decrease, and nothing may be missing. A batch that is refused changes nothing.
-        A row is not revised when a later batch brings a tie of it.
+        A row sees the earlier rows at its own x, and no later one.
 
         Parameters
         ----------

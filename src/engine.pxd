@@ -118,6 +118,9 @@ cdef struct Tally:
 cdef struct Request:
     Axis at
     const double* widths  # a bandwidth for each query, or NULL for the plan's
+    # A query sees all the samples at its own position. With `past`, a row sees no later row:
+    bint own  # the queries are the last samples, one each
+    const double* visible  # or for each query, how many of the sorted samples come up to its row
     Quantity quantity
     int derivative
     bint extrapolate
@@ -195,8 +198,7 @@ cdef struct Engine:
     double jitter(const Axis* axis, double step) noexcept nogil
     void crown(Plan* plan) noexcept nogil
     void measure_widths(
-        const Axis* x, Py_ssize_t k, bint past, const Axis* at, Py_ssize_t begin, Py_ssize_t end,
-        double* widths,
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* widths
     ) noexcept nogil
     Py_ssize_t chunk_end(const Plan* plan, const Request* request, Py_ssize_t begin) noexcept nogil
     int estimate(

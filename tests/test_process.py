@@ -33,6 +33,7 @@ NUMERICAL = [
     "test_space.py",
     "test_stored.py",
     "test_stream.py",
+    "test_tied_times.py",
 ]
 
 

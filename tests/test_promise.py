@@ -64,7 +64,7 @@ def test_every_window_on_hostile_designs(kernel, side, window, design, seed):
         options["period"] = np.ceil(8 * max(np.ptp(x), 0.3) * rng.uniform(0.3, 1.5)) / 8
     else:
         options["side"] = side
-    at = at if rng.integers(3) else None
+    at = at if rng.integers(3) else x if side == "past" else None  # rows would cut their ties
     check(rng, x, y, at, bandwidth=bandwidth, samples=5, kernel=kernel, **options)
 
 

@@ -29,7 +29,7 @@ def test_any_cuts_give_the_batch_answer(seed, kernel, degree):
     bandwidth = ks.Neighbors(int(density) + 5) if near else 1.03
     stream, parts = ks.Stream(bandwidth, kernel=kernel, degree=degree), []
     cuts = np.r_[rng.integers(n, size=rng.integers(9)), rng.integers(n) + np.arange(30)]
-    for rows in np.split(np.arange(n), np.searchsorted(x, x[np.sort(cuts.clip(0, n - 1))])):
+    for rows in np.split(np.arange(n), np.sort(cuts.clip(0, n - 1))):
         parts.append(stream.update(x[rows], y[rows]))
         stream = pickle.loads(pickle.dumps(stream)) if rng.random() < 0.1 else stream
     expected = ks.smooth(x, y, bandwidth, kernel=kernel, degree=degree, side="past")

@@ -10,7 +10,7 @@ from .._arrays import Flags, Floats, Rows
 from .._cached import cached
 from .._correlation import misses, spread_rows
 from .._curve import Curve
-from .._engine import Ask
+from .._engine import Ask, Queries
 from .._options import Options
 from .._samples import Samples
 from .._ties import merged, near_copies
@@ -169,7 +169,7 @@ class Series:
         columns = self.samples.y.shape[1:] if ask.quantity == "estimate" else ()
         slopes = self.samples.x.hi.shape[1:] if ask.derivative else ()
         out = np.empty((self.size if rows is None else len(rows), *slopes, *columns))
-        curve.estimate(None if rows is None else self.samples.x.take(rows), ask, out)
+        curve.estimate(rows, ask, out)
         return out
 
     def residuals(self, curve: Curve, gap: float = -1.0) -> Floats:
@@ -191,6 +191,8 @@ class Series:
         weights = self.samples.weights
         if weights is None and len(self.starts) == self.size:
             return 1.0
+        if self.options.past:  # only the earlier ties count, and their sum is at least its own
+            return 1.0 if weights is None else 1 / weights
         totals = self._sizes if weights is None else np.add.reduceat(weights, self.starts)
         return 1 / totals.repeat(self._sizes)
 
@@ -205,8 +207,13 @@ class Series:
 
     def _without(self, curve: Curve, rows: Rows) -> Floats:
         """The estimates at rows that outweigh their ties, from the ties and from other x."""
+        x, y, weights = self.samples
+        if self.options.past:
+            earlier, out = rows.astype(np.float64), np.empty(y[rows].shape)
+            own = curve.passes[0].engine.measured(Queries(x.take(rows), True, visible=earlier + 1))
+            curve.estimate(own._replace(visible=earlier), Ask(), out)
+            return out
         others = self.answers(curve, Ask(gap=0), rows)
-        _, y, weights = self.samples
         if weights is None:
             return others
         starts, light = self.starts, weights.copy()

@@ -9,6 +9,7 @@ from .. import _core
 from .._arrays import Flags, Floats
 from .._axis import as_distance, read_axis
 from .._containers import common_dtype
+from .._model import AtRows
 from .._options import kernel_for
 from .._pandas import Labels, labels_of
 from .._smooth import smooth as smooth_in_memory
@@ -148,7 +149,7 @@ class Smoother(NamedTuple):
         if not len(chunk["x"]):
             return np.empty(chunk["y"].shape)
         _check_order(rows := _joined(before, chunk, after))
-        at = rows["x"][len(before["x"]) if before else 0 :][: len(chunk["x"])]
+        at: Any = AtRows(np.arange(len(chunk["x"])) + (len(before["x"]) if before else 0))
         return smooth_in_memory(**rows, **self.arguments, at=at)
 
     def finish(

@@ -67,7 +67,8 @@ typedef struct kernsmooth_api {
 
     const char *(*status_name)(int status);
 
-    /* weights may be NULL. If at is NULL, the queries are x and q must be n. */
+    /* weights may be NULL. If at is NULL, the queries are the rows and q must be n. With past, a
+     * row then sees no later row, not even one at the same x. */
     int (*smooth)(const kernsmooth_options *options, int64_t n, const double *x, const double *y,
                   const double *weights, int64_t q, const double *at, int derivative, double *out);
 

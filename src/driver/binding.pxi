@@ -81,17 +81,20 @@ cdef int columns_chunk(void* context, Py_ssize_t index) noexcept nogil:
 cdef class Question:
     """What is asked, and where."""
 
-    cdef const double[::1] hi, lo, widths
+    cdef const double[::1] hi, lo, widths, visible
     cdef Request request
 
     def __cinit__(
-        self, const double[::1] hi, const double[::1] lo, const double[::1] widths, str quantity,
-        int derivative, bint extrapolate, double gap, double total,
+        self, const double[::1] hi, const double[::1] lo, const double[::1] widths, bint own,
+        const double[::1] visible, str quantity, int derivative, bint extrapolate, double gap,
+        double total,
     ):
         self.request.at = as_axis(hi, lo)
         check(0 <= derivative <= MAX_DEGREE and (widths is None or widths.shape[0] == hi.shape[0]))
-        self.hi, self.lo, self.widths = hi, lo, widths
-        self.request.widths = first(widths)
+        check(visible is None or visible.shape[0] == hi.shape[0])
+        self.hi, self.lo, self.widths, self.visible = hi, lo, widths, visible
+        self.request.widths, self.request.visible = first(widths), first(visible)
+        self.request.own = own
         self.request.quantity = <Quantity><int>QUANTITIES.index(quantity)
         self.request.derivative = derivative
         self.request.extrapolate, self.request.gap, self.request.total = extrapolate, gap, total

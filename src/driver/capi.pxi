@@ -8,6 +8,8 @@ cdef struct Handle:
     Smoother* smoother
     bint extrapolate
     double total  # of the weights, over the largest
+    bint own  # as in Request, for a single call
+    double* visible
 
 
 cdef const char* status_name(int status) noexcept nogil:
@@ -144,7 +146,7 @@ cdef int answer(
     cdef Tally tally = Tally(0, 0, 0)
     cdef Survey found
     cdef int status = 0
-    request.total = handle.total
+    request.total, request.own, request.visible = handle.total, handle.own, handle.visible
     if not 0 <= derivative <= smoother.plan.degree or smoother.plan.bare == (quantity == ESTIMATE):
         return KERNSMOOTH_BAD_OPTION
     if not 0 < q <= MOST_POINTS:
@@ -160,12 +162,27 @@ cdef int answer(
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)
 
 
+cdef int count_visible(Axis x, const double* weights, double** visible) noexcept nogil:
+    """For each row, the rows with weight up to it in the order of x. The caller frees them."""
+    cdef Py_ssize_t* order
+    cdef Py_ssize_t i, count = 0
+    cdef int status = new_order(&x, NULL, &order)
+    visible[0] = new_doubles(x.size)
+    status = status or (0 if visible[0] else KERNSMOOTH_NO_MEMORY)
+    if not status:
+        for i in range(x.size):
+            count += weights[order[i]] > 0
+            visible[0][order[i]] = count
+    free(order)
+    return status
+
+
 cdef int answer_once(
     const kernsmooth_options* options, int64_t n, const double* x, const double* y,
     const double* weights, int64_t q, const double* at, Quantity quantity, int derivative,
     double* out,
 ) noexcept nogil:
-    cdef Handle handle = Handle(NULL, False, 1)
+    cdef Handle handle = Handle(NULL, False, 1, False, NULL)
     cdef int status = open_samples(options, n, x, y, weights, False, &handle.smoother)
     if not status and (q < 0 or q > MOST_POINTS or q and not at and q != n):
         status = KERNSMOOTH_BAD_SIZE
@@ -173,11 +190,16 @@ cdef int answer_once(
         overlap(x, n, out, q) or overlap(y, n, out, q) or overlap(weights, n, out, q)
     ):
         status = KERNSMOOTH_OVERLAP
+    if not status and options.past and not at:
+        handle.own = not handle.smoother.rows  # no row is absent
+        if not handle.own:
+            status = count_visible(Axis(x, NULL, n), weights, &handle.visible)
     if not status:
         handle.extrapolate = options.extrapolate
         handle.total = 1.0 if y else total_weight(&handle.smoother.plan)
         status = answer(&handle, q, at if at else x, quantity, derivative, out)
     discard(handle.smoother)
+    free(handle.visible)
     return status
 
 

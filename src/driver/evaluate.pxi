@@ -23,7 +23,7 @@ cdef struct Asking:
 cdef inline Request new_request(
     Axis at, Quantity quantity, int derivative, bint extrapolate
 ) noexcept nogil:
-    return Request(at, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL)
+    return Request(at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL)
 
 
 cdef inline Asking asking(
@@ -50,10 +50,9 @@ cdef inline void add_tally(Tally* whole, const Tally* part) noexcept nogil:
 
 cdef int measure_chunk(void* context, Py_ssize_t index) noexcept nogil:
     cdef Asking* job = <Asking*>context
-    cdef const Plan* plan = &job.smoother.plan
     engine.measure_widths(
-        &plan.x, max(plan.neighbors, 1), plan.past, &job.request.at,
-        chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1), job.out,
+        &job.smoother.plan, &job.request, chunk_start(job.chunks, index),
+        chunk_start(job.chunks, index + 1), job.out,
     )
     return 0
 
@@ -151,10 +150,10 @@ cdef int ask_rows(
     double* out, Tally* tally, Runner* runner,
 ) noexcept nogil:
     """Answer these rows of the queries. With no positions, those rows are the samples."""
-    cdef double* copies[4]
+    cdef double* copies[5]
     cdef bint own = not request.at.hi
     cdef int i, status
-    copies[0] = copies[1] = copies[2] = NULL
+    copies[0] = copies[1] = copies[2] = copies[4] = NULL
     copies[3] = new_doubles(count)
     request.at.size = count
     status = (
@@ -162,6 +161,7 @@ cdef int ask_rows(
         or take(&request.at.hi, copies, rows, count, runner)
         or take(&request.at.lo, copies + 1, rows, count, runner)
         or take(&request.widths, copies + 2, rows, count, runner)
+        or take(&request.visible, copies + 4, rows, count, runner)
     )
     if own:
         request.at = smoother.plan.x
@@ -169,7 +169,7 @@ cdef int ask_rows(
         status or ask_by_sorting(smoother, request, ordered, copies[3], tally, runner)
         or move(copies[3], out, rows, count, False, runner)
     )
-    for i in range(4):
+    for i in range(5):
         free(copies[i])
     return status
 

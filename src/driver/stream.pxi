@@ -83,6 +83,7 @@ cdef class Past:
         cdef bint whole = x.size > SPARE_ROOM and 4 * (plan.x.size - start) < x.size
         cdef double* lows
         cdef Py_ssize_t old
+        cdef Request request
         cdef Axis at
         cdef int status = 0
         if whole or plan.x.size + x.size > self.capacity:
@@ -113,7 +114,9 @@ cdef class Past:
             at.lo = lows + old
         if whole and even_step(plan, 0):
             return self.answer_all(old, out, runner)
-        return ask_in_order(self.smoother, new_request(at, ESTIMATE, 0, False), out, tally, runner)
+        request = new_request(at, ESTIMATE, 0, False)
+        request.own = True
+        return ask_in_order(self.smoother, request, out, tally, runner)
 
     cdef int answer_all(self, Py_ssize_t old, double* out, Runner* runner) noexcept nogil:
         """At the earlier samples too, since a filter serves only whole series."""

@@ -36,9 +36,12 @@ cdef Py_ssize_t load_lanes(Job* job, Range run, Lanes* lanes) noexcept nogil:
     cdef double hi[LANES]
     cdef double lo[LANES]
     cdef double widths[LANES]
+    cdef double visible[LANES]
     cdef Py_ssize_t query = run.begin
     cdef int i
-    if size(run) > LANES and not lanes_set(at_most(load(at.hi + query + 1), load(at.hi + query))):
+    if size(run) > LANES and (
+        job.cuts_ties or not lanes_set(at_most(load(at.hi + query + 1), load(at.hi + query)))
+    ):
         queries.a.hi = load(at.hi + query)
         queries.a.lo = load(at.lo + query) if at.lo else splat(0)
         queries.bandwidth = load(job.widths + query) if job.widths else splat(0)
@@ -51,11 +54,15 @@ cdef Py_ssize_t load_lanes(Job* job, Range run, Lanes* lanes) noexcept nogil:
         for i in range(LANES):
             if size(run):
                 query = run.begin
-                run.begin = end_of_ties(at, query, run.end)
+                run.begin = query + 1 if job.cuts_ties else end_of_ties(at, query, run.end)
                 lanes.count += 1
             hi[i], lo[i], widths[i] = at.hi[query], point(at, query).lo, width_at(job, query)
             lanes.edges[i + 1] = run.begin
         queries.a.hi, queries.a.lo, queries.bandwidth = load(hi), load(lo), load(widths)
+    if job.cuts_ties:
+        for i in range(LANES):
+            visible[i] = visible_end(job, lanes.edges[min(i, lanes.count - 1)])
+        queries.visible = load(visible)
     if job.widths:
         queries.per_bandwidth = reciprocal(queries.bandwidth)
         job.bandwidth = highest_lane(queries.bandwidth)

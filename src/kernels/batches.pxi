@@ -113,6 +113,26 @@ cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
     )
 
 
+cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Patience* nearby) noexcept nogil:
+    """The direct sums merge ties. So they serve the queries up to the first that cuts one, from
+    the samples up to its row."""
+    cdef const Plan* whole = job.plan
+    cdef Py_ssize_t end, last = run.begin, stop = run.begin + 1
+    cdef Plan earlier
+    while last + 1 < min(run.end, run.begin + EDGED_QUERIES):
+        end = visible_end(job, last)
+        if end < whole.x.size and offset(&whole.x, end, point(job.at, last)) <= 0:
+            break
+        last += 1
+    if hide_later_rows(job, last, &earlier):
+        stop = answer_some(job, Range(run.begin, last + 1), NULL, nearby)
+    else:
+        job.out[run.begin] = NAN
+        job.tally.empty += 1
+    job.plan, job.cuts_ties = whole, True
+    return stop
+
+
 cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* nearby) noexcept nogil:
     """Try the cheapest way first."""
     cdef const Plan* plan = job.plan
@@ -122,11 +142,15 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* near
     cdef int attempt
     if not crowded(job, run):
         window = plain_window(job, Range(run.begin, end))
-        if plain_applies(job) and 0 < size(window) <= PLAIN_WINDOW and worth_trying(plain):
+        if plain and plain_applies(job) and 0 < size(window) <= PLAIN_WINDOW and (
+            worth_trying(plain)
+        ):
             stop = answer_plainly(job, &lanes, window)
             learn(plain, stop == end)
             if stop > run.begin:
                 return stop
+        if job.cuts_ties:
+            return answer_up_to_cut(job, run, nearby)
         if plan.kernel != GAUSSIAN:
             return answer_compact(job, run, &lanes, window)
         if job.gap < OUTSKIRTS * job.bandwidth and worth_trying(nearby) and (

@@ -52,7 +52,11 @@ cdef int equivalent_weights(
     cdef Py_ssize_t i, source = 0
     cdef Range window
     cdef Lanes lanes
+    cdef Plan earlier
     cdef Fit fit
+    if job.cuts_ties and not hide_later_rows(&job, query, &earlier):
+        tally.empty += 1
+        return 0
     load_lanes(&job, Range(query, query + 1), &lanes)
     if weigh(&job, &lanes, plan.x.size, &window, &fit) and defined(&job, &fit, 0, 1):
         for i in range(window.begin, window.end):
@@ -123,7 +127,7 @@ cdef bint answer_columns(
     cdef Fit fit
     # The weights cost as much as 65 columns, and a fast path as a window of 1,000 samples.
     i = min(1000 * y.columns // (65 + y.columns), COLUMN_WINDOW)
-    if not weigh(job, lanes, i, &shares.window, &fit):
+    if job.cuts_ties or not weigh(job, lanes, i, &shares.window, &fit):
         return False
     sound = fit.determined & stable(job, fit.variance)
     shares.undefined = choose(sound, splat(0), splat(NAN))

@@ -34,6 +34,8 @@ cdef inline Edges edges_from(
     if job.gap >= 0:
         earlier.middle = advance(x, Range(earlier.middle, x.size), a, -job.gap, 0)
         earlier.resume = advance_past(x, earlier.resume, a, job.gap)
+    elif job.cuts_ties:
+        earlier.middle = max(visible_end(job, query), earlier.middle)
     elif middle:
         earlier.middle = earlier.resume = advance_past(x, earlier.middle, a, 0)
     if plan.past:
@@ -55,7 +57,10 @@ cdef Edges edges_around(Job* job, Point a, double reach) noexcept nogil:
 
 
 cdef inline Edges edges_of(Job* job, Py_ssize_t query, double reach) noexcept nogil:
-    return edges_around(job, point(job.at, query), reach)
+    cdef Edges edges = edges_around(job, point(job.at, query), reach)
+    if job.cuts_ties:
+        edges.middle = edges.resume = edges.right = max(visible_end(job, query), edges.left)
+    return edges
 
 
 cdef inline Py_ssize_t samples_passed(Edges first, Edges last) noexcept nogil:

@@ -21,6 +21,7 @@ cdef struct Queries:
     # One to a lane, in ascending order.
     Points a
     vec bandwidth, per_bandwidth
+    vec visible  # if ties are cut, the number of samples that each may see
 
 
 cdef struct Terrain:
@@ -40,6 +41,8 @@ cdef struct Job:
     double* sums
     Tally* tally
     const double* widths
+    const double* visible
+    bint cuts_ties  # a query may see only the first of the samples at its position
     Quantity quantity
     int derivative
     double gap
@@ -89,7 +92,10 @@ cdef Job new_job(
     memset(&job, 0, sizeof(job))
     job.plan = plan
     job.at = &request.at
-    job.widths, job.watch = request.widths, request.watch
+    job.widths, job.visible, job.watch = request.widths, request.visible, request.watch
+    job.cuts_ties = plan.past and request.gap < 0 and (
+        request.visible != NULL or request.own and not plan.survey.step_min > 0
+    )
     job.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
     job.derivative, job.gap = request.derivative, request.gap
     job.out, job.sums, job.tally = out, request.sums, tally
@@ -144,6 +150,29 @@ cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
 
 cdef inline double width_at(const Job* job, Py_ssize_t query) noexcept nogil:
     return job.widths[query] if job.widths else job.plan.bandwidth
+
+
+cdef inline Py_ssize_t visible_end(const Job* job, Py_ssize_t query) noexcept nogil:
+    """Where the samples that a query may see end, if ties are cut."""
+    cdef Py_ssize_t count = job.plan.x.size
+    if job.visible:
+        return min(<Py_ssize_t>job.visible[query], count)
+    return max(count - (job.at.size - 1 - query), 0)
+
+
+cdef inline Range leading_queries(const Job* job, Range run, Py_ssize_t count) noexcept nogil:
+    """The first `count` queries of the run, and any further ones that share their answers."""
+    if job.cuts_ties:
+        return Range(run.begin, min(run.begin + count, run.end))
+    return leading_ties(job.at, run, 1, count)
+
+
+cdef bint hide_later_rows(Job* job, Py_ssize_t query, Plan* room) noexcept nogil:
+    """Give the job a plan that ends at the query's row. Returns whether it has a sample."""
+    room[0] = job.plan[0]
+    room.x.size = visible_end(job, query)
+    job.plan, job.cuts_ties, job.near = room, False, min(job.near, room.x.size)
+    return room.x.size > 0
 
 
 cdef int finish(Job* job) noexcept nogil:

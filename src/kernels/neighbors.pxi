@@ -30,17 +30,18 @@ cdef inline Py_ssize_t nearest_run(
 
 
 cdef void measure_widths(
-    const Axis* x, Py_ssize_t k, bint past, const Axis* at, Py_ssize_t begin, Py_ssize_t end,
-    double* widths,
+    const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* widths
 ) noexcept nogil:
     """For sorted samples and queries. A past with fewer than k samples counts whole."""
-    cdef Py_ssize_t i, edge = 0
+    cdef Job job = new_job(plan, request, NULL, NULL)
+    cdef const Axis* x = &plan.x
+    cdef Py_ssize_t i, edge = 0, k = max(plan.neighbors, 1)
     cdef double width
     cdef Point a
     for i in range(begin, end):
-        a = point(at, i)
-        if past:
-            edge = advance_past(x, edge, a, 0)
+        a = point(job.at, i)
+        if plan.past:
+            edge = visible_end(&job, i) if job.cuts_ties else advance_past(x, edge, a, 0)
             width = -offset(x, max(edge - k, 0), a)
         else:
             edge = nearest_run(x, k, edge, a)

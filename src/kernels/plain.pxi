@@ -24,6 +24,14 @@ cdef inline vec nearest_y(const Plan* plan, Points a, Py_ssize_t i, Py_ssize_t e
     return y
 
 
+cdef inline vec last_visible_y(const Plan* plan, const Queries* queries) noexcept nogil:
+    cdef double y[LANES]
+    cdef int i
+    for i in range(LANES):
+        y[i] = plan.y[max(<Py_ssize_t>lane(queries.visible, i), 1) - 1]
+    return load(y)
+
+
 cdef struct Plain:
     # What the sums of one vector of queries need to know.
     Queries queries
@@ -32,6 +40,7 @@ cdef struct Plain:
     double per_t
     double per_weight
     double gap
+    bint cuts_ties
 
 
 cdef inline void add_plain(
@@ -61,7 +70,11 @@ cdef inline void add_plain(
         if kernel == GAUSSIAN:
             weight[j] = keep(less(vabs(gap[j]), OUTSKIRTS * queries.bandwidth), weight[j])
         if plan.past:
-            weight[j] = keep(at_most(gap[j], splat(0)), weight[j])
+            weight[j] = keep(
+                less(splat(<double>i[j]), queries.visible) if plain.cuts_ties
+                else at_most(gap[j], splat(0)),
+                weight[j],
+            )
         if plain.gap >= 0:
             weight[j] = keep(less(splat(plain.gap), vabs(gap[j])), weight[j])
         if j and not whole:
@@ -138,8 +151,11 @@ cdef void estimate_plainly(
     cdef Py_ssize_t left = advance(&plan.x, window, first, 0, 0)
     cdef Plain plain
     cdef vec rise
-    plain.queries, plain.gap = queries[0], job.gap
-    plain.base = nearest_y(plan, queries.a, max(left - 1, window.begin), window.end)
+    plain.queries, plain.gap, plain.cuts_ties = queries[0], job.gap, job.cuts_ties
+    if job.cuts_ties:
+        plain.base = last_visible_y(plan, queries)
+    else:
+        plain.base = nearest_y(plan, queries.a, max(left - 1, window.begin), window.end)
     plain.query_t, plain.per_t, plain.per_weight = splat(0), job.per_bandwidth, job.per_weight
     if plan.degree == 0:
         rise = plain_of_degree(job, &plain, window, 0)

@@ -13,17 +13,20 @@ cdef inline int sign_of(Family family, double y) noexcept nogil:
 
 
 cdef void mark_runs(Plan* plan) noexcept nogil:
-    """For the first of each tie: where its run of one sign ends. It is negative for the sign 0."""
-    cdef Py_ssize_t i, begin, end = plan.x.size, run_end = end
+    """For each sample: where its run of one sign ends. If its tie has the sign 0 up to it, the
+    negative of where the tie ends."""
+    cdef Py_ssize_t i, begin, mixed, end = plan.x.size, run_end = end
     cdef int sign, later = 0
     while end > 0:
         begin = start_of_ties(&plan.x, end - 1, 0)
         sign = sign_of(plan.family, plan.y[begin])
-        for i in range(begin + 1, end):
-            sign *= sign_of(plan.family, plan.y[i]) == sign
+        mixed = begin
+        while sign and mixed < end and sign_of(plan.family, plan.y[mixed]) == sign:
+            mixed += 1
+        sign = sign if mixed == end else 0
         run_end = run_end if sign and sign == later else end
         for i in range(begin, end):
-            plan.runs[i] = run_end if sign else -end
+            plan.runs[i] = run_end if i < mixed else -end
         end, later = begin, sign
 
 
@@ -40,7 +43,7 @@ cdef void follow_signs(const Plan* plan, Range run, Point a, Signs* signs) noexc
     cdef int sign
     while size(run) > 0 and signs.roots <= plan.degree:
         end = max(min(max(plan.runs[run.begin], -plan.runs[run.begin]), run.end), run.begin + 1)
-        sign = sign_of(plan.family, plan.y[run.begin]) if plan.runs[run.begin] > 0 else 0
+        sign = sign_of(plan.family, plan.y[run.begin]) if plan.runs[end - 1] > 0 else 0
         if sign == 0 or signs.last != 0 and (sign != signs.last) != (signs.zeros & 1 == 1):
             signs.roots += 1
         signs.zeros, signs.last = 0 if sign else signs.zeros + 1, sign or signs.last
@@ -54,13 +57,17 @@ cdef void follow_signs(const Plan* plan, Range run, Point a, Signs* signs) noexc
 
 
 cdef double link_of_ties(const Plan* plan, Range run) noexcept nogil:
-    cdef double weight, successes = 0, failures = 0, unit = weight_unit(plan, run)
-    cdef Py_ssize_t i
-    for i in range(run.begin, run.end):
-        weight = plan.w[i] / unit if plan.w else 1.0
-        successes += weight * plan.y[i]
-        failures += weight * (1 - plan.y[i] if plan.family == BINOMIAL else 1.0)
-    return log(successes) - log(failures)
+    cdef Frame frame = frame_around(plan, run)
+    cdef double successes, failures
+    cdef vec sums[4]
+    frame.per_weight, frame.base = 1 / weight_unit(plan, run), 0
+    take_moments(plan, &frame, run, False, 2, sums)
+    failures, successes = lane_total(sums[0]), lane_total(sums[2])
+    if plan.family == BINOMIAL:
+        frame.base = 1
+        take_moments(plan, &frame, run, False, 2, sums)
+        failures = -lane_total(sums[2])
+    return log(max(successes, DBL_MIN)) - log(max(failures, DBL_MIN))
 
 
 cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* flat) noexcept nogil:

@@ -145,7 +145,7 @@ cdef inline vec slide_of_degree(
     cdef Plain plain
     cdef Sums sums
     cdef int j, k
-    plain.queries, plain.gap = track.lanes[v].queries, job.gap
+    plain.queries, plain.gap, plain.cuts_ties = track.lanes[v].queries, job.gap, job.cuts_ties
     plain.base, plain.per_weight = splat(track.frame.base), track.frame.per_weight
     plain.per_t = track.frame.per_radius
     plain.query_t = lanes_between(plain.queries.a, spread_point(track.frame.centre)) * plain.per_t
@@ -286,7 +286,7 @@ cdef Py_ssize_t slide(Job* job, Track* track, Range run) noexcept nogil:
     if plan.kernel == GAUSSIAN and not plan.past:
         track.edges[0].right = edges_of(job, part.end - 1, reach).right
     if shared <= SLIDING_WINDOW:
-        part = leading_ties(job.at, run, 1, PLAIN_RUN)
+        part = leading_queries(job, run, PLAIN_RUN)
         defer(job, part)
         return part.end
     part.end = lay_track(job, track, part)

@@ -143,7 +143,7 @@ cdef Py_ssize_t lay_track(Job* job, Track* track, Range run) noexcept nogil:
         if samples_passed(track.edges[track.vectors], closing) > TRACK_FRINGE:
             if track.vectors:
                 break
-            run = leading_ties(job.at, run, 1, 1)
+            run = leading_queries(job, run, 1)
             load_lanes(job, run, lanes)
             closing = track.edges[0]
         track.vectors += 1

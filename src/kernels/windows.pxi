@@ -80,6 +80,8 @@ cdef Range plain_window(Job* job, Range run) noexcept nogil:
         job.near = first_from(x, job.near, first, -radius)
     else:
         job.near = advance(x, Range(job.near, x.size), first, -radius, 0)
+    if job.cuts_ties:
+        return Range(job.near, max(visible_end(job, run.end - 1), job.near))
     radius = 0.0 if job.plan.past else radius_at(job, run.end - 1)
     return Range(job.near, advance_past(x, job.near, point(job.at, run.end - 1), radius))
 
