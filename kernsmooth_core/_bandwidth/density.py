@@ -16,6 +16,7 @@ from .._samples import Samples, read_positions
 from .choice import BandwidthChoice, Found, warn
 from .density_axes import choose_axes
 from .density_rules import SELECTORS, Problem
+from .near_ties import with_near_ties_joined
 from .progress import ticking
 from .summary import Summary, copies_as_weights, without_atoms
 
@@ -74,7 +75,8 @@ def choose(
 ) -> BandwidthChoice:
     one_of(name, method, tuple(SELECTORS))
     if unit.axes > 1:
-        found = choose_axes(samples.in_order(options.workers), method, options, tick)
+        samples = with_near_ties_joined(samples.in_order(options.workers))
+        found = choose_axes(samples, method, options, tick)
     else:
         found = _choose_one(samples, unit, method, options, bounds, period, tick)
     found = found.scaled(_kernel.from_gaussian(options.kernel))
@@ -95,12 +97,13 @@ def _choose_one(
     tick: Callable[[], object],
 ) -> Found:
     samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
+    samples = with_near_ties_joined(samples)
     samples = copies_as_weights(without_atoms(samples)) if method == "auto" else samples
     summary = Summary(samples.x, samples.weights)
     if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
         raise ValueError(
-            "x is constant, or 1 sample has all the weight, so there is no spread to choose a "
-            "bandwidth from. Give the bandwidth as a number."
+            "x is constant up to rounding, or 1 sample has all the weight, so there is no spread "
+            "to choose a bandwidth from. Give the bandwidth as a number."
         )
     # The named methods are their published formulas, which know no ends and no circle.
     ends = (bounds, period) if method == "auto" else (None, None)

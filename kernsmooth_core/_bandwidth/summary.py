@@ -89,14 +89,14 @@ class Summary:
             return 0.0
         shares = np.add.reduceat(self.shares, starts)
         # The gap between two crowded values tells more than one beside a stray.
-        crowded = shares >= _quantile_by_weight(shares, shares, 1 - ON_STEPS)
+        crowded = shares >= quantile_by_weight(shares, shares, 1 - ON_STEPS)
         if np.count_nonzero(crowded) >= FEWEST_STEPS:
             starts, shares = starts[crowded], shares[crowded]
         steps = self.x.take(starts).gaps()
-        return _quantile_by_weight(steps, np.minimum(shares[1:], shares[:-1]), 0.499)
+        return quantile_by_weight(steps, np.minimum(shares[1:], shares[:-1]), 0.499)
 
 
-def _quantile_by_weight(values: Floats, weights: Floats, p: float) -> float:
+def quantile_by_weight(values: Floats, weights: Floats, p: float) -> float:
     order = np.argsort(values)
     running = np.cumsum(weights[order])
     return float(values[order[np.searchsorted(running, running[-1] * p)]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _kernel, _periodic
 from .._arrays import Floats
+from .._bandwidth.near_ties import joined_near_ties
 from .._bandwidth.summary import Summary
 from .._cached import cached
 from .._coordinates import Coordinates
@@ -118,5 +119,5 @@ class Parzen(Estimate):
     @cached
     def resolution(self) -> float:
         """The step that the samples are rounded to, or 0."""
-        summary = Summary(self.positions, None)
+        summary = Summary(joined_near_ties(self.positions), None)
         return summary.resolution if summary.span else 0.0
