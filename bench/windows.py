@@ -3,7 +3,10 @@
 Usage: python bench/windows.py [--size N] [section ...]
 """
 
+import time
 from functools import partial
+from multiprocessing import get_context
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 from measure import Floats, errors, formula, heading, main, race, row, series, times
@@ -107,5 +110,31 @@ def columns(n: int) -> None:
         row(order, f"{ours / y.size * 1e9:.1f}", f"{loop / y.size * 1e9:.1f}", times(loop / ours))
 
 
+def band_cost(kernel: str, width: float, n: int) -> tuple[float, float]:
+    """Seconds of CPU, and the growth of the peak resident memory in bytes, in a fresh process."""
+    rng = np.random.default_rng(3)
+    x, y = rng.random(n), rng.normal(size=n)
+    ks.Regression(x[:200], y[:200], 0.1, period=1).interval(0.5)  # for the imports
+    fit = ks.Regression(x, y, width, kernel=kernel, period=1, workers=1)
+    before, start = getrusage(RUSAGE_SELF).ru_maxrss, time.process_time()
+    fit.interval()
+    return time.process_time() - start, (getrusage(RUSAGE_SELF).ru_maxrss - before) * 1024
+
+
+def circle(n: int) -> None:
+    sizes = n // 100, n // 10
+    names = (*(f"µs a sample, n = {size:,}" for size in sizes), "peak bytes a sample")
+    heading("A band at every sample, with `period`", "kernel", "bandwidth, periods", *names)
+    for kernel, width in (
+        *(("gaussian", width) for width in (1 / 16, 1 / 8, 1 / 4, 1)),
+        ("epanechnikov", 0.6),
+        ("tricube", 0.6),
+    ):
+        with get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
+            costs = [pool.apply(band_cost, (kernel, width, size)) for size in sizes]
+        speeds = (f"{cost[0] / size * 1e6:.1f}" for cost, size in zip(costs, sizes, strict=True))
+        row(kernel, f"{width:g}", *speeds, f"{costs[1][1] / sizes[1]:.0f}")
+
+
 if __name__ == "__main__":
-    main(__doc__, 2_000_000, rolling, widths, even, lowess, columns)
+    main(__doc__, 2_000_000, rolling, widths, even, lowess, columns, circle)

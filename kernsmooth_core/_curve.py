@@ -15,11 +15,15 @@ from ._cached import cached
 from ._coordinates import Coordinates, check_range
 from ._engine import Ask, Engine, Queries
 from ._options import Options
-from ._robust import bisquare
+from ._robust import Evidence, bisquare
 from ._samples import Samples
 from ._space import SpatialEngine
 from ._undefined import Tally
-from ._window import Bandwidth, window_for
+from ._window import Bandwidth, Neighbors, window_for
+
+# A Gaussian this many times narrower than the bandwidth ends about a bandwidth away: a mean with it
+# moves by less than UNMOVED for what lies further. That is ten times the engine's error.
+NARROWING, UNMOVED = 5, 1e-9
 
 # Positions; queries that a curve of the same samples has checked; some rows; or with None, all.
 Where = Coordinates | Queries | Rows | None
@@ -84,12 +88,40 @@ class Curve:
         samples = self.passes[0].samples
         fitted = np.empty(len(samples.y))
         self._solve(self._own, Ask(), fitted)
-        if (weights := bisquare(samples.y, fitted)) is None:
+        if (weights := bisquare(samples.y, fitted, self._evidence)) is None:
             return None
         if samples.weights is not None:
             weights *= samples.weights
         kept = np.flatnonzero(weights > 0)
         return self._pass(samples._replace(weights=weights).take(kept), kept)
+
+    def evidence(self) -> Evidence:
+        """Of the last pass, by the rows as they were given."""
+        kept, flat = self._evidence()
+        return Evidence(kept if self.rows is None else self.rows[kept], flat)
+
+    def _evidence(self) -> Evidence:
+        """y is flat where a local mean of random labels for its values is the sample's own label,
+        so that the sizes of the values play no part."""
+        samples, _, kept, _ = self.passes[-1]
+        _, values, counts = np.unique(samples.y, return_inverse=True, return_counts=True)
+        flat = counts[values] > 1
+        if flat.any():
+            options, width = self.options._replace(robust=0, degree=0), self.window.bandwidth
+            if self.window.neighbors:
+                width = Neighbors(min(self.window.neighbors, len(flat)))
+                options = options._replace(kernel="tricube")
+            elif options.kernel == "gaussian":
+                width = width / NARROWING ** max(np.ndim(width), 1)
+            labels, means = (
+                np.random.default_rng(0).random(len(counts))[values],
+                np.empty(len(flat)),
+            )
+            Curve(Samples(samples.x, labels, None), width, self.period, options).estimate(
+                None, Ask(), means
+            )
+            flat &= np.abs(means - labels) < UNMOVED
+        return Evidence(np.arange(len(flat)) if kept is None else kept, flat)
 
     def _solve(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
         first, *later = self.passes

@@ -1,12 +1,15 @@
 """What a curve's equivalent weights l say of it, without forming them where that is possible."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from . import _periodic
-from ._arrays import Floats, Rows
+from ._arrays import Flags, Floats, Rows
 from ._coordinates import Coordinates
 from ._curve import Curve
 from ._engine import Ask, Queries
+from ._folded import NARROWEST_GAUSSIAN, Folded, interpolated
 from ._undefined import Tally, combined
 
 
@@ -25,35 +28,45 @@ def equivalent_weights(curve: Curve, at: Coordinates, ask: Ask, out: Floats) -> 
 
 def variance(curve: Curve, at: Coordinates | None, out: Floats, derivative: int = 0) -> Tally:
     """Write sum(l**2) at each query."""
-    ask = Ask(derivative=derivative)
-    tally = curve.estimate(
-        at, Ask("leverage") if _overlaps(curve) else Ask("variance", derivative), out
-    )
-    if not curve.period:
-        return tally
-    # So far, two images of one sample count as two samples.
-    queries, present = curve.checked(curve.x if at is None else at)
-    if queries is None:
-        return tally
-    rows = np.arange(len(out)) if present is None else present
-    if _overlaps(curve):
-        roots, basis, smoothed = _smoothed_harmonics(curve, queries.at, ask)
-        out[rows] = ((smoothed @ (basis.T * roots**2 @ basis)) * smoothed).sum(axis=1)
-        return tally
-    for i in _seeing_twice(curve, queries.at):
-        weights = curve.equivalent_weights(queries.at.take(np.array([i])), ask)[0]
-        out[rows[i]] = weights @ weights
+    tally = curve.estimate(at, Ask("variance", derivative), out)
+    if curve.period:
+        join_images(curve, curve.x if at is None else at, out, derivative)
     return tally
+
+
+def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: int) -> None:
+    """Correct the engine's sum(l**2), in which two images of one sample count as two samples."""
+    assert curve.period
+    rows = np.flatnonzero(~np.isnan(variances))
+    at = _periodic.wrapped(at.take(rows), curve.period)
+    order = at.order(curve.options.workers)
+    at, rows = at.take(order), rows[order]
+    del order
+    if not len(rows) or not (twice := _seeing_twice(curve, at))[0].any():
+        return
+    seen, widths, folded = twice
+    if not seen.all():
+        at, rows = at.take(np.flatnonzero(seen)), rows[seen]
+    starts = at.starts_of_ties()
+    at = at.take(starts)
+
+    def exact(at: Coordinates, widths: Floats) -> Floats:
+        values: Floats = folded(at, widths, derivative)[0]
+        for i in np.flatnonzero(np.isnan(values)):
+            one = at.take(np.array([i]))
+            weights = curve.equivalent_weights(one, Ask(derivative=derivative))[0]
+            values[i] = np.einsum("i,i", weights, weights)
+        return values
+
+    values = _at_each(curve, exact, at, widths[starts] if curve.window.neighbors else widths)
+    variances[rows] = values.repeat(np.diff(starts, append=len(rows)))
 
 
 def degrees_of_freedom(curve: Curve) -> float:
     """The sum of each sample's weight in the estimate at its own x."""
-    samples, engine = curve.passes[-1][:2]
+    engine = curve.passes[-1].engine
     if engine.survey["w_min"] < 1e-300 * engine.survey["w_max"]:
         raise ValueError("weights differ by over 1e300 times, too much for degrees_of_freedom.")
-    if _overlaps(curve):
-        roots, basis, smoothed = _smoothed_harmonics(curve, samples.x, Ask())
-        return float(roots @ (basis * smoothed).sum(axis=1))
     first = curve.passes[0]
     x, own = first.samples.x, np.zeros(len(first.samples.y))
     ordered = first.engine.survey["ordered"] and not curve.period
@@ -68,31 +81,69 @@ def degrees_of_freedom(curve: Curve) -> float:
         own[waiting] = leverage * (weights[waiting] / source.engine.survey["w_max"])
         if not len(waiting := waiting[np.isnan(leverage)]):
             break
-    for i in _seeing_twice(curve, x):
-        row = i if curve.rows is None else curve.rows[i]
-        own[i] = curve.equivalent_weights(x.take(np.array([i])), Ask())[0][row]
+    starts = x.take(order).starts_of_ties()
+    shares = np.add.reduceat(own[order], starts)
+    if curve.period:
+        rows, joined = _own_shares(curve, x.take(order[starts]))
+        shares[rows] = joined
     # Where tied samples far outweigh the rest, the kernels overstate their share, which is 1.
-    shares = np.add.reduceat(own[order], x.take(order).starts_of_ties())
     return float(np.minimum(shares, 1).sum())
 
 
-def _overlaps(curve: Curve) -> bool:
-    wide = curve.period and curve.window.bandwidth > _periodic.OVERLAPPING_GAUSSIAN * curve.period
-    return bool(wide) and curve.options.kernel == "gaussian"
+def _own_shares(curve: Curve, places: Coordinates) -> tuple[Rows, Floats]:
+    """Which of the sorted, distinct x see a sample twice, and the weight there of their ties."""
+    seen, widths, folded = _seeing_twice(curve, places)
+    if not len(rows := np.flatnonzero(seen)):
+        return rows, np.empty(0)
+    at, (x, _, weights) = places.take(rows), curve.passes[-1].samples
+    shares = _at_each(curve, lambda at, widths: folded(at, widths, 0)[1], at, widths)
+    weights = None if weights is None else weights / weights.max()
+    shares *= np.bincount(places.count_up_to(x) - 1, weights, len(places.hi))[rows]
+    if len(doubtful := np.flatnonzero(np.isnan(shares))):
+        place = places.count_up_to(curve.passes[0].samples.x) - 1
+        for i in doubtful:
+            weights = curve.equivalent_weights(at.take(np.array([i])), Ask())[0]
+            weights = weights if curve.rows is None else weights[curve.rows]
+            shares[i] = weights[place == rows[i]].sum()
+    return rows, shares
 
 
-def _seeing_twice(curve: Curve, at: Coordinates) -> Rows:
-    if not curve.period:
-        return np.empty(0, np.intp)
-    x = curve.passes[-1].samples.x
-    return np.flatnonzero(_periodic.sees_twice(x, at, curve.period, curve.window, curve.options))
+def _at_each(
+    curve: Curve, function: Callable[[Coordinates, Floats], Floats], at: Coordinates, widths: Floats
+) -> Floats:
+    """A summary of l at sorted, distinct queries. For a Gaussian of one width, it is smooth."""
+
+    def at_one_width(at: Coordinates) -> Floats:
+        return function(at, widths.repeat(len(at.hi)))
+
+    if curve.window.neighbors:
+        return function(at, widths)
+    return (
+        interpolated(at_one_width, at) if curve.options.kernel == "gaussian" else at_one_width(at)
+    )
 
 
-def _smoothed_harmonics(curve: Curve, at: Coordinates, ask: Ask) -> tuple[Floats, Floats, Floats]:
-    """r and Q of `harmonics`, and for each query the z with l = r * (Q @ z)."""
-    samples, period, bandwidth = curve.passes[-1].samples, curve.period, curve.window.bandwidth
-    roots, basis = _periodic.harmonics(samples, period or 0, bandwidth)
-    smoothed = np.empty((len(at.hi), basis.shape[1]))
-    series = samples._replace(y=basis / roots[:, None])
-    Curve(series, bandwidth, period, curve.options._replace(robust=0)).estimate(at, ask, smoothed)
-    return roots, basis, smoothed
+def _seeing_twice(
+    curve: Curve, at: Coordinates
+) -> tuple[Flags, Floats, Callable[[Coordinates, Floats, int], Floats]]:
+    """Which sorted queries may see two images of a sample; the bandwidth, or with neighbours that
+    of each such query; and `Folded` for them.
+
+    It gives NaN for a Gaussian that is too narrow for it, which sees twice only across a gap.
+    """
+    assert curve.period
+    samples, period, options = curve.passes[-1].samples, curve.period, curve.options
+    each = curve.passes[0].engine.measured(Queries(at, ordered=True)).widths
+    widths = np.full(1, curve.window.bandwidth) if each is None else each
+    seen = np.broadcast_to(_periodic.sees_twice(samples, at, period, widths, options), len(at.hi))
+    widths, least = widths if each is None else each[seen], NARROWEST_GAUSSIAN * period
+    wide = widths[widths >= least]
+    folded = Folded(samples, period, wide.min(), options) if len(wide) and seen.any() else None
+
+    def answers(at: Coordinates, widths: Floats, derivative: int) -> Floats:
+        out, rows = np.full((2, len(widths)), np.nan), np.flatnonzero(widths >= least)
+        if folded and len(rows):
+            out[:, rows] = folded(at.take(rows), widths[rows], derivative)
+        return out
+
+    return seen, widths, answers

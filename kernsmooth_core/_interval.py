@@ -5,6 +5,8 @@ and Farrell, 2018).
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +18,13 @@ from ._bandwidth.series import Series
 from ._coordinates import Coordinates
 from ._curve import Curve
 from ._engine import Ask
+from ._kernel import Kernel
 from ._model import Model
-from ._noise import estimate_noise
+from ._noise import BORROWED, estimate_noise
+from ._options import Options
 from ._samples import Samples
 from ._undefined import Tally
-from ._window import Neighbors
+from ._window import Bandwidth, Neighbors
 
 NOISES = ("auto", "constant", "independent", "correlated")
 
@@ -29,7 +33,10 @@ NOISES = ("auto", "constant", "independent", "correlated")
 SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
 
 OVERDISPERSED = 3.0  # over the root of the degrees of freedom: two standard errors of a dispersion
-LEAST_FREEDOM = 3.0  # of a local variance, which leans on the pooled one where samples are few
+
+# Where samples fill a window, sum(l**2) is more than this, to the power of the number of axes, over
+# their count by the kernel's height. For a local mean it is 2/3 to 1, by the kernel.
+FILLED = 0.5
 
 
 class Wanted(NamedTuple):
@@ -114,12 +121,16 @@ class Intervals:
             bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
         higher = options._replace(degree=options.degree + 1)
         self._bandwidth, self._family = bandwidth, options.family
-        self._centre = Curve(samples, bandwidth, period, higher)
+        self._centre = _on_demand(samples, bandwidth, period, higher)
         if options.counts:
             sizes = np.ones(len(samples.y)) if sizes is None else sizes
             samples = samples._replace(y=pearson(Curve(samples, bandwidth, period, options), sizes))
         self._series = series = Series(samples, period, higher._replace(family="gaussian"))
-        self._plain = series.curve(bandwidth)
+        self._plain = _on_demand(series.samples, bandwidth, period, series.options)
+        self._crowd = None  # a window of neighbours always holds its share of the samples
+        if not isinstance(bandwidth, Neighbors):
+            counting = series.options._replace(degree=0)
+            self._crowd = _on_demand(Samples.of(samples.x, None), bandwidth, period, counting)
         self._noise = estimate_noise(series, bandwidth, options.robust, noise)
         variances = self._noise.variances
         if sizes is not None:  # over that which the family gives one trial
@@ -131,7 +142,8 @@ class Intervals:
         if variances is not None:
             if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
                 variances = variances * series.samples.weights
-            self._local = series.curve(bandwidth, series.samples._replace(y=variances))
+            noisy = series.samples._replace(y=variances)
+            self._local = _on_demand(noisy, bandwidth, period, series.options)
 
     def _ask(self, curve: Curve, at: Coordinates, ask: Ask) -> Floats:
         """With a column for each slope of a gradient, or else one."""
@@ -144,16 +156,13 @@ class Intervals:
         from scipy.special import stdtrit
 
         noise, derivative = self._noise, wanted.derivative
-        centre = self._ask(self._centre, at, Ask(derivative=derivative))
-        roughness = alike = self._ask(self._plain, at, Ask("variance", derivative))
-        if self._series.period:  # `alike` counts a sample's images apart, as the sum of noise does
-            _diagnostics.variance(self._plain, at, (roughness := alike.copy())[:, 0], derivative)
-        effective = 1 / (self._ask(self._plain, at, Ask("variance")) if derivative else roughness)
+        centre = self._ask(self._centre(), at, Ask(derivative=derivative))
+        roughness, alike, effective = self._roughness(at, derivative)
         variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
         if self._local:
-            variance = np.maximum(self._ask(self._local, at, Ask("noise", derivative)) / alike, 0)
+            variance = np.maximum(self._ask(self._local(), at, Ask("noise", derivative)) / alike, 0)
             spread = noise.spectrum.squares if noise.spectrum else 1
-            freedom = np.minimum(effective / spread + LEAST_FREEDOM, freedom)
+            freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
         squared = variance * roughness
         if noise.spectrum:
             squared *= noise.spectrum.factor(effective)
@@ -162,11 +171,33 @@ class Intervals:
         if wanted.simultaneous:
             defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
             tail = tail_for_all(wanted.level, self._angles(defined, wanted))
+        widened = squared * np.maximum(effective * self._least_roughness(at), 1)
         if self._family != "gaussian":
-            return np.array([centre, *_family.count_ends(self._family, centre, 1 / squared, tail)])
+            errors, *ends = _family.count_ends(self._family, centre, 1 / widened, tail)
+            return np.array([centre, errors * np.sqrt(squared / widened), *ends])
         unit = self._series.units[0]
-        half = -stdtrit(freedom, tail) * np.sqrt(squared + variance * wanted.prediction) * unit
+        half = -stdtrit(freedom, tail) * np.sqrt(widened + variance * wanted.prediction) * unit
         return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
+
+    def _roughness(self, at: Coordinates, derivative: int) -> tuple[Floats, Floats, Floats]:
+        """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the
+        effective number of samples."""
+        curve = self._plain()
+        roughness = alike = self._ask(curve, at, Ask("variance", derivative))
+        if curve.period:
+            _diagnostics.join_images(curve, at, (roughness := alike.copy())[:, 0], derivative)
+        of_value = self._ask(curve, at, Ask("variance")) if derivative else roughness
+        return roughness, alike, 1 / of_value
+
+    def _least_roughness(self, at: Coordinates) -> Floats:
+        """A fit across a gap can have a small variance, yet no sample shows the curve there. So a
+        query is known no better than from the samples near it, and with none, than from one."""
+        if self._crowd is None:
+            return np.zeros(1)
+        curve = self._crowd()
+        logs = self._ask(curve, at, Ask("log_density")) + _log_volume(curve)
+        least: Floats = np.exp(np.minimum(at.axes * math.log(FILLED) - logs, 0))
+        return least
 
     def _angles(self, at: Coordinates, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
@@ -187,6 +218,23 @@ class Intervals:
         chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
         angles: Floats = 2 * np.arcsin(np.minimum(chords / 2, 1))
         return angles
+
+
+def _on_demand(
+    samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
+) -> Callable[[], Curve]:
+    """A periodic curve holds many images of each sample. It is not kept, unless it took passes."""
+    if period and not options.robust:
+        return partial(Curve, samples, bandwidth, period, options)
+    curve = Curve(samples, bandwidth, period, options)
+    return lambda: curve
+
+
+def _log_volume(curve: Curve) -> float:
+    """Of the area under a kernel whose peak is 1."""
+    widths, axes = np.asarray(curve.window.bandwidth), curve.x.axes
+    scale = np.linalg.slogdet(widths)[1] / 2 if widths.ndim == 2 else np.log(widths).sum()
+    return float(scale) - axes * math.log(Kernel(curve.options.kernel)(0))
 
 
 def pearson(curve: Curve, sizes: Floats) -> Floats:

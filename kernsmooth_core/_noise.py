@@ -5,17 +5,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import Floats
+from ._arrays import Floats, Rows
 from ._bandwidth.series import LEAST_TURNS, Series
+from ._coordinates import Coordinates
 from ._correlation import Correlation, correlation_of
 from ._curve import Curve
 from ._engine import Ask
 from ._kernel import from_gaussian
 from ._robust import bisquare
+from ._samples import Samples
 from ._window import Neighbors
 
 # A narrower fit would follow correlated noise, and leave little of it in the residuals.
 LEAST_GAPS, LEAST_LAGS = 2, 8
+
+# A window's own residuals may be few or none, so its variance also rests on so many degrees of
+# freedom from the nearest rows. Those are the fewest with which Student's t has a variance.
+BORROWED = 3.0
+NEAREST_ROWS = 6  # that lend them: their residuals overlap, and count about half
+SPARE_ROWS = 2  # beyond the terms of the line that such a residual is taken from
+SPARSE = 0.05  # the leverage below which less than 1% of a variance is borrowed
+LEAST_FREE = 1e-8  # the share of its variance, below which a residual is mostly rounding
 
 LEAST_SLOPE = 0.1  # that pseudo-residuals are divided by
 CLIPPED = 0.99  # the quantile of the residuals' sizes, so that no outlier hides a correlation
@@ -60,7 +70,11 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
         bandwidth = max(bandwidth, min(least, series.period or math.inf))
     curve = series.curve(bandwidth)
     leverages = series.leverages(curve)
-    residuals = _robust_residuals(series, bandwidth, robust) if robust else series.residuals(curve)
+    y, residuals = (
+        _without_outliers(series, bandwidth, robust)
+        if robust
+        else (series.samples.y, series.residuals(curve))
+    )
     # The variance of a residual, over that of the noise.
     free = 1 - leverages
     if constant:
@@ -75,24 +89,50 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
     pooled = float(squares.sum()) / freedom
     if constant:
         return Noise(pooled, freedom, None, None)
-    # A row that sets its own estimate shows nothing of its noise, and takes the pooled variance.
-    variances = (squares + pooled * leverages**2) / (free + leverages**2)
+    # A row shows the less of its noise, the more it sets its own estimate. The squared leverages
+    # of a window sum to about 1.
+    lent, borrowed = pooled * leverages, BORROWED * leverages**2
+    if len(sparse := np.flatnonzero(leverages > SPARSE)):
+        lent[sparse] = np.fmax(lent[sparse], _nearby_variances(series, y, bandwidth, sparse))
+    variances = (squares + borrowed * lent) / (free + borrowed)
     if not (correlation and pooled):
         return Noise(pooled, freedom, variances, None)
     return Noise(pooled, freedom, variances, _spectrum(series, residuals, freedom, correlation))
 
 
-def _robust_residuals(series: Series, bandwidth: Any, passes: int) -> Floats:
-    """Huber's pseudo-residuals, whose plain smooth varies as the robust one does."""
+def _nearby_variances(series: Series, y: Floats, bandwidth: Any, rows: Rows) -> Floats:
+    """The noise round some rows, however sparse they are: how far the nearest rows lie from lines
+    through their own neighbours. A bend that so few samples cannot tell from noise counts too."""
+    x = series.samples.x
+    if x.axes > 1 and not isinstance(bandwidth, Neighbors):
+        widths = np.sqrt(bandwidth.diagonal()) if bandwidth.ndim == 2 else bandwidth
+        x = Coordinates(x.minus(x.take(rows[:1])) * (widths.min() / widths))
+    options = series.options._replace(kernel="uniform", degree=1, side="both", method="auto")
+    lines = Series(Samples(x, y, None), series.period, options)
+    curve = lines.curve(Neighbors(1 + x.axes + SPARE_ROWS))
+    free = 1 - lines.leverages(curve)
+    if not len(known := np.flatnonzero(free > LEAST_FREE)):
+        return np.zeros(len(rows))
+    squares = np.square(lines.residuals(curve)[known] * lines.units[0]) / free[known]
+    means = lines.with_options(degree=0)
+    curve = means.curve(Neighbors(NEAREST_ROWS), Samples(x.take(known), squares, None))
+    curve.estimate(x.take(rows), Ask(), out := np.empty(len(rows)))
+    return out
+
+
+def _without_outliers(series: Series, bandwidth: Any, passes: int) -> tuple[Floats, Floats]:
+    """y with its outliers drawn in, and Huber's pseudo-residuals, whose plain smooth varies as the
+    robust one does."""
     curve = Curve(series.samples, bandwidth, series.period, series.options._replace(robust=passes))
-    residuals = series.residuals(curve)
-    if (weights := bisquare(residuals, np.zeros(series.size))) is None:
-        return residuals
+    y, residuals = series.samples.y, series.residuals(curve)
+    if (weights := bisquare(y, y - residuals, curve.evidence)) is None:
+        weights = np.zeros(series.size)  # there is no noise, but for the rows that were rejected
+        weights[curve.evidence().kept] = 1
     slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
     local = series.with_options(degree=0).curve(bandwidth, series.samples._replace(y=slopes))
     # Where the noise is large against the cutoff, the fit has little hold on it.
     pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Ask()), LEAST_SLOPE)
-    return pseudo
+    return y - residuals * (1 - weights), pseudo
 
 
 def _spectrum(

@@ -16,8 +16,8 @@ FLAT_GAUSSIAN = 1.3
 # A compact kernel never gets flat, and costs two copies of the samples for each period it spans.
 WIDEST_COMPACT = 16
 
-# From this many periods on, the two sides of a Gaussian window meet with a weight above 2e-16.
-OVERLAPPING_GAUSSIAN = 1 / 12
+# Bandwidths from a Gaussian's centre, at which the product of two weights is 2e-16.
+GAUSSIAN_OVERLAP = 6
 
 LONGEST_PERIOD = 1e300
 MOST_BINS = 4096  # of the histogram that bounds the gaps
@@ -62,6 +62,10 @@ def reach_of(x: Coordinates, period: float, count: int, distinct: bool = False) 
     return float(needed.max() + 2) * period / bins
 
 
+def log_range(weights: Floats | None) -> float:
+    return 0.0 if weights is None else math.log(weights.max()) - math.log(weights.min())
+
+
 def with_images(
     samples: Samples, period: float, bandwidth: float, options: Options
 ) -> tuple[Samples, Rows]:
@@ -71,49 +75,39 @@ def with_images(
     """
     reach = bandwidth
     if options.kernel == "gaussian":
-        fall = 45 + math.log(len(samples.y))
-        if samples.weights is not None:
-            fall += math.log(samples.weights.max()) - math.log(samples.weights.min())
+        fall = 45 + math.log(len(samples.y)) + log_range(samples.weights)
         gap = reach_of(samples.x, period, options.degree + 1, distinct=True)
         reach = math.hypot(gap, math.sqrt(2 * fall) * bandwidth)
     limit = (period / 2 + reach) * (1 + 1e-12)
     most = math.ceil(limit / period + 0.5)
     shifts = np.arange(-most, most + 1) * period
     parts = [np.flatnonzero(np.abs(samples.x.hi + shift) <= limit) for shift in shifts]
-    rows = np.concatenate(parts)
-    images = samples.take(rows)
-    x = images.x.plus(np.repeat(shifts, [len(part) for part in parts]), exact=period > 2**52)
-    return images._replace(x=x), rows
+    rows, counts = np.concatenate(parts), [len(part) for part in parts]
+    del parts  # for a wide window, the images are most of the memory
+    x = shifted(samples.x.take(rows), np.repeat(shifts, counts), period)
+    weights = None if samples.weights is None else samples.weights.take(rows)
+    return Samples(x, samples.y.take(rows, axis=0), weights), rows
+
+
+def shifted(x: Coordinates, shifts: Floats | float, period: float) -> Coordinates:
+    """The images of wrapped positions, which lie whole periods away."""
+    return x.plus(shifts, exact=period > 2**52)
 
 
 def sees_twice(
-    x: Coordinates, at: Coordinates, period: float, window: Window, options: Options
+    samples: Samples, at: Coordinates, period: float, widths: Floats, options: Options
 ) -> Flags:
     """Which queries may give weight to two images of one sample."""
-    if options.kernel != "gaussian" or window.neighbors:
-        always = options.kernel == "gaussian" or 2 * window.bandwidth >= period
-        return np.full(
-            len(at.hi), always or (options.kernel == "uniform" and bool(window.neighbors))
-        )
-    distinct, count = np.unique(x.hi), options.degree + 1
+    if options.kernel != "gaussian":
+        return 2 * widths >= period * (1 - 1e-12)  # images are rounded
+    reach = math.sqrt(GAUSSIAN_OVERLAP**2 + 2 * log_range(samples.weights)) * widths
+    if reach.min() > period / 2:
+        return np.ones(len(widths), bool)
+    distinct, count = np.unique(samples.x.hi), options.degree + 1
     turns, places = np.divmod(
         np.searchsorted(distinct, at.hi) + np.array([[-count], [count - 1]]), len(distinct)
     )
     anchor = np.abs(distinct[places] + turns * period - at.hi).min(axis=0)
     # The two images of the sample opposite the query, against the lightest that the fit needs.
-    twice: Flags = np.hypot(anchor, 5 * window.bandwidth) > period / 2
+    twice: Flags = np.hypot(anchor, reach) > period / 2
     return twice
-
-
-def harmonics(samples: Samples, period: float, bandwidth: float) -> tuple[Floats, Floats]:
-    """All that a wide wrapped Gaussian sees of y: the roots r of the weights, and a matrix Q.
-
-    Its equivalent weights are w times a short Fourier series in x, so they are r times a
-    combination of Q's columns, which are orthonormal.
-    """
-    highest = math.ceil(2 * period / bandwidth)  # the next has the weight exp(-79)
-    angles = np.outer(samples.x.hi, np.arange(highest + 1) * (2 * np.pi / period))
-    weights = np.ones(len(angles)) if samples.weights is None else samples.weights
-    roots = np.sqrt(weights) / math.sqrt(weights.max())
-    series = np.hstack([np.cos(angles), np.sin(angles[:, 1:])])
-    return roots, np.linalg.qr(series * roots[:, None])[0]

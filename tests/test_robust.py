@@ -124,3 +124,60 @@ def test_degrees_of_freedom_count_the_passes_that_stand():
     options = {"kernel": "uniform", "degree": 0, "robust": 1}
     fit = ks.Regression([0, 0, 1, 1, 2, 2], [1, 1.2, 2, 2.2, 0, 50], 0.5, **options)
     assert fit.degrees_of_freedom == pytest.approx(3)
+
+
+def mostly_zeros(level, seed=0):
+    t = np.arange(2400.0)
+    truth = np.maximum(0, np.sin(t / 200) - level)
+    return t, truth, truth + np.random.default_rng(seed).normal(0, 0.02, 2400) * (truth > 0)
+
+
+@pytest.mark.parametrize("bandwidth", [10, ks.Neighbors(50), "auto"])
+@pytest.mark.parametrize("level", [-0.1, 0, 0.4, 0.9])
+@pytest.mark.parametrize("outliers", [[], [300], [900], range(5, 2400, 29)], ids=str)
+def test_constant_stretches_hide_no_outlier_and_cost_no_signal(outliers, level, bandwidth):
+    t, truth, y = mostly_zeros(level)
+    y[list(outliers)] = 100
+    assert_allclose(ks.smooth(t, y + 21.3, bandwidth, robust=3) - 21.3, truth, atol=0.04)
+
+
+@pytest.mark.parametrize("options", [{"period": 2400}, {"kernel": "biweight"}], ids=str)
+def test_constant_stretches_in_any_order_and_in_a_band(options):
+    t, truth, y = mostly_zeros(0.4)
+    y[300], rows = 100, np.random.default_rng(0).permutation(2400)
+    band = ks.Regression(t[rows], y[rows], 10, robust=3, **options).interval(t)
+    assert_allclose([band.estimate, band.lower, band.upper], 3 * [truth], atol=0.08)
+
+
+@pytest.mark.parametrize("bandwidth", [0.04, np.diag([0.04, 0.05]) ** 2, ks.Neighbors(30)], ids=str)
+def test_constant_regions_in_two_dimensions(bandwidth):
+    rng = np.random.default_rng(0)
+    x = rng.random((2000, 2))
+    truth = np.maximum(0, x[:, 0] - 0.7)
+    y = truth + rng.normal(0, 0.02, 2000) * (truth > 0)
+    y[:3] = 100
+    assert_allclose(ks.smooth(x, y, bandwidth, robust=3), truth, atol=0.05)
+
+
+@pytest.mark.parametrize("bandwidth", [2, 10, ks.Neighbors(9), ks.Neighbors(0.2), "auto"])
+@pytest.mark.parametrize("slope", [0, 2])
+def test_an_outlier_among_exact_values_is_rejected(slope, bandwidth):
+    x = np.arange(500.0)
+    assert_allclose(
+        ks.smooth(x, slope * x + 100 * (x == 99), bandwidth, robust=3), slope * x, 0, 1e-6
+    )
+
+
+@pytest.mark.parametrize("level", [0, 0.4])
+def test_constant_stretches_do_not_narrow_the_robust_default(level):
+    t, _, y = mostly_zeros(level)
+    clean = ks.Regression(t, y).bandwidth
+    y[[300, 900]] = 100
+    assert ks.Regression(t, y, robust=3).bandwidth == pytest.approx(clean, rel=0.25)
+
+
+def test_a_huge_outlier_hides_no_other():
+    t = np.arange(2400.0)
+    y = np.sin(t / 200) + np.random.default_rng(0).normal(0, 0.02, 2400)
+    y[[300, 900]] = 1e15, 50
+    assert_allclose(ks.smooth(t, y, 10, robust=3), np.sin(t / 200), atol=0.03)

@@ -9,7 +9,7 @@ from .._correlation import Correlation, correlation_of
 from .._curve import Curve
 from .._engine import Ask
 from .._kernel import from_gaussian
-from .._robust import bisquare
+from .._robust import bisquare, usual_size
 from .._window import Bandwidth, Neighbors
 from .choice import Found
 from .criteria import Errors, Scorer, Task, TooFewError, fair_aicc, leaving_out, loocv, minimise
@@ -115,8 +115,10 @@ def _without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Seri
     options = series.options._replace(robust=ROBUST_PASSES, kernel=kernel, degree=1)
     curve = Curve(series.samples, bandwidth, series.period, options)
     sizes = np.abs(series.residuals(curve))
-    sizes /= np.maximum(series.local_level(sizes), np.median(sizes) + 1e-300)
-    weights = bisquare(sizes, np.zeros(series.size))
+    if not (usual := usual_size(series.samples.y, sizes, curve.evidence)):
+        return series.take(np.sort(curve.evidence().kept))
+    sizes /= np.maximum(series.local_level(sizes), usual)
+    weights = bisquare(sizes, np.zeros(series.size), curve.evidence)
     return series if weights is None else series.take(np.flatnonzero(weights > 0))
 
 
