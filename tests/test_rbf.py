@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 import kernsmooth_core as ks
+from kernsmooth_core._rbf import algebra
 
 
 def basis(x, centers, widths, normalized=False):
@@ -116,3 +117,29 @@ def test_auto_does_not_swing_between_sparse_samples(seed, normalized):
     x = rng.normal(size=100)
     net = ks.RBFNetwork(x, np.sin(x) + rng.normal(0, 0.3, 100), 30, normalized=normalized)
     assert np.abs(net(np.linspace(x.min(), x.max(), 1000))).max() < 2.5
+
+
+@pytest.mark.parametrize("ridge", [0, 0.3])
+def test_short_steps_give_the_least_squares_fit_of_a_large_network(monkeypatch, ridge):
+    monkeypatch.setattr(algebra, "STEP_PRODUCTS", 2**19)
+    monkeypatch.setattr(algebra, "BLOCK_VALUES", 1)
+    rng = np.random.default_rng(0)
+    x, y, centers = rng.normal(size=(700, 4)), rng.normal(size=(700, 2)), rng.normal(size=(300, 4))
+    design = np.c_[basis(x, centers, 0.8), np.ones(700)]
+    terms = np.linalg.lstsq(
+        np.r_[design, ridge**0.5 * np.eye(300, 301)], np.r_[y, np.zeros((300, 2))], rcond=None
+    )[0]
+    assert_allclose(ks.RBFNetwork(x, y, centers, 0.8, ridge=ridge)(x), design @ terms, atol=1e-9)
+
+
+def test_centres_that_coincide_share_their_coefficient():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 200))
+    once, twice = (ks.RBFNetwork(x, y, [-1, 0.5] * copies, 1) for copies in (1, 2))
+    assert_allclose(twice.coefficients, np.tile(once.coefficients, 2) / 2, atol=1e-8)
+
+
+def test_k_means_finds_clusters():
+    rng, middles = np.random.default_rng(0), np.array([[0, 0], [50, 9], [90, -40]])
+    x = middles[:, None] + rng.normal(size=(3, 100, 2))
+    assert_allclose(ks.RBFNetwork(x.reshape(-1, 2), np.arange(300), 3).centers, x.mean(axis=1))

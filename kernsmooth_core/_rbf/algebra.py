@@ -3,14 +3,19 @@
 One call of LAPACK on the matrices of a large network takes minutes, and cannot be interrupted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from .._arrays import Floats
 
 STEP_PRODUCTS = 2**30  # multiplications to a step, about a twentieth of a second on one core
-PANEL = 64  # reflections that are applied together; LAPACK's usual block
+BLOCK_VALUES = 2**20  # of a tall matrix, that are held at once
+PANEL, INNER_PANEL = 128, 16  # reflections to a call of LAPACK, and that it applies together
+
+# Levenberg-Marquardt's first damping, over the largest squared column of the Jacobian.
+FIRST_DAMPING = 1e-3
+LEAST_GAIN, LEAST_STEP = 1e-10, 1e-12  # relative, in the squares and the values; there it ends
 
 
 def blocks(count: int, products_each: int) -> Iterator[slice]:
@@ -29,11 +34,10 @@ def product(left: Floats, right: Floats) -> Floats:
     return out
 
 
-def absorb(upper: Floats, rows: Floats) -> None:
-    """Turn the square triangle R of some matrix's QR into that of the matrix with these rows too.
+def _absorb(upper: Floats, rows: Floats) -> None:
+    """Turn the triangle R of a matrix's QR factorisation into that of the matrix with more rows.
 
-    `upper` may have more columns, which are right-hand sides. `rows` is left with zeros under the
-    triangle in effect, and holds under the right-hand sides what no solution can fit.
+    Columns beyond the square are right-hand sides. In those, `rows` is left with the residuals.
     """
     from scipy.linalg.lapack import dtpmqrt, dtpqrt
 
@@ -41,20 +45,84 @@ def absorb(upper: Floats, rows: Floats) -> None:
     for begin in range(0, size, PANEL):
         panel = slice(begin, end := min(begin + PANEL, size))
         upper[panel, panel], vectors, factor, _ = dtpqrt(
-            0, end - begin, upper[panel, panel], rows[:, panel]
+            0, min(end - begin, INNER_PANEL), upper[panel, panel], rows[:, panel]
         )
         for part in blocks(width - end, 2 * PANEL * len(rows)):
             top, bottom = upper[panel, end:][:, part], rows[:, end:][:, part]
             top[...], bottom[...], _ = dtpmqrt(0, vectors, factor, top, bottom, trans="T")
 
 
-def inverse(upper: Floats) -> Floats:
-    """Of a triangle, by back substitution a panel of rows at a time."""
+def rows_at_once(width: int) -> int:
+    return max(BLOCK_VALUES // width, 2 * PANEL)
+
+
+def triangle(parts: Iterable[Floats], size: int, sides: int) -> tuple[Floats, float]:
+    """Reduce a least-squares problem, which comes as blocks of the rows of [A, B] and is spoilt.
+
+    Returns [R, C], and the sum of squares by which |A X - B|**2 exceeds |R X - C|**2 for any X.
+    """
+    upper, squares = np.zeros((size, size + sides)), 0.0
+    for rows in parts:
+        _absorb(upper, rows)
+        squares += float(np.square(rows[:, size:]).sum())
+    return upper, squares
+
+
+def penalised(upper: Floats, roots: Floats) -> Floats:
+    """[R, C] of the same problem, with a penalty of (root * x)**2 on each unknown x."""
+    result, step = np.zeros(upper.shape), rows_at_once(upper.shape[1])
+    for begin in range(0, len(upper), step):
+        result[begin : begin + step, begin:] = upper[begin : begin + step, begin:]
+    for begin in range(0, len(upper), step):
+        part, corner = roots[begin : begin + step, None], result[begin:, begin:]
+        _absorb(corner, part * np.eye(len(part), corner.shape[1]))
+    return result
+
+
+def substitute(upper: Floats, sides: Floats, transposed: bool = False) -> Floats:
+    """Solve R X = sides, or R' X = sides, for the square R that `upper` begins with."""
     from scipy.linalg import solve_triangular
 
-    out = np.eye(len(upper))
-    for begin in reversed(range(0, len(upper), PANEL)):
-        panel, end = slice(begin, begin + PANEL), begin + PANEL
-        out[panel, end:] = -product(upper[panel, end:], out[end:, end:])
-        out[panel, begin:] = solve_triangular(upper[panel, panel], out[panel, begin:])
+    size, out = len(upper), np.empty(sides.shape)
+    matrix, starts = upper[:, :size].T if transposed else upper[:, :size], range(0, size, PANEL)
+    for begin in starts if transposed else reversed(starts):
+        panel = slice(begin, begin + PANEL)
+        known = slice(begin) if transposed else slice(begin + PANEL, None)
+        rest = sides[panel] - product(matrix[panel, known], out[known])
+        out[panel] = solve_triangular(
+            matrix[panel, panel], rest, lower=transposed, check_finite=False
+        )
     return out
+
+
+def least_squares(
+    squares: Callable[[Floats], float],
+    linearised: Callable[[Floats], Iterable[Floats]],
+    values: Floats,
+    steps: int,
+) -> Floats:
+    """Lower a sum of squared residuals by Levenberg-Marquardt, with Nielsen's rule for the damping.
+
+    `linearised` gives blocks of the rows of the Jacobian, with the residuals for a last column.
+    """
+    size, least = len(values), squares(values)
+    upper = triangle(linearised(values), size, 1)[0]
+    damping, growth = FIRST_DAMPING * np.einsum("ij,ij->j", upper, upper)[:-1].max(), 2.0
+    for _ in range(steps):
+        if not 0 < damping < np.inf:
+            break
+        damped = penalised(upper, np.full(size, np.sqrt(damping)))
+        step = substitute(damped, damped[:, size:])[:, 0]
+        if not LEAST_STEP * np.linalg.norm(values) < np.linalg.norm(step) < np.inf:
+            break
+        found = squares(values - step)
+        if not (gain := least - found) > 0:
+            damping, growth = damping * growth, 2 * growth
+            continue
+        share = gain / (np.square(damped[:, size]).sum() + damping * step @ step)  # of its promise
+        values, least = values - step, found
+        if gain < LEAST_GAIN * least:
+            break
+        damping, growth = damping * max(1 - (2 * share - 1) ** 3, 1 / 3), 2.0
+        upper = triangle(linearised(values), size, 1)[0]
+    return values

@@ -4,27 +4,30 @@ y has columns, and is standardised: so the ridge draws the network towards a con
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats
+from .._arrays import Floats, Rows
+from .._coordinates import Coordinates
 from . import algebra
 from .basis import Basis
 
-BLOCK_VALUES = 2**21  # of the design matrix, that are held at once
 # "auto" tries so many widths, from this share of the step between centres to the spread of x.
 WIDTHS_TRIED, NARROWEST = 12, 0.35
 
-# Directions this weak against the strongest are left out. Their coefficients would cancel.
-WEAKEST = 1e-11
+# Directions this weak against the whole design are left out. Their coefficients would cancel.
+WEAKEST = 3e-12
+FILTER_PASSES = 3  # each leaves at most 1e-5 of a direction that is only rounding
 
 CHOOSING_SAMPLES = 4096  # that centres, widths and restarts are chosen on; or 8 for each centre
+SEARCH_COST = 32  # of a coordinate in a search for the nearest, against a product of matrices
 LLOYD_STEPS = 20  # of k-means; centres need only be spread as the samples are
-RESTARTS, RESTART_STEPS, FINAL_STEPS = 24, 60, 300
+RESTARTS, RESTART_STEPS, FINAL_STEPS = 24, 100, 500
 RESTART_PARAMETERS = 300  # over all the restarts, so that a large network has few
 WIDTH_RANGE = 12.0  # in the logarithm, about the spread of x, for widths that are optimised
-MOST_JACOBIAN = 2**28  # values
+MOST_JACOBIAN = 2**28  # values, and as many in its triangle
 
 
 class Data(NamedTuple):
@@ -36,24 +39,49 @@ class Data(NamedTuple):
 
     def with_ties_in_order(self) -> "Data":
         """So that what is drawn from the rows does not depend on how they came."""
-        rows = np.lexsort((self.roots, *self.y.T, *self.x.T[::-1]))
+        return self.take(
+            Coordinates(np.c_[self.x, self.y[:, ::-1], self.roots]).order(self.workers)
+        )
+
+    def take(self, rows: Rows | slice) -> "Data":
         return self._replace(x=self.x[rows], y=self.y[rows], roots=self.roots[rows])
+
+    def parts(self, size: int) -> Iterator["Data"]:
+        return (self.take(slice(begin, begin + size)) for begin in range(0, len(self.x), size))
 
     def some(self, count: int, rng: np.random.Generator) -> "Data":
         count = max(CHOOSING_SAMPLES, 8 * count)
         if count >= len(self.x):
             return self
         rows = np.sort(rng.choice(len(self.x), count, replace=False))
-        ridge = self.ridge * count / len(self.x)
-        return Data(self.x[rows], self.y[rows], self.roots[rows], ridge, self.workers)
+        return self.take(rows)._replace(ridge=self.ridge * count / len(self.x))
+
+
+class Factors(NamedTuple):
+    """A least-squares problem as triangles [R, C]: plain, and with the ridge and a floor."""
+
+    plain: Floats
+    penalised: Floats
+    floor: float  # the penalty that keeps weak directions finite
+
+    def solve(self, sides: Floats, passes: int = FILTER_PASSES) -> Floats:
+        """With the weak directions left out.
+
+        The floor shrinks a direction of singular value s by s**2 / (s**2 + floor), and each pass
+        does so again. Unlike a singular value decomposition, that can be done in short steps.
+        """
+        terms = algebra.substitute(self.penalised, sides)
+        for _ in range(passes):
+            weak = algebra.substitute(self.penalised, self.floor * terms, transposed=True)
+            terms -= algebra.substitute(self.penalised, weak)
+        return terms
 
 
 class Solution(NamedTuple):
     basis: Basis
     terms: Floats  # a row for each function, then one for the intercept unless it is normalized
     squares: float  # of the residuals and the penalty
-    freedom: float
-    root: Floats  # of the covariance of the terms, over the variance of the noise
+    factors: Factors
 
 
 def _design(data: Data, basis: Basis, x: Floats) -> Floats:
@@ -61,24 +89,27 @@ def _design(data: Data, basis: Basis, x: Floats) -> Floats:
     return values if basis.normalized else np.c_[values, np.ones(len(values))]
 
 
+def _errors(data: Data, basis: Basis, terms: Floats) -> Floats:
+    sums = basis.sums(data.x, np.ascontiguousarray(terms[: len(basis.widths)]), data.workers)
+    errors: Floats = sums + (0 if basis.normalized else terms[-1]) - data.y
+    return errors
+
+
 def solve(data: Data, basis: Basis) -> Solution:
     """By a QR factorisation that takes the rows a block at a time."""
-    count, n = len(basis.widths), len(data.x)
+    count, columns = len(basis.widths), data.y.shape[1]
     size = count + (not basis.normalized)
-    step, upper = max(BLOCK_VALUES // size, 2 * size), np.empty((0, size + data.y.shape[1]))
-    for rows in (slice(begin, begin + step) for begin in range(0, n, step)):
-        block = np.c_[_design(data, basis, data.x[rows]), data.y[rows]] * data.roots[rows, None]
-        upper = np.asarray(np.linalg.qr(np.r_[upper, block], mode="r"))
-    matrix, targets = upper[:, :size], upper[:, size:]
-    if data.ridge:
-        matrix = np.r_[matrix, math.sqrt(data.ridge) * np.eye(count, size)]
-        targets = np.r_[targets, np.zeros((count, targets.shape[1]))]
-    left, values, right = np.linalg.svd(matrix, full_matrices=False)
-    rank = np.count_nonzero(values > WEAKEST * values[0])
-    terms = right[:rank].T @ (left[:, :rank].T @ targets / values[:rank, None])
-    squares = float(np.square(matrix @ terms - targets).sum())
-    freedom = float(np.square(left[: len(upper), :rank]).sum())
-    return Solution(basis, terms, squares, freedom, right[:rank].T / values[:rank])
+    parts = (
+        np.c_[_design(data, basis, part.x), part.y] * part.roots[:, None]
+        for part in data.parts(algebra.rows_at_once(size + columns))
+    )
+    plain, squares = algebra.triangle(parts, size, columns)
+    matrix, ridges = plain[:, :size], data.ridge * (np.arange(size) < count)
+    floor = WEAKEST**2 * float(np.einsum("ij,ij", matrix, matrix))
+    factors = Factors(plain, algebra.penalised(plain, np.sqrt(ridges + floor)), floor)
+    terms = factors.solve(factors.penalised[:, size:])
+    squares += np.square(algebra.product(matrix, terms) - plain[:, size:]).sum()
+    return Solution(basis, terms, float(squares + (ridges @ np.square(terms)).sum()), factors)
 
 
 def k_means(x: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -92,7 +123,7 @@ def k_means(x: Floats, count: int, rng: np.random.Generator) -> Floats:
         np.minimum(nearest, np.square(points - points[seeds[-1]]).sum(axis=1), out=nearest)
     centres, labels = points[seeds], None
     for _ in range(LLOYD_STEPS):
-        blocks = algebra.blocks(len(x), centres.size)
+        blocks = algebra.blocks(len(x), SEARCH_COST * centres.size)
         last, labels = labels, np.concatenate([vq(points[rows], centres)[0] for rows in blocks])
         if last is not None and (labels == last).all():
             break
@@ -108,28 +139,51 @@ def spread_of(x: Floats) -> float:
     return scale * math.sqrt((x / scale).var(axis=0).sum()) or 1.0
 
 
-def spacing(centres: Floats, x: Floats) -> float:
-    """The usual distance from a centre to the next."""
+def _nearest(points: Floats, count: int) -> tuple[Floats, Rows]:
+    """From each point to so many nearest, of which it is the first: the distances and the rows."""
     from scipy.spatial import KDTree
 
+    tree, steps = KDTree(points), algebra.blocks(len(points), SEARCH_COST * points.size)
+    distances, rows = zip(*(tree.query(points[s], range(1, count + 1)) for s in steps), strict=True)
+    return np.concatenate(distances), np.concatenate(rows)
+
+
+def spacing(centres: Floats, x: Floats) -> float:
+    """The usual distance from a centre to the next."""
     distinct, scale = np.unique(centres, axis=0), float(np.abs(centres).max())
     if len(distinct) < 2:
         return spread_of(x)
-    return scale * float(np.median(KDTree(distinct / scale).query(distinct / scale, [2])[0]))
+    return scale * float(np.median(_nearest(distinct / scale, 2)[0][:, 1]))
 
 
 def _midpoints(centres: Floats, x: Floats) -> Floats:
     """From each centre to the next few; on a line, across the widest gaps of the samples too."""
-    from scipy.spatial import KDTree
-
     points = centres / (float(np.abs(centres).max()) or 1.0)
-    nearest = KDTree(points).query(points, range(1, min(len(points), 4) + 1))[1]
+    nearest = _nearest(points, min(len(points), 4))[1]
     found = (centres[:, None] / 2 + centres[nearest] / 2).reshape(-1, x.shape[1])
     if x.shape[1] == 1:
         widest = np.argsort(np.diff(x[:, 0]))[-len(centres) :]
         found = np.r_[found, x[widest] / 2 + x[widest + 1] / 2]
     inside = (x.min(axis=0) <= found) & (found <= x.max(axis=0))
     return np.compress(inside.all(axis=1), found, axis=0)
+
+
+def _freedom_and_variances(data: Data, fit: Solution, points: Floats) -> tuple[float, Floats]:
+    """The degrees of freedom, and the variance at each point over that of the noise."""
+    size = len(fit.terms)
+    # Of the covariance. Squaring it doubles the passes, so one matches those of the fit.
+    root, step = fit.factors.solve(np.eye(size), passes=1), algebra.rows_at_once(size)
+
+    def variances(rows: Floats) -> Floats:
+        found: Floats = np.square(algebra.product(rows, root)).sum(axis=1)
+        return found
+
+    own = (fit.factors.plain[begin : begin + step, :size] for begin in range(0, size, step))
+    parts = np.split(points, range(step, len(points), step))
+    return (
+        sum(float(variances(rows).sum()) for rows in own),
+        np.concatenate([variances(_design(data, fit.basis, part)) for part in parts]),
+    )
 
 
 def best_width(data: Data, centres: Floats, normalized: bool) -> Floats:
@@ -143,9 +197,9 @@ def best_width(data: Data, centres: Floats, normalized: bool) -> Floats:
     between = _midpoints(centres, data.x)
     for width in widths:
         fit = solve(data, Basis(centres, np.full(len(centres), width), normalized))
-        room = n - fit.freedom - 2
-        penalty = 2 * (fit.freedom + 1) / room if room > 0.5 else math.inf
-        variances = np.square(_design(data, fit.basis, between) @ fit.root).sum(axis=1)
+        freedom, variances = _freedom_and_variances(data, fit, between)
+        room = n - freedom - 2
+        penalty = 2 * (freedom + 1) / room if room > 0.5 else math.inf
         penalty += math.log1p(np.maximum(variances - 1, 0).sum() / max(len(between), 1))
         scores.append(n * (math.log(fit.squares + 1e-20 * n) + penalty))
     good = np.array(scores) <= min(scores) + 2
@@ -154,8 +208,6 @@ def best_width(data: Data, centres: Floats, normalized: bool) -> Floats:
 
 def _descend(data: Data, start: Solution, steps: int) -> Solution:
     """Move the centres, the logarithms of the widths and the coefficients together."""
-    from scipy.optimize import least_squares
-
     (count, axes), (size, columns) = start.basis.centres.shape, start.terms.shape
     normalized, scale = start.basis.normalized, spread_of(data.x)
     cuts, root = [count * axes, count * (axes + 1)], math.sqrt(data.ridge)
@@ -166,44 +218,56 @@ def _descend(data: Data, start: Solution, steps: int) -> Solution:
         basis = Basis(scale * centres.reshape(count, axes), widths, normalized)
         return basis, terms.reshape(size, -1)
 
-    def residuals(values: Floats) -> Floats:
+    def squares(values: Floats) -> float:
         basis, terms = unpacked(values)
-        errors = (_design(data, basis, data.x) @ terms - data.y) * data.roots[:, None]
-        return np.concatenate([errors.ravel(), root * terms[:count].ravel()])
+        errors = _errors(data, basis, terms) * data.roots[:, None]
+        return float(np.square(errors).sum() + data.ridge * np.square(terms[:count]).sum())
 
-    def jacobian(values: Floats) -> Floats:
-        basis, terms = unpacked(values)
-        design = _design(data, basis, data.x)
-        # How each output moves with the logarithm of each function, and that with its parameters.
-        pulls = terms[:count].T - ((design @ terms)[..., None] if normalized else 0)
-        pulls = pulls * design[:, None, :count]
-        u = (data.x[:, None] - basis.centres) / basis.widths[:, None]
-        parts = (
-            pulls[..., None] * (u * (scale / basis.widths[:, None]))[:, None],
-            pulls * np.square(u).sum(axis=2)[:, None],
-            design[:, None, :, None] * np.eye(columns)[:, None],
-        )
-        rows = np.hstack([part.reshape(len(design) * columns, -1) for part in parts])
-        penalty = root * np.eye(count * columns, len(values), cuts[1])
-        return np.vstack([rows * data.roots.repeat(columns)[:, None], penalty])
+    def linearised(values: Floats) -> Iterator[Floats]:
+        """Blocks of rows of the Jacobian, with the residuals for a last column."""
+        (basis, terms), step = unpacked(values), algebra.rows_at_once(len(values))
+        for part in data.parts(max(step // columns, 1)):
+            design = _design(data, basis, part.x)
+            sums = design @ terms
+            # How each output moves with the logarithm of each function, and that with its
+            # parameters.
+            pulls = terms[:count].T - (sums[..., None] if normalized else 0)
+            pulls = pulls * design[:, None, :count]
+            u = (part.x[:, None] - basis.centres) / basis.widths[:, None]
+            blocks = (
+                pulls[..., None] * (u * (scale / basis.widths[:, None]))[:, None],
+                pulls * np.square(u).sum(axis=2)[:, None],
+                design[:, None, :, None] * np.eye(columns)[:, None],
+                sums - part.y,
+            )
+            rows = np.hstack([block.reshape(len(design) * columns, -1) for block in blocks])
+            yield rows * part.roots.repeat(columns)[:, None]
+        penalised = terms[:count].ravel() if data.ridge else np.empty(0)
+        for begin in range(0, len(penalised), step):
+            own = penalised[begin : begin + step]
+            yield root * np.c_[np.eye(len(own), len(values), cuts[1] + begin), own]
 
     first = np.r_[
         start.basis.centres.ravel() / scale, np.log(start.basis.widths / scale), start.terms.ravel()
     ]
-    tolerances = {"ftol": 1e-10, "xtol": 1e-12, "gtol": 1e-14}
     with np.errstate(all="ignore"):
-        found = least_squares(residuals, first, jacobian, max_nfev=steps, **tolerances)
-    return min(start, solve(data, unpacked(found.x)[0]), key=lambda fit: fit.squares)
+        found = algebra.least_squares(squares, linearised, first, steps)
+    return min(start, solve(data, unpacked(found)[0]), key=lambda fit: fit.squares)
+
+
+def check_jacobian(shape: tuple[int, ...], count: int, axes: int) -> None:
+    """Refuse to optimise so many centres for a y of this shape."""
+    parameters = count * (axes + 1 + shape[1])
+    if (size := max(math.prod(shape), parameters) * parameters) > MOST_JACOBIAN:
+        raise ValueError(
+            f"optimize=True needs a Jacobian of {size} values here; the limit is {MOST_JACOBIAN}. "
+            "Use fewer centers or samples."
+        )
 
 
 def optimise(data: Data, basis: Basis, rng: np.random.Generator) -> Solution:
     """From this start and from random ones, whose centres are drawn to where y stands out."""
     (count, axes), columns = basis.centres.shape, data.y.shape[1]
-    if data.y.size * count * (axes + 1 + columns) > MOST_JACOBIAN:
-        raise ValueError(
-            f"optimize=True needs a Jacobian of over {MOST_JACOBIAN} values here. Use fewer "
-            "centers or samples."
-        )
     some = data.some(count, rng)
     chances = np.abs(some.y).sum(axis=1) * some.roots + 1e-3
     best = _descend(some, solve(some, basis), RESTART_STEPS)
@@ -214,7 +278,7 @@ def optimise(data: Data, basis: Basis, rng: np.random.Generator) -> Solution:
         centres = some.x[rng.choice(len(some.x), count, replace=False, p=chances / chances.sum())]
         widths = spread_of(some.x) / count ** (1 / axes) * np.exp(rng.uniform(-2, 0.5, count))
         if restart % 2:  # keep half of the best so far, and move the rest to where it errs
-            errors = np.square(_design(some, best.basis, some.x) @ best.terms - some.y).sum(1)
+            errors = np.square(_errors(some, best.basis, best.terms)).sum(1)
             centres = some.x[
                 rng.choice(len(errors), count, p=(errors + 1e-300) / (errors + 1e-300).sum())
             ]

@@ -97,9 +97,20 @@ class RBFNetwork(Frozen):
             and np.diff(holes).any()
         ):
             raise ValueError("The columns of y miss different rows. Fit a network to each.")
-        samples = samples.cleaned(one_of("nan_policy", nan_policy, ("raise", "omit"))).in_order(
-            workers
-        )
+        samples = samples.cleaned(one_of("nan_policy", nan_policy, ("raise", "omit")))
+        if isinstance(centers, int | np.integer):
+            given, count = None, whole_number("centers", centers, 1, MOST_CENTERS)
+        else:
+            given = _read_centres(centers, unit)
+            count = whole_number("The number of centers", len(given.hi), 1, MOST_CENTERS)
+        if isinstance(bandwidth, str) and not is_duration(bandwidth):
+            one_of("bandwidth", bandwidth, ("auto",))
+            widths = None
+        else:
+            widths = _read_widths(bandwidth, count, unit)
+        if optimize:
+            fitting.check_jacobian(samples.y.reshape(len(samples.y), -1).shape, count, unit.axes)
+        samples = samples.in_order(workers)
         origin, random = samples.x.take(np.array([len(samples.y) // 2])), generator(rng, 0)
         values = samples.y.reshape(len(samples.y), -1)
         shares = (
@@ -116,21 +127,16 @@ class RBFNetwork(Frozen):
         distinct = data.x[samples.x.starts_of_ties()]
         if len(distinct) < len(data.x):
             data = data.with_ties_in_order()
-        if isinstance(centers, int | np.integer):
-            count = whole_number("centers", centers, 1, MOST_CENTERS)
+        if given is None:
             if count > len(distinct):
                 raise ValueError(f"centers is {count}, but x has {len(distinct)} distinct samples.")
             some = data.some(count, random).x
-            some = some if len(np.unique(some, axis=0)) >= count else distinct
+            some = some if len(Coordinates(some).starts_of_ties()) >= count else distinct
             centres = fitting.k_means(some, count, random)
         else:
-            centres = _points(_read_centres(centers, unit), origin)
-            whole_number("The number of centers", len(centres), 1, MOST_CENTERS)
-        if isinstance(bandwidth, str) and not is_duration(bandwidth):
-            one_of("bandwidth", bandwidth, ("auto",))
-            widths = fitting.best_width(data.some(len(centres), random), centres, normalized)
-        else:
-            widths = _read_widths(bandwidth, len(centres), unit)
+            centres = _points(given, origin)
+        if widths is None:
+            widths = fitting.best_width(data.some(count, random), centres, normalized)
         basis = Basis(centres, widths, normalized)
         fit = fitting.optimise(data, basis, random) if optimize else fitting.solve(data, basis)
         terms = (fit.terms * scale).reshape(-1, *samples.y.shape[1:])
