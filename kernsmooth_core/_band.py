@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import Floats
+from ._steps import in_steps
 
 
 class Band(NamedTuple):
@@ -42,7 +43,9 @@ def tail_for_all(level: float, angles: Floats) -> float:
     length, slopes = slopes[small].sum(), slopes[~small]
 
     def excess(z: float) -> float:
-        crossings = length * math.exp(-z * z / 2) / (2 * math.pi) + owens_t(z, slopes).sum()
+        crossings = (
+            length * math.exp(-z * z / 2) / (2 * math.pi) + in_steps(owens_t, z, slopes).sum()
+        )
         return float(ndtr(-z) + 2 * crossings - single)
 
     least = -ndtri(single)

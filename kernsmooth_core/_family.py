@@ -7,6 +7,7 @@ import numpy as np
 from ._arrays import Floats, as_values, missing, refuse
 from ._options import Options
 from ._samples import Samples
+from ._steps import in_steps
 from ._undefined import Tally
 
 SIZES = {"binomial": "trials", "poisson": "exposure"}
@@ -97,10 +98,10 @@ def count_ends(family: str, means: Floats, sizes: Floats, tail: float) -> tuple[
     lowest = counts + np.minimum(counts, 1) / 2
     if family == "binomial":
         rest = np.maximum(sizes - counts, 1e-9)
-        lower = special.betaincinv(lowest, rest + 0.5, tail)
-        upper = special.betainccinv(counts + 0.5, rest + np.minimum(rest, 1) / 2, tail)
+        lower = in_steps(special.betaincinv, lowest, rest + 0.5, tail)
+        upper = in_steps(special.betainccinv, counts + 0.5, rest + np.minimum(rest, 1) / 2, tail)
     else:
-        lower = special.gammaincinv(lowest, tail) / sizes
-        upper = special.gammainccinv(counts + 0.5, tail) / sizes
+        lower = in_steps(special.gammaincinv, lowest, tail) / sizes
+        upper = in_steps(special.gammainccinv, counts + 0.5, tail) / sizes
     errors = np.sqrt(variance(family, means) / sizes)
     return errors, np.minimum(lower, means), np.maximum(upper, means)

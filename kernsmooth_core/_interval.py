@@ -23,6 +23,7 @@ from ._model import Model
 from ._noise import BORROWED, estimate_noise
 from ._options import Options
 from ._samples import Samples
+from ._steps import in_steps, tree_order
 from ._undefined import Tally
 from ._window import Bandwidth, Neighbors
 
@@ -176,7 +177,8 @@ class Intervals:
             errors, *ends = _family.count_ends(self._family, centre, 1 / widened, tail)
             return np.array([centre, errors * np.sqrt(squared / widened), *ends])
         unit = self._series.units[0]
-        half = -stdtrit(freedom, tail) * np.sqrt(widened + variance * wanted.prediction) * unit
+        quantile = -in_steps(stdtrit, freedom, tail)
+        half = quantile * np.sqrt(widened + variance * wanted.prediction) * unit
         return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
 
     def _roughness(self, at: Coordinates, derivative: int) -> tuple[Floats, Floats, Floats]:
@@ -201,12 +203,10 @@ class Intervals:
 
     def _angles(self, at: Coordinates, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
-        from scipy.spatial import KDTree
-
         series, ask = self._series, Ask(derivative=wanted.derivative)
         if at.axes > 1:
             scales = np.ptp(series.samples.x.hi, axis=0)
-            at = at.take(KDTree(at.hi / np.where(scales > 0, scales, 1), leafsize=1).indices)
+            at = at.take(tree_order(at.hi / np.where(scales > 0, scales, 1)))
         else:
             at = (_periodic.wrapped(at, series.period) if series.period else at).sorted()
         paths = min(max(SIMULATED_VALUES // (series.size + at.hi.size), FEWEST_PATHS), MOST_PATHS)

@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._arrays import Floats, as_reals
 from ._options import one_of
+from ._steps import in_steps
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -109,9 +110,9 @@ def partial_moment(name: str, order: int, lower: Floats, upper: Floats, power: i
     sizes = np.minimum(np.abs([lower, upper]), 1 if name in SHAPES else 40)
     if name in SHAPES:
         inner, outer = SHAPES[name]
-        shares = betainc((order + 1) / inner, power * outer + 1, sizes**inner)
+        shares = in_steps(betainc, (order + 1) / inner, power * outer + 1, sizes**inner)
     else:
-        shares = gammainc((order + 1) / 2, power * sizes**2 / 2)
+        shares = in_steps(gammainc, (order + 1) / 2, power * sizes**2 / 2)
     result: Floats = moment(name, order, power) / 2 * ((-1) ** order * shares[0] + shares[1])
     return result
 

@@ -19,7 +19,6 @@ WIDEST_COMPACT = 16
 # Bandwidths from a Gaussian's centre, at which the product of two weights is 2e-16.
 GAUSSIAN_OVERLAP = 6
 
-LONGEST_PERIOD = 1e300
 MOST_BINS = 4096  # of the histogram that bounds the gaps
 
 
@@ -37,10 +36,6 @@ def from_zero(x: Coordinates, period: float) -> Coordinates:
 
 
 def periodic_window(window: Window, options: Options, period: float) -> Window:
-    if period > LONGEST_PERIOD:
-        raise ValueError(
-            f"period is over {LONGEST_PERIOD}, where images overflow: rescale it and x."
-        )
     if options.kernel == "gaussian":
         return window._replace(bandwidth=min(window.bandwidth, FLAT_GAUSSIAN * period))
     if window.bandwidth > WIDEST_COMPACT * period:

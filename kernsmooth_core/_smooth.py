@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ._arrays import Floats, check_out
-from ._axis import Distance
+from ._axis import Distance, Unit, read_queries
 from ._bandwidth import resolved
 from ._bandwidth.choice import BandwidthChoice
+from ._coordinates import check_range
 from ._family import read_counts
 from ._model import AtRows, Model
 from ._options import MAX_ROBUST, checked, whole_number
 from ._pandas import Labels, check_columns, labelled, labels_of, time_axis
 from ._samples import read_samples
 from ._undefined import report
-from ._window import Neighbors, Span, read_lengths
+from ._window import Neighbors, Span, read_lengths, selector_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -115,6 +116,8 @@ def smooth(
     check_columns(labels, "bandwidth", bandwidth)
     samples, unit = read_samples(x, y, weights)
     samples = read_counts(samples, options, trials, exposure)[0]
+    if options.robust or selector_of(bandwidth):
+        _check_queries(at, unit, options.nan_policy)
     width = resolved(samples, unit, bandwidth, period, options)[0]
     model = Model(samples, unit, *read_lengths(width, period, unit, options.kernel), options)
     return evaluate(model, at, options.derivative, labels, out, inputs)
@@ -160,7 +163,16 @@ def lowess(
     policies = nan_policy, undefined, extrapolate, "auto", workers
     options = checked(bandwidth, "tricube", 1, 0, "both", passes, *policies)
     labels, (samples, unit) = labels_of(x, y, weights=weights), read_samples(x, y, weights)
+    _check_queries(at, unit, options.nan_policy)
     return evaluate(Model(samples, unit, bandwidth, None, options), at, 0, labels)
+
+
+def _check_queries(at: object, unit: Unit, nan_policy: str) -> None:
+    """Refuse bad queries ahead of long work that does not need them."""
+    if at is not None:
+        queries = read_queries(at, unit)[0]
+        present = queries.hi[~queries.missing("at", nan_policy)]
+        check_range("at", queries, present.min(initial=0), present.max(initial=0))
 
 
 def evaluate(

@@ -48,11 +48,11 @@ def near_copies(samples: Samples) -> tuple[Rows, Floats]:
     """
     size = len(samples.y)
     y = samples.y.reshape(size, -1)
-    order = np.argsort(y[:, 0], kind="stable")
+    order = Coordinates(y[:, 0]).order(1)
     table = np.c_[samples.x.minus(samples.x.take(order[:1])), y][order]
     steps, spreads = (
         np.abs(np.diff(table, axis=0)),
-        np.diff(np.quantile(table, [0.1, 0.9], axis=0).T),
+        np.diff([np.quantile(column, [0.1, 0.9]) for column in table.T]),
     )
     rows = np.flatnonzero((steps <= ROUNDING * spreads.T).all(axis=1))
     continuous = np.count_nonzero(steps[:, samples.x.axes]) > max(size / 4, FEWEST_DISTINCT)

@@ -10,6 +10,8 @@ from ._axis import Unit, as_distance, as_length
 from ._pandas import is_duration
 from ._tags import tag_of
 
+LONGEST_PERIOD = 1e300  # its images are then still finite
+
 
 class Neighbors:
     """A bandwidth that adapts: at each query, the distance to the k-th nearest sample.
@@ -100,11 +102,21 @@ def restored_bandwidth(state: dict[str, Any]) -> Any:
     return Neighbors(state["neighbors"]) if state["neighbors"] else state["bandwidth"]
 
 
+def read_period(period: object, unit: Unit) -> float | None:
+    """In the unit of x."""
+    length = None if period is None else as_distance("period", period, unit)
+    if length and length > LONGEST_PERIOD:
+        raise ValueError(
+            f"period is over {LONGEST_PERIOD}, where images overflow: rescale it and x."
+        )
+    return length
+
+
 def read_lengths(
     bandwidth: object, period: object, unit: Unit, kernel: str
 ) -> tuple[Bandwidth, float | None]:
     """The bandwidth and the period, in the unit of x."""
-    length = None if period is None else as_distance("period", period, unit)
+    length = read_period(period, unit)
     if isinstance(bandwidth, Neighbors):
         return bandwidth, length
     if unit.axes == 1:

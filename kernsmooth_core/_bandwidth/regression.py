@@ -16,7 +16,7 @@ from .._model import column_groups, refuse_leaks
 from .._options import Options, check_axes, checked, one_of, switch
 from .._pandas import labels_of
 from .._samples import Samples, read_samples
-from .._window import Neighbors
+from .._window import Neighbors, read_period
 from .automatic import automatic, shared_correlation
 from .choice import BandwidthChoice, Found, warn
 from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise
@@ -129,7 +129,7 @@ def choose(
         raise ValueError('groups is for the method "loocv", and cannot go with gap.')
     if method == "plugin" and (neighbors or options.past):
         raise ValueError('"plugin" is a formula for a fixed bandwidth and side="both".')
-    length = None if period is None else as_distance("period", period, unit)
+    length = read_period(period, unit)
     options = options._replace(side="past") if method == "forward" else options
     refuse_leaks(options, None, length)
     check_axes(unit.axes, options, period)

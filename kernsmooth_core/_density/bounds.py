@@ -59,6 +59,14 @@ def _read_box(bounds: Any, unit: Unit) -> Coordinates | None:
     return Coordinates(ends.T.copy()) if np.isfinite(ends).any() else None
 
 
+def check_bounds(axes: int, boundary: str, period: float | None) -> None:
+    """Refuse what bounds cannot go with, whatever the bandwidth."""
+    if period:
+        raise ValueError("bounds cannot go with period: a circle has no ends.")
+    if axes > 1 and boundary != "reflect":
+        raise ValueError('In several dimensions, bounds need boundary="reflect".')
+
+
 def outside(bounds: Coordinates, x: Coordinates) -> Flags:
     """A missing position is not."""
     beyond = (x.hi <= bounds.hi[0]) | (x.hi >= bounds.hi[1])
@@ -89,10 +97,8 @@ def distribution_of(
         raise ValueError(
             "bounds cannot go with Neighbors: that density does not integrate to 1 within any."
         )
-    if several and (boundary != "reflect" or np.ndim(bandwidth) == 2):
-        raise ValueError(
-            'In several dimensions, bounds need boundary="reflect" and a bandwidth for each axis.'
-        )
+    if np.ndim(bandwidth) == 2:
+        raise ValueError("bounds need a bandwidth for each axis, not a matrix.")
     width = np.diff(bounds.hi, axis=0)[0] if several else float(bounds.gaps()[0])
     if boundary != "reflect":
         parzen = Parzen(samples, min(bandwidth, FLAT_KERNEL * width), None, options)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .._arrays import Floats, as_reals, missing, refuse
-from .._axis import Distance, Unit, as_distance, read_queries
+from .._axis import Distance, Unit, read_queries
 from .._band import Band, checked_level
 from .._bandwidth.choice import BandwidthChoice
 from .._bandwidth.density import choose
@@ -21,8 +21,8 @@ from .._pandas import Labels, check_columns, is_duration, kind_of, labelled, lab
 from .._results import as_positions, for_user, shown, stated
 from .._samples import Samples, read_positions
 from .._smoothing import Smoothing
-from .._window import Neighbors, read_lengths, restored_bandwidth
-from .bounds import BOUNDARIES, distribution_of, outside, read_bounds
+from .._window import Neighbors, read_lengths, read_period, restored_bandwidth
+from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
 from .interval import interval
 from .parzen import Distribution
@@ -105,9 +105,9 @@ class Density(Smoothing):
         given, unit = read_positions(x, weights)
         check_axes(unit.axes, options, period)
         ends = read_bounds(bounds, unit)
-        length = None if period is None else as_distance("period", period, unit)
-        if ends is not None and length:
-            raise ValueError("bounds cannot go with period: a circle has no ends.")
+        length = read_period(period, unit)
+        if ends is not None:
+            check_bounds(unit.axes, boundary, length)
         # With nothing to choose or to check here, the engine's own pass over the samples will do.
         plain = ends is None and not isinstance(bandwidth, str)
         samples = given if plain else given.cleaned(nan_policy)

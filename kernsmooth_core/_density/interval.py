@@ -15,6 +15,7 @@ from .._band import tail_for_all
 from .._coordinates import Coordinates
 from .._curve import Curve
 from .._engine import Ask
+from .._steps import in_steps
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen
 
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
@@ -72,8 +73,8 @@ def count_interval(centre: Floats, unit: Any, trials: Any, tail: float) -> tuple
     count, trials = centre / unit, np.where(trials > 0, trials, MANY_TRIALS)
     trials = np.maximum(trials, count + 1)
     rest = trials - count + 0.5
-    lower = betaincinv(np.maximum(count + np.minimum(count, 1) / 2, 1e-9), rest, tail)
-    upper = betainccinv(count + 0.5, rest, tail)
+    lower = in_steps(betaincinv, np.maximum(count + np.minimum(count, 1) / 2, 1e-9), rest, tail)
+    upper = in_steps(betainccinv, count + 0.5, rest, tail)
     return (
         centre,
         unit * np.sqrt(count * (1 - count / trials)),

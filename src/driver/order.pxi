@@ -146,6 +146,9 @@ cdef int order_rows(
         return KERNSMOOTH_NO_MEMORY
     for i in range(axis.size):
         room[i] = Keyed(sort_key(axis.hi[i * axes]), i)
+        if i % CHUNK == CHUNK - 1 and interruption(runner):
+            free(room)
+            return INTERRUPTED
     job.axis, job.axes, job.runner = axis, axes, runner
     job.order = order
     job.items, job.spare = room + axis.size, room

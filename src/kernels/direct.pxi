@@ -85,24 +85,29 @@ cdef inline vec take_logarithms(
     cdef Kernel kernel = job.plan.kernel
     cdef vec heaviest[MAX_TERMS]
     cdef vec gap, level, lighter
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, start
     cdef int j
     for j in range(degree + 1):
         heaviest[j] = splat(-INFINITY)
-    for i in range(job.source_count):
-        level = splat(job.sources[i].level)
-        gap = lanes_between(spread_point(job.sources[i].x), queries.a)
-        if kernel == GAUSSIAN:
-            level += log_gaussian(centre, job.sources[i].x)
-        else:
-            level = choose(supported(kernel, vabs(gap), queries.bandwidth), level, splat(-INFINITY))
-        if bars_some(job):
-            level = choose(barred(job, gap), splat(-INFINITY), level)
-        job.weights[i] = level
-        for j in range(degree + 1):
-            lighter = vmin(heaviest[j], level)
-            heaviest[j] = vmax(heaviest[j], level)
-            level = lighter
+    for start from 0 <= start < job.source_count by LONG_PASS:
+        if start and halted(job):
+            break
+        for i in range(start, min(start + LONG_PASS, job.source_count)):
+            level = splat(job.sources[i].level)
+            gap = lanes_between(spread_point(job.sources[i].x), queries.a)
+            if kernel == GAUSSIAN:
+                level += log_gaussian(centre, job.sources[i].x)
+            else:
+                level = choose(
+                    supported(kernel, vabs(gap), queries.bandwidth), level, splat(-INFINITY)
+                )
+            if bars_some(job):
+                level = choose(barred(job, gap), splat(-INFINITY), level)
+            job.weights[i] = level
+            for j in range(degree + 1):
+                lighter = vmin(heaviest[j], level)
+                heaviest[j] = vmax(heaviest[j], level)
+                level = lighter
     level = splat(0)
     for j in range(degree + 1):
         level = choose(less(splat(-INFINITY), heaviest[j]), heaviest[j], level)

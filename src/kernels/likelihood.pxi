@@ -292,6 +292,8 @@ cdef inline void likelihood_of_degree(
     cdef Point a
     cdef bint flat
     cdef int i
+    if halted(job):
+        return
     take_weights(job, queries, scale)
     start_basis(job, queries, scale, &basis)
     for i in range(1, degree):

@@ -175,6 +175,8 @@ cdef void add_samples(Job* job, Range run) noexcept nogil:
             add_sample(job, ties.begin)
         else:
             add_ties(job, ties)
+        if not job.source_count & (LONG_PASS - 1) and halted(job):
+            job.failed, job.capacity = True, 0
 
 
 cdef void reverse_sources(Job* job, Py_ssize_t first) noexcept nogil:
