@@ -69,6 +69,35 @@ def test_child_finishes_the_call_that_another_thread_was_in(module, function, ca
 
 
 @posix
+def test_fork_comes_between_two_steps_of_a_networks_algebra():
+    done = script("""
+        import os, sys, threading, time, numpy as np
+        x, inside, places = np.linspace(0, 1, 50), threading.Event(), []
+        ks.RBFNetwork(x, x, 5)
+
+        def pause(frame, *_):
+            if frame.f_code.co_name == "qr" and not inside.is_set():
+                inside.set()
+                time.sleep(0.2)
+
+        def work():
+            sys.setprofile(pause)
+            ks.RBFNetwork(x, x, 5)
+
+        (thread := threading.Thread(target=work)).start()
+        inside.wait()
+        frames = sys._current_frames
+        sys._current_frames = lambda: places.append(frames()) or places[-1]
+        if os.fork() == 0:
+            print(places[-1][thread.ident].f_code.co_name, flush=True)
+            os._exit(0)
+        os.wait()
+        thread.join()
+    """)
+    assert (done.stdout, done.stderr.count("Traceback")) == ("give_way\n", 0)
+
+
+@posix
 def test_child_is_told_of_a_stream_that_was_half_updated():
     place = "kernsmooth_core._stream", "_append"
     assert "when the process forked" in fork_at(*place, CALLS["stream"])

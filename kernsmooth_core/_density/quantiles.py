@@ -21,13 +21,18 @@ class Quantiles:
             self._ends = ends.plus(np.array([-1, 1]) * parzen.reach).clipped(self._ends)
 
     def __call__(self, p: Floats) -> Coordinates:
-        order = np.argsort(p)  # so that the queries are sorted too
+        order = Coordinates(p).order(1)  # so that the queries are sorted too
         index = np.clip(np.searchsorted(self._shares, p[order]) - 1, 0, len(self._shares) - 2)
         steps = np.empty(len(p))
         for begin in range(0, len(p), BLOCK):
             block = slice(begin, begin + BLOCK)
             steps[block] = self._steps(index[block], p[order[block]])
-        points = self._knots.take(index).plus(steps).clipped(self._bounds).take(np.argsort(order))
+        points = (
+            self._knots.take(index)
+            .plus(steps)
+            .clipped(self._bounds)
+            .take(Coordinates(order.astype(np.float64)).order(1))
+        )
         rows = np.flatnonzero((p == 0) | (p == 1))
         return points.replaced(rows, self._ends.take(p[rows].astype(np.intp)))
 

@@ -1,6 +1,7 @@
 """Dense linear algebra in short steps, between which Python sees Ctrl-C.
 
 One call of LAPACK on the matrices of a large network takes minutes, and cannot be interrupted.
+It uses NumPy alone: SciPy has its own BLAS, whose waiting threads slow those of NumPy's.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -8,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from .._arrays import Floats
+from .._fork import give_way
 
 STEP_PRODUCTS = 2**30  # multiplications to a step, about a twentieth of a second on one core
 BLOCK_VALUES = 2**20  # of a tall matrix, that are held at once
-PANEL, INNER_PANEL = 128, 16  # reflections to a call of LAPACK, and that it applies together
+PANEL = 64  # reflections that are applied together; LAPACK's usual block
 
 # Levenberg-Marquardt's first damping, over the largest squared column of the Jacobian.
 FIRST_DAMPING = 1e-3
@@ -21,7 +23,9 @@ LEAST_GAIN, LEAST_STEP = 1e-10, 1e-12  # relative, in the squares and the values
 def blocks(count: int, products_each: int) -> Iterator[slice]:
     """Cut so many rows or columns into steps."""
     size = max(STEP_PRODUCTS // max(products_each, 1), 1)
-    return (slice(begin, begin + size) for begin in range(0, count, size))
+    for begin in range(0, count, size):
+        give_way()
+        yield slice(begin, begin + size)
 
 
 def product(left: Floats, right: Floats) -> Floats:
@@ -39,21 +43,25 @@ def _absorb(upper: Floats, rows: Floats) -> None:
 
     Columns beyond the square are right-hand sides. In those, `rows` is left with the residuals.
     """
-    from scipy.linalg.lapack import dtpmqrt, dtpqrt
-
     size, width = upper.shape
     for begin in range(0, size, PANEL):
+        give_way()
         panel = slice(begin, end := min(begin + PANEL, size))
-        upper[panel, panel], vectors, factor, _ = dtpqrt(
-            0, min(end - begin, INNER_PANEL), upper[panel, panel], rows[:, panel]
-        )
+        packed, scales = np.linalg.qr(np.vstack([upper[panel, panel], rows[:, panel]]), mode="raw")
+        # The vectors of the reflections are the identity over the triangle, and these below it.
+        head, vectors = np.split(packed, [end - begin], axis=1)
+        upper[panel, panel] = np.triu(head.T)
+        coupling = np.eye(len(head)) + scales[:, None] * np.tril(vectors @ vectors.T, -1)
+        mixing = np.linalg.solve(coupling, np.diag(scales))
         for part in blocks(width - end, 2 * PANEL * len(rows)):
             top, bottom = upper[panel, end:][:, part], rows[:, end:][:, part]
-            top[...], bottom[...], _ = dtpmqrt(0, vectors, factor, top, bottom, trans="T")
+            shift = mixing @ (top + vectors @ bottom)
+            top -= shift
+            bottom -= vectors.T @ shift
 
 
 def rows_at_once(width: int) -> int:
-    return max(BLOCK_VALUES // width, 2 * PANEL)
+    return max(BLOCK_VALUES // width, 4 * PANEL)
 
 
 def triangle(parts: Iterable[Floats], size: int, sides: int) -> tuple[Floats, float]:
@@ -81,17 +89,14 @@ def penalised(upper: Floats, roots: Floats) -> Floats:
 
 def substitute(upper: Floats, sides: Floats, transposed: bool = False) -> Floats:
     """Solve R X = sides, or R' X = sides, for the square R that `upper` begins with."""
-    from scipy.linalg import solve_triangular
-
     size, out = len(upper), np.empty(sides.shape)
     matrix, starts = upper[:, :size].T if transposed else upper[:, :size], range(0, size, PANEL)
     for begin in starts if transposed else reversed(starts):
         panel = slice(begin, begin + PANEL)
         known = slice(begin) if transposed else slice(begin + PANEL, None)
         rest = sides[panel] - product(matrix[panel, known], out[known])
-        out[panel] = solve_triangular(
-            matrix[panel, panel], rest, lower=transposed, check_finite=False
-        )
+        way = slice(None, None, -1 if transposed else 1)  # an upper triangle needs no pivoting
+        out[panel] = np.linalg.solve(matrix[panel, panel][way, way], rest[way])[way]
     return out
 
 

@@ -139,16 +139,18 @@ cdef int order_rows(
 ) noexcept nogil:
     """Write the rows in the order of their positions, each of which is so many values."""
     cdef Keyed* room = <Keyed*>new_array(2 * axis.size * sizeof(Keyed))
+    cdef const double* values = axis.hi
     cdef Sorting job
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, start
     cdef int status
     if not room:
         return KERNSMOOTH_NO_MEMORY
-    for i in range(axis.size):
-        room[i] = Keyed(sort_key(axis.hi[i * axes]), i)
-        if i % CHUNK == CHUNK - 1 and interruption(runner):
+    for start from 0 <= start < axis.size by CHUNK:
+        if start and interruption(runner):
             free(room)
             return INTERRUPTED
+        for i in range(start, min(start + CHUNK, axis.size)):
+            room[i] = Keyed(sort_key(values[i * axes]), i)
     job.axis, job.axes, job.runner = axis, axes, runner
     job.order = order
     job.items, job.spare = room + axis.size, room
