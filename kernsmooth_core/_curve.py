@@ -188,7 +188,7 @@ class Curve:
     def checked(self, at: Where) -> tuple[Queries | None, Rows | None]:
         """The queries that are not missing, if any, and their places if those are not all."""
         if isinstance(at, Queries):
-            return at, None
+            return (at if len(at.at.hi) else None), None
         if isinstance(at, Coordinates):
             return self._checked(at)
         queries, places = self._checked(self.x if at is None else self.x.take(at))
@@ -224,9 +224,9 @@ class Curve:
             sums[slice(None) if rows is None else rows] = engine.partial_sums(queries)
         return sums
 
-    def equivalent_weights(self, at: Coordinates, ask: Ask) -> tuple[Floats, Tally]:
+    def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
         """The weight of each row in the estimate at one checked query; NaN if there is none."""
-        size, query = len(self.x.hi), self.passes[0].engine.measured(Queries(at, ordered=True))
+        size, query = len(self.x.hi), self.passes[0].engine.measured(query)
         for source in reversed(self.passes):
             weights, tally = source.engine.equivalent_weights(query, ask._replace(extrapolate=True))
             if not any(tally):

@@ -13,7 +13,7 @@ from ._folded import NARROWEST_GAUSSIAN, Folded, interpolated
 from ._undefined import Tally, combined
 
 
-def equivalent_weights(curve: Curve, at: Coordinates, ask: Ask, out: Floats) -> Tally:
+def equivalent_weights(curve: Curve, at: Coordinates | None, ask: Ask, out: Floats) -> Tally:
     """Write l for each query to a row of `out`."""
     queries, rows = curve.checked(at)
     out.fill(np.nan)
@@ -21,7 +21,7 @@ def equivalent_weights(curve: Curve, at: Coordinates, ask: Ask, out: Floats) -> 
         return Tally()
     tallies = []
     for i, row in enumerate(range(len(out)) if rows is None else rows):
-        out[row], tally = curve.equivalent_weights(queries.at.take(np.array([i])), ask)
+        out[row], tally = curve.equivalent_weights(queries.take(np.array([i])), ask)
         tallies.append(tally)
     return combined(tallies)
 
@@ -53,7 +53,7 @@ def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: in
     def exact(at: Coordinates, widths: Floats) -> Floats:
         values: Floats = folded(at, widths, derivative)[0]
         for i in np.flatnonzero(np.isnan(values)):
-            one = at.take(np.array([i]))
+            one = Queries(at.take(np.array([i])), ordered=True)
             weights = curve.equivalent_weights(one, Ask(derivative=derivative))[0]
             values[i] = np.einsum("i,i", weights, weights)
         return values
@@ -72,7 +72,7 @@ def degrees_of_freedom(curve: Curve) -> float:
     ordered = first.engine.survey["ordered"] and not curve.period
     order = waiting = np.arange(len(own)) if ordered else x.order(curve.options.workers)
     for source in reversed(curve.passes):  # where a pass has no estimate, the one before stands
-        queries = first.engine.measured(Queries(x.take(waiting), ordered=True))
+        queries = first.engine.measured(Queries(x.take(waiting), True, own=curve.options.past))
         source.engine.estimate(queries, Ask("leverage"), leverage := np.empty(len(waiting)))
         weights = np.zeros(len(own))
         weights[slice(None) if source.kept is None else source.kept] = (
@@ -81,7 +81,7 @@ def degrees_of_freedom(curve: Curve) -> float:
         own[waiting] = leverage * (weights[waiting] / source.engine.survey["w_max"])
         if not len(waiting := waiting[np.isnan(leverage)]):
             break
-    starts = x.take(order).starts_of_ties()
+    starts = np.arange(len(own)) if curve.options.past else x.take(order).starts_of_ties()
     shares = np.add.reduceat(own[order], starts)
     if curve.period:
         rows, joined = _own_shares(curve, x.take(order[starts]))
@@ -102,7 +102,7 @@ def _own_shares(curve: Curve, places: Coordinates) -> tuple[Rows, Floats]:
     if len(doubtful := np.flatnonzero(np.isnan(shares))):
         place = places.count_up_to(curve.passes[0].samples.x) - 1
         for i in doubtful:
-            weights = curve.equivalent_weights(at.take(np.array([i])), Ask())[0]
+            weights = curve.equivalent_weights(Queries(at.take(np.array([i])), True), Ask())[0]
             weights = weights if curve.rows is None else weights[curve.rows]
             shares[i] = weights[place == rows[i]].sum()
     return rows, shares

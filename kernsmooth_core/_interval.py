@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import _core, _diagnostics, _family, _periodic
+from . import _core, _diagnostics, _family
 from ._arrays import Floats
 from ._band import Band, tail_for_all
 from ._bandwidth.series import Series
 from ._coordinates import Coordinates
 from ._curve import Curve
-from ._engine import Ask
+from ._engine import Ask, Queries
 from ._kernel import Kernel
 from ._model import Model
 from ._noise import BORROWED, estimate_noise
@@ -68,7 +68,8 @@ class Bands:
     """For every column of a model. `sizes` are the trials or the exposure."""
 
     def __init__(self, model: Model, sizes: Floats | None, noise: str) -> None:
-        self._model, self._columns, axes = model, dict[int, Intervals](), model.unit.axes
+        self._model, axes = model, model.unit.axes
+        self._columns: dict[int, tuple[Curve, Intervals]] = {}
         if axes > 1 and noise == "correlated":
             raise ValueError(
                 'noise="correlated" is for one dimension, where samples have an order.'
@@ -79,10 +80,10 @@ class Bands:
                 f"{_core.most_curved_axes} columns of x, not {axes}. Use degree=0."
             )
         y = model.samples.y.reshape(len(model.samples.y), -1)
-        for _, columns in model.curves:
+        for curve, columns in model.curves:
             for column in range(y.shape[1]) if columns is None else columns:
                 samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
-                self._columns[column] = Intervals(samples, sizes, model, noise)
+                self._columns[column] = curve, Intervals(samples, sizes, model, noise)
 
     def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
         model, derivative = self._model, wanted.derivative
@@ -94,9 +95,11 @@ class Bands:
             len(estimate), math.prod(model.slopes(derivative)), math.prod(columns)
         )
         parts, lost = np.full((4, *flat.shape), np.nan), 0
-        for column, intervals in self._columns.items():
+        for column, (curve, intervals) in self._columns.items():
             rows = np.flatnonzero(np.isfinite(flat[..., column]).all(axis=1))
-            found = intervals(points.take(rows), wanted)
+            if (queries := curve.checked(rows if at is None else at.take(rows))[0]) is None:
+                continue
+            found = intervals(queries, wanted)
             sound = np.isfinite(found).all(axis=(0, 2))
             parts[..., column][:, rows[sound]] = found[:, sound]
             lost += int(np.count_nonzero(~sound))
@@ -146,13 +149,13 @@ class Intervals:
             noisy = series.samples._replace(y=variances)
             self._local = _on_demand(noisy, bandwidth, period, series.options)
 
-    def _ask(self, curve: Curve, at: Coordinates, ask: Ask) -> Floats:
+    def _ask(self, curve: Curve, queries: Queries, ask: Ask) -> Floats:
         """With a column for each slope of a gradient, or else one."""
-        out = np.empty(at.hi.shape if ask.derivative else len(at.hi))
-        curve.estimate(at, ask, out)
+        out = np.empty(queries.at.hi.shape if ask.derivative else len(queries.at.hi))
+        curve.estimate(queries, ask, out)
         return out if out.ndim == 2 else out[:, None]
 
-    def __call__(self, at: Coordinates, wanted: Wanted) -> Floats:
+    def __call__(self, at: Queries, wanted: Wanted) -> Floats:
         """The centres, their standard errors, and the two ends."""
         from scipy.special import stdtrit
 
@@ -181,35 +184,35 @@ class Intervals:
         half = quantile * np.sqrt(widened + variance * wanted.prediction) * unit
         return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
 
-    def _roughness(self, at: Coordinates, derivative: int) -> tuple[Floats, Floats, Floats]:
+    def _roughness(self, at: Queries, derivative: int) -> tuple[Floats, Floats, Floats]:
         """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the
         effective number of samples."""
         curve = self._plain()
         roughness = alike = self._ask(curve, at, Ask("variance", derivative))
         if curve.period:
-            _diagnostics.join_images(curve, at, (roughness := alike.copy())[:, 0], derivative)
+            _diagnostics.join_images(curve, at.at, (roughness := alike.copy())[:, 0], derivative)
         of_value = self._ask(curve, at, Ask("variance")) if derivative else roughness
         return roughness, alike, 1 / of_value
 
-    def _least_roughness(self, at: Coordinates) -> Floats:
+    def _least_roughness(self, at: Queries) -> Floats:
         """A fit across a gap can have a small variance, yet no sample shows the curve there. So a
         query is known no better than from the samples near it, and with none, than from one."""
         if self._crowd is None:
             return np.zeros(1)
         curve = self._crowd()
         logs = self._ask(curve, at, Ask("log_density")) + _log_volume(curve)
-        least: Floats = np.exp(np.minimum(at.axes * math.log(FILLED) - logs, 0))
+        least: Floats = np.exp(np.minimum(at.at.axes * math.log(FILLED) - logs, 0))
         return least
 
-    def _angles(self, at: Coordinates, wanted: Wanted) -> Floats:
+    def _angles(self, at: Queries, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
         series, ask = self._series, Ask(derivative=wanted.derivative)
-        if at.axes > 1:
+        if (x := at.at).axes > 1:
             scales = np.ptp(series.samples.x.hi, axis=0)
-            at = at.take(tree_order(at.hi / np.where(scales > 0, scales, 1)))
+            at = at.take(tree_order(x.hi / np.where(scales > 0, scales, 1)))
         else:
-            at = (_periodic.wrapped(at, series.period) if series.period else at).sorted()
-        paths = min(max(SIMULATED_VALUES // (series.size + at.hi.size), FEWEST_PATHS), MOST_PATHS)
+            at = at.take(x.order(series.options.workers))._replace(ordered=True)
+        paths = min(max(SIMULATED_VALUES // (series.size + x.hi.size), FEWEST_PATHS), MOST_PATHS)
         noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
         curves = (series.curve(self._bandwidth, series.samples._replace(y=y)) for y in noises)
         errors = np.array([self._ask(curve, at, ask).T.ravel() for curve in curves])

@@ -178,11 +178,12 @@ class Regression(Smoothing):
                 "Local likelihood is not linear in y, so it has no equivalent weights."
             )
         queries, shape = model.queries(a)
-        at = model.samples.x if queries is None else queries
         weights: Floats = self._diagnose(
-            lambda curve, out: _diagnostics.equivalent_weights(curve, at, model.ask(order), out),
+            lambda curve, out: _diagnostics.equivalent_weights(
+                curve, queries, model.ask(order), out
+            ),
             shape,
-            len(at.hi),
+            math.prod(shape),
             len(model.samples.y),
         )
         model.per_second(weights, order)

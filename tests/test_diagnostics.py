@@ -14,11 +14,11 @@ RNG = np.random.default_rng(0)
 X, Y, W = RNG.uniform(0, 24, 150).round(1), RNG.normal(size=150), RNG.integers(0, 4, 150)
 
 
-def assert_summaries_match_the_weights(fit, x, at):
+def assert_summaries_match_the_weights(fit, at):
     weights = fit.equivalent_weights(at)
     known = np.abs(weights).sum(axis=1) < 1000  # beyond, the rounding of x shows
     assert_allclose(fit.effective_samples(at)[known], 1 / (weights[known] ** 2).sum(1), rtol=1e-9)
-    own = sum(np.nan_to_num(fit.equivalent_weights(a)[i]) for i, a in enumerate(x))
+    own = np.nansum(fit.equivalent_weights(None).diagonal())
     assert fit.degrees_of_freedom == pytest.approx(own, rel=1e-9)
 
 
@@ -34,7 +34,7 @@ def test_on_hostile_designs(seed, design, kernel):
     present = n if options["weights"] is None else np.count_nonzero(options["weights"])
     bandwidth = 1.0 if seed % 3 else ks.Neighbors(int(present ** rng.random()))
     fit = ks.Regression(x, x, bandwidth, undefined="nan", extrapolate=True, **options)
-    assert_summaries_match_the_weights(fit, x, at)
+    assert_summaries_match_the_weights(fit, at)
     for a in rng.choice(at, 3):
         answer = formula(x, x, bandwidth, a, **options)
         if answer.variance < 3.9:
@@ -66,7 +66,7 @@ def test_images_of_a_sample_count_as_one(kernel, bandwidth, robust, degree):
     fit = ks.Regression(X, Y, bandwidth, **options)
     at = np.linspace(-3, 30, 12)
     assert_allclose(fit.equivalent_weights(at) @ Y, fit(at), atol=1e-10)
-    assert_summaries_match_the_weights(fit, X, at)
+    assert_summaries_match_the_weights(fit, at)
 
 
 def test_query_opposite_a_lone_cluster_sees_each_sample_once():
@@ -87,7 +87,7 @@ def test_weights_give_the_estimate_and_its_derivative():
 def test_one_dominant_weight_among_dense_samples(degree):
     x = np.linspace(0, 1, 300)
     fit = ks.Regression(x, x, 1, degree=degree, weights=np.where(x == x[100], 1e25, 1))
-    assert_summaries_match_the_weights(fit, x, x)
+    assert_summaries_match_the_weights(fit, x)
 
 
 def test_limits_of_the_degrees_of_freedom():

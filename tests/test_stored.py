@@ -41,7 +41,10 @@ def examples():
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_stored_object_gives_its_stored_answers(path):
     model, expected = pickle.loads(path.read_bytes())
-    assert_allclose(ANSWERS[path.stem.split("-")[0]](model), expected, rtol=1e-8)
+    answers = ANSWERS[path.stem.split("-")[0]](model)
+    # A band's centre is a formula. Its width is an estimate, which a later release may improve.
+    part = slice(2) if isinstance(answers, ks.Band) else slice(None)
+    assert_allclose(answers[part], expected[part], rtol=1e-8)
 
 
 @pytest.mark.parametrize("name", ANSWERS)

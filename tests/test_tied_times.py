@@ -124,3 +124,16 @@ def test_leave_one_out_predicts_a_row_from_the_rows_before_it():
     assert choice.scores.min() == pytest.approx(
         np.average((y[1:] - before) ** 2, weights=weights[1:])
     )
+
+
+@pytest.mark.parametrize("bandwidth", [4.0, ks.Neighbors(15)], ids=str)
+def test_diagnostics_and_bands_at_the_rows_are_those_of_the_backtest(bandwidth):
+    rng = np.random.default_rng(0)
+    x, y = rng.permutation(np.arange(90) // 3), rng.normal(size=90)
+    y[::13], options = np.nan, {"nan_policy": "omit", **PAST}
+    fit = ks.Regression(x, y, bandwidth, degree=0, **options)
+    weights, band = fit.equivalent_weights(None), fit.interval(noise="constant")
+    assert_allclose(weights @ np.nan_to_num(y), fit.fitted)
+    assert_allclose(fit.effective_samples(), 1 / np.square(weights).sum(axis=1))
+    assert fit.degrees_of_freedom == pytest.approx(np.nansum(weights.diagonal()))
+    assert_allclose(band.center, ks.smooth(x, y, bandwidth, extrapolate=True, **options))
