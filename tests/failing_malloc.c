@@ -12,7 +12,8 @@ static void *blocks[4096];
 
 static int ours(void *caller) {
     Dl_info info;
-    return watching && dladdr(caller, &info) && strstr(info.dli_fname, "kernsmooth_core/_");
+    return watching && dladdr(caller, &info) &&
+           (strstr(info.dli_fname, "/_core.") || strstr(info.dli_fname, "/_kernels_"));
 }
 
 static void *remember(void *block) { return block ? blocks[live++] = block : NULL; }
