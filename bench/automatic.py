@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import r2py_kernsmooth
+import signals
 from measure import Floats, heading, main, race, row, times
 from scipy.signal import lfilter
 from statsmodels.nonparametric.kernel_regression import KernelReg
@@ -66,6 +67,24 @@ def accuracy(_: int) -> None:
         auto, plain = np.transpose(ratios)
         figures = *np.median(auto.reshape(4, -1), axis=1), np.quantile(auto, 0.9), np.median(plain)
         row(kind, *(f"{figure:.2f}" for figure in figures))
+
+
+def sparse_signals(_: int) -> None:
+    heading(
+        'Squared error over that of "aicc": n from 1,000 to 100,000, events 20 to 1,000 samples '
+        "apart, white noise of 5% to 50% of their deviation, 150 runs",
+        *("Signal", "Median", "Worst"),
+    )
+    rng = np.random.default_rng(4)
+    for kind in signals.SPARSE:
+        ratios = []
+        for _ in range(150):
+            n = int(10 ** rng.uniform(3, 5))
+            truth = signals.sparse(kind, rng, n, 10 ** rng.uniform(1.3, np.log10(min(n / 8, 1e3))))
+            y = truth + rng.uniform(0.05, 0.5) * rng.normal(size=n)
+            auto, plain = (np.mean((ks.smooth(None, y, h) - truth) ** 2) for h in ("auto", "aicc"))
+            ratios.append(auto / plain)
+        row(kind.__name__, f"{np.median(ratios):.2f}", f"{max(ratios):.2f}")
 
 
 def targets(_: int) -> None:
@@ -150,4 +169,4 @@ def speed(n: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, 1_000_000, accuracy, targets, coverage, speed)
+    main(__doc__, 1_000_000, accuracy, sparse_signals, targets, coverage, speed)

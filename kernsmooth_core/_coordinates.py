@@ -67,7 +67,8 @@ class Coordinates(NamedTuple):
 
     def gaps(self) -> Floats:
         """From each position to the next."""
-        return np.diff(self.hi) if self.lo is None else np.diff(self.hi) + np.diff(self.lo)
+        steps = np.diff(self.hi, axis=0)
+        return steps if self.lo is None else steps + np.diff(self.lo, axis=0)
 
     def around(self, at: "Coordinates") -> Floats:
         """For a pair of bounds, a row for each: its offset from each position."""

@@ -1,40 +1,64 @@
 """What a sorted series shows of its noise, before any curve is fitted to it.
 
-The tool is the distance of a sample from the line through two others, k places each side of it.
-Its mean square is the same at every k for independent noise. Correlated noise makes it grow, by
-at most 2 times as k doubles; a smooth curve adds a part that grows by 16 times. Where independent
-noise hides that growth, the same distance is taken between means of k samples.
+The details of independent noise have the same power at every scale. What adds to it is taken for
+correlated noise only if it looks like noise in all three of these ways, and otherwise it is kept:
+
+- It is rough. As the scale doubles, its power grows by at most 4 times, and a smooth curve's by 32.
+- It levels off. The power of a cycle collapses once the scale passes its period.
+- It is everywhere, so it lifts the median detail as it does the mean square. Peaks and jumps are
+  sparse, and lift the mean square alone (Johnstone and Silverman, 1997).
 """
 
 import math
-from collections.abc import Iterator
-from itertools import dropwhile, islice, pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ._arrays import Floats, Rows
-from ._coordinates import Coordinates
+from ._arrays import Floats
+from ._cached import cached
+from ._details import (
+    QUIETEST,
+    Scale,
+    clipped_power,
+    misses,
+    scales,
+    spread_rows,
+    usual_power,
+    without_outliers,
+)
 from ._samples import Samples
-from ._ties import Distinct, merged, reach_of_copies
+from ._ties import FEWEST_DISTINCT, Distinct, copies, merged
 
-MOST_ROWS = 2**17  # that a mean square is taken over
-KEPT = 0.9  # of the squares; a jump or an outlier makes the few largest
+MOST_COLUMNS = 16  # that are looked at; they share one diagnosis
+FEWEST_STRETCHES = 12  # of the longest lag in the series; slower noise is a trend
 
-# A rise counts if it is this many times 1 / sqrt(n) of the level, which is 2.5 standard errors,
-# and at least this share of it.
-SIGNIFICANT, LEAST_RISE = 6.5, 0.05
+# The logarithm of a ratio of two powers has a standard error of 1.9 over the root of the count of
+# means. This is 2.6 of those.
+CHANCE = 5.0
 
-CURVE_GROWTH = 6  # of one rise over the one before, from which it is put down to the curve
-ONE_STEP_GROWTH = 4  # of the level itself, likewise
-FEWEST_STRETCHES = 25  # of the longest lag in the series
+LEAST_EXCESS = 0.1  # of the power over that of single samples; less moves no bandwidth
+PLAIN_EXCESS = 0.3  # from so much in pairs of samples, a criterion that ignores it interpolates
 
-# The excess power of means of k samples stands out if it is this many times sqrt(k / n), which is
-# 3.7 standard errors, and at least this much.
-STANDING_OUT, LEAST_EXCESS = 5.0, 0.3
-SMOOTH, LEVELLED, COLLAPSED = 7.0, 1.9, 0.6  # its growth; a wave's collapses past half its period
-EVERYWHERE = 0.6  # the least share of it that the median stretch of noise has
-WAVE_FALL = 0.55  # in the logarithm of the power, at least; chance must not explain it either
+# The growth of the excess as the scale doubles. Smooth is midway, in the logarithm, between the 6
+# of a moving average and the 10 of a narrow peak. Below 2, the variance per octave is falling.
+SMOOTH, LEVELLED = 8.0, 1.7
+ROUGHEST = 5.0  # growth of the steps' power; a random walk's is 4, and a line's 8
+QUICKENING = 1.3  # the growth of noise only slows; so much more than the last is a signal's
+COLLAPSED = 1.2  # times: the least fall of a cycle's power, within two octaves of its peak
+
+SIZE_WINDOW = 200  # details; their mean size is good to 5%, and follows uneven noise
+
+# A mean square this many times that which the median gives shows a sparse signal. Rounding, and
+# the removal of the trend, make up to 1.15.
+SPARSE = 1.2
+HEAVIEST = 2.3  # that ratio for Student's t with 3 degrees of freedom, the limit for noise
+AVERAGED = 0.75  # the power that a first averaging raises it to, at most
+CROWDED = (
+    1.5  # the ratio with the large details clipped, where an eighth are; the median then fails
+)
+
+SHARED = 1.5  # the variance between ties over that within them, from which they share errors
 
 
 class Correlation(NamedTuple):
@@ -42,146 +66,177 @@ class Correlation(NamedTuple):
 
     lag: int
     gap: float
+    powers: tuple[float, ...] = ()  # at the scales 1, 2, 4 and on, if a sparse signal lies on it
+
+    @property
+    def hides_signal(self) -> bool:
+        return bool(self.powers)
+
+    def absorbed(self, leverage: float) -> float:
+        """The variance of the noise that a fit of this mean leverage takes up, in finest powers.
+
+        The mean of k samples has the leverage 1 / k, and the variance of all the coarser details.
+        """
+        shares = np.r_[0, 0.5 ** np.arange(len(self.powers), -1, -1)]
+        beyond = 2 * self.powers[-1] - self.powers[-2]  # what is left halves with each octave
+        variances = np.cumsum(np.diff(shares) * np.r_[beyond, self.powers[::-1]])
+        return float(np.interp(leverage, shares, np.r_[0, variances]))
 
 
-def misses(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows, lag: int) -> Floats:
-    """The squared distances at these rows, which have the noise's variance if it is independent.
+class Level:
+    """The power of the details at one scale, as the geometric mean over the columns."""
 
-    Each y may be the mean of as many samples as `sizes` says.
-    """
-    before, here, after = (x.take(rows + step) for step in (-lag, 0, lag))
-    width = after.minus(before)
-    later = np.divide(here.minus(before), width, out=np.full(len(rows), 0.5), where=width > 0)
-    earlier, middle = 1 - later, y.take(rows, 0).T
-    parts = (y.take(rows - lag, 0).T - middle) * earlier
-    parts += (y.take(rows + lag, 0).T - middle) * later
-    if sizes is None:
-        variance = 1 + earlier**2 + later**2
-    else:
-        variance = 1 / sizes[rows] + earlier**2 / sizes[rows - lag] + later**2 / sizes[rows + lag]
-    squares: Floats = (parts**2 / variance).T
-    return squares
+    def __init__(self, scale: Scale, finest: "Level | None") -> None:
+        self._scale, self._finest, self.size = scale, finest or self, scale.size
+        self.chance = math.exp(CHANCE / math.sqrt(scale.separate))  # a ratio that it rarely reaches
+        self.power = _pooled(scale.bends().mean(axis=1))
+        self.excess = self.power / self._finest.power - 1
+
+    @cached
+    def _steps(self) -> tuple[Floats, Floats]:
+        return self._scale.steps()
+
+    @cached
+    def _local_sizes(self) -> Floats:
+        from scipy.ndimage import uniform_filter1d
+
+        sizes = self._steps[1]
+        least = QUIETEST * sizes.mean(axis=1, keepdims=True) + 1e-100
+        local: Floats = np.maximum(uniform_filter1d(sizes, SIZE_WINDOW), least)
+        return local
+
+    @cached
+    def _squares(self) -> Floats:
+        """Of the steps, over the local size of the finest ones: uneven noise is not sparse."""
+        (x, sizes), finest = self._steps, self._finest
+        local = [np.interp(x, finest._steps[0], row) for row in finest._local_sizes]
+        squares: Floats = np.square(sizes / local)
+        return squares
+
+    @cached
+    def usual(self) -> float:
+        """The power of normal steps with the same median."""
+        return _pooled(usual_power(self._squares))
+
+    @cached
+    def whole(self) -> float:
+        return _pooled(self._squares.mean(axis=1))
+
+    @property
+    def clipped(self) -> float:
+        return _pooled(clipped_power(self._squares))
 
 
-def spread_rows(count: int, margin: int) -> Rows:
-    """Rows from all over the series, in short runs so that no cycle is sampled at one phase."""
-    if count <= 2 * MOST_ROWS:
-        return np.arange(margin, count - margin)
-    starts = np.linspace(margin, count - margin - 64, MOST_ROWS // 64).astype(np.intp)
-    return np.add.outer(starts, np.arange(64)).ravel()
+def _pooled(powers: Floats) -> float:
+    return math.exp(np.log(np.maximum(powers, 1e-24)).mean())
 
 
-def _mean(squares: Floats, trimmed: bool) -> Floats:
-    if trimmed:
-        kept = int(KEPT * len(squares))
-        squares = np.partition(squares, kept - 1, axis=0)[:kept]
-    means: Floats = np.maximum(squares.mean(axis=0), 1e-24)
-    return means
-
-
-def _ratio(above: Floats, below: Floats) -> float:
-    return math.exp(np.log(above / below).mean())
-
-
-def correlation_of(samples: Samples, trimmed: bool = True) -> Correlation | None:
-    """For sorted samples with y of moderate size. None if the noise seems independent.
-
-    Counts must not be `trimmed`, since their few large misses are the noise itself.
-    """
+def correlation_of(samples: Samples) -> Correlation | None:
+    """For sorted samples with y of moderate size. None if the noise seems independent."""
     distinct = merged(samples)
     x, count = distinct.x, len(distinct.y)
-    if x.axes == 1 and count >= FEWEST_STRETCHES:
-        lag = _lag_of_samples(distinct, trimmed)
-        if lag := _short_of_waves(distinct, lag) if lag else _lag_of_means(distinct):
-            rows = spread_rows(count, lag + 1)
+    if x.axes == 1 and count >= FEWEST_DISTINCT and (levels := _levels(distinct)):
+        lag, powers = _diagnosis(levels, count)
+        if lag:
+            rows = spread_rows(count, min(lag + 1, count // 2 - 1))
             reach = [np.median(x.take(rows + step).minus(x.take(rows))) for step in (lag, lag + 1)]
-            return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])))
-        if _ties_share_errors(distinct, trimmed):
+            return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])), powers)
+        if _ties_share_errors(distinct, levels):
             return Correlation(1, 0.0)
-    gap = reach_of_copies(samples, distinct)
-    return None if gap is None else Correlation(1, gap if x.axes == 1 else 0.0)
+    if not len(repeats := copies(samples)):
+        return None
+    apart = samples.x.take(repeats).minus(samples.x.take(repeats - 1))
+    return Correlation(1, 2 * float(apart.max()) if x.axes == 1 else 0.0)
 
 
-def _level(distinct: Distinct, lag: int, trimmed: bool) -> Floats:
-    return _mean(misses(*distinct[:3], spread_rows(len(distinct.y), lag), lag), trimmed)
+def _levels(distinct: Distinct) -> list[Level]:
+    """Empty if y is constant."""
+    x, y = distinct.x.minus(distinct.x.take(np.array([len(distinct.y) // 2]))), distinct.y.T
+    varying = np.flatnonzero(np.ptp(y, axis=1))
+    if not len(varying):
+        return []
+    levels: list[Level] = []
+    y = without_outliers(y[varying[:: -(-len(varying) // MOST_COLUMNS)]])
+    for scale in scales(x / np.ptp(x), y, len(x) // 6):
+        levels.append(Level(scale, levels[0] if levels else None))
+    return levels
 
 
-def _least_rise(count: int, lag: int) -> float:
-    return max(SIGNIFICANT * math.sqrt(lag**0.5 / min(count, MOST_ROWS)), LEAST_RISE)
+def _diagnosis(levels: list[Level], count: int) -> tuple[int, tuple[float, ...]]:
+    """The lag, or 0; and the noise's powers if a sparse signal lies on it."""
+    if levels[0].power > max(levels[1].chance, 1 + LEAST_EXCESS) * levels[1].power:
+        return 2, ()  # noise that alternates agrees with the next sample but one
+    lag, cycle = _rough_lag(levels, count // FEWEST_STRETCHES)
+    if lag and not _sparse([level for level in levels if level.size <= 2 * lag], cycle):
+        return lag, ()
+    powers = [] if cycle else _powers_of_the_bulk(levels)
+    return (2 ** (len(powers) - 1), tuple(powers)) if len(powers) > 1 else (0, ())
 
 
-def _ties_share_errors(distinct: Distinct, trimmed: bool) -> bool:
-    """Samples at one x may share an error that their neighbours lack."""
-    if distinct.ties <= 1 / 3:
+def _rough_lag(levels: list[Level], longest: int) -> tuple[int, bool]:
+    """The scale up to which the excess power is rough, or 0; and whether a cycle ends it."""
+    plain, lag = levels[1].excess > max(levels[1].chance - 1, PLAIN_EXCESS), 0
+    for place, (level, wider) in enumerate(pairwise(levels)):
+        if not lag and level.excess < max(level.chance - 1, LEAST_EXCESS):
+            continue
+        if wider.excess > SMOOTH * level.excess or wider.size > longest:
+            break
+        lag = level.size
+        if wider.excess < LEVELLED * level.excess:
+            peak = place + (wider.power > level.power)
+            for beyond in islice(levels, peak + 1, peak + 3):
+                if levels[peak].power > max(COLLAPSED, beyond.chance) * beyond.power:
+                    # The noise has no more power than is left. A gap must not span the cycle.
+                    left = min(level.excess for level in levels[peak + 1 :])
+                    short = min(lag, levels[peak].size // 4)
+                    return short if plain and short > 1 and left > PLAIN_EXCESS else 0, True
+            return lag, False
+    # It was not seen to level off, so it may be a trend. But the curve must not interpolate.
+    return lag if plain else 0, False
+
+
+def _sparse(levels: list[Level], cycle: bool) -> bool:
+    """Whether the excess is in a few places.
+
+    Heavy-tailed noise has some large details too. But averaging makes it no sparser, and its
+    correlation lifts its median, unless that is the work of a cycle. Outliers add nothing to the
+    excess: their power is the same at every scale.
+    """
+    finest = levels[0]
+    tails = min(finest.whole / finest.usual, HEAVIEST)
+    for level in levels[1:]:
+        excused = min(tails**AVERAGED, level.usual / finest.usual)
+        allowed = max((1 if cycle else max(excused, 1)) * level.chance, SPARSE)
+        grows = level.whole - level.usual > SHARED * (finest.whole - finest.usual)
+        if grows and level.whole > allowed * level.usual:
+            return True
+    return False
+
+
+def _powers_of_the_bulk(levels: list[Level]) -> list[float]:
+    """Of the median details, while they grow as noise does and the large ones do not explain it."""
+    powers, most, sparse = [1.0], ROUGHEST, False
+    for level, wider in pairwise(levels):
+        growth = wider.usual / level.usual
+        if len(powers) == 1 and wider.excess < PLAIN_EXCESS:  # a slope lifts the steps alone
+            break
+        sparse |= wider.whole > SPARSE * wider.usual
+        if (
+            sparse and growth > most
+        ):  # a signal has reached the median, and has had a part in the last step
+            return powers[:-1]
+        crowding = wider.clipped / wider.usual
+        least = max(crowding * wider.chance, 1 + PLAIN_EXCESS)
+        if crowding > CROWDED or not least < growth < ROUGHEST:
+            break
+        powers.append(powers[-1] * growth)
+        most = min(growth * QUICKENING, ROUGHEST)
+    return powers
+
+
+def _ties_share_errors(distinct: Distinct, levels: list[Level]) -> bool:
+    """Samples at one x may share an error that their neighbours lack, where the curve is gentle."""
+    if distinct.ties <= 1 / 3 or levels[1].excess > 1:
         return False
-    apart = _ratio(_level(distinct, 1, False), distinct.within + 1e-24)
-    growth = _ratio(_level(distinct, 2, trimmed), _level(distinct, 1, trimmed))
-    return apart > 1.5 + _least_rise(len(distinct.y), 1) and growth < 2
-
-
-def _lag_of_samples(distinct: Distinct, trimmed: bool) -> int:
-    """0 for none."""
-    count, first = len(distinct.y), _level(distinct, 1, trimmed)
-    levels, lag = [1.0, _ratio(_level(distinct, 2, trimmed), first)], 1
-    while True:
-        levels.append(_ratio(_level(distinct, 4 * lag, trimmed), first))
-        rise, following = levels[-2] - levels[-3], levels[-1] - levels[-2]
-        if rise < _least_rise(count, lag) * levels[-3] or following > CURVE_GROWTH * rise:
-            break
-        if levels[-2] > ONE_STEP_GROWTH * levels[-3]:
-            break
-        if 2 * (lag := 2 * lag) * FEWEST_STRETCHES > count:
-            break
-    if lag > 1:
-        return lag
-    # Noise that alternates agrees with the next sample but one, so a gap must take that in too.
-    return 2 if levels[1] <= 1 / (1 + _least_rise(count, 1)) else 0
-
-
-class Excess(NamedTuple):
-    """Of the power of the misses between means of `size` samples, over that of independent ones."""
-
-    size: int
-    whole: float
-    usual: float  # the median over short stretches, which jumps and peaks leave alone
-    chance: float
-
-
-def _excesses(distinct: Distinct, largest: float) -> Iterator[Excess]:
-    x, y, size, lag = distinct.x, distinct.y, 1, 1
-    x, first = Coordinates(x.minus(x.take(np.array([len(y) // 2])))), np.empty(0)
-    while size <= largest:
-        squares = size * misses(x, y, None, spread_rows(len(y), lag), lag)
-        stretches = np.add.reduceat(squares, np.arange(0, len(squares), 8 * lag)) / (8 * lag)
-        whole, usual = _mean(squares, False), np.median(stretches, axis=0) + 1e-24
-        first, chance = whole if size == 1 else first, STANDING_OUT * math.sqrt(lag / len(squares))
-        yield Excess(size, _ratio(whole, first) - 1, _ratio(usual, first) - 1, chance)
-        step = 2 if lag == 4 or len(y) > 2 * MOST_ROWS else 1  # more overlap tells no more
-        x, y = Coordinates(x.hi[lag::step] / 2 + x.hi[:-lag:step] / 2), y[lag::step] + y[:-lag:step]
-        y /= 2
-        size, lag = 2 * size, 2 * lag // step
-
-
-def _lag_of_means(distinct: Distinct) -> int:
-    """Correlated noise has an excess all along the series, which grows by about 4 times as the size
-    doubles, and then stays level. A smooth curve's grows by 32, and a random walk's for ever."""
-    excesses = _excesses(distinct, 2 * len(distinct.y) / FEWEST_STRETCHES)
-    steps = pairwise(dropwhile(lambda e: e.whole < max(e.chance, LEAST_EXCESS), excesses))
-    for count, (last, excess) in enumerate(steps):
-        if excess.whole > SMOOTH * last.whole or excess.usual < EVERYWHERE * excess.whole:
-            return 0
-        if excess.whole < LEVELLED * last.whole:
-            stays = any(beyond.whole > COLLAPSED * last.whole for _, beyond in islice(steps, 1))
-            return last.size if count and stays and excess.whole > COLLAPSED * last.whole else 0
-    return 0
-
-
-def _short_of_waves(distinct: Distinct, lag: int) -> int:
-    """A wave of a few samples grows as noise does, but its means cancel. A gap must not span it."""
-    peak = Excess(1, 0, 0, 0)
-    for excess in _excesses(distinct, min(8 * lag, len(distinct.y) / 6)):
-        fall = math.log((1 + peak.whole) / max(1 + excess.whole, 1e-24))
-        if peak.whole > LEAST_EXCESS and fall > max(WAVE_FALL, 0.8 * excess.chance):
-            return min(lag, peak.size // 4) if peak.size > 4 else 0
-        peak = max(peak, excess, key=lambda e: e.whole)
-    return lag
+    between = misses(*distinct[:3], spread_rows(len(distinct.y), 1)).mean(axis=0)
+    return _pooled(between) > SHARED * levels[0].chance * _pooled(distinct.within)

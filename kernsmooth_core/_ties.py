@@ -10,8 +10,9 @@ from ._samples import Samples
 
 COPIED_SHARE = 0.01  # of the rows, from which copies can sway a choice
 FEWEST_DISTINCT = 25  # below which agreement may be chance
-ROUNDING = 1e-5  # of a column's spread, as between float32 and float64
-SCREENED_ROWS = 4096
+
+SAME_X = 0.01  # of the mean spacing; float32 rounds by less, and 1% of random x lie so close
+SAME_Y = 2e-3  # of the deviation: a pixel of a plot
 
 
 class Distinct(NamedTuple):
@@ -22,13 +23,6 @@ class Distinct(NamedTuple):
     sizes: Floats | None
     within: Floats  # the variance within the ties
     ties: float  # the share of the rows that repeat an x
-
-    @property
-    def of_copies(self) -> bool:
-        """Whether the ties in x are ties in y too."""
-        if self.ties <= COPIED_SHARE or len(self.y) < FEWEST_DISTINCT:
-            return False
-        return bool(self.within.sum() < 1e-20 * self.y.var(axis=0).sum())
 
 
 def merged(samples: Samples) -> Distinct:
@@ -41,29 +35,20 @@ def merged(samples: Samples) -> Distinct:
     return Distinct(x.take(starts), means, 1.0 * sizes, within, 1 - len(starts) / len(y))
 
 
-def near_copies(samples: Samples) -> tuple[Rows, Floats]:
-    """The rows that repeat another up to rounding, if enough do, and their distances from it.
+def copies(samples: Samples) -> Rows:
+    """The rows that repeat the one before, up to rounding or jitter, if that is beyond chance.
 
-    Only a continuous y can show that, so the rows are compared in its order.
+    Rows at one place must agree in y far more often than those at neighbouring places do.
     """
     size = len(samples.y)
-    y = samples.y.reshape(size, -1)
-    order = Coordinates(y[:, 0]).order(1)
-    table = np.c_[samples.x.minus(samples.x.take(order[:1])), y][order]
-    steps, spreads = (
-        np.abs(np.diff(table, axis=0)),
-        np.diff([np.quantile(column, [0.1, 0.9]) for column in table.T]),
-    )
-    rows = np.flatnonzero((steps <= ROUNDING * spreads.T).all(axis=1))
-    continuous = np.count_nonzero(steps[:, samples.x.axes]) > max(size / 4, FEWEST_DISTINCT)
-    rows = rows if continuous and len(rows) > COPIED_SHARE * size else rows[:0]
-    return order[rows + 1], steps[rows, 0]
-
-
-def reach_of_copies(samples: Samples, distinct: Distinct) -> float | None:
-    """How far apart copies lie on the first axis, or None if there are none."""
-    if distinct.of_copies:
-        return 0.0
-    start = max(len(samples.y) - SCREENED_ROWS, 0) // 2
-    distances = near_copies(samples.take(np.arange(start, len(samples.y) - start)))[1]
-    return 2 * float(distances.max()) if len(distances) else None
+    y, some = samples.y.reshape(size, -1), np.arange(0, size, size // 1000 + 1)
+    offsets = samples.x.take(some).minus(samples.x.take(some[:1])).reshape(len(some), -1)
+    spacing = np.ptp(np.quantile(offsets, [0.1, 0.9], axis=0), axis=0) / size
+    steps = np.abs(samples.x.gaps()).reshape(size - 1, len(spacing))
+    near = (steps <= SAME_X * spacing).all(axis=1)
+    if not COPIED_SHARE * size < np.count_nonzero(near) <= size - FEWEST_DISTINCT:
+        return np.empty(0, np.intp)
+    differ = (np.abs(np.diff(y, axis=0)) > SAME_Y * y.std(axis=0)).any(axis=1)
+    rows = np.flatnonzero(near & ~differ) + 1
+    beyond_chance = differ[near].mean() < differ[~near].mean() / 2
+    return rows if beyond_chance and len(rows) > COPIED_SHARE * size else rows[:0]

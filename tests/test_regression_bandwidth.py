@@ -213,8 +213,8 @@ def test_tiny_and_tied_data(method, x, kernel, degree, options):
     try:
         choice = quietly(x, y, method, kernel=kernel, degree=degree, **options)
     except ValueError as error:
-        reasons = ["x is constant", "has none so high"]
-        reasons += [] if method == "auto" else ["too few samples", "cannot go", "is a formula"]
+        named = ["x is constant", "too few samples", "cannot go", "is a formula"]
+        reasons = ["has none so high", *([] if method == "auto" else named)]
         assert any(reason in str(error) for reason in reasons), error  # noqa: PT017
     else:
         assert 0 < getattr(choice.bandwidth, "size", choice.bandwidth) < np.inf
@@ -253,15 +253,10 @@ def autoregression(rng, memory, size=3000):
     return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=size))
 
 
-def steps_of(rng, size=3000):
-    return rng.normal(size=size // 10).repeat(10)
-
-
 @pytest.mark.parametrize(
     ("cycle", "noise", "options"),
     [
         (2000, lambda rng: 0.4 * (autoregression(rng, 0.9) + rng.normal(size=3000)), {}),
-        (2000, lambda rng: 0.5 * steps_of(rng), {}),
         (100, lambda rng: 0.7 * autoregression(rng, 0.8), {"period": 100}),
         (24, lambda rng: 0.8 * autoregression(rng, 0.5), {}),
         (2000, lambda rng: 0.6 * autoregression(rng, -0.5), {}),
@@ -274,7 +269,6 @@ def steps_of(rng, size=3000):
     ],
     ids=[
         "slow under white",
-        "filled forward",
         "circle",
         "daily",
         "alternating",

@@ -12,7 +12,17 @@ from .._kernel import from_gaussian
 from .._robust import bisquare, usual_size
 from .._window import Bandwidth, Neighbors
 from .choice import Found
-from .criteria import Errors, Scorer, Task, TooFewError, fair_aicc, leaving_out, loocv, minimise
+from .criteria import (
+    Errors,
+    Scorer,
+    Task,
+    TooFewError,
+    fair_aicc,
+    leaving_out,
+    loocv,
+    mallows,
+    minimise,
+)
 from .series import LEAST_TURNS, Series
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
@@ -47,8 +57,8 @@ UNSCORED_ENDS = 0.025  # of the rows at each end, where derivatives are mostly n
 
 def shared_correlation(task: Task) -> Correlation | None:
     """The median over the series, if at least half have correlated noise."""
-    each = (correlation_of(series.samples, not series.options.counts) for series in task.series)
-    found = sorted(filter(None, each))
+    each = (correlation_of(series.samples) for series in task.series)
+    found = sorted(filter(None, each), key=lambda one: (one.lag, one.gap))
     return found[len(found) // 2] if 2 * len(found) >= len(task.series) else None
 
 
@@ -85,6 +95,10 @@ def _if_clearly_better(task: Task, found: Found) -> Found:
 
 def _scored(task: Task, correlation: Correlation | None) -> Found:
     first = task.series[0]
+    if correlation and correlation.hides_signal:  # which no sample beyond a gap could predict
+        if first.options.past or first.options.counts:
+            return _scored(task, None)
+        return minimise(task, mallows(correlation), "cp")._replace(gap=correlation.gap)
     plain = correlation is None and not first.options.past
     # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
     fair = first.evenly_weighted or first.samples.x.axes > 1
@@ -100,14 +114,14 @@ def _scored(task: Task, correlation: Correlation | None) -> Found:
         return minimise(task, loocv, "loocv")
     if correlation is None:
         return minimise(task, leaving_out(0.0), "forward")
-    lag, gap = correlation
+    lag, gap = correlation.lag, correlation.gap
 
-    def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
+    def cautious(series: Series, bandwidth: Bandwidth) -> Errors:
         leverage = float(series.leverages(series.curve(bandwidth)).mean())
         return leaving_out(gap)(series, bandwidth)._replace(penalty=1 + CAUTION * lag * leverage)
 
     method = "forward" if first.options.past else "block"
-    return minimise(task, criterion, method, gap)._replace(gap=gap)
+    return minimise(task, cautious, method, gap)._replace(gap=gap)
 
 
 def _without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
@@ -250,7 +264,8 @@ def automatic(task: Task, derivative: int, robust: bool) -> Found:
     first = task.series[0]
     if derivative and first.samples.x.axes == 1 and not first.options.counts:
         return _for_derivative(task, correlation, derivative)._replace(trouble="")
-    if correlation and not (task.neighbors or first.options.past or first.turns >= LEAST_TURNS):
+    whole = task.neighbors or first.options.past or first.turns >= LEAST_TURNS
+    if correlation and not (whole or correlation.hides_signal):
         # Samples within the reach of the correlation say little apart, and leaving gaps is slow.
         step = min(correlation.lag, min(series.size for series in task.series) // FEWEST_MEANS)
         if step > 1:

@@ -8,7 +8,8 @@ import numpy as np
 
 from .._arrays import Floats
 from .._axis import SMALLEST_BANDWIDTH
-from .._correlation import spread_rows
+from .._correlation import Correlation
+from .._details import spread_rows
 from .._family import deviances
 from .._kernel import from_gaussian
 from .._window import Bandwidth, Neighbors
@@ -35,6 +36,7 @@ class Errors(NamedTuple):
     rows: Floats  # the error at each row
     penalty: float = 1.0  # on their mean square
     leverage: float = 0.0  # the mean, if it is known
+    added: Floats | float = 0.0  # to the mean square of each column
 
 
 Criterion = Callable[[Series, Bandwidth], Errors]
@@ -80,6 +82,17 @@ def aicc(series: Series, bandwidth: Bandwidth, stakes: Floats | None = None) -> 
 def fair_aicc(series: Series, bandwidth: Bandwidth) -> Errors:
     stakes = series.uneven_noise if series.evenly_weighted else series.samples.weights
     return aicc(series, bandwidth, stakes)
+
+
+def mallows(correlation: Correlation) -> Criterion:
+    """Cp: the residuals, plus twice the covariance of the fit with the noise."""
+
+    def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
+        curve = series.curve(bandwidth)
+        absorbed = correlation.absorbed(float(series.leverages(curve).mean()))
+        return Errors(series.residuals(curve), added=2 * absorbed * series.finest_power)
+
+    return criterion
 
 
 def leaving_out(gap: float) -> Criterion:
@@ -143,7 +156,7 @@ class Scorer:
         self._task.tick()
         logs = []
         for series in self._task.series:
-            errors, penalty, self.leverage = self._criterion(series, self._task.window(h))
+            errors, penalty, self.leverage, added = self._criterion(series, self._task.window(h))
             if series.options.counts:
                 y = series.samples.y
                 errors = np.sqrt(deviances(series.options.family, y, y - errors))
@@ -151,7 +164,7 @@ class Scorer:
                 series.discount(np.flatnonzero(np.isnan(errors.reshape(series.size, -1)[:, 0])))
             # A constant column is fitted at any bandwidth, so it has no say.
             penalties = np.where(series.varies | (not self._varies), math.log(penalty), 0)
-            logs.append(np.log(series.mean_squares(errors)) + penalties)
+            logs.append(np.log(series.mean_squares(errors) + added) + penalties)
         self._first = False
         return math.exp(mean) if (mean := np.concatenate(logs).mean()) < 700 else math.inf
 

@@ -139,7 +139,9 @@ def choose(
         raise ValueError(f'"{method}" is for least squares. Counts are scored by their deviance.')
     with ticking(progress) as tick:
         task = Task(_series(samples, length, options, groups), neighbors, tick)
-        if method == "auto" and gap is None:
+        if not any(len(series.starts) > 1 for series in task.series):
+            found = _at_one_place(task, method)
+        elif method == "auto" and gap is None:
             found = automatic(task, options.derivative, options.robust > 0)
         else:
             found = _named(task, method, gap)
@@ -161,12 +163,20 @@ def _series(
             order = present.x.order(options.workers)
             present, labels = present.take(order), labels[part.present(options.nan_policy)][order]
         found.append(Series(present.in_order(options.workers), period, options, labels))
-    if not any(len(series.starts) > 1 for series in found):
-        raise ValueError(
-            "x is constant, as with 1 sample, so there is nothing to choose a bandwidth from. Give "
-            "it as a number."
-        )
     return found
+
+
+def _at_one_place(task: Task, method: str) -> Found:
+    """Every bandwidth then gives the mean of y there. The default is one unit of x."""
+    if method != "auto":
+        raise ValueError(
+            f"x is constant, as with 1 sample, so {method} has nothing to choose a bandwidth from. "
+            'Give it as a number, or use "auto".'
+        )
+    axes = task.series[0].samples.x.axes
+    if task.neighbors:
+        return Found(min(series.size for series in task.series), "widest")
+    return Found(np.ones(axes) if axes > 1 else 1.0, "widest")
 
 
 def _named(task: Task, method: str, gap: float | None) -> Found:

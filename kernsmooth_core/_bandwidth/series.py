@@ -8,12 +8,12 @@ import numpy as np
 
 from .._arrays import Flags, Floats, Rows
 from .._cached import cached
-from .._correlation import misses, spread_rows
 from .._curve import Curve
+from .._details import QUIETEST, clipped_power, misses, scales, spread_rows
 from .._engine import Ask, Queries
 from .._options import Options
 from .._samples import Samples
-from .._ties import merged, near_copies
+from .._ties import copies, merged
 from .._window import Bandwidth, Neighbors
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
@@ -78,13 +78,14 @@ class Series:
         return weights is None or bool(weights.std() < EVEN_WEIGHTS * weights.mean())
 
     def without_copies(self) -> "Series":
-        """A row that is repeated counts once; if exactly, with its mean weight."""
-        if not merged(self.samples).of_copies:
-            copies = near_copies(self.samples)[0]
-            return self.take(np.delete(np.arange(self.size), copies)) if len(copies) else self
-        samples, weights = self.samples.take(self.starts), self.samples.weights
+        """A row that is repeated counts once, with its mean weight."""
+        if not len(repeats := copies(self.samples)):
+            return self
+        starts, weights = np.delete(np.arange(self.size), repeats), self.samples.weights
+        samples = self.samples.take(starts)
         if weights is not None:
-            samples = samples._replace(weights=np.add.reduceat(weights, self.starts) / self._sizes)
+            totals = np.add.reduceat(weights, starts)
+            samples = samples._replace(weights=totals / np.diff(starts, append=self.size))
         return self._of(samples, None)
 
     def in_stretches(self, count: int) -> "Series":
@@ -132,10 +133,17 @@ class Series:
         blocks = (
             np.arange(i, min(i + BLOCK, self.size - 1)) for i in range(1, self.size - 1, BLOCK)
         )
-        means = sum(misses(x, y, None, rows, 1).sum(axis=0) for rows in blocks) / (self.size - 2)
+        means = sum(misses(x, y, None, rows).sum(axis=0) for rows in blocks) / (self.size - 2)
         means = np.maximum(means, self._floors)
-        scatter = (misses(x, y, None, spread_rows(self.size, 1), 1).std(axis=0) / means).max()
+        scatter = (misses(x, y, None, spread_rows(self.size, 1)).std(axis=0) / means).max()
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
+
+    @cached
+    def finest_power(self) -> Floats:
+        """That of the noise in each column, as the steps between neighbours show it."""
+        x, y = self.samples.x, self.samples.y.reshape(self.size, -1).T
+        steps = next(scales(x.minus(x.take(np.array([self.size // 2]))), y, 1)).steps()[1]
+        return clipped_power(np.square(steps))
 
     def local_level(self, values: Floats) -> Floats:
         """The running median along x of a value for each row. Where x cannot say, the median."""
@@ -154,10 +162,11 @@ class Series:
         if x.axes > 1 or count < 2 * LOCAL_ROWS:
             return None
         distinct = merged(self.samples)
-        squares = misses(*distinct[:3], np.arange(1, count - 1), 1)
+        squares = misses(*distinct[:3], np.arange(1, count - 1))
         squares = np.pad((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1), 1, "edge")
+        squares += QUIETEST**2
         levels = self.local_level(squares.repeat(self._sizes))
-        return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) > 0 else None
+        return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) else None
 
     def curve(self, bandwidth: Bandwidth, samples: Samples | None = None) -> Curve:
         samples = samples or self.samples
@@ -240,5 +249,6 @@ class Series:
             inside = self._folds == fold
             curve = self.curve(bandwidth, self.samples.take(np.flatnonzero(~inside)))
             rows = np.flatnonzero(inside)
-            errors[rows] = self.samples.y[rows] - self.answers(curve, Ask(), rows)
+            curve.estimate(self.samples.x.take(rows), Ask(), out := np.empty(errors[rows].shape))
+            errors[rows] = self.samples.y[rows] - out
         return errors
