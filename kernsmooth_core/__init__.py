@@ -16,42 +16,42 @@ if find_spec("kernsmooth_core._core") is None:
         "run the tests with `pytest` rather than `python -m pytest`."
     )
 
-from . import _fork as _fork
 from ._config import get_include, show_config
 from ._core import _C_API as _C_API
 from ._core import __version__
-from ._undefined import UndefinedEstimateError, UndefinedEstimateWarning
+from ._runtime import fork as _fork
+from ._spec.undefined import UndefinedEstimateError, UndefinedEstimateWarning
 
 # The rest is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
-    "Band": "_band",
-    "BandwidthChoice": "_bandwidth.choice",
-    "BandwidthWarning": "_bandwidth.choice",
+    "Band": "_spec.band",
+    "BandwidthChoice": "_spec.choice",
+    "BandwidthWarning": "_spec.choice",
     "Density": "_density.estimator",
-    "Neighbors": "_window",
+    "Neighbors": "_spec.window",
     "RBFNetwork": "_rbf.network",
-    "Regression": "_regression",
-    "Stream": "_stream",
+    "Regression": "_regression.estimator",
+    "Stream": "_regression.stream",
     "density_bandwidth": "_bandwidth.density",
-    "kernel": "_kernel",
-    "lowess": "_smooth",
+    "kernel": "_spec.kernel",
+    "lowess": "_regression.functions",
     "regression_bandwidth": "_bandwidth.regression",
-    "smooth": "_smooth",
+    "smooth": "_regression.functions",
 }
 
 if TYPE_CHECKING:
     from . import theory
-    from ._band import Band
-    from ._bandwidth.choice import BandwidthChoice, BandwidthWarning
     from ._bandwidth.density import density_bandwidth
     from ._bandwidth.regression import regression_bandwidth
     from ._density.estimator import Density
-    from ._kernel import kernel
     from ._rbf.network import RBFNetwork
-    from ._regression import Regression
-    from ._smooth import lowess, smooth
-    from ._stream import Stream
-    from ._window import Neighbors
+    from ._regression.estimator import Regression
+    from ._regression.functions import lowess, smooth
+    from ._regression.stream import Stream
+    from ._spec.band import Band
+    from ._spec.choice import BandwidthChoice, BandwidthWarning
+    from ._spec.kernel import kernel
+    from ._spec.window import Neighbors
 else:
 
     def __getattr__(name: str) -> object:

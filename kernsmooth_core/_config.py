@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from . import _core
-from ._threads import default_workers
+from ._runtime.threads import default_workers
 
 
 def show_config() -> None:

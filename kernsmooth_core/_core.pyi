@@ -3,7 +3,7 @@ from typing import TypeAlias, TypedDict, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Floats, Rows
+from ._data.arrays import Floats, Rows
 
 __version__: str
 KERNELS: tuple[str, ...]

@@ -8,28 +8,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _periodic
-from ._arrays import Floats
-from ._axis import Unit
-from ._band import checked_level
-from ._coordinates import Coordinates, joined
+from ._data.arrays import Floats
+from ._data.axis import Unit
+from ._data.coordinates import Coordinates, joined
+from ._data.tags import untagged
 from ._density.bounds import distribution_of
 from ._density.cover import grid
 from ._density.interval import interval
 from ._density.spatial import Spatial
-from ._engine import Ask
-from ._extras import extra
-from ._interval import Wanted
-from ._model import Model
-from ._noise import NoResidualsError
-from ._results import as_positions, in_seconds, shown, time_unit
-from ._tags import untagged
-from ._window import Bandwidth, Neighbors
+from ._engine import periodic
+from ._engine.model import Model
+from ._engine.one_d import Ask
+from ._noise.variance import NoResidualsError
+from ._regression.interval import Wanted
+from ._runtime.extras import extra
+from ._spec.band import checked_level
+from ._spec.outputs import as_positions, in_seconds, shown, time_unit
+from ._spec.window import Bandwidth, Neighbors
 
 if TYPE_CHECKING:
-    from ._bandwidth.choice import BandwidthChoice
     from ._density.estimator import Density
-    from ._regression import Regression
+    from ._regression.estimator import Regression
+    from ._spec.choice import BandwidthChoice
 
 with extra("plot"):
     from matplotlib import colors, pyplot
@@ -135,7 +135,7 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
     present = np.isfinite(x.hi) & (True if weights is None else weights > 0)
     if not present.all():
         x, y = x.take(np.flatnonzero(present)), y[present]
-    x = _periodic.from_zero(x, period) if period else x
+    x = periodic.from_zero(x, period) if period else x
     at = _points(x, period)
 
     def show(positions: Coordinates) -> Any:
@@ -189,7 +189,7 @@ def plot_density(kde: Density, ax: Any, level: float | None, sensitivity: bool) 
         return ax
     parzen, at = distribution.parzen, grid(distribution, POINTS)
     x, weights, circle = parzen.samples.x, parzen.samples.weights, bool(parzen.period)
-    x = _periodic.from_zero(x, parzen.period) if parzen.period else x
+    x = periodic.from_zero(x, parzen.period) if parzen.period else x
     points, values = _shown(at, unit, circle), distribution.density(at)
     (line,) = ax.plot(points, values * unit.per_second, label=f"bandwidth {shown(kde.bandwidth)}")
     # The view ends where the curve can no longer be told from 0.

@@ -12,12 +12,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._arrays import as_array, hides_something
+from ._data.arrays import as_array, hides_something
+from ._data.libraries import is_quantity, library_of
 from ._density.estimator import Density
-from ._extras import extra
-from ._libraries import is_quantity, library_of
 from ._rbf.network import RBFNetwork
-from ._regression import Regression
+from ._regression.estimator import Regression
+from ._runtime.extras import extra
 
 with extra("sklearn"):
     from sklearn.base import BaseEstimator, DensityMixin, MultiOutputMixin, RegressorMixin

@@ -20,8 +20,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import Floats, as_reals, refuse
-from ._kernel import Kernel
+from ._data.arrays import Floats, as_reals, refuse
+from ._spec.kernel import Kernel
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

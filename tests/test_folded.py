@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from reference import KERNELS
 
 import kernsmooth_core as ks
-from kernsmooth_core._curve import Curve
+from kernsmooth_core._engine.curve import Curve
 
 DESIGNS = {
     "random": lambda rng, n: rng.uniform(-30, 50, n),

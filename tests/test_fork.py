@@ -59,8 +59,8 @@ def fork_at(module, function, call, child=None):
     ("module", "function", "call"),
     [
         ("kernsmooth_core._density.corrected", "_zones", "density"),
-        ("kernsmooth_core._space", "_cloud", "cloud"),
-        ("kernsmooth_core._model", "<module>", "cloud"),
+        ("kernsmooth_core._engine.n_d", "_cloud", "cloud"),
+        ("kernsmooth_core._engine.model", "<module>", "cloud"),
         ("scipy.optimize", "<module>", "density"),
     ],
 )
@@ -99,7 +99,7 @@ def test_fork_comes_between_two_steps_of_a_networks_algebra():
 
 @posix
 def test_child_is_told_of_a_stream_that_was_half_updated():
-    place = "kernsmooth_core._stream", "_append"
+    place = "kernsmooth_core._regression.stream", "_append"
     assert "when the process forked" in fork_at(*place, CALLS["stream"])
     assert fork_at(*place, CALLS["stream"], "ks.Stream(3).update(0, 1)") == "finished\n"
 
@@ -107,7 +107,7 @@ def test_child_is_told_of_a_stream_that_was_half_updated():
 @posix
 def test_child_goes_on_with_a_stream_that_was_at_rest():
     call = f"{CALLS['stream']}, {CALLS['cloud']}"
-    assert fork_at("kernsmooth_core._space", "_cloud", call) == "finished\n"
+    assert fork_at("kernsmooth_core._engine.n_d", "_cloud", call) == "finished\n"
 
 
 @posix

@@ -12,8 +12,9 @@ from numpy.testing import assert_array_equal
 from test_process import posix, script
 
 import kernsmooth_core as ks
-from kernsmooth_core import _core, _steps
-from kernsmooth_core._coordinates import Coordinates
+from kernsmooth_core import _core
+from kernsmooth_core._data.coordinates import Coordinates
+from kernsmooth_core._runtime import steps
 
 
 class Interrupt(BaseException):
@@ -197,14 +198,14 @@ def test_an_error_before_the_threads_start_reaches_the_caller():
 @pytest.mark.parametrize("shape", [(0,), (1,), (3, 4097)])
 def test_steps_give_what_one_call_gives(shape):
     a, b = np.random.default_rng(0).random(shape), np.arange(shape[-1]) + 1.0
-    assert_array_equal(_steps.in_steps(np.clip, a * b, 2.0, b), np.clip(a * b, 2.0, b))
+    assert_array_equal(steps.in_steps(np.clip, a * b, 2.0, b), np.clip(a * b, 2.0, b))
 
 
 def test_a_tree_built_in_steps_keeps_neighbours_as_close(monkeypatch):
     points = np.random.default_rng(0).random((3000, 2))
-    whole = _steps.tree_order(points)
-    monkeypatch.setattr(_steps, "TREE_STEP", 500)
-    stepped = _steps.tree_order(points)
+    whole = steps.tree_order(points)
+    monkeypatch.setattr(steps, "TREE_STEP", 500)
+    stepped = steps.tree_order(points)
     assert_array_equal(np.sort(stepped), np.arange(3000))
     lengths = [np.abs(np.diff(points[rows], axis=0)).sum() for rows in (whole, stepped)]
     assert lengths[1] == pytest.approx(lengths[0], rel=0.05)

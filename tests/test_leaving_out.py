@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import KERNELS, formula
 
-from kernsmooth_core._coordinates import Coordinates
-from kernsmooth_core._curve import Curve
-from kernsmooth_core._engine import Ask
-from kernsmooth_core._options import Options
-from kernsmooth_core._samples import Samples
+from kernsmooth_core._data.coordinates import Coordinates
+from kernsmooth_core._data.samples import Samples
+from kernsmooth_core._engine.curve import Curve
+from kernsmooth_core._engine.one_d import Ask
+from kernsmooth_core._spec.options import Options
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1])
 

@@ -14,7 +14,8 @@ import pytest
 from reference import KERNELS
 
 import kernsmooth_core as ks
-from kernsmooth_core import _core, _threads
+from kernsmooth_core import _core
+from kernsmooth_core._runtime import threads
 
 TESTS = Path(__file__).parent
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -79,10 +80,10 @@ def test_import_of_the_source_folder_explains_itself():
 
 def test_omp_num_threads_caps_the_workers(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    cpus = _threads.default_workers()
+    cpus = threads.default_workers()
     for value, expected in [("1", 1), ("1,4", 1), ("9999", cpus), ("0", cpus), ("many", cpus)]:
         monkeypatch.setenv("OMP_NUM_THREADS", value)
-        assert _threads.default_workers() == expected
+        assert threads.default_workers() == expected
 
 
 @posix

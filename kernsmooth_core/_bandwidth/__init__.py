@@ -1,10 +1,10 @@
 """The selectors, which choose a bandwidth from the data. They are imported when first needed."""
 
-from .._axis import Unit
-from .._options import Options, one_of
-from .._samples import Samples
-from .._window import Neighbors, selector_of
-from .choice import BandwidthChoice
+from .._data.axis import Unit
+from .._data.samples import Samples
+from .._spec.choice import BandwidthChoice
+from .._spec.options import Options, one_of
+from .._spec.window import Neighbors, selector_of
 
 
 def resolved(

@@ -4,14 +4,15 @@ from contextlib import suppress
 
 import numpy as np
 
-from .._arrays import Floats
-from .._correlation import Correlation, correlation_of
-from .._curve import Curve
-from .._engine import Ask
-from .._kernel import from_gaussian
-from .._robust import bisquare, usual_size
-from .._window import Bandwidth, Neighbors
-from .choice import Found
+from .._data.arrays import Floats
+from .._engine.curve import Curve
+from .._engine.one_d import Ask
+from .._engine.robust import bisquare, usual_size
+from .._noise.correlation import Correlation, correlation_of
+from .._noise.series import LEAST_TURNS, Series
+from .._spec.choice import Found
+from .._spec.kernel import from_gaussian
+from .._spec.window import Bandwidth, Neighbors
 from .criteria import (
     Errors,
     Scorer,
@@ -23,7 +24,6 @@ from .criteria import (
     mallows,
     minimise,
 )
-from .series import LEAST_TURNS, Series
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
 # many times further than is usual.

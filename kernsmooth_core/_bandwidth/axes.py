@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._arrays import Flags, Floats, Rows
-from .._coordinates import Coordinates
-from .._kernel import from_gaussian
-from .._samples import Samples
-from .choice import Found
+from .._data.arrays import Flags, Floats, Rows
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._noise.summary import Summary
+from .._spec.choice import Found
+from .._spec.kernel import from_gaussian
 from .search import Search
-from .summary import Summary
 
 WIDEST = 8.0  # times an axis's range; the kernel is then flat along it
 MOST_POLISHED = 4  # axes, up to which the simplex method finishes the search

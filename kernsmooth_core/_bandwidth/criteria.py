@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats
-from .._axis import SMALLEST_BANDWIDTH
-from .._correlation import Correlation
-from .._details import spread_rows
-from .._family import deviances
-from .._kernel import from_gaussian
-from .._window import Bandwidth, Neighbors
+from .._data.arrays import Floats
+from .._data.axis import SMALLEST_BANDWIDTH
+from .._noise.correlation import Correlation
+from .._noise.details import spread_rows
+from .._noise.series import Series
+from .._spec.choice import Found
+from .._spec.family import deviances
+from .._spec.kernel import from_gaussian
+from .._spec.window import Bandwidth, Neighbors
 from . import axes
-from .choice import Found
 from .search import Search
-from .series import Series
 
 WIDEST = 4.0  # times the range; the fit is then all but the global polynomial
 NARROWEST = 0.2  # of the shorter gaps between samples, as a Gaussian; the fit then interpolates

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .. import _kernel, _periodic
-from .._axis import SMALLEST_BANDWIDTH, Unit
-from .._coordinates import Coordinates
-from .._options import Options, checked, one_of
-from .._pandas import labels_of
-from .._samples import Samples, read_positions
-from .choice import BandwidthChoice, Found, warn
+from .._data.axis import SMALLEST_BANDWIDTH, Unit
+from .._data.coordinates import Coordinates
+from .._data.pandas import labels_of
+from .._data.samples import Samples, read_positions
+from .._engine import periodic
+from .._noise.near_ties import with_near_ties_joined
+from .._noise.summary import Summary, copies_as_weights, without_atoms
+from .._spec.choice import BandwidthChoice, Found, warn
+from .._spec.kernel import from_gaussian
+from .._spec.options import Options, checked, one_of
 from .density_axes import choose_axes
 from .density_rules import SELECTORS, Problem
-from .near_ties import with_near_ties_joined
 from .progress import ticking
-from .summary import Summary, copies_as_weights, without_atoms
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -79,7 +80,7 @@ def choose(
         found = choose_axes(samples, method, options, tick)
     else:
         found = _choose_one(samples, unit, method, options, bounds, period, tick)
-    found = found.scaled(_kernel.from_gaussian(options.kernel))
+    found = found.scaled(from_gaussian(options.kernel))
     if not np.all((found.best >= SMALLEST_BANDWIDTH) & np.isfinite(found.best)):
         raise ValueError(f"The bandwidth for x would be {found.best}, out of range: rescale x.")
     if found.trouble:
@@ -113,7 +114,7 @@ def _choose_one(
 
 def _opened(samples: Samples, period: float, options: Options) -> Samples:
     """In order round the circle, which is cut at its widest gap."""
-    samples = samples._replace(x=_periodic.wrapped(samples.x, period)).in_order(options.workers)
+    samples = samples._replace(x=periodic.wrapped(samples.x, period)).in_order(options.workers)
     gaps = samples.x.gaps()
     first = int(np.argmax(np.r_[period - gaps.sum(), gaps]))
     rows = np.roll(np.arange(len(samples.y)), -first)

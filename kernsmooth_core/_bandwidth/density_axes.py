@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._arrays import Floats, Rows
-from .._curve import Curve
-from .._engine import Ask
-from .._options import Options
-from .._samples import Samples
+from .._data.arrays import Floats, Rows
+from .._data.samples import Samples
+from .._engine.curve import Curve
+from .._engine.one_d import Ask
+from .._noise.summary import Summary, without_atoms
+from .._spec.choice import Found
+from .._spec.options import Options
 from .axes import affordable_rows, marginals, rate, search_axes, summaries
-from .choice import Found
 from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
-from .summary import Summary, without_atoms
 
 # Of the bandwidths that each axis suggests alone, the range that "auto" tries. Axes that move
 # together call for narrower ones.

@@ -5,17 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._cached import cached
-from .._coordinates import Coordinates, joined
-from .._engine import Ask, Engine, Queries
-from .._options import Options
-from .._periodic import FLAT_GAUSSIAN
-from .._samples import Samples
-from .._window import Window
-from .choice import Found
+from .._data.coordinates import Coordinates, joined
+from .._data.samples import Samples
+from .._engine.one_d import Ask, Engine, Queries
+from .._engine.periodic import FLAT_GAUSSIAN
+from .._noise.summary import Summary
+from .._runtime.cached import cached
+from .._spec.choice import Found
+from .._spec.options import Options
+from .._spec.window import Window
 from .pairs import Pairs
 from .search import Search, crossing
-from .summary import Summary
 
 ROUGHNESS = 1 / (2 * math.sqrt(math.pi))  # of the Gaussian
 PEAK = 1 / math.sqrt(2 * math.pi)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .. import _core
-from .._arrays import Floats
-from .._coordinates import Coordinates, joined
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates, joined
 
 # The widest run that proxies stand for, in bandwidths. A plain sum then errs by under 1e-11 of
 # its peak, the 6th derivative by 1e-10 and the 14th, which is only a pilot, by 5e-9.

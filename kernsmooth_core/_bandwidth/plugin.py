@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Legendre
 
-from .._arrays import Floats
-from .._coordinates import Coordinates
-from .._engine import Ask
-from .._samples import Samples
-from .series import Series
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._engine.one_d import Ask
+from .._noise.series import Series
 
 ROOT_PI = math.sqrt(math.pi)
 MOST_BLOCKS, LEAST_BLOCK = 5, 20

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .. import _kernel
-from .._arrays import Rows, refuse
-from .._axis import Distance, Unit, as_distance
-from .._containers import unwrapped
-from .._family import read_counts
-from .._model import column_groups, refuse_leaks
-from .._options import Options, check_axes, checked, one_of, switch
-from .._pandas import labels_of
-from .._samples import Samples, read_samples
-from .._window import Neighbors, read_period
+from .._data.arrays import Rows, refuse
+from .._data.axis import Distance, Unit, as_distance
+from .._data.containers import unwrapped
+from .._data.pandas import labels_of
+from .._data.samples import Samples, read_samples
+from .._engine.model import column_groups, refuse_leaks
+from .._noise.series import Series
+from .._spec.choice import BandwidthChoice, Found, warn
+from .._spec.family import read_counts
+from .._spec.kernel import from_gaussian
+from .._spec.options import Options, check_axes, checked, one_of, switch
+from .._spec.window import Neighbors, read_period
 from .automatic import automatic, shared_correlation
-from .choice import BandwidthChoice, Found, warn
 from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise
 from .plugin import plugin
 from .progress import ticking
-from .series import Series
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -200,7 +200,7 @@ def _plugin(task: Task) -> Found:
     if logs := [math.log(width) for width in widths if width]:
         # The columns' squared biases add, each against its own noise.
         best = math.exp((math.log(len(logs)) - np.logaddexp.reduce(-5 * np.array(logs))) / 5)
-        return Found(best * _kernel.from_gaussian(task.series[0].options.kernel), "plugin")
+        return Found(best * from_gaussian(task.series[0].options.kernel), "plugin")
     found = automatic(task, 0, False)
     return found._replace(
         trouble=f"plugin needs more distinct x, noise and curvature: {found.method} was used."

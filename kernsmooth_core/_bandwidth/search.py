@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._arrays import Floats
-from .choice import Found
+from .._data.arrays import Floats
+from .._spec.choice import Found
 
 ROOT_TOLERANCE = 1e-11
 MOST_REFINED = 4  # local minima

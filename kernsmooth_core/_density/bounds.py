@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Flags
-from .._axis import Unit, read_queries
-from .._coordinates import Coordinates, joined
-from .._options import Options
-from .._periodic import FLAT_GAUSSIAN, WIDEST_COMPACT
-from .._samples import Samples
-from .._window import Neighbors
+from .._data.arrays import Flags
+from .._data.axis import Unit, read_queries
+from .._data.coordinates import Coordinates, joined
+from .._data.samples import Samples
+from .._engine.periodic import FLAT_GAUSSIAN, WIDEST_COMPACT
+from .._spec.options import Options
+from .._spec.window import Neighbors
 from .corrected import Corrected
 from .parzen import GAUSSIAN_REACH, NO_BOUNDS, Distribution, Parzen
 from .reflection import Reflected

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from .. import _core, _kernel
-from .._arrays import Floats
-from .._cached import cached
-from .._coordinates import Coordinates, joined
+from .. import _core
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates, joined
+from .._runtime.cached import cached
+from .._spec.kernel import partial_moment
 from .cover import knots
 from .panels import Panels
 from .parzen import LAST_GAUSSIAN, Parzen
@@ -41,9 +42,7 @@ class Corrected:
             return -means
         factors = np.ones(len(lower))
         rows = np.flatnonzero(np.minimum(-lower, upper) < (LAST_GAUSSIAN if parzen.gaussian else 1))
-        a0, a1, a2 = (
-            _kernel.partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3)
-        )
+        a0, a1, a2 = (partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3))
         factors[rows] = (a2 - a1 * parzen.ask("mean_u", at.take(rows))) / (a0 * a2 - a1 * a1)
         return factors
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._arrays import Floats
-from .._coordinates import Coordinates, joined
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates, joined
 from .parzen import LAST_GAUSSIAN, Distribution, Parzen
 
 GRID_REACH = 6  # bandwidths of a Gaussian beyond the outermost samples; 1e-9 of its area is left

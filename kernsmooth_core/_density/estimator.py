@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._arrays import Floats, as_reals, missing, refuse
-from .._axis import Distance, Unit, read_queries
-from .._band import Band, checked_level
-from .._bandwidth.choice import BandwidthChoice
 from .._bandwidth.density import choose
-from .._cached import cached
-from .._coordinates import Coordinates
-from .._options import Options, check_axes, checked, generator, one_of, switch, whole_number
-from .._pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
-from .._results import as_positions, for_user, shown, stated
-from .._samples import Samples, read_positions
-from .._smoothing import Smoothing
-from .._window import Neighbors, read_lengths, read_period, restored_bandwidth
+from .._data.arrays import Floats, as_reals, missing, refuse
+from .._data.axis import Distance, Unit, read_queries
+from .._data.coordinates import Coordinates
+from .._data.pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
+from .._data.samples import Samples, read_positions
+from .._runtime.cached import cached
+from .._spec.band import Band, checked_level
+from .._spec.choice import BandwidthChoice
+from .._spec.options import Options, check_axes, checked, generator, one_of, switch, whole_number
+from .._spec.outputs import as_positions, for_user, shown, stated
+from .._spec.smoothing import Smoothing
+from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
 from .interval import interval

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _kernel
-from .._arrays import Floats
-from .._band import tail_for_all
-from .._coordinates import Coordinates
-from .._curve import Curve
-from .._engine import Ask
-from .._steps import in_steps
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._engine.curve import Curve
+from .._engine.one_d import Ask
+from .._runtime.steps import in_steps
+from .._spec.band import tail_for_all
+from .._spec.kernel import Kernel, from_gaussian, partial_moment
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen
 
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
@@ -51,7 +51,7 @@ def _suited(parzen: Parzen) -> Parzen:
     """With a kernel that neither meets itself round a circle, nor shows the steps of rounding."""
     kernel, width = parzen.kernel, parzen.bandwidth
     if parzen.resolution > FINE_STEP * width:
-        width = max(width / _kernel.from_gaussian(kernel), LEAST_OF_STEP * parzen.resolution)
+        width = max(width / from_gaussian(kernel), LEAST_OF_STEP * parzen.resolution)
         kernel = "gaussian"
     if parzen.period:
         widest = WIDEST_GAUSSIAN if kernel == "gaussian" else WIDEST_COMPACT
@@ -87,7 +87,7 @@ def _quadratic(kernel: str, lower: Floats, upper: Floats) -> tuple[Floats, Float
     """The c of the kernel (c0 + c1 u + c2 u**2) K(u) on each interval, and its roughness."""
     orders = np.add.outer(range(3), range(3))
     plain, squared = (
-        np.transpose([_kernel.partial_moment(kernel, j, lower, upper, power) for j in range(5)])
+        np.transpose([partial_moment(kernel, j, lower, upper, power) for j in range(5)])
         for power in (1, 2)
     )
     terms = np.linalg.inv(plain[:, orders])[:, 0]
@@ -128,7 +128,7 @@ def _angles(parzen: Parzen, at: Coordinates) -> Floats:
     reach = parzen.reach / parzen.bandwidth
     u = (np.arange(CORRELATION_STEPS) + 0.5) * (2 * reach / CORRELATION_STEPS) - reach
     terms = _inner_quadratic(parzen.kernel)[0]
-    values = (terms[0] + terms[2] * u * u) * _kernel.Kernel(parzen.kernel)(u)
+    values = (terms[0] + terms[2] * u * u) * Kernel(parzen.kernel)(u)
     products = np.correlate(values, values, "full")[CORRELATION_STEPS - 1 :]
     angles = np.maximum.accumulate(np.arccos(products / products[0]))
     gaps = np.minimum(at.sorted().gaps(), 2 * parzen.reach) / parzen.bandwidth

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.polynomial import legendre
 
-from .._arrays import Flags, Floats, Rows
-from .._coordinates import Coordinates, joined
+from .._data.arrays import Flags, Floats, Rows
+from .._data.coordinates import Coordinates, joined
 from .running import running_sum
 
 # The number of nodes, and how small the last two terms of their series must be against the

@@ -5,17 +5,18 @@ from typing import Protocol
 
 import numpy as np
 
-from .. import _kernel, _periodic
-from .._arrays import Floats
-from .._bandwidth.near_ties import joined_near_ties
-from .._bandwidth.summary import Summary
-from .._cached import cached
-from .._coordinates import Coordinates
-from .._curve import Curve
-from .._engine import Ask, Engine
-from .._options import Options
-from .._samples import Samples
-from .._window import Bandwidth
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._engine import periodic
+from .._engine.curve import Curve
+from .._engine.one_d import Ask, Engine
+from .._noise.near_ties import joined_near_ties
+from .._noise.summary import Summary
+from .._runtime.cached import cached
+from .._spec.kernel import draw
+from .._spec.options import Options
+from .._spec.window import Bandwidth
 from .running import running_sum
 
 GAUSSIAN_REACH = 9  # bandwidths, beyond which lies 1e-19 of the area
@@ -101,20 +102,20 @@ class Parzen(Estimate):
         """On a circle, from 0 round to the query."""
         values = self._below(at)
         if self.period:
-            turned = _periodic.wrapped(at, self.period).hi
+            turned = periodic.wrapped(at, self.period).hi
             values += (turned < 0) - self._below(Coordinates(np.zeros(1)))
             values[turned == 0] = at.hi[turned == 0] == self.period
         return np.clip(values, 0, 1)
 
     def draw(self, count: int, rng: np.random.Generator) -> Coordinates:
-        points = self.pick(count, rng).plus(self.bandwidth * _kernel.draw(self.kernel, count, rng))
-        return _periodic.from_zero(points, self.period) if self.period else points
+        points = self.pick(count, rng).plus(self.bandwidth * draw(self.kernel, count, rng))
+        return periodic.from_zero(points, self.period) if self.period else points
 
     @cached
     def positions(self) -> Coordinates:
         """The samples in order; on a circle, from 0."""
         x = self.samples.x
-        return (_periodic.from_zero(x, self.period) if self.period else x).sorted()
+        return (periodic.from_zero(x, self.period) if self.period else x).sorted()
 
     @cached
     def resolution(self) -> float:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._arrays import Floats, Rows
-from .._coordinates import Coordinates
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
 from .cover import knots
 from .parzen import Distribution
 

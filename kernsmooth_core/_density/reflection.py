@@ -10,9 +10,9 @@ from itertools import count
 
 import numpy as np
 
-from .. import _periodic
-from .._arrays import Floats, Rows
-from .._coordinates import Coordinates
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._engine import periodic
 from .parzen import LAST_GAUSSIAN, Parzen
 
 NEGLIGIBLE = math.log(1e-16)  # of the result, for all that further images can add
@@ -69,5 +69,5 @@ class Reflected:
         side = above[rows].astype(np.intp)
         depth = np.abs(rooms[side, rows])
         if self._width < math.inf:
-            depth = np.abs(_periodic.wrapped(Coordinates(depth), 2 * self._width).hi)
+            depth = np.abs(periodic.wrapped(Coordinates(depth), 2 * self._width).hi)
         return points.replaced(rows, self.bounds.take(side).plus(depth * (1 - 2 * side)))

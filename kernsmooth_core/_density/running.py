@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Floats
+from .._data.arrays import Floats
 
 
 def running_sum(terms: Floats) -> Floats:

@@ -6,12 +6,12 @@ from itertools import count
 
 import numpy as np
 
-from .. import _kernel
-from .._arrays import Floats, Rows
-from .._coordinates import Coordinates
-from .._options import Options, whole_number
-from .._samples import Samples
-from .._window import Bandwidth
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._spec.kernel import Kernel, draw
+from .._spec.options import Options, whole_number
+from .._spec.window import Bandwidth
 from .cover import GRID_REACH
 from .interval import count_interval, effective_weights
 from .parzen import Estimate
@@ -66,7 +66,7 @@ class Spatial:
         return logs if log else np.exp(logs)
 
     def draw(self, size: int, rng: np.random.Generator) -> Coordinates:
-        steps = _kernel.draw(self.parzen.kernel, size * len(self._root), rng)
+        steps = draw(self.parzen.kernel, size * len(self._root), rng)
         points = self.parzen.pick(size, rng).hi + steps.reshape(size, len(self._root)) @ self._root
         for values, (lower, upper) in zip(points.T, self.bounds.hi.T, strict=True):
             if np.isfinite(lower):
@@ -109,7 +109,7 @@ class Spatial:
             parzen.samples, bandwidth, self.bounds if self._bounded else None, parzen.options
         )
         centre = np.maximum(2 * narrow.density(at) - self.density(at), 0)
-        kernel, (u, step) = _kernel.Kernel(parzen.kernel), np.linspace(-9, 9, 36_001, retstep=True)
+        kernel, (u, step) = Kernel(parzen.kernel), np.linspace(-9, 9, 36_001, retstep=True)
         shared = float(kernel(u) @ kernel(u / NARROWER) * step / NARROWER)
         roughness = (4 / NARROWER**axes + 1) * kernel.roughness**axes - 4 * shared**axes
         # Beside a bound, a sample counts with its image.

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from .._arrays import Floats
-from .._fork import give_way
+from .._data.arrays import Floats
+from .._runtime.fork import give_way
 
 STEP_PRODUCTS = 2**30  # multiplications to a step, about a twentieth of a second on one core
 BLOCK_VALUES = 2**20  # of a tall matrix, that are held at once

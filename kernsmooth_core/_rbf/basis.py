@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays import Floats
+from .._data.arrays import Floats
 
 
 class Basis(NamedTuple):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats, Rows
-from .._coordinates import Coordinates
-from .._fork import give_way
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._runtime.fork import give_way
 from . import algebra
 from .basis import Basis
 

@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import extra
+from .._runtime.extras import extra
 
 with extra("dask"):
     import dask.array
     from dask.base import tokenize
 
-from .._axis import read_queries
-from .._options import kernel_for
-from .._pandas import check_columns, labels_of
-from .._results import stated
-from .._smooth import smooth as smooth_in_memory
-from .._window import Neighbors, selector_of
+from .._data.axis import read_queries
+from .._data.pandas import check_columns, labels_of
+from .._regression.functions import smooth as smooth_in_memory
+from .._spec.options import kernel_for
+from .._spec.outputs import stated
+from .._spec.window import Neighbors, selector_of
 from . import graph, sums
 from .chunks import Chunks, merged
 from .halos import Smoother

@@ -10,11 +10,11 @@ import dask.array
 import numpy as np
 from dask.base import tokenize
 
-from .._arrays import as_array
-from .._axis import Unit, as_axis, read_axis
-from .._libraries import is_quantity
-from .._pandas import labels_of, time_axis
-from .._tags import tag_of
+from .._data.arrays import as_array
+from .._data.axis import Unit, as_axis, read_axis
+from .._data.libraries import is_quantity
+from .._data.pandas import labels_of, time_axis
+from .._data.tags import tag_of
 
 Chunk = dict[str, Any]  # the arguments of `smooth` that have a value for each row
 

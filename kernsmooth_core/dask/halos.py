@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays import Flags, Floats
-from .._axis import as_distance, read_axis
-from .._containers import common_dtype
-from .._model import AtRows
-from .._options import kernel_for
-from .._pandas import Labels, labels_of
-from .._smooth import smooth as smooth_in_memory
-from .._window import Neighbors
+from .._data.arrays import Flags, Floats
+from .._data.axis import as_distance, read_axis
+from .._data.containers import common_dtype
+from .._data.pandas import Labels, labels_of
+from .._engine.model import AtRows
+from .._regression.functions import smooth as smooth_in_memory
+from .._spec.options import kernel_for
+from .._spec.window import Neighbors
 from .chunks import Chunk, Chunks
 
 WEIGHTED_REACH = 60  # bandwidths of a Gaussian, which allow for any ratio of two weights

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays import Flags, Floats
-from .._axis import read_queries
-from .._curve import Curve
+from .._data.arrays import Flags, Floats
+from .._data.axis import read_queries
+from .._data.samples import NoSamplesError, read_samples
 from .._density.estimator import Density
-from .._options import checked
-from .._samples import NoSamplesError, read_samples
-from .._undefined import Tally, report
-from .._window import read_lengths
+from .._engine.curve import Curve
+from .._spec.options import checked
+from .._spec.undefined import Tally, report
+from .._spec.window import read_lengths
 from .chunks import Chunk
 
 OUTSKIRTS = math.log(2e-29)  # a share of the weight this small is outside the Gaussian's window

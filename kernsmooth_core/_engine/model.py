@@ -1,0 +1,128 @@
+"""A regression as the user stated it: units, and columns that may need curves of their own."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows, missing
+from .._data.axis import Unit, read_queries
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._spec.options import Options, check_axes
+from .._spec.undefined import Tally, combined
+from .._spec.window import Bandwidth, Neighbors
+from .curve import Curve, Where
+from .one_d import Ask
+
+
+class AtRows(NamedTuple):
+    """For `at`: what the call with no `at` gives at some of the rows."""
+
+    rows: Rows
+
+
+def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
+    if not options.past:
+        return
+    leaks = {
+        "robust": options.robust,
+        "period": period,
+        "a fraction of Neighbors": isinstance(bandwidth, Neighbors) and bandwidth.is_fraction,
+    }
+    for name in filter(leaks.get, leaks):
+        raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
+
+
+def column_groups(samples: Samples, options: Options) -> Iterator[tuple[Samples, Rows | None]]:
+    """Each set of columns with the same weights; None is all. One with no values is in no set."""
+    y, groups = samples.y, dict[object, list[int]]()
+    alone = options.robust or options.counts  # the fit depends on y, and not linearly
+    if y.ndim > 1 and (alone or not np.isfinite(y).all()):
+        absent = missing("y", y, options.nan_policy)
+        usable = Samples.of(samples.x, samples.weights).present(options.nan_policy)
+        for column, pattern in enumerate(absent[usable].T):
+            if not pattern.all():
+                key = column if alone else np.packbits(pattern).tobytes()
+                groups.setdefault(key, []).append(column)
+    if not groups:
+        yield samples, None
+    for columns in groups.values():
+        part = y[:, columns]
+        yield samples._replace(y=part if len(columns) > 1 else part.ravel()), np.array(columns)
+
+
+class Model:
+    def __init__(
+        self,
+        samples: Samples,
+        unit: Unit,
+        bandwidth: Bandwidth,
+        period: float | None,
+        options: Options,
+        reusable: bool = False,
+    ) -> None:
+        self.samples, self.unit, self.options = samples, unit, options
+        self.bandwidth, self.period = bandwidth, period
+        refuse_leaks(options, bandwidth, period)
+        check_axes(unit.axes, options, period)
+        # Each curve, with the columns of a matrix y that it serves: None for all.
+        self.curves: list[tuple[Curve, Rows | None]] = []
+        for part, columns in column_groups(samples, options):
+            try:
+                curve = Curve(part, self.bandwidth, self.period, options, reusable)
+            except ValueError as error:
+                if columns is None:
+                    raise
+                raise ValueError(f"For column {columns[0]} of y: {error}") from None
+            self.curves.append((curve, columns))
+
+    @property
+    def shares_weights(self) -> bool:
+        columns = self.curves[0][1]
+        return columns is None or len(columns) == self.samples.y.shape[1]
+
+    def queries(self, at: object) -> tuple[Coordinates | None, tuple[int, ...]]:
+        """The queries in the unit of x, and their shape."""
+        if at is None:
+            return None, self.samples.y.shape[:1]
+        return read_queries(at, self.unit)
+
+    def slopes(self, derivative: int) -> tuple[int, ...]:
+        """The shape of one estimate: of the gradient, or none."""
+        return (self.unit.axes,) if derivative and self.unit.axes > 1 else ()
+
+    def ask(self, derivative: int) -> Ask:
+        return Ask("estimate", derivative, self.options.extrapolate)
+
+    def per_second(self, values: Floats, derivative: int) -> None:
+        """Take derivatives from the tick of a time axis to the second."""
+        if derivative and self.unit.per_second != 1:
+            values *= self.unit.per_second**derivative
+
+    def estimate(self, at: Where, derivative: int, out: Floats) -> Tally:
+        """Write the estimates to `out`, which has a row for each query."""
+        (curve, columns), ask = self.curves[0], self.ask(derivative)
+        if columns is None:
+            tally = curve.estimate(at, ask, out)
+        else:
+            tally = self.by_column(lambda curve, part: curve.estimate(at, ask, part), out, True)
+        self.per_second(out, derivative)
+        return tally
+
+    def by_column(
+        self, answer: Callable[[Curve, Floats], Tally], out: Floats, each: bool = False
+    ) -> Tally:
+        """Fill `out`, whose last axis is the columns, a curve at a time.
+
+        A curve answers for `each` of its columns, or once for all of them.
+        """
+        tallies, unserved = [], np.ones(out.shape[-1], bool)
+        for curve, columns in self.curves:
+            rows: Any = slice(None) if columns is None else columns
+            count = len(unserved[rows]) if each else 1
+            part = np.empty((*out.shape[:-1], count))
+            tallies.append(answer(curve, part if count > 1 else part[..., 0]))
+            out[..., rows], unserved[rows] = part, False
+        out[..., unserved] = np.nan
+        return combined([*tallies, Tally(empty=len(out) * int(unserved.sum()))])

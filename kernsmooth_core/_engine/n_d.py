@@ -1,0 +1,138 @@
+"""The compiled engine for x of several dimensions. It answers as `Engine` does."""
+
+import math
+
+import numpy as np
+
+from .. import _core
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._runtime.cached import cached
+from .._spec.kernel import Kernel, ball_area
+from .._spec.options import Options
+from .._spec.undefined import Tally, combined
+from .._spec.window import Window
+from .one_d import Ask, Queries
+
+FURTHEST = 1e150  # bandwidths; up to here, squared distances are finite
+
+
+class SpatialEngine:
+    def __init__(
+        self, samples: Samples, window: Window, options: Options, reusable: bool = False
+    ) -> None:
+        self.samples, self.window, self._options = samples, window, options
+        finite, _, lowest, highest = samples.x.survey()
+        weights = np.ones(1) if samples.weights is None else samples.weights
+        self.survey = {"ordered": False, "x_min": lowest, "x_max": highest}
+        self.survey |= {"w_min": float(weights.min()), "w_max": float(weights.max())}
+        self.complete = bool(
+            finite
+            and np.isfinite(samples.y).all()
+            and 0 < self.survey["w_min"] <= self.survey["w_max"] < math.inf
+        )
+        self._axes, self._origin = samples.x.axes, None
+        # A matrix of bandwidths is a covariance. In the coordinates that it whitens, they are 1.
+        self._whitening, self._widths = None, np.ones(self._axes)
+        if np.ndim(window.bandwidth) == 2:
+            self._whitening = np.linalg.inv(np.linalg.cholesky(window.bandwidth)).T
+        elif not window.neighbors:
+            self._widths *= window.bandwidth
+        if self.complete and (self._whitening is not None or samples.x.lo is not None):
+            middle = len(samples.y) // 2
+            medians = [np.partition(column, middle)[middle] for column in samples.x.hi.T]
+            self._origin = Coordinates(np.array([medians]))
+
+    def _points(self, x: Coordinates) -> Floats:
+        points = x.hi if self._origin is None else x.minus(self._origin)
+        return points if self._whitening is None else points @ self._whitening
+
+    def _points_with(self, y: Floats) -> _core.Points:
+        options, y = self._options, np.ascontiguousarray(y[:, None] if y.ndim == 1 else y)
+        return _core.Points(
+            self._points(self.samples.x),
+            y,
+            self.samples.weights,
+            options.kernel,
+            self._widths,
+            min(self.window.neighbors, len(y)),  # a robust pass has fewer, and is given its widths
+            options.degree,
+            options.fitted_family,
+            options.method == "direct",
+            options.workers,
+        )
+
+    @cached
+    def _cloud(self) -> _core.Points:
+        return self._points_with(self.samples.y)
+
+    def first_remote(
+        self, hi: Floats, lo: Floats | None, ordered: bool, lowest: float, highest: float
+    ) -> int | None:
+        extent = max(highest, self.survey["x_max"]) / 2 - min(lowest, self.survey["x_min"]) / 2
+        scale = self._widths.min() if self._whitening is None else 1 / np.abs(self._whitening).max()
+        if self._options.kernel != "gaussian" or self.window.neighbors or extent / FURTHEST < scale:
+            return None
+        self.estimate(
+            Queries(Coordinates(hi, lo), False), Ask("log_density"), logs := np.empty(len(hi))
+        )
+        return None if np.isfinite(logs).all() else int(np.isfinite(logs).argmin())
+
+    def measured(self, queries: Queries) -> Queries:
+        if not self.window.neighbors or queries.widths is not None:
+            return queries
+        self.estimate(queries, Ask("width"), widths := np.empty(len(queries.at.hi)))
+        return queries._replace(widths=widths)
+
+    def _log_factor(self, total: float) -> float:
+        """From a sum of weights whose largest is 1, to a density."""
+        kernel, axes = self._options.kernel, self._axes
+        if self.window.neighbors:
+            return -math.log(total * ball_area(kernel, axes))
+        volume = np.log(self._widths if self._whitening is None else 1 / self._whitening.diagonal())
+        return float(axes * math.log(Kernel(kernel)(0)) - volume.sum() - math.log(total))
+
+    def _evaluate(
+        self,
+        core: _core.Points,
+        queries: Queries,
+        ask: Ask,
+        out: Floats,
+        shares: Floats | None = None,
+    ) -> Tally:
+        answers = out if out.flags.c_contiguous else np.empty(out.shape)
+        counts = core.evaluate(
+            self._points(queries.at),
+            queries.widths,
+            ask.quantity,
+            ask.derivative > 0,
+            ask.extrapolate,
+            ask.gap,
+            self._log_factor(ask.total) if ask.quantity.endswith("density") else 0.0,
+            answers.reshape(len(out), -1),
+            shares,
+        )
+        if ask.derivative and self._whitening is not None:
+            answers = np.einsum("jk,qk...->qj...", self._whitening, answers)
+        if answers is not out:
+            out[...] = answers
+        return Tally(*counts)
+
+    def estimate(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
+        """`out` has an axis for the slopes of a gradient, and then one for the columns of y."""
+        y = self.samples.y
+        if y.ndim == 1 or ask.quantity != "estimate":
+            return self._evaluate(self._cloud, queries, ask, out)
+        if y.shape[1] > 1 and ask.gap < 0 and self._cloud.tiles_pay(len(out)):
+            cores = map(self._points_with, y.T)  # tiles hold one column
+            return combined(
+                [self._evaluate(core, queries, ask, out[..., i]) for i, core in enumerate(cores)]
+            )
+        return combined([self._evaluate(self._cloud, queries, ask, out)] * y.shape[1])
+
+    def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
+        if ask.derivative:
+            raise ValueError("derivative must be 0 for equivalent weights in several dimensions.")
+        shares, ask = np.zeros((1, len(self.samples.y))), ask._replace(quantity="variance")
+        return shares[0], self._evaluate(self._cloud, query, ask, np.empty(1), shares)

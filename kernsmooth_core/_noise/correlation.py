@@ -1,0 +1,242 @@
+"""What a sorted series shows of its noise, before any curve is fitted to it.
+
+The details of independent noise have the same power at every scale. What adds to it is taken for
+correlated noise only if it looks like noise in all three of these ways, and otherwise it is kept:
+
+- It is rough. As the scale doubles, its power grows by at most 4 times, and a smooth curve's by 32.
+- It levels off. The power of a cycle collapses once the scale passes its period.
+- It is everywhere, so it lifts the median detail as it does the mean square. Peaks and jumps are
+  sparse, and lift the mean square alone (Johnstone and Silverman, 1997).
+"""
+
+import math
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.samples import Samples
+from .._runtime.cached import cached
+from .details import (
+    QUIETEST,
+    Scale,
+    clipped_power,
+    misses,
+    scales,
+    spread_rows,
+    usual_power,
+    without_outliers,
+)
+from .ties import FEWEST_DISTINCT, Distinct, copies, merged
+
+MOST_COLUMNS = 16  # that are looked at; they share one diagnosis
+FEWEST_STRETCHES = 12  # of the longest lag in the series; slower noise is a trend
+
+# The logarithm of a ratio of two powers has a standard error of 1.9 over the root of the count of
+# means. This is 2.6 of those.
+CHANCE = 5.0
+
+LEAST_EXCESS = 0.1  # of the power over that of single samples; less moves no bandwidth
+PLAIN_EXCESS = 0.3  # from so much in pairs of samples, a criterion that ignores it interpolates
+
+# The growth of the excess as the scale doubles. Smooth is midway, in the logarithm, between the 6
+# of a moving average and the 10 of a narrow peak. Below 2, the variance per octave is falling.
+SMOOTH, LEVELLED = 8.0, 1.7
+ROUGHEST = 5.0  # growth of the steps' power; a random walk's is 4, and a line's 8
+QUICKENING = 1.3  # the growth of noise only slows; so much more than the last is a signal's
+COLLAPSED = 1.2  # times: the least fall of a cycle's power, within two octaves of its peak
+
+SIZE_WINDOW = 200  # details; their mean size is good to 5%, and follows uneven noise
+
+# A mean square this many times that which the median gives shows a sparse signal. Rounding, and
+# the removal of the trend, make up to 1.15.
+SPARSE = 1.2
+HEAVIEST = 2.3  # that ratio for Student's t with 3 degrees of freedom, the limit for noise
+AVERAGED = 0.75  # the power that a first averaging raises it to, at most
+CROWDED = (
+    1.5  # the ratio with the large details clipped, where an eighth are; the median then fails
+)
+
+SHARED = 1.5  # the variance between ties over that within them, from which they share errors
+
+
+class Correlation(NamedTuple):
+    """How far the noise is correlated: in distinct positions, and as a distance."""
+
+    lag: int
+    gap: float
+    powers: tuple[float, ...] = ()  # at the scales 1, 2, 4 and on, if a sparse signal lies on it
+
+    @property
+    def hides_signal(self) -> bool:
+        return bool(self.powers)
+
+    def absorbed(self, leverage: float) -> float:
+        """The variance of the noise that a fit of this mean leverage takes up, in finest powers.
+
+        The mean of k samples has the leverage 1 / k, and the variance of all the coarser details.
+        """
+        shares = np.r_[0, 0.5 ** np.arange(len(self.powers), -1, -1)]
+        beyond = 2 * self.powers[-1] - self.powers[-2]  # what is left halves with each octave
+        variances = np.cumsum(np.diff(shares) * np.r_[beyond, self.powers[::-1]])
+        return float(np.interp(leverage, shares, np.r_[0, variances]))
+
+
+class Level:
+    """The power of the details at one scale, as the geometric mean over the columns."""
+
+    def __init__(self, scale: Scale, finest: "Level | None") -> None:
+        self._scale, self._finest, self.size = scale, finest or self, scale.size
+        self.chance = math.exp(CHANCE / math.sqrt(scale.separate))  # a ratio that it rarely reaches
+        self.power = _pooled(scale.bends().mean(axis=1))
+        self.excess = self.power / self._finest.power - 1
+
+    @cached
+    def _steps(self) -> tuple[Floats, Floats]:
+        return self._scale.steps()
+
+    @cached
+    def _local_sizes(self) -> Floats:
+        from scipy.ndimage import uniform_filter1d
+
+        sizes = self._steps[1]
+        least = QUIETEST * sizes.mean(axis=1, keepdims=True) + 1e-100
+        local: Floats = np.maximum(uniform_filter1d(sizes, SIZE_WINDOW), least)
+        return local
+
+    @cached
+    def _squares(self) -> Floats:
+        """Of the steps, over the local size of the finest ones: uneven noise is not sparse."""
+        (x, sizes), finest = self._steps, self._finest
+        local = [np.interp(x, finest._steps[0], row) for row in finest._local_sizes]
+        squares: Floats = np.square(sizes / local)
+        return squares
+
+    @cached
+    def usual(self) -> float:
+        """The power of normal steps with the same median."""
+        return _pooled(usual_power(self._squares))
+
+    @cached
+    def whole(self) -> float:
+        return _pooled(self._squares.mean(axis=1))
+
+    @property
+    def clipped(self) -> float:
+        return _pooled(clipped_power(self._squares))
+
+
+def _pooled(powers: Floats) -> float:
+    return math.exp(np.log(np.maximum(powers, 1e-24)).mean())
+
+
+def correlation_of(samples: Samples) -> Correlation | None:
+    """For sorted samples with y of moderate size. None if the noise seems independent."""
+    distinct = merged(samples)
+    x, count = distinct.x, len(distinct.y)
+    if x.axes == 1 and count >= FEWEST_DISTINCT and (levels := _levels(distinct)):
+        lag, powers = _diagnosis(levels, count)
+        if lag:
+            rows = spread_rows(count, min(lag + 1, count // 2 - 1))
+            reach = [np.median(x.take(rows + step).minus(x.take(rows))) for step in (lag, lag + 1)]
+            return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])), powers)
+        if _ties_share_errors(distinct, levels):
+            return Correlation(1, 0.0)
+    if not len(repeats := copies(samples)):
+        return None
+    apart = samples.x.take(repeats).minus(samples.x.take(repeats - 1))
+    return Correlation(1, 2 * float(apart.max()) if x.axes == 1 else 0.0)
+
+
+def _levels(distinct: Distinct) -> list[Level]:
+    """Empty if y is constant."""
+    x, y = distinct.x.minus(distinct.x.take(np.array([len(distinct.y) // 2]))), distinct.y.T
+    varying = np.flatnonzero(np.ptp(y, axis=1))
+    if not len(varying):
+        return []
+    levels: list[Level] = []
+    y = without_outliers(y[varying[:: -(-len(varying) // MOST_COLUMNS)]])
+    for scale in scales(x / np.ptp(x), y, len(x) // 6):
+        levels.append(Level(scale, levels[0] if levels else None))
+    return levels
+
+
+def _diagnosis(levels: list[Level], count: int) -> tuple[int, tuple[float, ...]]:
+    """The lag, or 0; and the noise's powers if a sparse signal lies on it."""
+    if levels[0].power > max(levels[1].chance, 1 + LEAST_EXCESS) * levels[1].power:
+        return 2, ()  # noise that alternates agrees with the next sample but one
+    lag, cycle = _rough_lag(levels, count // FEWEST_STRETCHES)
+    if lag and not _sparse([level for level in levels if level.size <= 2 * lag], cycle):
+        return lag, ()
+    powers = [] if cycle else _powers_of_the_bulk(levels)
+    return (2 ** (len(powers) - 1), tuple(powers)) if len(powers) > 1 else (0, ())
+
+
+def _rough_lag(levels: list[Level], longest: int) -> tuple[int, bool]:
+    """The scale up to which the excess power is rough, or 0; and whether a cycle ends it."""
+    plain, lag = levels[1].excess > max(levels[1].chance - 1, PLAIN_EXCESS), 0
+    for place, (level, wider) in enumerate(pairwise(levels)):
+        if not lag and level.excess < max(level.chance - 1, LEAST_EXCESS):
+            continue
+        if wider.excess > SMOOTH * level.excess or wider.size > longest:
+            break
+        lag = level.size
+        if wider.excess < LEVELLED * level.excess:
+            peak = place + (wider.power > level.power)
+            for beyond in islice(levels, peak + 1, peak + 3):
+                if levels[peak].power > max(COLLAPSED, beyond.chance) * beyond.power:
+                    # The noise has no more power than is left. A gap must not span the cycle.
+                    left = min(level.excess for level in levels[peak + 1 :])
+                    short = min(lag, levels[peak].size // 4)
+                    return short if plain and short > 1 and left > PLAIN_EXCESS else 0, True
+            return lag, False
+    # It was not seen to level off, so it may be a trend. But the curve must not interpolate.
+    return lag if plain else 0, False
+
+
+def _sparse(levels: list[Level], cycle: bool) -> bool:
+    """Whether the excess is in a few places.
+
+    Heavy-tailed noise has some large details too. But averaging makes it no sparser, and its
+    correlation lifts its median, unless that is the work of a cycle. Outliers add nothing to the
+    excess: their power is the same at every scale.
+    """
+    finest = levels[0]
+    tails = min(finest.whole / finest.usual, HEAVIEST)
+    for level in levels[1:]:
+        excused = min(tails**AVERAGED, level.usual / finest.usual)
+        allowed = max((1 if cycle else max(excused, 1)) * level.chance, SPARSE)
+        grows = level.whole - level.usual > SHARED * (finest.whole - finest.usual)
+        if grows and level.whole > allowed * level.usual:
+            return True
+    return False
+
+
+def _powers_of_the_bulk(levels: list[Level]) -> list[float]:
+    """Of the median details, while they grow as noise does and the large ones do not explain it."""
+    powers, most, sparse = [1.0], ROUGHEST, False
+    for level, wider in pairwise(levels):
+        growth = wider.usual / level.usual
+        if len(powers) == 1 and wider.excess < PLAIN_EXCESS:  # a slope lifts the steps alone
+            break
+        sparse |= wider.whole > SPARSE * wider.usual
+        if (
+            sparse and growth > most
+        ):  # a signal has reached the median, and has had a part in the last step
+            return powers[:-1]
+        crowding = wider.clipped / wider.usual
+        least = max(crowding * wider.chance, 1 + PLAIN_EXCESS)
+        if crowding > CROWDED or not least < growth < ROUGHEST:
+            break
+        powers.append(powers[-1] * growth)
+        most = min(growth * QUICKENING, ROUGHEST)
+    return powers
+
+
+def _ties_share_errors(distinct: Distinct, levels: list[Level]) -> bool:
+    """Samples at one x may share an error that their neighbours lack, where the curve is gentle."""
+    if distinct.ties <= 1 / 3 or levels[1].excess > 1:
+        return False
+    between = misses(*distinct[:3], spread_rows(len(distinct.y), 1)).mean(axis=0)
+    return _pooled(between) > SHARED * levels[0].chance * _pooled(distinct.within)

@@ -1,0 +1,128 @@
+"""The details of a sorted series: how the means of k samples differ from those beside them.
+
+They are undecimated wavelet coefficients, for k = 1, 2, 4 and so on, that allow for uneven x. Each
+is scaled so that independent noise gives it the variance of that noise, whatever k is.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+
+MOST_ROWS = 2**17  # that a statistic is taken over; it is then good to 1%
+STRETCHES = 32  # that those rows come in, if the series is longer
+MOST_OVERLAP = 4  # means that begin within each k samples; more would tell no more
+
+TREND_WINDOW = 65  # slopes; their median is the trend's, and only 1 in 65 is its own median
+NORMAL_MEDIAN = 0.6745  # of the size of a standard normal value
+CLIPPED = 3.0  # deviations; a sparse signal then counts by how often it comes, not by how high
+QUIETEST = 0.1  # of the mean detail: the least local one, so that a flat stretch stays flat
+OUTLIERS = 0.01  # of the samples; more are a part of the noise
+
+
+def misses(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Floats:
+    """The squared distance of these rows from the line through the two beside them.
+
+    It has the noise's variance if that is independent. Each y may be the mean of as many samples
+    as `sizes` says.
+    """
+    each = [rows + step for step in (-1, 0, 1)]
+    before, here, after = map(x.take, each)
+    values = [y.take(places, 0).T for places in each]
+    counts = (1, 1, 1) if sizes is None else [sizes[places] for places in each]
+    return _squared_misses(here.minus(before), after.minus(before), values, counts).T
+
+
+def _squared_misses(
+    part: Floats, whole: Floats, y: Sequence[Floats], counts: Sequence[Floats | int] = (1, 1, 1)
+) -> Floats:
+    later = np.divide(part, whole, out=np.full(part.shape, 0.5), where=whole > 0)
+    earlier = 1 - later
+    distances = (y[0] - y[1]) * earlier + (y[2] - y[1]) * later
+    squares: Floats = distances**2 / (earlier**2 / counts[0] + 1 / counts[1] + later**2 / counts[2])
+    return squares
+
+
+def spread_rows(count: int, margin: int) -> Rows:
+    """Rows from all over the series, in short runs so that no cycle is sampled at one phase."""
+    if count <= 2 * MOST_ROWS:
+        return np.arange(margin, count - margin)
+    starts = np.linspace(margin, count - margin - 64, MOST_ROWS // 64).astype(np.intp)
+    return np.add.outer(starts, np.arange(64)).ravel()
+
+
+class Scale(NamedTuple):
+    """Means of `size` samples. Those `lag` places apart just do not overlap."""
+
+    size: int
+    lag: int
+    x: Floats  # a row for each stretch of the series
+    y: Floats  # the same for each column
+
+    @property
+    def separate(self) -> float:
+        """How many of the means do not overlap."""
+        return self.x.size / self.lag
+
+    def bends(self) -> Floats:
+        """The squares of the second differences, with a row for each column. A line has none."""
+        parts = [np.s_[..., i * self.lag : self.x.shape[1] - (2 - i) * self.lag] for i in range(3)]
+        before, here, after = (self.x[part] for part in parts)
+        squares = _squared_misses(here - before, after - before, [self.y[part] for part in parts])
+        return self.size * squares.reshape(len(squares), -1)
+
+    def steps(self) -> tuple[Floats, Floats]:
+        """The x and the sizes of the first differences less the trend's.
+
+        Against the noise, a jump's square is three times as large in these as in the bends.
+        """
+        runs, rises = (v[..., self.lag :] - v[..., : -self.lag] for v in (self.x, self.y))
+        slopes = np.divide(rises, runs, out=np.zeros(rises.shape), where=runs > 0)
+        sizes = np.abs(rises - runs * running_median(slopes, TREND_WINDOW))
+        places = self.x[:, : -self.lag] + runs / 2
+        return places.ravel(), sizes.reshape(len(sizes), -1) * math.sqrt(self.size / 2)
+
+
+def usual_power(squares: Floats) -> Floats:
+    """For each row, the mean square of normal values with the same median. Few large ones hardly
+    move it."""
+    powers: Floats = np.median(squares, axis=1) / NORMAL_MEDIAN**2
+    return powers
+
+
+def clipped_power(squares: Floats) -> Floats:
+    """For each row, the mean with the large ones cut down. It allows for heavy tails."""
+    powers: Floats = np.minimum(squares.T, CLIPPED**2 * usual_power(squares)).mean(axis=0)
+    return powers
+
+
+def running_median(values: Floats, window: int) -> Floats:
+    """Along the last axis. SciPy is quick only in one dimension."""
+    from scipy.ndimage import median_filter
+
+    return np.apply_along_axis(median_filter, -1, values, window, mode="nearest")
+
+
+def without_outliers(y: Floats) -> Floats:
+    """With the few values that stand furthest from those round them drawn in, in each row."""
+    middles = running_median(y, 5)
+    limits = np.quantile(np.abs(y - middles), 1 - OUTLIERS, axis=1, keepdims=True)
+    drawn_in: Floats = np.clip(y, middles - limits, middles + limits)
+    return drawn_in
+
+
+def scales(x: Floats, y: Floats, largest: int) -> Iterator[Scale]:
+    """From single samples up to means of so many. y has a row for each column."""
+    size = lag = 1
+    while size <= largest:
+        length = len(x) if len(x) <= MOST_ROWS else MOST_ROWS // STRETCHES
+        starts = np.linspace(0, len(x) - length, min(len(x), MOST_ROWS) // length, dtype=np.intp)
+        rows = np.add.outer(starts, np.arange(length))
+        yield Scale(size, lag, x[rows], y[:, rows])
+        step = 2 if lag == MOST_OVERLAP or len(x) > 2 * MOST_ROWS else 1
+        x, y = (v[..., lag::step] / 2 + v[..., :-lag:step] / 2 for v in (x, y))
+        size, lag = 2 * size, 2 * lag // step

@@ -1,0 +1,54 @@
+"""Sorted samples that share an x, and those that are copies of each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+
+COPIED_SHARE = 0.01  # of the rows, from which copies can sway a choice
+FEWEST_DISTINCT = 25  # below which agreement may be chance
+
+SAME_X = 0.01  # of the mean spacing; float32 rounds by less, and 1% of random x lie so close
+SAME_Y = 2e-3  # of the deviation: a pixel of a plot
+
+
+class Distinct(NamedTuple):
+    """A sample for each distinct x."""
+
+    x: Coordinates
+    y: Floats  # the means, with columns
+    sizes: Floats | None
+    within: Floats  # the variance within the ties
+    ties: float  # the share of the rows that repeat an x
+
+
+def merged(samples: Samples) -> Distinct:
+    x, y, starts = samples.x, samples.y.reshape(len(samples.y), -1), samples.x.starts_of_ties()
+    if len(starts) == len(y):
+        return Distinct(x, y, None, np.zeros(1), 0)
+    sizes = np.diff(starts, append=len(y))
+    means = np.add.reduceat(y, starts) / sizes[:, None]
+    within = np.square(y - means.repeat(sizes, axis=0)).sum(axis=0) / (len(y) - len(starts))
+    return Distinct(x.take(starts), means, 1.0 * sizes, within, 1 - len(starts) / len(y))
+
+
+def copies(samples: Samples) -> Rows:
+    """The rows that repeat the one before, up to rounding or jitter, if that is beyond chance.
+
+    Rows at one place must agree in y far more often than those at neighbouring places do.
+    """
+    size = len(samples.y)
+    y, some = samples.y.reshape(size, -1), np.arange(0, size, size // 1000 + 1)
+    offsets = samples.x.take(some).minus(samples.x.take(some[:1])).reshape(len(some), -1)
+    spacing = np.ptp(np.quantile(offsets, [0.1, 0.9], axis=0), axis=0) / size
+    steps = np.abs(samples.x.gaps()).reshape(size - 1, len(spacing))
+    near = (steps <= SAME_X * spacing).all(axis=1)
+    if not COPIED_SHARE * size < np.count_nonzero(near) <= size - FEWEST_DISTINCT:
+        return np.empty(0, np.intp)
+    differ = (np.abs(np.diff(y, axis=0)) > SAME_Y * y.std(axis=0)).any(axis=1)
+    rows = np.flatnonzero(near & ~differ) + 1
+    beyond_chance = differ[near].mean() < differ[~near].mean() / 2
+    return rows if beyond_chance and len(rows) > COPIED_SHARE * size else rows[:0]

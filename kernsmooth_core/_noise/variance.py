@@ -1,0 +1,190 @@
+"""The noise in one series, from the residuals of a fit: its variance, and its correlation."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._engine.curve import Curve
+from .._engine.one_d import Ask
+from .._engine.robust import bisquare
+from .._spec.kernel import from_gaussian
+from .._spec.window import Neighbors
+from .correlation import Correlation, correlation_of
+from .series import LEAST_TURNS, Series
+
+# A narrower fit would follow correlated noise, and leave little of it in the residuals.
+LEAST_GAPS, LEAST_LAGS = 2, 8
+
+# A window's own residuals may be few or none, so its variance also rests on so many degrees of
+# freedom from the nearest rows. Those are the fewest with which Student's t has a variance.
+BORROWED = 3.0
+NEAREST_ROWS = 6  # that lend them: their residuals overlap, and count about half
+SPARE_ROWS = 2  # beyond the terms of the line that such a residual is taken from
+SPARSE = 0.05  # the leverage below which less than 1% of a variance is borrowed
+LEAST_FREE = 1e-8  # the share of its variance, below which a residual is mostly rounding
+
+LEAST_SLOPE = 0.1  # that pseudo-residuals are divided by
+CLIPPED = 0.99  # the quantile of the residuals' sizes, so that no outlier hides a correlation
+
+LAGS_PER_BLOCK = 8  # long correlations are modelled on the sums of blocks
+MOST_ORDER = 32  # of the autoregression
+FREQUENCIES = np.r_[0, np.geomspace(1e-6, 0.5, 600)]  # in cycles per block
+
+
+class NoResidualsError(ValueError):
+    """The fit interpolates."""
+
+
+class Spectrum(NamedTuple):
+    """How correlation changes the variance of a smooth."""
+
+    widths: Floats  # effective numbers of samples, ascending
+    factors: Floats
+    squares: float  # the sum of the squared correlations, by which a variance is less certain
+    freedom: float  # the degrees of freedom of the factors
+
+    def factor(self, effective_samples: Floats) -> Floats:
+        return np.interp(np.log(effective_samples), np.log(self.widths), self.factors)
+
+
+class Noise(NamedTuple):
+    pooled: float  # the variance
+    freedom: float  # and its degrees of freedom
+    variances: Floats | None  # a rough one for each row, unless the noise is constant
+    spectrum: Spectrum | None
+
+
+def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> Noise:
+    constant = kind == "constant"
+    correlation = correlation_of(series.samples) if kind in ("auto", "correlated") else None
+    if kind == "correlated":
+        correlation = correlation or Correlation(1, 0.0)
+    if correlation and isinstance(bandwidth, Neighbors):
+        bandwidth = Neighbors(min(max(bandwidth.size, LEAST_LAGS * correlation.lag), series.size))
+    elif correlation and correlation.gap and series.turns < LEAST_TURNS:
+        least = LEAST_GAPS * correlation.gap * from_gaussian(series.options.kernel)
+        bandwidth = max(bandwidth, min(least, series.period or math.inf))
+    curve = series.curve(bandwidth)
+    leverages = series.leverages(curve)
+    y, residuals = (
+        _without_outliers(series, bandwidth, robust)
+        if robust
+        else (series.samples.y, series.residuals(curve))
+    )
+    # The variance of a residual, over that of the noise.
+    free = 1 - leverages
+    if constant:
+        free += series.answers(curve, Ask("variance")) - leverages
+    freedom = float(free.sum())
+    if not freedom > 0.5:
+        raise NoResidualsError(
+            "The fit of one degree higher passes through every sample, so it leaves no residuals "
+            "to estimate the noise from. An interval needs a wider bandwidth or more samples."
+        )
+    squares = np.square(residuals)
+    pooled = float(squares.sum()) / freedom
+    if constant:
+        return Noise(pooled, freedom, None, None)
+    # A row shows the less of its noise, the more it sets its own estimate. The squared leverages
+    # of a window sum to about 1.
+    lent, borrowed = pooled * leverages, BORROWED * leverages**2
+    if len(sparse := np.flatnonzero(leverages > SPARSE)):
+        lent[sparse] = np.fmax(lent[sparse], _nearby_variances(series, y, bandwidth, sparse))
+    variances = (squares + borrowed * lent) / (free + borrowed)
+    if not (correlation and pooled):
+        return Noise(pooled, freedom, variances, None)
+    return Noise(pooled, freedom, variances, _spectrum(series, residuals, freedom, correlation))
+
+
+def _nearby_variances(series: Series, y: Floats, bandwidth: Any, rows: Rows) -> Floats:
+    """The noise round some rows, however sparse they are: how far the nearest rows lie from lines
+    through their own neighbours. A bend that so few samples cannot tell from noise counts too."""
+    x = series.samples.x
+    if x.axes > 1 and not isinstance(bandwidth, Neighbors):
+        widths = np.sqrt(bandwidth.diagonal()) if bandwidth.ndim == 2 else bandwidth
+        x = Coordinates(x.minus(x.take(rows[:1])) * (widths.min() / widths))
+    options = series.options._replace(kernel="uniform", degree=1, side="both", method="auto")
+    lines = Series(Samples(x, y, None), series.period, options)
+    curve = lines.curve(Neighbors(1 + x.axes + SPARE_ROWS))
+    free = 1 - lines.leverages(curve)
+    if not len(known := np.flatnonzero(free > LEAST_FREE)):
+        return np.zeros(len(rows))
+    squares = np.square(lines.residuals(curve)[known] * lines.units[0]) / free[known]
+    means = lines.with_options(degree=0)
+    curve = means.curve(Neighbors(NEAREST_ROWS), Samples(x.take(known), squares, None))
+    curve.estimate(x.take(rows), Ask(), out := np.empty(len(rows)))
+    return out
+
+
+def _without_outliers(series: Series, bandwidth: Any, passes: int) -> tuple[Floats, Floats]:
+    """y with its outliers drawn in, and Huber's pseudo-residuals, whose plain smooth varies as the
+    robust one does."""
+    curve = Curve(series.samples, bandwidth, series.period, series.options._replace(robust=passes))
+    y, residuals = series.samples.y, series.residuals(curve)
+    if (weights := bisquare(y, y - residuals, curve.evidence)) is None:
+        weights = np.zeros(series.size)  # there is no noise, but for the rows that were rejected
+        weights[curve.evidence().kept] = 1
+    slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
+    local = series.with_options(degree=0).curve(bandwidth, series.samples._replace(y=slopes))
+    # Where the noise is large against the cutoff, the fit has little hold on it.
+    pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Ask()), LEAST_SLOPE)
+    return y - residuals * (1 - weights), pseudo
+
+
+def _spectrum(
+    series: Series, residuals: Floats, freedom: float, correlation: Correlation
+) -> Spectrum:
+    """From an autoregression of the residuals, in the order of x."""
+    starts = series.starts[:: max(correlation.lag // LAGS_PER_BLOCK, 1)]
+    if series.samples.weights is not None:
+        residuals = residuals * np.sqrt(series.samples.weights)
+    limit = np.quantile(np.abs(residuals), CLIPPED) or math.inf
+    residuals = np.clip(residuals, -limit, limit)
+    sums, block = np.add.reduceat(residuals, starts), series.size / len(starts)
+    count = len(sums)
+    lags = range(min(MOST_ORDER, count // 8) + 1)
+    seen = np.array([np.einsum("i,i", sums[lag:], sums[: count - lag]) for lag in lags])
+    seen /= np.einsum("i,i", residuals, residuals)
+    order = _best_order(seen, count)
+    # The fit has taken the lowest frequencies out of the residuals. They are put back.
+    taken = min(1.2 * (1 - freedom / series.size) * block, 0.5) / 2
+    covariances, waves = seen[: order + 1], np.sinc(2 * taken * np.arange(order + 1))
+    for _ in range(4):
+        lost = 2 * taken * np.interp(taken, FREQUENCIES, _power(covariances))
+        covariances = seen[: order + 1] + min(lost, seen[0]) * waves
+    power = _power(covariances) * freedom / series.size
+    steps = np.diff(FREQUENCIES)
+    means = np.cumsum(steps * (power[1:] + power[:-1]) / 2) / FREQUENCIES[1:]
+    # A smooth of m effective samples passes the frequencies up to 1 / (2 m), in each period.
+    widths = max(series.turns, 1) * block / (2 * FREQUENCIES[1:])
+    squares = block * (2 * seen[1:] @ seen[1:] / seen[0] ** 2 + 1)
+    certainty = count / (2 * max(means[0] / seen[0], 1) + 2 * order)
+    return Spectrum(widths[::-1], means[::-1], float(squares), max(float(certainty), 2))
+
+
+def _autoregression(covariances: Floats) -> tuple[Floats, float]:
+    """The coefficients and the variance of the innovations, by the Yule-Walker equations."""
+    from scipy.linalg import solve_toeplitz
+
+    terms = solve_toeplitz(covariances[:-1], covariances[1:]) if len(covariances) > 1 else []
+    return np.array(terms), max(float(covariances[0] - terms @ covariances[1:]), 1e-300)
+
+
+def _best_order(covariances: Floats, count: int) -> int:
+    """By the criterion of Hannan and Quinn."""
+    cost = 2 * math.log(math.log(max(count, 16))) / count
+    return min(
+        range(len(covariances)),
+        key=lambda order: math.log(_autoregression(covariances[: order + 1])[1]) + cost * order,
+    )
+
+
+def _power(covariances: Floats) -> Floats:
+    terms, variance = _autoregression(covariances)
+    turns = np.exp(2j * np.pi * np.outer(FREQUENCIES, np.arange(1, len(covariances))))
+    power: Floats = variance / np.abs(1 - turns @ terms) ** 2
+    return power

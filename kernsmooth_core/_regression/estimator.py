@@ -1,0 +1,316 @@
+"""Local polynomial regression as an object."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .._bandwidth import resolved
+from .._data.arrays import Floats
+from .._data.axis import Distance, Unit
+from .._data.coordinates import Coordinates
+from .._data.pandas import Labels, check_columns, labelled, labels_of, time_axis
+from .._data.samples import Samples, read_samples
+from .._engine import diagnostics
+from .._engine.curve import Curve
+from .._engine.model import Model
+from .._spec.band import Band, checked_level
+from .._spec.choice import BandwidthChoice
+from .._spec.family import read_counts
+from .._spec.options import Options, checked, checked_derivative, generator, one_of, switch
+from .._spec.outputs import shown, stated
+from .._spec.smoothing import Smoothing
+from .._spec.undefined import Tally, report
+from .._spec.window import Neighbors, read_lengths, restored_bandwidth
+from .functions import evaluate
+from .interval import NOISES, Bands, Wanted
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class Regression(Smoothing):
+    """A smooth of y against x, to evaluate many times.
+
+    It takes the arguments of `smooth`, but for `at` and `out`, and keeps a copy of the data. It
+    is immutable, can be pickled, and can be called from several threads at once.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> fit = ks.Regression([0, 1, 2], [0, 2, 4], bandwidth=1)
+    >>> fit([0.5, 1.5]).round(3)
+    array([1., 3.])
+    """
+
+    _model: Model
+    _sizes: Floats | None  # the trials or the exposure
+    _labels: Labels | None
+    _cache: dict[object, Any]
+
+    def __init__(
+        self,
+        x: ArrayLike | None,
+        y: ArrayLike,
+        bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
+        *,
+        kernel: str | None = None,
+        degree: int = 1,
+        derivative: int = 0,
+        weights: ArrayLike | None = None,
+        side: Literal["both", "past"] = "both",
+        period: Distance | None = None,
+        robust: int = 0,
+        family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+        nan_policy: Literal["raise", "omit"] = "raise",
+        undefined: Literal["warn", "raise", "nan"] = "warn",
+        extrapolate: bool = False,
+        method: Literal["auto", "direct"] = "auto",
+        workers: int | None = None,
+    ) -> None:
+        policies = nan_policy, undefined, extrapolate, method, workers, family
+        options = checked(bandwidth, kernel, degree, derivative, side, robust, *policies)
+        x = time_axis(x, y, bandwidth)
+        labels = labels_of(x, y, weights=weights, trials=trials, exposure=exposure)
+        check_columns(labels, "bandwidth", bandwidth)
+        samples, unit = read_samples(x, y, weights)
+        samples, sizes = read_counts(samples, options, trials, exposure)
+        samples = samples.copy()
+        vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
+        width, choice = resolved(samples, unit, bandwidth, period, options)
+        self._set_up(samples, unit, width, period, options, choice)
+
+    def _set_up(
+        self,
+        samples: Samples,
+        unit: Unit,
+        bandwidth: object,
+        period: object,
+        options: Options,
+        choice: BandwidthChoice | None,
+    ) -> None:
+        width, length = read_lengths(bandwidth, period, unit, options.kernel)
+        vars(self).update(
+            _model=Model(samples, unit, width, length, options, reusable=True),
+            _bandwidth=stated(width if unit.axes > 1 else bandwidth, unit),
+            _period=stated(period, unit),
+            _choice=choice,
+            _cache={},
+        )
+
+    def __call__(self, at: ArrayLike | None = None, derivative: int | None = None) -> Any:
+        """The estimates at `at`, by default at each x.
+
+        `derivative` is by default the one that the fit was made with, so usually 0.
+        """
+        return evaluate(self._model, at, self._derivative(derivative), self._labels)
+
+    def _derivative(self, derivative: int | None) -> int:
+        options = self._model.options
+        if derivative is None:
+            return options.derivative
+        return checked_derivative(derivative, options.degree)
+
+    @property
+    def fitted(self) -> Any:
+        """The value of the curve at each x, in the order of the rows. Read-only."""
+        if "fitted" not in self._cache:
+            values = evaluate(self._model, None, 0, None)
+            values.flags.writeable = False
+            self._cache["fitted"] = values
+        values = self._cache["fitted"]
+        return self._labels.attach(values.copy()) if self._labels else values
+
+    @property
+    def residuals(self) -> Any:
+        """y less the fitted values; NaN where either is missing.
+
+        For counts, y is per trial or per unit of exposure, as the fit is.
+        """
+        return self._model.samples.y - self.fitted
+
+    def _means(self, at: ArrayLike) -> Any:
+        """The estimates of degree 0 with the same window."""
+        if "means" not in self._cache:
+            own = self._model
+            options = own.options._replace(degree=0, derivative=0, undefined="warn")
+            self._cache["means"] = Model(own.samples, own.unit, own.bandwidth, own.period, options)
+        return evaluate(self._cache["means"], at, 0, None)
+
+    @property
+    def degrees_of_freedom(self) -> Any:
+        """The trace of the smoother matrix: each sample's weight in its own estimate, summed."""
+
+        def trace(curve: Curve, out: Floats) -> Tally:
+            out[0] = diagnostics.degrees_of_freedom(curve)
+            return Tally()
+
+        if "trace" not in self._cache:
+            self._cache["trace"] = self._diagnose(trace, (), 1)
+        return self._cache["trace"].copy()
+
+    def effective_samples(self, at: ArrayLike | None = None) -> Any:
+        """``1 / sum(l**2)`` for the equivalent weights l at each query, by default at each x.
+
+        With independent noise of variance ``sigma**2``, an estimate has the variance
+        ``sigma**2 / effective_samples``. Below 1/4, the estimate counts as extrapolated.
+        """
+        queries, shape = self._model.queries(at)
+        count = int(np.prod(shape))
+        variances = self._diagnose(
+            lambda curve, out: diagnostics.variance(curve, queries, out), shape, count
+        )
+        return labelled(self._labels and self._labels._replace(name=None), at, 1 / variances, shape)
+
+    def equivalent_weights(self, a: ArrayLike, derivative: int | None = None) -> Floats:
+        """The weights l of the rows in the estimate at `a`, so that ``fit(a) == l @ y``.
+
+        Several queries give a row each. An omitted row has weight 0.
+        """
+        model, order = self._model, self._derivative(derivative)
+        if model.options.fitted_family != "gaussian":
+            raise ValueError(
+                "Local likelihood is not linear in y, so it has no equivalent weights."
+            )
+        queries, shape = model.queries(a)
+        weights: Floats = self._diagnose(
+            lambda curve, out: diagnostics.equivalent_weights(
+                curve, queries, model.ask(order), out
+            ),
+            shape,
+            math.prod(shape),
+            len(model.samples.y),
+        )
+        model.per_second(weights, order)
+        return weights
+
+    def _diagnose(
+        self, answer: Callable[[Curve, Floats], Tally], shape: tuple[int, ...], *size: int
+    ) -> Any:
+        """An answer of this size, with one more axis if the columns have weights of their own."""
+        model = self._model
+        if model.shares_weights:
+            tally = answer(model.curves[0][0], out := np.empty(size))
+        else:
+            tally = model.by_column(answer, out := np.empty((*size, model.samples.y.shape[1])))
+        total = len(out) * (1 if model.shares_weights else out.shape[-1])
+        report(tally, total, model.options.undefined, stacklevel=3)
+        return out if shape else out[0]
+
+    def interval(
+        self,
+        at: ArrayLike | None = None,
+        level: float = 0.95,
+        *,
+        derivative: int | None = None,
+        simultaneous: bool = False,
+        noise: Literal["auto", "constant", "independent", "correlated"] = "auto",
+        prediction: bool = False,
+        rng: Any = None,
+    ) -> Band:
+        """Confidence intervals for the true curve, which allow for smoothing bias.
+
+        Parameters
+        ----------
+        at : scalar or array, optional
+            By default, each x.
+        level : float
+            The chance that an interval covers the truth.
+        derivative : int, optional
+            By default, the one that the fit was made with.
+        simultaneous : bool
+            Widen the intervals so that all cover at once, at the queries given.
+        noise : str
+            "constant" noise is independent with one variance, "independent" noise may have an
+            uneven one, and "correlated" noise also depends on that at nearby x. "auto" looks for
+            correlation, and takes one of the last two.
+        prediction : bool
+            Cover a new observation with normal noise, instead of the curve.
+        rng : seed or Generator, optional
+            A simultaneous band draws a little noise. By default the seed is fixed.
+
+        Returns
+        -------
+        A `Band` with `estimate`, the bias-corrected `center`, its `se`, `lower` and `upper`.
+        """
+        wanted = Wanted(
+            checked_level(level),
+            self._derivative(derivative),
+            switch("simultaneous", simultaneous),
+            switch("prediction", prediction),
+            generator(rng, 0),
+        )
+        queries, shape = self._model.queries(at)
+        band, tally = self._band(queries, wanted, one_of("noise", noise, NOISES))
+        report(
+            tally,
+            band.center.size // math.prod(self._model.slopes(wanted.derivative)),
+            self._model.options.undefined,
+            stacklevel=2,
+        )
+        gradient = bool(self._model.slopes(wanted.derivative))
+        parts = (part if shape else part[0] for part in band)
+        return Band(*(labelled(self._labels, at, part, shape, gradient) for part in parts))
+
+    def _band(self, at: Coordinates | None, wanted: Wanted, noise: str) -> tuple[Band, Tally]:
+        if noise not in self._cache:
+            self._cache[noise] = Bands(self._model, self._sizes, noise)
+        bands: Bands = self._cache[noise]
+        return bands(at, wanted)
+
+    def plot(self, ax: Any = None, *, level: float | None = 0.95, sensitivity: bool = False) -> Any:
+        """Draw the data, the curve, its band and where data are thin. It needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib axes, optional
+            By default, those of a new figure. They are returned.
+        level : float or None
+            Of the pointwise band; None for no band.
+        sensitivity : bool
+            Add the fits at half and twice the bandwidth.
+        """
+        from .._plots import plot_regression
+
+        return plot_regression(self, ax, level, switch("sensitivity", sensitivity))
+
+    def __repr__(self) -> str:
+        options, y = self._model.options, self._model.samples.y
+        parts = {
+            f"{options.kernel} kernel": True,
+            f"bandwidth {shown(self._bandwidth)}"
+            + (f" (by {self._choice.method})" if self._choice else ""): True,
+            f"degree {options.degree}": True,
+            f"derivative {options.derivative}": options.derivative,
+            f"period {shown(self._period)}": self._period is not None,
+            f"{options.robust} robust passes": options.robust,
+            options.family: options.counts,
+            "past only": options.past,
+        }
+        columns = f" in {y.shape[1]} columns" if y.ndim > 1 else ""
+        return f"<Regression of {len(y)} samples{columns}: {', '.join(filter(parts.get, parts))}>"
+
+    def _state(self) -> dict[str, Any]:
+        model = self._model
+        return super()._state() | {
+            "x": tuple(model.samples.x),
+            "unit": tuple(model.unit),
+            "y": model.samples.y,
+            "weights": model.samples.weights,
+            "options": model.options._asdict(),
+            "sizes": self._sizes,
+            "labels": self._labels and self._labels.stored(),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        samples = Samples(Coordinates(*state["x"]), state["y"], state["weights"])
+        bandwidth = restored_bandwidth(state)
+        options = checked(bandwidth, **state["options"])
+        unit, labels = Unit(*state["unit"]), state.get("labels")
+        vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(*labels))
+        self._set_up(samples, unit, bandwidth, state["period"], options, state.get("choice"))

@@ -1,0 +1,249 @@
+"""Intervals for a regression, round the fit of one degree higher at the same bandwidth.
+
+That fit takes the leading bias out, and its standard error pays for doing so (Calonico, Cattaneo
+and Farrell, 2018).
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._engine import diagnostics
+from .._engine.curve import Curve
+from .._engine.model import Model
+from .._engine.one_d import Ask, Queries
+from .._noise.series import Series
+from .._noise.variance import BORROWED, estimate_noise
+from .._runtime.steps import in_steps, tree_order
+from .._spec.band import Band, tail_for_all
+from .._spec.family import count_ends, unit_variance
+from .._spec.kernel import Kernel
+from .._spec.options import Options
+from .._spec.undefined import Tally
+from .._spec.window import Bandwidth, Neighbors
+
+NOISES = ("auto", "constant", "independent", "correlated")
+
+# Paths of pure noise that show how the errors at neighbouring queries go together: as many as
+# make so many values, within these limits. The band depends on the logarithm of what they show.
+SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
+
+OVERDISPERSED = 3.0  # over the root of the degrees of freedom: two standard errors of a dispersion
+
+# Where samples fill a window, sum(l**2) is more than this, to the power of the number of axes, over
+# their count by the kernel's height. For a local mean it is 2/3 to 1, by the kernel.
+FILLED = 0.5
+
+
+class Wanted(NamedTuple):
+    level: float
+    derivative: int
+    simultaneous: bool
+    prediction: bool
+    rng: np.random.Generator
+
+
+def _refuse_clashes(model: Model, wanted: Wanted) -> None:
+    options, matrix = model.options, getattr(model.bandwidth, "ndim", 0) == 2
+    clashes = {
+        "prediction": {
+            "derivative: no observation is of one": wanted.derivative,
+            "simultaneous: no band holds them all": wanted.simultaneous,
+            "robust: outliers have no model": options.robust,
+            "family: the new trials are unknown": options.counts,
+        },
+        "derivative": {"family": options.counts, "a bandwidth matrix": matrix},
+    }
+    for name, others in clashes.items():
+        for other in filter(others.get, others if getattr(wanted, name) else ()):
+            raise ValueError(f"In an interval, {name} cannot go with {other}.")
+
+
+class Bands:
+    """For every column of a model. `sizes` are the trials or the exposure."""
+
+    def __init__(self, model: Model, sizes: Floats | None, noise: str) -> None:
+        self._model, axes = model, model.unit.axes
+        self._columns: dict[int, tuple[Curve, Intervals]] = {}
+        if axes > 1 and noise == "correlated":
+            raise ValueError(
+                'noise="correlated" is for one dimension, where samples have an order.'
+            )
+        if axes > _core.most_curved_axes and model.options.degree:
+            raise ValueError(
+                f"An interval at degree 1 needs a local parabola, which takes at most "
+                f"{_core.most_curved_axes} columns of x, not {axes}. Use degree=0."
+            )
+        y = model.samples.y.reshape(len(model.samples.y), -1)
+        for curve, columns in model.curves:
+            for column in range(y.shape[1]) if columns is None else columns:
+                samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
+                self._columns[column] = curve, Intervals(samples, sizes, model, noise)
+
+    def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
+        model, derivative = self._model, wanted.derivative
+        _refuse_clashes(model, wanted)
+        points, columns = model.samples.x if at is None else at, model.samples.y.shape[1:]
+        estimate = np.empty((len(points.hi), *model.slopes(derivative), *columns))
+        tally = model.estimate(at, derivative, estimate)
+        flat = estimate.reshape(
+            len(estimate), math.prod(model.slopes(derivative)), math.prod(columns)
+        )
+        parts, lost = np.full((4, *flat.shape), np.nan), 0
+        for column, (curve, intervals) in self._columns.items():
+            rows = np.flatnonzero(np.isfinite(flat[..., column]).all(axis=1))
+            if (queries := curve.checked(rows if at is None else at.take(rows))[0]) is None:
+                continue
+            found = intervals(queries, wanted)
+            sound = np.isfinite(found).all(axis=(0, 2))
+            parts[..., column][:, rows[sound]] = found[:, sound]
+            lost += int(np.count_nonzero(~sound))
+        model.per_second(parts, derivative)
+        band = Band(estimate, *parts.reshape(4, *estimate.shape))
+        return band, tally._replace(singular=tally.singular + lost)
+
+
+class Intervals:
+    """For one column."""
+
+    def __init__(self, samples: Samples, sizes: Floats | None, model: Model, noise: str) -> None:
+        bandwidth, period, options = model.bandwidth, model.period, model.options
+        if sizes is not None:
+            sizes = (
+                samples._replace(y=np.where(np.isnan(samples.y), np.nan, sizes))
+                .cleaned(options.nan_policy)
+                .in_order(options.workers)
+                .y
+            )
+        samples = samples.cleaned(options.nan_policy).in_order(options.workers)
+        if isinstance(bandwidth, Neighbors):
+            bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
+        higher = options._replace(degree=options.degree + 1)
+        self._bandwidth, self._family = bandwidth, options.family
+        self._centre = _on_demand(samples, bandwidth, period, higher)
+        if options.counts:
+            sizes = np.ones(len(samples.y)) if sizes is None else sizes
+            samples = samples._replace(y=pearson(Curve(samples, bandwidth, period, options), sizes))
+        self._series = series = Series(samples, period, higher._replace(family="gaussian"))
+        self._plain = _on_demand(series.samples, bandwidth, period, series.options)
+        self._crowd = None  # a window of neighbours always holds its share of the samples
+        if not isinstance(bandwidth, Neighbors):
+            counting = series.options._replace(degree=0)
+            self._crowd = _on_demand(Samples.of(samples.x, None), bandwidth, period, counting)
+        self._noise = estimate_noise(series, bandwidth, options.robust, noise)
+        variances = self._noise.variances
+        if sizes is not None:  # over that which the family gives one trial
+            spread = self._noise.pooled * series.units[0] ** 2
+            wider = spread > 1 + OVERDISPERSED / math.sqrt(self._noise.freedom)
+            binary = options.family == "binomial" and sizes.max() == 1
+            variances = (spread if wider and not binary and noise != "constant" else 1) / sizes
+        self._local = None
+        if variances is not None:
+            if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
+                variances = variances * series.samples.weights
+            noisy = series.samples._replace(y=variances)
+            self._local = _on_demand(noisy, bandwidth, period, series.options)
+
+    def _ask(self, curve: Curve, queries: Queries, ask: Ask) -> Floats:
+        """With a column for each slope of a gradient, or else one."""
+        out = np.empty(queries.at.hi.shape if ask.derivative else len(queries.at.hi))
+        curve.estimate(queries, ask, out)
+        return out if out.ndim == 2 else out[:, None]
+
+    def __call__(self, at: Queries, wanted: Wanted) -> Floats:
+        """The centres, their standard errors, and the two ends."""
+        from scipy.special import stdtrit
+
+        noise, derivative = self._noise, wanted.derivative
+        centre = self._ask(self._centre(), at, Ask(derivative=derivative))
+        roughness, alike, effective = self._roughness(at, derivative)
+        variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
+        if self._local:
+            variance = np.maximum(self._ask(self._local(), at, Ask("noise", derivative)) / alike, 0)
+            spread = noise.spectrum.squares if noise.spectrum else 1
+            freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
+        squared = variance * roughness
+        if noise.spectrum:
+            squared *= noise.spectrum.factor(effective)
+            freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
+        tail = (1 - wanted.level) / 2
+        if wanted.simultaneous:
+            defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
+            tail = tail_for_all(wanted.level, self._angles(defined, wanted))
+        widened = squared * np.maximum(effective * self._least_roughness(at), 1)
+        if self._family != "gaussian":
+            errors, *ends = count_ends(self._family, centre, 1 / widened, tail)
+            return np.array([centre, errors * np.sqrt(squared / widened), *ends])
+        unit = self._series.units[0]
+        quantile = -in_steps(stdtrit, freedom, tail)
+        half = quantile * np.sqrt(widened + variance * wanted.prediction) * unit
+        return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
+
+    def _roughness(self, at: Queries, derivative: int) -> tuple[Floats, Floats, Floats]:
+        """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the
+        effective number of samples."""
+        curve = self._plain()
+        roughness = alike = self._ask(curve, at, Ask("variance", derivative))
+        if curve.period:
+            diagnostics.join_images(curve, at.at, (roughness := alike.copy())[:, 0], derivative)
+        of_value = self._ask(curve, at, Ask("variance")) if derivative else roughness
+        return roughness, alike, 1 / of_value
+
+    def _least_roughness(self, at: Queries) -> Floats:
+        """A fit across a gap can have a small variance, yet no sample shows the curve there. So a
+        query is known no better than from the samples near it, and with none, than from one."""
+        if self._crowd is None:
+            return np.zeros(1)
+        curve = self._crowd()
+        logs = self._ask(curve, at, Ask("log_density")) + _log_volume(curve)
+        least: Floats = np.exp(np.minimum(at.at.axes * math.log(FILLED) - logs, 0))
+        return least
+
+    def _angles(self, at: Queries, wanted: Wanted) -> Floats:
+        """Between the errors at each two neighbouring queries, as vectors over random paths."""
+        series, ask = self._series, Ask(derivative=wanted.derivative)
+        if (x := at.at).axes > 1:
+            scales = np.ptp(series.samples.x.hi, axis=0)
+            at = at.take(tree_order(x.hi / np.where(scales > 0, scales, 1)))
+        else:
+            at = at.take(x.order(series.options.workers))._replace(ordered=True)
+        paths = min(max(SIMULATED_VALUES // (series.size + x.hi.size), FEWEST_PATHS), MOST_PATHS)
+        noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
+        curves = (series.curve(self._bandwidth, series.samples._replace(y=y)) for y in noises)
+        errors = np.array([self._ask(curve, at, ask).T.ravel() for curve in curves])
+        errors /= np.abs(errors).max(axis=0)
+        errors /= np.linalg.norm(errors, axis=0)
+        chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
+        angles: Floats = 2 * np.arcsin(np.minimum(chords / 2, 1))
+        return angles
+
+
+def _on_demand(
+    samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
+) -> Callable[[], Curve]:
+    """A periodic curve holds many images of each sample. It is not kept, unless it took passes."""
+    if period and not options.robust:
+        return partial(Curve, samples, bandwidth, period, options)
+    curve = Curve(samples, bandwidth, period, options)
+    return lambda: curve
+
+
+def _log_volume(curve: Curve) -> float:
+    """Of the area under a kernel whose peak is 1."""
+    widths, axes = np.asarray(curve.window.bandwidth), curve.x.axes
+    scale = np.linalg.slogdet(widths)[1] / 2 if widths.ndim == 2 else np.log(widths).sum()
+    return float(scale) - axes * math.log(Kernel(curve.options.kernel)(0))
+
+
+def pearson(curve: Curve, sizes: Floats) -> Floats:
+    """The residuals of counts, over the deviation that their family gives them."""
+    curve.estimate(None, Ask(), means := np.empty(len(sizes)))
+    y, variances = curve.passes[0].samples.y, unit_variance(curve.options.family, means) / sizes
+    return np.divide(y - means, np.sqrt(variances), out=np.zeros(len(y)), where=variances > 0)

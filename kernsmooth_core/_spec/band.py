@@ -1,0 +1,52 @@
+"""An interval at each query, and how many standard errors it must span."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._runtime.steps import in_steps
+
+
+class Band(NamedTuple):
+    """Estimates with their intervals. Each field has the shape of the estimates."""
+
+    estimate: Any
+    center: Any  #: the estimate, corrected for smoothing bias
+    se: Any  #: the standard error of `center`
+    lower: Any
+    upper: Any
+
+
+def checked_level(level: object) -> float:
+    if isinstance(level, bool) or not isinstance(level, int | float | np.integer | np.floating):
+        raise TypeError(f"level must be a number, not {level!r}.")
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level}.")
+    return float(level)
+
+
+def tail_for_all(level: float, angles: Floats) -> float:
+    """The chance to allow in each tail at each query, for all the intervals to hold at once.
+
+    The errors are normal, and the correlation of each with the next is the cosine of an angle.
+    A band fails at the first query or where an error crosses its edge, and the chances of those
+    are added up (Hunter's bound). For dense queries this is the volume-of-tube formula.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import ndtr, ndtri, owens_t
+
+    single = (1 - level) / 2
+    slopes = np.tan(np.minimum(angles, math.pi / 2) / 2)
+    small = slopes < 1e-2  # where Owen's T is linear in the slope
+    length, slopes = slopes[small].sum(), slopes[~small]
+
+    def excess(z: float) -> float:
+        crossings = (
+            length * math.exp(-z * z / 2) / (2 * math.pi) + in_steps(owens_t, z, slopes).sum()
+        )
+        return float(ndtr(-z) + 2 * crossings - single)
+
+    least = -ndtri(single)
+    return float(ndtr(-brentq(excess, least, 40))) if excess(least) > 0 else single

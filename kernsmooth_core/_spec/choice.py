@@ -1,0 +1,99 @@
+"""What a selector returns, and how it says that it had trouble."""
+
+import os
+import sys
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.axis import Unit
+from .outputs import as_lengths, shown, stated
+from .stored import Frozen
+from .window import Neighbors
+
+
+class BandwidthWarning(UserWarning):
+    """A selector fell back on another, or its optimum is at the end of its range."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called the package."""
+    frame, level, package = sys._getframe(), 1, os.path.dirname(os.path.dirname(__file__))
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BandwidthWarning, stacklevel=level)
+
+
+class Found(NamedTuple):
+    """A selector's answer, in its own unit of length."""
+
+    best: Any  # a number, or one for each axis
+    method: str
+    candidates: Floats = np.empty(0)
+    scores: Floats = np.empty(0)
+    trouble: str = ""  # what to warn of
+    gap: float | None = None
+
+    def scaled(self, factor: float) -> "Found":
+        return self._replace(best=self.best * factor, candidates=self.candidates * factor)
+
+
+class BandwidthChoice(Frozen):
+    """A chosen bandwidth.
+
+    Attributes
+    ----------
+    bandwidth : float, timedelta, array or Neighbors
+    method : str
+        The selector that gave it, after "auto" or a fallback has been resolved.
+    candidates, scores : arrays
+        The bandwidths that were tried, ascending, and their scores, of which less is better.
+        Both are empty for a method that minimises nothing. For `Neighbors` they are the k.
+        In several dimensions, each candidate is a row.
+    gap : float, timedelta or None
+        What was left out round each row. After "auto", it is None if the noise seemed independent.
+    """
+
+    bandwidth: Any
+    method: str
+    candidates: Any
+    scores: Floats
+    gap: Any
+
+    def __init__(self, found: Found, unit: Unit, neighbors: bool = False) -> None:
+        def length(value: Any) -> Any:
+            return stated(as_lengths(np.array([value]), unit)[0], unit)
+
+        vars(self).update(
+            bandwidth=Neighbors(int(found.best)) if neighbors else length(found.best),
+            method=found.method,
+            candidates=found.candidates if neighbors else as_lengths(found.candidates, unit),
+            scores=found.scores,
+            gap=None if found.gap is None else length(found.gap),
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the score of each candidate. It needs matplotlib, and returns the axes."""
+        from .._plots import plot_choice
+
+        return plot_choice(self, ax)
+
+    def __repr__(self) -> str:
+        gap = "" if self.gap is None else f" with a gap of {shown(self.gap)}"
+        tried = f", best of {len(self.scores)}" if len(self.scores) else ""
+        return f"<BandwidthChoice {shown(self.bandwidth)} by {self.method}{gap}{tried}>"
+
+    def _state(self) -> dict[str, Any]:
+        near = isinstance(self.bandwidth, Neighbors)
+        return vars(self) | {
+            "bandwidth": self.bandwidth.size if near else self.bandwidth,
+            "neighbors": near,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        vars(self).update({key: state[key] for key in ("method", "candidates", "scores", "gap")})
+        vars(self)["bandwidth"] = (
+            Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]
+        )

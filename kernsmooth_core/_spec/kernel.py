@@ -1,0 +1,132 @@
+"""The kernels as functions, with their constants."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._data.arrays import Floats, as_reals
+from .._runtime.steps import in_steps
+from .options import one_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+# A compact kernel is (1 - |u|**inner)**outer, over its area.
+SHAPES = {
+    "epanechnikov": (2, 1),
+    "tricube": (3, 3),
+    "biweight": (2, 2),
+    "triweight": (2, 3),
+    "triangular": (1, 1),
+    "uniform": (1, 0),
+}
+
+
+class Kernel:
+    """A kernel K, with area 1. Call it for its values."""
+
+    def __init__(self, name: str) -> None:
+        self._name = one_of("kernel", name, _core.KERNELS)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def support(self) -> float:
+        """The largest ``|u|`` with weight: 1, or infinity for the Gaussian."""
+        return 1.0 if self._name in SHAPES else math.inf
+
+    @property
+    def second_moment(self) -> float:
+        """The integral of ``u**2 K(u)``."""
+        return moment(self._name, 2)
+
+    @property
+    def roughness(self) -> float:
+        """The integral of ``K(u)**2``."""
+        return moment(self._name, 0, 2)
+
+    def __call__(self, u: ArrayLike) -> Any:
+        size = np.abs(as_reals("u", u))
+        if self._name in SHAPES:
+            inner, outer = SHAPES[self._name]
+            shape = (1 - np.minimum(size, 1) ** inner) ** outer * np.heaviside(1 - size, 1)
+        else:
+            shape = np.exp(-0.5 * np.minimum(size, 40) ** 2)
+        return shape / _area(self._name, 0, 1)
+
+    def __repr__(self) -> str:
+        return f"kernel({self._name!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kernel) and other.name == self._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+
+def kernel(name: str) -> Kernel:
+    """The kernel of this name, with its `second_moment`, `roughness` and `support`.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> k = ks.kernel("epanechnikov")
+    >>> k([0, 0.5, 2]), round(k.second_moment, 9), round(k.roughness, 9)
+    (array([0.75  , 0.5625, 0.    ]), 0.2, 0.6)
+    """
+    return Kernel(name)
+
+
+def _area(name: str, order: int, power: int) -> float:
+    """The integral of |u|**order times a power of the kernel's shape, whose peak is 1."""
+    if name not in SHAPES:
+        return math.gamma((order + 1) / 2) * math.sqrt(2 / power) ** (order + 1)
+    inner, outer = SHAPES[name]
+    steps = range(1, power * outer + 1)
+    above = 2 * math.prod(inner * i for i in steps)
+    return above / math.prod((order + 1 + inner * i for i in steps), start=order + 1)
+
+
+def ball_area(name: str, axes: int) -> float:
+    """The integral over so many dimensions of the kernel's shape at the distance from 0."""
+    return math.pow(math.pi, axes / 2) / math.gamma(axes / 2) * _area(name, axes - 1, 1)
+
+
+def moment(name: str, order: int, power: int = 1) -> float:
+    """The integral of |u|**order K(u)**power."""
+    return _area(name, order, power) / _area(name, 0, 1) ** power
+
+
+def partial_moment(name: str, order: int, lower: Floats, upper: Floats, power: int = 1) -> Floats:
+    """The integral of u**order K(u)**power from lower <= 0 to upper >= 0."""
+    from scipy.special import betainc, gammainc
+
+    sizes = np.minimum(np.abs([lower, upper]), 1 if name in SHAPES else 40)
+    if name in SHAPES:
+        inner, outer = SHAPES[name]
+        shares = in_steps(betainc, (order + 1) / inner, power * outer + 1, sizes**inner)
+    else:
+        shares = in_steps(gammainc, (order + 1) / 2, power * sizes**2 / 2)
+    result: Floats = moment(name, order, power) / 2 * ((-1) ** order * shares[0] + shares[1])
+    return result
+
+
+def from_gaussian(name: str) -> float:
+    """What a Gaussian bandwidth is multiplied by, for this kernel to smooth as much."""
+    ratio = moment(name, 0, 2) / moment(name, 2) ** 2 / moment("gaussian", 0, 2)
+    return 1.0 if name == "gaussian" else math.pow(ratio, 0.2)
+
+
+def draw(name: str, count: int, rng: np.random.Generator) -> Floats:
+    """Random numbers whose density is the kernel."""
+    if name not in SHAPES:
+        return rng.standard_normal(count)
+    inner, outer = SHAPES[name]
+    sizes = rng.beta(1 / inner, outer + 1, count) ** (1 / inner)
+    return np.where(rng.random(count) < 0.5, -sizes, sizes)

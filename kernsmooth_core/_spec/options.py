@@ -1,0 +1,125 @@
+"""The options of an estimate, checked."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .window import Neighbors
+
+MAX_ROBUST = 100  # passes; two or three are usual
+
+
+class Options(NamedTuple):
+    kernel: str
+    degree: int
+    derivative: int
+    side: str
+    robust: int
+    nan_policy: str
+    undefined: str
+    extrapolate: bool
+    method: str
+    workers: int | None
+    family: str = "gaussian"
+
+    @property
+    def counts(self) -> bool:
+        return self.family != "gaussian"
+
+    @property
+    def fitted_family(self) -> str:
+        """At degree 0, local likelihood is the weighted mean."""
+        return self.family if self.degree else "gaussian"
+
+    @property
+    def past(self) -> bool:
+        return self.side == "past"
+
+
+def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
+    return str(value)
+
+
+def whole_number(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    if value < lowest or (highest is not None and value > highest):
+        allowed = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
+        raise ValueError(f"{name} must be {allowed}, not {value}.")
+    return operator.index(value)
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def checked_derivative(derivative: object, degree: int) -> int:
+    order = whole_number("derivative", derivative, 0)
+    if order > degree:
+        raise ValueError(f"derivative is {order}, but a fit of degree {degree} has none so high.")
+    return order
+
+
+def kernel_for(bandwidth: object, kernel: object) -> str:
+    if kernel is None:
+        near = isinstance(getattr(bandwidth, "bandwidth", bandwidth), Neighbors)
+        return "tricube" if near else "gaussian"
+    return one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS)
+
+
+def checked(
+    bandwidth: object,
+    kernel: object,
+    degree: object,
+    derivative: object,
+    side: object,
+    robust: object,
+    nan_policy: object,
+    undefined: object,
+    extrapolate: object,
+    method: object,
+    workers: object,
+    family: object = "gaussian",
+) -> Options:
+    options = Options(
+        kernel_for(bandwidth, kernel),
+        order := whole_number("degree", degree, 0, _core.highest_degree),
+        checked_derivative(derivative, order),
+        one_of("side", side, ("both", "past")),
+        whole_number("robust", robust, 0, MAX_ROBUST),
+        one_of("nan_policy", nan_policy, ("raise", "omit")),
+        one_of("undefined", undefined, ("warn", "raise", "nan")),
+        switch("extrapolate", extrapolate),
+        one_of("method", method, ("auto", "direct")),
+        None if workers is None else whole_number("workers", workers, 1),
+        one_of("family", family, _core.FAMILIES),
+    )
+    if options.counts and (options.degree > 2 or options.robust):
+        raise ValueError(f'family="{family}" takes a degree from 0 to 2, and no robust passes.')
+    return options
+
+
+def check_axes(axes: int, options: Options, period: object) -> None:
+    """Refuse what is for one dimension, if x has several."""
+    if axes == 1:
+        return
+    uses = {
+        "a degree above 1": options.degree > 1,
+        'side="past"': options.past,
+        "period": period is not None,
+    }
+    for name in filter(uses.get, uses):
+        raise ValueError(f"x has {axes} columns, but {name} is for one dimension.")
+
+
+def generator(rng: Any, default: int | None = None) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(default if rng is None else rng)
+    except (TypeError, ValueError):
+        raise TypeError(f"rng must be a seed from 0 up, or a Generator, not {rng!r}.") from None
