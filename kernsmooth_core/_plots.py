@@ -18,12 +18,12 @@ from ._density.interval import interval
 from ._density.spatial import Spatial
 from ._engine import periodic
 from ._engine.model import Model
-from ._engine.one_d import Ask
+from ._engine.one_d import Request
 from ._noise.variance import NoResidualsError
 from ._regression.interval import Wanted
 from ._runtime.extras import extra
 from ._spec.band import checked_level
-from ._spec.outputs import as_positions, in_seconds, shown, time_unit
+from ._spec.outputs import as_positions, format_length, in_seconds, time_unit
 from ._spec.window import Bandwidth, Neighbors
 
 if TYPE_CHECKING:
@@ -115,8 +115,8 @@ def _plot_surface(model: Model, ax: Any) -> Any:
     values, variances = np.empty((SIDE**2, *model.samples.y.shape[1:])), np.empty(SIDE**2)
     model.estimate(at := _lattice(sides), 0, values)
     # A sample's leverage is close to the sum of the squared weights, and has a fast path.
-    curve.estimate(at, Ask("leverage"), variances)
-    _draw_map(ax, sides, values, f"bandwidth {shown(model.bandwidth)}")
+    curve.estimate(at, Request("leverage"), variances)
+    _draw_map(ax, sides, values, f"bandwidth {format_length(model.bandwidth)}")
     thin = (variances > 2 / THIN).reshape(SIDE, SIDE) & np.isfinite(values).reshape(SIDE, SIDE)
     if thin.any():
         ax.contourf(*sides, thin, [0.5, 1.5], colors="none", hatches=["///"])
@@ -146,7 +146,7 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
         return out.reshape(len(out), -1)
 
     lines = ax.plot(show(at), curves(model), linewidth=1.8, zorder=3)
-    lines[0].set_label(f"bandwidth {shown(fit.bandwidth)}")
+    lines[0].set_label(f"bandwidth {format_length(fit.bandwidth)}")
     lines = lines if len(lines) <= MOST_COLUMNS else []
     for line, column in zip([] if derivative else lines, y.T, strict=False):
         rows = np.flatnonzero(np.isfinite(column))
@@ -167,7 +167,7 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
         ax.plot(show(at), curves(other), dashes, color="k", linewidth=1, zorder=4)[0].set_label(
             label
         )
-    model.curves[0][0].estimate(at, Ask("variance"), variances := np.empty(len(at.hi)))
+    model.curves[0][0].estimate(at, Request("variance"), variances := np.empty(len(at.hi)))
     if (thin := ~(variances < 1 / THIN)).any():
         strip = {"transform": ax.get_xaxis_transform(), "color": "tab:red", "linewidth": 0.5}
         ax.fill_between(show(at), 0, 0.015, thin, label=f"under {THIN} effective samples", **strip)
@@ -191,7 +191,9 @@ def plot_density(kde: Density, ax: Any, level: float | None, sensitivity: bool) 
     x, weights, circle = parzen.samples.x, parzen.samples.weights, bool(parzen.period)
     x = periodic.from_zero(x, parzen.period) if parzen.period else x
     points, values = _shown(at, unit, circle), distribution.density(at)
-    (line,) = ax.plot(points, values * unit.per_second, label=f"bandwidth {shown(kde.bandwidth)}")
+    (line,) = ax.plot(
+        points, values * unit.per_second, label=f"bandwidth {format_length(kde.bandwidth)}"
+    )
     # The view ends where the curve can no longer be told from 0.
     seen = np.flatnonzero(values >= 1e-3 * values[np.isfinite(values)].max(initial=0))
     view = at.take(np.array([max(seen[0] - 1, 0), min(seen[-1] + 1, len(values) - 1)]))
@@ -233,7 +235,7 @@ def plot_choice(choice: BandwidthChoice, ax: Any) -> Any:
         name = f"bandwidth, {word}"
     scores = np.where(np.isfinite(choice.scores), choice.scores, np.nan)
     (line,) = ax.plot(candidates, scores, "." if np.ndim(choice.candidates) > 1 else ".-")
-    label = f"chosen: {shown(choice.bandwidth)}"
+    label = f"chosen: {format_length(choice.bandwidth)}"
     ax.axvline(best, color=line.get_color(), linestyle="--", linewidth=1, label=label)
     # The scores far from the best would flatten the part that matters.
     least, near = np.nanmin(scores), np.abs(np.log(candidates / best)) < math.log(5)

@@ -10,16 +10,16 @@ from reference import KERNELS, formula
 from kernsmooth_core._data.coordinates import Coordinates
 from kernsmooth_core._data.samples import Samples
 from kernsmooth_core._engine.curve import Curve
-from kernsmooth_core._engine.one_d import Ask
+from kernsmooth_core._engine.one_d import Request
 from kernsmooth_core._spec.options import Options
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1])
 
 
-def answers(x, y, weights, ask, kernel, degree, side="both", method="auto"):
+def answers(x, y, weights, request, kernel, degree, side="both", method="auto"):
     options = Options(kernel, degree, 0, side, 0, "raise", "nan", True, method, None)
     curve, out = Curve(Samples(Coordinates(x), y, weights), 1.0, None, options), np.empty(y.shape)
-    curve.estimate(None, ask, out)
+    curve.estimate(None, request, out)
     return out
 
 
@@ -37,10 +37,12 @@ def test_a_gap_leaves_out_just_the_samples_in_it(seed, kernel, degree, side):
     gap = rng.choice([0, 0.01, 0.3, 0.8, 2.5]) * rng.uniform(0.5, 1.3)
     y = np.c_[y, -y] if seed % 5 == 0 else y
     result, direct = (
-        answers(x, y, weights, Ask(gap=gap), kernel, degree, side, method).reshape(len(x), -1)[:, 0]
+        answers(x, y, weights, Request(gap=gap), kernel, degree, side, method).reshape(len(x), -1)[
+            :, 0
+        ]
         for method in ("auto", "direct")
     )
-    spread = answers(x, x, weights, Ask("variance", gap=gap), kernel, degree, side, "direct")
+    spread = answers(x, x, weights, Request("variance", gap=gap), kernel, degree, side, "direct")
     tame = spread < 1e4
     assert_allclose(
         result[tame], direct[tame], rtol=0, atol=1e-9 * np.sqrt(max(spread[tame], default=1) + 1)
@@ -62,7 +64,7 @@ def test_variances_are_sums_over_the_equivalent_weights(seed, kernel, degree, de
     noise = rng.exponential(size=len(x))
     scaled = noise * (1 if weights is None else weights)
     estimates, plain, uneven = (
-        answers(x, values, weights, Ask(quantity, derivative), kernel, degree)
+        answers(x, values, weights, Request(quantity, derivative), kernel, degree)
         for quantity, values in (("estimate", y), ("variance", y), ("noise", scaled))
     )
     for i in rng.choice(len(x), 4):

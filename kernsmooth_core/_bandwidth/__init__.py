@@ -7,7 +7,7 @@ from .._spec.options import Options, one_of
 from .._spec.window import Neighbors, selector_of
 
 
-def resolved(
+def resolve_bandwidth(
     samples: Samples, unit: Unit, bandwidth: object, period: object, options: Options
 ) -> tuple[object, BandwidthChoice | None]:
     """A regression's bandwidth itself, or what the selector that it names chooses."""
@@ -18,5 +18,7 @@ def resolved(
     from .regression import METHODS, choose
 
     one_of("bandwidth", method, METHODS)
-    choice = choose(samples, unit, method, isinstance(bandwidth, Neighbors), period, options)
+    choice = choose(
+        samples, unit, method, options, neighbors=isinstance(bandwidth, Neighbors), period=period
+    )
     return choice.bandwidth, choice

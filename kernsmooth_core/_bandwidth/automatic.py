@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._engine.curve import Curve
-from .._engine.one_d import Ask
+from .._engine.one_d import Request
 from .._engine.robust import bisquare, usual_size
 from .._noise.correlation import Correlation, correlation_of
 from .._noise.series import LEAST_TURNS, Series
@@ -167,7 +167,7 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
         )
         y = series.samples.y.reshape(*noise.shape, 1) + noise[..., None] * signs[:, None]
         copy = Series(series.samples._replace(y=y.reshape(len(y), -1)), own.period, own.options)
-        truth = series.answers(curve, Ask(derivative=derivative)).reshape(noise.shape)
+        truth = series.answers(curve, Request(derivative=derivative)).reshape(noise.shape)
         truths[copy] = truth.repeat(count, axis=1) / copy.units
         _discount_isolated(copy, lag)
         ends = 0 if own.period else int(UNSCORED_ENDS * copy.size)
@@ -179,7 +179,7 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
 
     def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
         errors = (
-            series.answers(series.curve(bandwidth), Ask(derivative=derivative)) - truths[series]
+            series.answers(series.curve(bandwidth), Request(derivative=derivative)) - truths[series]
         )
         for _ in range(derivative):  # per range of x, so that the squares stay in range
             errors *= span
@@ -248,7 +248,7 @@ def _spanning_gaps(task: Task, found: Found) -> Found:
     for h, score in zip(found.candidates, found.scores, strict=True):
         if h > WIDENING * best:
             narrower = series.curve(best / WIDENING)  # a margin for the places that are not tried
-            if score > limit or not any(narrower.estimate(at, Ask(extrapolate=False), out)):
+            if score > limit or not any(narrower.estimate(at, Request(extrapolate=False), out)):
                 break
             best = h
     return found._replace(best=best)

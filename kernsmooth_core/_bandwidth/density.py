@@ -16,7 +16,7 @@ from .._noise.near_ties import with_near_ties_joined
 from .._noise.summary import Summary, copies_as_weights, without_atoms
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.kernel import from_gaussian
-from .._spec.options import Options, checked, one_of
+from .._spec.options import Options, one_of, parse_options
 from .density_axes import choose_axes
 from .density_rules import SELECTORS, Problem
 from .progress import ticking
@@ -57,7 +57,7 @@ def density_bandwidth(
     >>> round(ks.density_bandwidth([1, 2, 4, 7, 11, 16], "silverman").bandwidth, 3)
     3.52
     """
-    options = checked(None, kernel, 0, 0, "both", 0, nan_policy, "nan", True, "auto", workers)
+    options = parse_options(None, kernel=kernel, degree=0, nan_policy=nan_policy, workers=workers)
     labels_of(x, weights=weights)
     samples, unit = read_positions(x, weights)
     with ticking(progress) as tick:

@@ -8,7 +8,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.samples import Samples
 from .._engine.curve import Curve
-from .._engine.one_d import Ask
+from .._engine.one_d import Request
 from .._noise.summary import Summary, without_atoms
 from .._spec.choice import Found
 from .._spec.options import Options
@@ -57,7 +57,7 @@ def _scorer(
     def logs(widths: Floats, gap: float = -1, rows: Rows | None = None) -> Floats:
         at = x if rows is None else x.take(rows)
         curve, out = Curve(samples, widths, None, options), np.empty(len(at.hi))
-        curve.estimate(at, Ask("log_density", gap=gap, total=total), out)
+        curve.estimate(at, Request("log_density", gap=gap, total=total), out)
         return out + volume
 
     def others(widths: Floats) -> Floats:

@@ -9,7 +9,7 @@ from numpy.polynomial import Legendre
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
-from .._engine.one_d import Ask
+from .._engine.one_d import Request
 from .._noise.series import Series
 
 ROOT_PI = math.sqrt(math.pi)
@@ -65,7 +65,7 @@ def plugin(series: Series, column: int) -> float | None:
     constant = 3 / 8 if best.second_times_fourth < 0 else 15 / 16
     pilot = (constant * noise / (ROOT_PI * abs(best.second_times_fourth) * n)) ** (1 / 7)
     central = np.flatnonzero(np.abs(t - 0.5) <= 0.45 + 1e-9)
-    second = trimmed.answers(trimmed.curve(pilot), Ask(derivative=2), central) * scale
+    second = trimmed.answers(trimmed.curve(pilot), Request(derivative=2), central) * scale
     curvature = float(shares[central] @ second**2)
     if not 1e-100 < curvature < 1e100:
         return None
@@ -73,7 +73,7 @@ def plugin(series: Series, column: int) -> float | None:
     constant = 4 * (0.5 + 2 * math.sqrt(2) - 4 * math.sqrt(3) / 3) / math.sqrt(2 * math.pi)
     trimmed = trimmed.with_options(degree=1)
     curve = trimmed.curve((constant * (noise / (curvature * n)) ** 2) ** (1 / 9))
-    free = shares @ (1 - 2 * trimmed.leverages(curve) + trimmed.answers(curve, Ask("variance")))
+    free = shares @ (1 - 2 * trimmed.leverages(curve) + trimmed.answers(curve, Request("variance")))
     left = shares @ (trimmed.residuals(curve) * scale) ** 2
     if not (free > 1e-6 and left > 0):
         return None

@@ -10,14 +10,13 @@ import numpy as np
 from .._data.arrays import Rows, refuse
 from .._data.axis import Distance, Unit, as_distance
 from .._data.containers import unwrapped
-from .._data.pandas import labels_of
-from .._data.samples import Samples, read_samples
+from .._data.samples import Samples
 from .._engine.model import column_groups, refuse_leaks
 from .._noise.series import Series
 from .._spec.choice import BandwidthChoice, Found, warn
-from .._spec.family import read_counts
+from .._spec.inputs import read_regression
 from .._spec.kernel import from_gaussian
-from .._spec.options import Options, check_axes, checked, one_of, switch
+from .._spec.options import Options, check_axes, one_of, parse_options, switch
 from .._spec.window import Neighbors, read_period
 from .automatic import automatic, shared_correlation
 from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise
@@ -85,15 +84,33 @@ def regression_bandwidth(
     """
     window = Neighbors(1) if switch("neighbors", neighbors) else None
     side = "past" if method == "forward" and side == "both" else side
-    policies = nan_policy, "nan", True, "auto", workers, family
-    options = checked(window, kernel, degree, derivative, side, robust, *policies)
-    labels_of(x, y, weights=weights, trials=trials, exposure=exposure, groups=groups)
-    samples, unit = read_samples(x, y, weights)
-    samples = read_counts(samples, options, trials, exposure)[0]
+    options = parse_options(
+        window,
+        kernel=kernel,
+        degree=degree,
+        derivative=derivative,
+        side=side,
+        robust=robust,
+        family=family,
+        nan_policy=nan_policy,
+        workers=workers,
+    )
+    columns = {"weights": weights, "trials": trials, "exposure": exposure, "groups": groups}
+    samples, unit, _, _ = read_regression(window, options, x=x, y=y, **columns)
     distance = None if gap is None else as_distance("gap", gap, unit, zero=True)
     labels = None if groups is None else _labels(groups, len(samples.y))
     one_of("method", method, METHODS)
-    return choose(samples, unit, method, neighbors, period, options, distance, labels, progress)
+    return choose(
+        samples,
+        unit,
+        method,
+        options,
+        neighbors=neighbors,
+        period=period,
+        gap=distance,
+        groups=labels,
+        progress=progress,
+    )
 
 
 def _labels(groups: ArrayLike, size: int) -> Rows | None:
@@ -116,9 +133,10 @@ def choose(
     samples: Samples,
     unit: Unit,
     method: str,
+    options: Options,
+    *,
     neighbors: bool,
     period: object,
-    options: Options,
     gap: float | None = None,
     groups: Rows | None = None,
     progress: Any = None,

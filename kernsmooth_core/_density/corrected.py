@@ -37,13 +37,13 @@ class Corrected:
         if not self._linear:
             if not parzen.gaussian:
                 lower, upper = np.maximum(lower, -1), np.minimum(upper, 1)
-            means = parzen.ask("mean_u", at)
+            means = parzen.compute("mean_u", at)
             _core.log_tilted_areas(parzen.kernel, lower, upper, means, parzen.options.workers)
             return -means
         factors = np.ones(len(lower))
         rows = np.flatnonzero(np.minimum(-lower, upper) < (LAST_GAUSSIAN if parzen.gaussian else 1))
         a0, a1, a2 = (partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3))
-        factors[rows] = (a2 - a1 * parzen.ask("mean_u", at.take(rows))) / (a0 * a2 - a1 * a1)
+        factors[rows] = (a2 - a1 * parzen.compute("mean_u", at.take(rows))) / (a0 * a2 - a1 * a1)
         return factors
 
     def _unclipped(self, at: Coordinates) -> Floats:

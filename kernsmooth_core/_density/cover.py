@@ -56,8 +56,10 @@ def grid(distribution: Distribution, size: int) -> Coordinates:
     """Even points; if those would not resolve the kernel, ones with gaps, or stretched ones."""
     parzen, bounds = distribution.parzen, distribution.bounds
     x = _with_bounds(parzen.positions, bounds)
-    resolved = np.flatnonzero(np.spacing(np.abs(x.hi)) < parzen.bandwidth / 4)  # by doubles
-    x = x.take(resolved) if len(resolved) > len(x.hi) / 2 else x
+    resolve_bandwidth = np.flatnonzero(
+        np.spacing(np.abs(x.hi)) < parzen.bandwidth / 4
+    )  # by doubles
+    x = x.take(resolve_bandwidth) if len(resolve_bandwidth) > len(x.hi) / 2 else x
     span = float(x.take(np.array([0, -1])).gaps()[0])
     # Just outside a compact kernel the density is 0. Neighbours have no reach of their own.
     reach = 1.001 * parzen.reach or 0.1 * span or 1.0

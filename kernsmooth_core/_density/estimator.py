@@ -18,8 +18,16 @@ from .._data.samples import Samples, read_positions
 from .._runtime.cached import cached
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
-from .._spec.options import Options, check_axes, checked, generator, one_of, switch, whole_number
-from .._spec.outputs import as_positions, for_user, shown, stated
+from .._spec.options import (
+    Options,
+    check_axes,
+    generator,
+    one_of,
+    parse_options,
+    switch,
+    whole_number,
+)
+from .._spec.outputs import as_positions, for_user, format_length, to_user_length
 from .._spec.smoothing import Smoothing
 from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
@@ -93,8 +101,8 @@ class Density(Smoothing):
         nan_policy: Literal["raise", "omit"] = "raise",
         workers: int | None = None,
     ) -> None:
-        options = checked(
-            bandwidth, kernel, 0, 0, "both", 0, nan_policy, "nan", True, "auto", workers
+        options = parse_options(
+            bandwidth, kernel=kernel, degree=0, nan_policy=nan_policy, workers=workers
         )
         one_of("boundary", boundary, BOUNDARIES)
         labels = labels_of(x, weights=weights)
@@ -142,8 +150,8 @@ class Density(Smoothing):
             _unit=unit,
             _bounds=bounds,
             _boundary=boundary,
-            _bandwidth=stated(width if unit.axes > 1 else bandwidth, unit),
-            _period=stated(period, unit),
+            _bandwidth=to_user_length(width if unit.axes > 1 else bandwidth, unit),
+            _period=to_user_length(period, unit),
             _choice=choice,
         )
 
@@ -280,10 +288,10 @@ class Density(Smoothing):
         parzen = self._distribution.parzen
         chosen = f" (by {self._choice.method})" if self._choice else ""
         ends = f", {self._boundary} at its bounds" if self._bounds is not None else ""
-        circle = f", period {shown(self._period)}" if parzen.period else ""
+        circle = f", period {format_length(self._period)}" if parzen.period else ""
         return (
             f"<Density of {len(parzen.samples.y)} samples: {parzen.kernel} kernel, bandwidth "
-            f"{shown(self._bandwidth)}{chosen}{ends}{circle}>"
+            f"{format_length(self._bandwidth)}{chosen}{ends}{circle}>"
         )
 
     def _state(self) -> dict[str, Any]:
@@ -308,6 +316,6 @@ class Density(Smoothing):
             None if state["bounds"] is None else Coordinates(*state["bounds"]),
             state["boundary"],
             state["period"],
-            checked(bandwidth, **state["options"]),
+            parse_options(bandwidth, **state["options"]),
             state["choice"],
         )

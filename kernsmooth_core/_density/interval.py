@@ -12,7 +12,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
 from .._engine.curve import Curve
-from .._engine.one_d import Ask
+from .._engine.one_d import Request
 from .._runtime.steps import in_steps
 from .._spec.band import tail_for_all
 from .._spec.kernel import Kernel, from_gaussian, partial_moment
@@ -38,7 +38,9 @@ def interval(
     bounds = NO_BOUNDS if parzen.period else distribution.bounds
     terms, roughness = _equivalent_kernels(parzen, bounds.around(at))
     means = (
-        terms[0] + terms[1] * parzen.ask("mean_u", at) + terms[2] * parzen.ask("mean_square", at)
+        terms[0]
+        + terms[1] * parzen.compute("mean_u", at)
+        + terms[2] * parzen.compute("mean_square", at)
     )
     centre = np.maximum(parzen.density(at) * means, 0)
     trials, share = effective_weights(parzen, at)
@@ -115,7 +117,7 @@ def effective_weights(parzen: Estimate, at: Coordinates) -> tuple[float | Floats
     curve = Curve(
         samples._replace(y=shares), parzen.curve.window.bandwidth, parzen.period, parzen.options
     )
-    curve.estimate(at, Ask(), local := np.empty(len(at.hi)))
+    curve.estimate(at, Request(), local := np.empty(len(at.hi)))
     usual = float(shares @ shares)
     local = np.where(local > 1e-300, local, usual)
     # The total weight varies too, and where samples are light that adds more than it takes away.

@@ -10,7 +10,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine import periodic
 from .._engine.curve import Curve
-from .._engine.one_d import Ask, Engine
+from .._engine.one_d import Engine, Request
 from .._noise.near_ties import joined_near_ties
 from .._noise.summary import Summary
 from .._runtime.cached import cached
@@ -52,12 +52,12 @@ class Estimate:
         weights = samples.weights
         self.total = float(len(samples.y) if weights is None else (weights / weights.max()).sum())
 
-    def ask(self, quantity: str, at: Coordinates) -> Floats:
-        self.curve.estimate(at, Ask(quantity, total=self.total), out := np.empty(len(at.hi)))
+    def compute(self, quantity: str, at: Coordinates) -> Floats:
+        self.curve.estimate(at, Request(quantity, total=self.total), out := np.empty(len(at.hi)))
         return out
 
     def density(self, at: Coordinates, log: bool = False) -> Floats:
-        return self.ask("log_density" if log else "density", at)
+        return self.compute("log_density" if log else "density", at)
 
     def pick(self, count: int, rng: np.random.Generator) -> Coordinates:
         """Samples at random, by their weights."""
@@ -95,7 +95,7 @@ class Parzen(Estimate):
     def _below(self, at: Coordinates) -> Floats:
         out, queries = np.empty(len(at.hi)), self.curve.checked(at)[0]
         if queries is not None:
-            self._running.estimate(queries, Ask("cumulative"), out)
+            self._running.estimate(queries, Request("cumulative"), out)
         return out / self.total
 
     def cdf(self, at: Coordinates) -> Floats:

@@ -20,7 +20,7 @@ from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, window_for
 from . import periodic
 from .n_d import SpatialEngine
-from .one_d import Ask, Engine, Queries
+from .one_d import Engine, Queries, Request
 from .robust import Evidence, bisquare
 
 # A Gaussian this many times narrower than the bandwidth ends about a bandwidth away: a mean with it
@@ -89,7 +89,7 @@ class Curve:
     def _robust_pass(self) -> Pass | None:
         samples = self.passes[0].samples
         fitted = np.empty(len(samples.y))
-        self._solve(self._own, Ask(), fitted)
+        self._solve(self._own, Request(), fitted)
         if (weights := bisquare(samples.y, fitted, self._evidence)) is None:
             return None
         if samples.weights is not None:
@@ -120,27 +120,27 @@ class Curve:
                 np.empty(len(flat)),
             )
             Curve(Samples(samples.x, labels, None), width, self.period, options).estimate(
-                None, Ask(), means
+                None, Request(), means
             )
             flat &= np.abs(means - labels) < UNMOVED
         return Evidence(np.arange(len(flat)) if kept is None else kept, flat)
 
-    def _solve(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
+    def _solve(self, queries: Queries, request: Request, out: Floats) -> Tally:
         first, *later = self.passes
-        if self.options.fitted_family != "gaussian" and ask.quantity == "estimate":
+        if self.options.fitted_family != "gaussian" and request.quantity == "estimate":
             queries = first.engine.measured(queries)
 
             def link(derivative: int, out: Floats) -> Tally:
-                return first.engine.estimate(queries, ask._replace(derivative=derivative), out)
+                return first.engine.estimate(queries, request._replace(derivative=derivative), out)
 
-            return respond(self.options.family, link, ask.derivative, out)
+            return respond(self.options.family, link, request.derivative, out)
         if not later:
-            return first.engine.estimate(queries, ask, out)
+            return first.engine.estimate(queries, request, out)
         # Neighbours are counted among the samples of the first pass.
         safe = queries is self._own and first.samples.weights is None
         queries = first.engine.measured(queries)
         # Where a pass has too few samples left, the one before it stands.
-        lenient = ask._replace(extrapolate=True)
+        lenient = request._replace(extrapolate=True)
         tally = later.pop().engine.estimate(queries, lenient, out)
         for earlier in reversed([first, *later]):
             if any(tally):
@@ -149,13 +149,13 @@ class Curve:
                 tally = earlier.engine.estimate(queries.take(rows), lenient, estimates)
                 out[rows] = estimates
         # Whether a fit extrapolates is a matter of where the samples are, which the first knows.
-        if self.options.degree and not ask.extrapolate and not safe:
+        if self.options.degree and not request.extrapolate and not safe:
             estimates = np.empty(out.shape)
-            tally = first.engine.estimate(queries, ask, estimates)
+            tally = first.engine.estimate(queries, request, estimates)
             out[np.isnan(estimates)] = np.nan
         return tally
 
-    def estimate(self, at: Where, ask: Ask, out: Floats) -> Tally:
+    def estimate(self, at: Where, request: Request, out: Floats) -> Tally:
         """Write the answers at the queries, by default the x of every row, to `out`."""
         if at is None and self._complete:
             queries, rows = self._own, self.rows
@@ -167,9 +167,9 @@ class Curve:
                 return Tally()
             queries = found
         if rows is None:
-            return self._solve(queries, ask, out)
+            return self._solve(queries, request, out)
         estimates = np.empty((len(rows), *out.shape[1:]))
-        tally = self._solve(queries, ask, estimates)
+        tally = self._solve(queries, request, estimates)
         out[rows] = estimates
         return tally
 
@@ -226,15 +226,17 @@ class Curve:
             sums[slice(None) if rows is None else rows] = engine.partial_sums(queries)
         return sums
 
-    def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
+    def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         """The weight of each row in the estimate at one checked query; NaN if there is none."""
         size, query = len(self.x.hi), self.passes[0].engine.measured(query)
         for source in reversed(self.passes):
-            weights, tally = source.engine.equivalent_weights(query, ask._replace(extrapolate=True))
+            weights, tally = source.engine.equivalent_weights(
+                query, request._replace(extrapolate=True)
+            )
             if not any(tally):
                 break
-        if not ask.extrapolate:
-            tally = self.passes[0].engine.equivalent_weights(query, ask)[1]
+        if not request.extrapolate:
+            tally = self.passes[0].engine.equivalent_weights(query, request)[1]
         if any(tally):
             return np.full(size, np.nan), tally
         rows = np.arange(len(weights))

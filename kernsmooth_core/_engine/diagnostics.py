@@ -10,10 +10,12 @@ from .._spec.undefined import Tally, combined
 from . import periodic
 from .curve import Curve
 from .folded import NARROWEST_GAUSSIAN, Folded, interpolated
-from .one_d import Ask, Queries
+from .one_d import Queries, Request
 
 
-def equivalent_weights(curve: Curve, at: Coordinates | None, ask: Ask, out: Floats) -> Tally:
+def equivalent_weights(
+    curve: Curve, at: Coordinates | None, request: Request, out: Floats
+) -> Tally:
     """Write l for each query to a row of `out`."""
     queries, rows = curve.checked(at)
     out.fill(np.nan)
@@ -21,14 +23,14 @@ def equivalent_weights(curve: Curve, at: Coordinates | None, ask: Ask, out: Floa
         return Tally()
     tallies = []
     for i, row in enumerate(range(len(out)) if rows is None else rows):
-        out[row], tally = curve.equivalent_weights(queries.take(np.array([i])), ask)
+        out[row], tally = curve.equivalent_weights(queries.take(np.array([i])), request)
         tallies.append(tally)
     return combined(tallies)
 
 
 def variance(curve: Curve, at: Coordinates | None, out: Floats, derivative: int = 0) -> Tally:
     """Write sum(l**2) at each query."""
-    tally = curve.estimate(at, Ask("variance", derivative), out)
+    tally = curve.estimate(at, Request("variance", derivative), out)
     if curve.period:
         join_images(curve, curve.x if at is None else at, out, derivative)
     return tally
@@ -54,7 +56,7 @@ def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: in
         values: Floats = folded(at, widths, derivative)[0]
         for i in np.flatnonzero(np.isnan(values)):
             one = Queries(at.take(np.array([i])), ordered=True)
-            weights = curve.equivalent_weights(one, Ask(derivative=derivative))[0]
+            weights = curve.equivalent_weights(one, Request(derivative=derivative))[0]
             values[i] = np.einsum("i,i", weights, weights)
         return values
 
@@ -73,7 +75,7 @@ def degrees_of_freedom(curve: Curve) -> float:
     order = waiting = np.arange(len(own)) if ordered else x.order(curve.options.workers)
     for source in reversed(curve.passes):  # where a pass has no estimate, the one before stands
         queries = first.engine.measured(Queries(x.take(waiting), True, own=curve.options.past))
-        source.engine.estimate(queries, Ask("leverage"), leverage := np.empty(len(waiting)))
+        source.engine.estimate(queries, Request("leverage"), leverage := np.empty(len(waiting)))
         weights = np.zeros(len(own))
         weights[slice(None) if source.kept is None else source.kept] = (
             1 if source.samples.weights is None else source.samples.weights
@@ -102,7 +104,7 @@ def _own_shares(curve: Curve, places: Coordinates) -> tuple[Rows, Floats]:
     if len(doubtful := np.flatnonzero(np.isnan(shares))):
         place = places.count_up_to(curve.passes[0].samples.x) - 1
         for i in doubtful:
-            weights = curve.equivalent_weights(Queries(at.take(np.array([i])), True), Ask())[0]
+            weights = curve.equivalent_weights(Queries(at.take(np.array([i])), True), Request())[0]
             weights = weights if curve.rows is None else weights[curve.rows]
             shares[i] = weights[place == rows[i]].sum()
     return rows, shares

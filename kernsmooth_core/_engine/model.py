@@ -13,7 +13,7 @@ from .._spec.options import Options, check_axes
 from .._spec.undefined import Tally, combined
 from .._spec.window import Bandwidth, Neighbors
 from .curve import Curve, Where
-from .one_d import Ask
+from .one_d import Request
 
 
 class AtRows(NamedTuple):
@@ -92,8 +92,8 @@ class Model:
         """The shape of one estimate: of the gradient, or none."""
         return (self.unit.axes,) if derivative and self.unit.axes > 1 else ()
 
-    def ask(self, derivative: int) -> Ask:
-        return Ask("estimate", derivative, self.options.extrapolate)
+    def request(self, derivative: int) -> Request:
+        return Request("estimate", derivative, self.options.extrapolate)
 
     def per_second(self, values: Floats, derivative: int) -> None:
         """Take derivatives from the tick of a time axis to the second."""
@@ -102,11 +102,11 @@ class Model:
 
     def estimate(self, at: Where, derivative: int, out: Floats) -> Tally:
         """Write the estimates to `out`, which has a row for each query."""
-        (curve, columns), ask = self.curves[0], self.ask(derivative)
+        (curve, columns), request = self.curves[0], self.request(derivative)
         if columns is None:
-            tally = curve.estimate(at, ask, out)
+            tally = curve.estimate(at, request, out)
         else:
-            tally = self.by_column(lambda curve, part: curve.estimate(at, ask, part), out, True)
+            tally = self.by_column(lambda curve, part: curve.estimate(at, request, part), out, True)
         self.per_second(out, derivative)
         return tally
 

@@ -13,7 +13,7 @@ from .._spec.kernel import Kernel, ball_area
 from .._spec.options import Options
 from .._spec.undefined import Tally, combined
 from .._spec.window import Window
-from .one_d import Ask, Queries
+from .one_d import Queries, Request
 
 FURTHEST = 1e150  # bandwidths; up to here, squared distances are finite
 
@@ -75,14 +75,14 @@ class SpatialEngine:
         if self._options.kernel != "gaussian" or self.window.neighbors or extent / FURTHEST < scale:
             return None
         self.estimate(
-            Queries(Coordinates(hi, lo), False), Ask("log_density"), logs := np.empty(len(hi))
+            Queries(Coordinates(hi, lo), False), Request("log_density"), logs := np.empty(len(hi))
         )
         return None if np.isfinite(logs).all() else int(np.isfinite(logs).argmin())
 
     def measured(self, queries: Queries) -> Queries:
         if not self.window.neighbors or queries.widths is not None:
             return queries
-        self.estimate(queries, Ask("width"), widths := np.empty(len(queries.at.hi)))
+        self.estimate(queries, Request("width"), widths := np.empty(len(queries.at.hi)))
         return queries._replace(widths=widths)
 
     def _log_factor(self, total: float) -> float:
@@ -97,7 +97,7 @@ class SpatialEngine:
         self,
         core: _core.Points,
         queries: Queries,
-        ask: Ask,
+        request: Request,
         out: Floats,
         shares: Floats | None = None,
     ) -> Tally:
@@ -105,34 +105,37 @@ class SpatialEngine:
         counts = core.evaluate(
             self._points(queries.at),
             queries.widths,
-            ask.quantity,
-            ask.derivative > 0,
-            ask.extrapolate,
-            ask.gap,
-            self._log_factor(ask.total) if ask.quantity.endswith("density") else 0.0,
+            request.quantity,
+            request.derivative > 0,
+            request.extrapolate,
+            request.gap,
+            self._log_factor(request.total) if request.quantity.endswith("density") else 0.0,
             answers.reshape(len(out), -1),
             shares,
         )
-        if ask.derivative and self._whitening is not None:
+        if request.derivative and self._whitening is not None:
             answers = np.einsum("jk,qk...->qj...", self._whitening, answers)
         if answers is not out:
             out[...] = answers
         return Tally(*counts)
 
-    def estimate(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
+    def estimate(self, queries: Queries, request: Request, out: Floats) -> Tally:
         """`out` has an axis for the slopes of a gradient, and then one for the columns of y."""
         y = self.samples.y
-        if y.ndim == 1 or ask.quantity != "estimate":
-            return self._evaluate(self._cloud, queries, ask, out)
-        if y.shape[1] > 1 and ask.gap < 0 and self._cloud.tiles_pay(len(out)):
+        if y.ndim == 1 or request.quantity != "estimate":
+            return self._evaluate(self._cloud, queries, request, out)
+        if y.shape[1] > 1 and request.gap < 0 and self._cloud.tiles_pay(len(out)):
             cores = map(self._points_with, y.T)  # tiles hold one column
             return combined(
-                [self._evaluate(core, queries, ask, out[..., i]) for i, core in enumerate(cores)]
+                [
+                    self._evaluate(core, queries, request, out[..., i])
+                    for i, core in enumerate(cores)
+                ]
             )
-        return combined([self._evaluate(self._cloud, queries, ask, out)] * y.shape[1])
+        return combined([self._evaluate(self._cloud, queries, request, out)] * y.shape[1])
 
-    def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
-        if ask.derivative:
+    def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
+        if request.derivative:
             raise ValueError("derivative must be 0 for equivalent weights in several dimensions.")
-        shares, ask = np.zeros((1, len(self.samples.y))), ask._replace(quantity="variance")
-        return shares[0], self._evaluate(self._cloud, query, ask, np.empty(1), shares)
+        shares, request = np.zeros((1, len(self.samples.y))), request._replace(quantity="variance")
+        return shares[0], self._evaluate(self._cloud, query, request, np.empty(1), shares)

@@ -40,11 +40,13 @@ class Queries(NamedTuple):
         widths, visible = (None if v is None else v.take(rows) for v in (self.widths, self.visible))
         return Queries(self.at.take(rows), self.ordered, widths, False, visible)
 
-    def question(self, ask: "Ask") -> _core.Question:
-        return _core.Question(self.at.hi, self.at.lo, self.widths, self.own, self.visible, *ask)
+    def question(self, request: "Request") -> _core.Question:
+        return _core.Question(self.at.hi, self.at.lo, self.widths, self.own, self.visible, *request)
 
 
-class Ask(NamedTuple):
+class Request(NamedTuple):
+    """What is to be computed at each query."""
+
     quantity: str = "estimate"  # or another of engine.pxd
     derivative: int = 0
     extrapolate: bool = True
@@ -84,21 +86,21 @@ class Engine:
         """With the widths that this engine's samples give them, if the window is of neighbours."""
         if not self.window.neighbors or queries.widths is not None:
             return queries
-        self.estimate(queries, Ask("width"), widths := np.empty(len(queries.at.hi)))
+        self.estimate(queries, Request("width"), widths := np.empty(len(queries.at.hi)))
         return queries._replace(widths=widths)
 
-    def estimate(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
+    def estimate(self, queries: Queries, request: Request, out: Floats) -> Tally:
         """Write the answer at each query to `out`, which has y's columns if it has estimates."""
         if out.ndim == 1:
-            question = queries.question(ask)
+            question = queries.question(request)
             return Tally(*self._core.evaluate(question, queries.ordered, out))
         engine = self if self.survey["ordered"] else self._in_order
         if queries.ordered:
-            return engine._estimate_columns(queries, ask, out)
+            return engine._estimate_columns(queries, request, out)
         own = queries.at is self.samples.x
         order = self._order if own else queries.at.order(self._options.workers)
         in_order = queries.take(order)._replace(ordered=True, own=queries.own)
-        tally = engine._estimate_columns(in_order, ask, estimates := np.empty(out.shape))
+        tally = engine._estimate_columns(in_order, request, estimates := np.empty(out.shape))
         out[order] = estimates
         return tally
 
@@ -110,9 +112,9 @@ class Engine:
     def _in_order(self) -> "Engine":
         return Engine(self.samples.take(self._order), self.window, self._options)
 
-    def _estimate_columns(self, queries: Queries, ask: Ask, out: Floats) -> Tally:
+    def _estimate_columns(self, queries: Queries, request: Request, out: Floats) -> Tally:
         queries, y, missed = self.measured(queries), self.samples.y, np.empty(len(out), np.uint8)
-        question = queries.question(ask)
+        question = queries.question(request)
         size = max(64, min(CHUNK_VALUES // y.shape[1], CHUNK_QUERIES))
         tallies = [self._core.estimate_columns(question, y, out, missed, size)]
         rows = slice(None) if missed.all() else np.flatnonzero(missed)
@@ -122,7 +124,7 @@ class Engine:
             estimates = np.empty((len(block), len(queries.at.hi)))
             for column, part in zip(block, estimates, strict=True):
                 engine = Engine(self.samples._replace(y=column), self.window, self._options)
-                tallies.append(engine.estimate(queries, ask, part))
+                tallies.append(engine.estimate(queries, request, part))
             out[rows, begin : begin + COLUMN_BLOCK] = estimates.T
         return combined(tallies)
 
@@ -130,11 +132,11 @@ class Engine:
         """A row for each query, with the fields of `Line` in dask/sums.py."""
         order = queries.at.order(self._options.workers)
         in_order, sums = np.empty((2, len(order), _core.sums_per_query))
-        self._core.partial_sums(queries.take(order).question(Ask()), in_order)
+        self._core.partial_sums(queries.take(order).question(Request()), in_order)
         sums[order] = in_order
         return sums
 
-    def equivalent_weights(self, query: Queries, ask: Ask) -> tuple[Floats, Tally]:
+    def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         """The weight of each sample in the estimate at one query; zeros if there is none."""
         weights = np.zeros(len(self.samples.y))
-        return weights, Tally(*self._core.equivalent_weights(query.question(ask), weights))
+        return weights, Tally(*self._core.equivalent_weights(query.question(request), weights))

@@ -22,8 +22,8 @@ from .details import (
     QUIETEST,
     Scale,
     clipped_power,
-    misses,
     scales,
+    second_differences,
     spread_rows,
     usual_power,
     without_outliers,
@@ -238,5 +238,5 @@ def _ties_share_errors(distinct: Distinct, levels: list[Level]) -> bool:
     """Samples at one x may share an error that their neighbours lack, where the curve is gentle."""
     if distinct.ties <= 1 / 3 or levels[1].excess > 1:
         return False
-    between = misses(*distinct[:3], spread_rows(len(distinct.y), 1)).mean(axis=0)
+    between = second_differences(*distinct[:3], spread_rows(len(distinct.y), 1)).mean(axis=0)
     return _pooled(between) > SHARED * levels[0].chance * _pooled(distinct.within)

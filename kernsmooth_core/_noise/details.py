@@ -24,7 +24,7 @@ QUIETEST = 0.1  # of the mean detail: the least local one, so that a flat stretc
 OUTLIERS = 0.01  # of the samples; more are a part of the noise
 
 
-def misses(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Floats:
+def second_differences(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Floats:
     """The squared distance of these rows from the line through the two beside them.
 
     It has the noise's variance if that is independent. Each y may be the mean of as many samples
@@ -34,10 +34,10 @@ def misses(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Float
     before, here, after = map(x.take, each)
     values = [y.take(places, 0).T for places in each]
     counts = (1, 1, 1) if sizes is None else [sizes[places] for places in each]
-    return _squared_misses(here.minus(before), after.minus(before), values, counts).T
+    return _squared_differences(here.minus(before), after.minus(before), values, counts).T
 
 
-def _squared_misses(
+def _squared_differences(
     part: Floats, whole: Floats, y: Sequence[Floats], counts: Sequence[Floats | int] = (1, 1, 1)
 ) -> Floats:
     later = np.divide(part, whole, out=np.full(part.shape, 0.5), where=whole > 0)
@@ -72,7 +72,9 @@ class Scale(NamedTuple):
         """The squares of the second differences, with a row for each column. A line has none."""
         parts = [np.s_[..., i * self.lag : self.x.shape[1] - (2 - i) * self.lag] for i in range(3)]
         before, here, after = (self.x[part] for part in parts)
-        squares = _squared_misses(here - before, after - before, [self.y[part] for part in parts])
+        squares = _squared_differences(
+            here - before, after - before, [self.y[part] for part in parts]
+        )
         return self.size * squares.reshape(len(squares), -1)
 
     def steps(self) -> tuple[Floats, Floats]:

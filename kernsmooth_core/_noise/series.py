@@ -9,11 +9,11 @@ import numpy as np
 from .._data.arrays import Flags, Floats, Rows
 from .._data.samples import Samples
 from .._engine.curve import Curve
-from .._engine.one_d import Ask, Queries
+from .._engine.one_d import Queries, Request
 from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
-from .details import QUIETEST, clipped_power, misses, scales, spread_rows
+from .details import QUIETEST, clipped_power, scales, second_differences, spread_rows
 from .ties import copies, merged
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
@@ -133,9 +133,13 @@ class Series:
         blocks = (
             np.arange(i, min(i + BLOCK, self.size - 1)) for i in range(1, self.size - 1, BLOCK)
         )
-        means = sum(misses(x, y, None, rows).sum(axis=0) for rows in blocks) / (self.size - 2)
+        means = sum(second_differences(x, y, None, rows).sum(axis=0) for rows in blocks) / (
+            self.size - 2
+        )
         means = np.maximum(means, self._floors)
-        scatter = (misses(x, y, None, spread_rows(self.size, 1)).std(axis=0) / means).max()
+        scatter = (
+            second_differences(x, y, None, spread_rows(self.size, 1)).std(axis=0) / means
+        ).max()
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
 
     @cached
@@ -162,7 +166,7 @@ class Series:
         if x.axes > 1 or count < 2 * LOCAL_ROWS:
             return None
         distinct = merged(self.samples)
-        squares = misses(*distinct[:3], np.arange(1, count - 1))
+        squares = second_differences(*distinct[:3], np.arange(1, count - 1))
         squares = np.pad((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1), 1, "edge")
         squares += QUIETEST**2
         levels = self.local_level(squares.repeat(self._sizes))
@@ -174,20 +178,20 @@ class Series:
             bandwidth = Neighbors(min(int(bandwidth.size), len(samples.y)))
         return Curve(samples, bandwidth, self.period, self.options)
 
-    def answers(self, curve: Curve, ask: Ask, rows: Rows | None = None) -> Floats:
-        columns = self.samples.y.shape[1:] if ask.quantity == "estimate" else ()
-        slopes = self.samples.x.hi.shape[1:] if ask.derivative else ()
+    def answers(self, curve: Curve, request: Request, rows: Rows | None = None) -> Floats:
+        columns = self.samples.y.shape[1:] if request.quantity == "estimate" else ()
+        slopes = self.samples.x.hi.shape[1:] if request.derivative else ()
         out = np.empty((self.size if rows is None else len(rows), *slopes, *columns))
-        curve.estimate(rows, ask, out)
+        curve.estimate(rows, request, out)
         return out
 
     def residuals(self, curve: Curve, gap: float = -1.0) -> Floats:
-        fitted = self.answers(curve, Ask(gap=gap))
+        fitted = self.answers(curve, Request(gap=gap))
         return np.subtract(self.samples.y, fitted, out=fitted)
 
     def leverages(self, curve: Curve) -> Floats:
         """Each row's weight in its own estimate."""
-        leverages = self.answers(curve, Ask("leverage"))
+        leverages = self.answers(curve, Request("leverage"))
         # The kernels overstate it where the samples at one x far outweigh all others.
         np.minimum(leverages, self._most_leverage, out=leverages)
         if self.samples.weights is not None:
@@ -220,9 +224,9 @@ class Series:
         if self.options.past:
             earlier, out = rows.astype(np.float64), np.empty(y[rows].shape)
             own = curve.passes[0].engine.measured(Queries(x.take(rows), True, visible=earlier + 1))
-            curve.estimate(own._replace(visible=earlier), Ask(), out)
+            curve.estimate(own._replace(visible=earlier), Request(), out)
             return out
-        others = self.answers(curve, Ask(gap=0), rows)
+        others = self.answers(curve, Request(gap=0), rows)
         if weights is None:
             return others
         starts, light = self.starts, weights.copy()
@@ -231,7 +235,7 @@ class Series:
         tied = np.add.reduceat(light, starts)[run]
         means = np.add.reduceat((y.T * light).T, starts)[run].T / np.where(tied > 0, tied, 1)
         with np.errstate(over="ignore"):
-            share = 1 / (1 + tied * self.answers(curve, Ask("leverage", gap=0), rows))
+            share = 1 / (1 + tied * self.answers(curve, Request("leverage", gap=0), rows))
         mixed = np.where(np.isnan(others.T), means, means + share * (others.T - means))
         return np.where(tied > 0, mixed, others.T).T
 
@@ -249,6 +253,8 @@ class Series:
             inside = self._folds == fold
             curve = self.curve(bandwidth, self.samples.take(np.flatnonzero(~inside)))
             rows = np.flatnonzero(inside)
-            curve.estimate(self.samples.x.take(rows), Ask(), out := np.empty(errors[rows].shape))
+            curve.estimate(
+                self.samples.x.take(rows), Request(), out := np.empty(errors[rows].shape)
+            )
             errors[rows] = self.samples.y[rows] - out
         return errors

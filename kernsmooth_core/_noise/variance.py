@@ -9,7 +9,7 @@ from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine.curve import Curve
-from .._engine.one_d import Ask
+from .._engine.one_d import Request
 from .._engine.robust import bisquare
 from .._spec.kernel import from_gaussian
 from .._spec.window import Neighbors
@@ -78,7 +78,7 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
     # The variance of a residual, over that of the noise.
     free = 1 - leverages
     if constant:
-        free += series.answers(curve, Ask("variance")) - leverages
+        free += series.answers(curve, Request("variance")) - leverages
     freedom = float(free.sum())
     if not freedom > 0.5:
         raise NoResidualsError(
@@ -116,7 +116,7 @@ def _nearby_variances(series: Series, y: Floats, bandwidth: Any, rows: Rows) -> 
     squares = np.square(lines.residuals(curve)[known] * lines.units[0]) / free[known]
     means = lines.with_options(degree=0)
     curve = means.curve(Neighbors(NEAREST_ROWS), Samples(x.take(known), squares, None))
-    curve.estimate(x.take(rows), Ask(), out := np.empty(len(rows)))
+    curve.estimate(x.take(rows), Request(), out := np.empty(len(rows)))
     return out
 
 
@@ -131,7 +131,7 @@ def _without_outliers(series: Series, bandwidth: Any, passes: int) -> tuple[Floa
     slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
     local = series.with_options(degree=0).curve(bandwidth, series.samples._replace(y=slopes))
     # Where the noise is large against the cutoff, the fit has little hold on it.
-    pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Ask()), LEAST_SLOPE)
+    pseudo: Floats = residuals * weights / np.maximum(series.answers(local, Request()), LEAST_SLOPE)
     return y - residuals * (1 - weights), pseudo
 
 

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._bandwidth import resolved
+from .._bandwidth import resolve_bandwidth
 from .._data.arrays import Floats
 from .._data.axis import Distance, Unit
 from .._data.coordinates import Coordinates
-from .._data.pandas import Labels, check_columns, labelled, labels_of, time_axis
-from .._data.samples import Samples, read_samples
+from .._data.pandas import Labels, labelled
+from .._data.samples import Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.model import Model
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
-from .._spec.family import read_counts
-from .._spec.options import Options, checked, checked_derivative, generator, one_of, switch
-from .._spec.outputs import shown, stated
+from .._spec.inputs import read_regression
+from .._spec.options import Options, checked_derivative, generator, one_of, parse_options, switch
+from .._spec.outputs import format_length, to_user_length
 from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, read_lengths, restored_bandwidth
@@ -73,16 +73,26 @@ class Regression(Smoothing):
         method: Literal["auto", "direct"] = "auto",
         workers: int | None = None,
     ) -> None:
-        policies = nan_policy, undefined, extrapolate, method, workers, family
-        options = checked(bandwidth, kernel, degree, derivative, side, robust, *policies)
-        x = time_axis(x, y, bandwidth)
-        labels = labels_of(x, y, weights=weights, trials=trials, exposure=exposure)
-        check_columns(labels, "bandwidth", bandwidth)
-        samples, unit = read_samples(x, y, weights)
-        samples, sizes = read_counts(samples, options, trials, exposure)
+        options = parse_options(
+            bandwidth,
+            kernel=kernel,
+            degree=degree,
+            derivative=derivative,
+            side=side,
+            robust=robust,
+            family=family,
+            nan_policy=nan_policy,
+            undefined=undefined,
+            extrapolate=extrapolate,
+            method=method,
+            workers=workers,
+        )
+        samples, unit, labels, sizes = read_regression(
+            bandwidth, options, x=x, y=y, weights=weights, trials=trials, exposure=exposure
+        )
         samples = samples.copy()
         vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
-        width, choice = resolved(samples, unit, bandwidth, period, options)
+        width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options)
         self._set_up(samples, unit, width, period, options, choice)
 
     def _set_up(
@@ -97,8 +107,8 @@ class Regression(Smoothing):
         width, length = read_lengths(bandwidth, period, unit, options.kernel)
         vars(self).update(
             _model=Model(samples, unit, width, length, options, reusable=True),
-            _bandwidth=stated(width if unit.axes > 1 else bandwidth, unit),
-            _period=stated(period, unit),
+            _bandwidth=to_user_length(width if unit.axes > 1 else bandwidth, unit),
+            _period=to_user_length(period, unit),
             _choice=choice,
             _cache={},
         )
@@ -180,7 +190,7 @@ class Regression(Smoothing):
         queries, shape = model.queries(a)
         weights: Floats = self._diagnose(
             lambda curve, out: diagnostics.equivalent_weights(
-                curve, queries, model.ask(order), out
+                curve, queries, model.request(order), out
             ),
             shape,
             math.prod(shape),
@@ -283,11 +293,11 @@ class Regression(Smoothing):
         options, y = self._model.options, self._model.samples.y
         parts = {
             f"{options.kernel} kernel": True,
-            f"bandwidth {shown(self._bandwidth)}"
+            f"bandwidth {format_length(self._bandwidth)}"
             + (f" (by {self._choice.method})" if self._choice else ""): True,
             f"degree {options.degree}": True,
             f"derivative {options.derivative}": options.derivative,
-            f"period {shown(self._period)}": self._period is not None,
+            f"period {format_length(self._period)}": self._period is not None,
             f"{options.robust} robust passes": options.robust,
             options.family: options.counts,
             "past only": options.past,
@@ -310,7 +320,7 @@ class Regression(Smoothing):
     def _restore(self, state: dict[str, Any]) -> None:
         samples = Samples(Coordinates(*state["x"]), state["y"], state["weights"])
         bandwidth = restored_bandwidth(state)
-        options = checked(bandwidth, **state["options"])
+        options = parse_options(bandwidth, **state["options"])
         unit, labels = Unit(*state["unit"]), state.get("labels")
         vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(*labels))
         self._set_up(samples, unit, bandwidth, state["period"], options, state.get("choice"))

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._bandwidth import resolved
+from .._bandwidth import resolve_bandwidth
 from .._data.arrays import Floats, check_out
 from .._data.axis import Distance, Unit, read_queries
 from .._data.coordinates import check_range
-from .._data.pandas import Labels, check_columns, labelled, labels_of, time_axis
-from .._data.samples import read_samples
+from .._data.pandas import Labels, labelled
 from .._engine.model import AtRows, Model
 from .._spec.choice import BandwidthChoice
-from .._spec.family import read_counts
-from .._spec.options import MAX_ROBUST, checked, whole_number
+from .._spec.inputs import read_regression
+from .._spec.options import MAX_ROBUST, parse_options, whole_number
 from .._spec.undefined import report
 from .._spec.window import Neighbors, Span, read_lengths, selector_of
 
@@ -108,17 +107,25 @@ def smooth(
     >>> ks.smooth([0, 1, 2], [0, 1, 4], bandwidth=1, degree=0).round(3)
     array([0.659, 1.548, 2.645])
     """
-    policies = nan_policy, undefined, extrapolate, method, workers, family
-    options = checked(bandwidth, kernel, degree, derivative, side, robust, *policies)
-    x = time_axis(x, y, bandwidth)
+    options = parse_options(
+        bandwidth,
+        kernel=kernel,
+        degree=degree,
+        derivative=derivative,
+        side=side,
+        robust=robust,
+        family=family,
+        nan_policy=nan_policy,
+        undefined=undefined,
+        extrapolate=extrapolate,
+        method=method,
+        workers=workers,
+    )
     inputs = {"x": x, "y": y, "weights": weights, "trials": trials, "exposure": exposure}
-    labels = labels_of(**inputs)
-    check_columns(labels, "bandwidth", bandwidth)
-    samples, unit = read_samples(x, y, weights)
-    samples = read_counts(samples, options, trials, exposure)[0]
+    samples, unit, labels, _ = read_regression(bandwidth, options, **inputs)
     if options.robust or selector_of(bandwidth):
         _check_queries(at, unit, options.nan_policy)
-    width = resolved(samples, unit, bandwidth, period, options)[0]
+    width = resolve_bandwidth(samples, unit, bandwidth, period, options)[0]
     model = Model(samples, unit, *read_lengths(width, period, unit, options.kernel), options)
     return evaluate(model, at, options.derivative, labels, out, inputs)
 
@@ -160,9 +167,17 @@ def lowess(
         raise ValueError(f"frac must be in (0, 1], not {frac}.")
     bandwidth = Span(float(frac))
     passes = whole_number("iterations", iterations, 0, MAX_ROBUST)
-    policies = nan_policy, undefined, extrapolate, "auto", workers
-    options = checked(bandwidth, "tricube", 1, 0, "both", passes, *policies)
-    labels, (samples, unit) = labels_of(x, y, weights=weights), read_samples(x, y, weights)
+    options = parse_options(
+        bandwidth,
+        kernel="tricube",
+        degree=1,
+        robust=passes,
+        nan_policy=nan_policy,
+        undefined=undefined,
+        extrapolate=extrapolate,
+        workers=workers,
+    )
+    samples, unit, labels, _ = read_regression(bandwidth, options, x=x, y=y, weights=weights)
     _check_queries(at, unit, options.nan_policy)
     return evaluate(Model(samples, unit, bandwidth, None, options), at, 0, labels)
 

@@ -18,7 +18,7 @@ from .._data.samples import Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.model import Model
-from .._engine.one_d import Ask, Queries
+from .._engine.one_d import Queries, Request
 from .._noise.series import Series
 from .._noise.variance import BORROWED, estimate_noise
 from .._runtime.steps import in_steps, tree_order
@@ -151,10 +151,10 @@ class Intervals:
             noisy = series.samples._replace(y=variances)
             self._local = _on_demand(noisy, bandwidth, period, series.options)
 
-    def _ask(self, curve: Curve, queries: Queries, ask: Ask) -> Floats:
+    def _answers(self, curve: Curve, queries: Queries, request: Request) -> Floats:
         """With a column for each slope of a gradient, or else one."""
-        out = np.empty(queries.at.hi.shape if ask.derivative else len(queries.at.hi))
-        curve.estimate(queries, ask, out)
+        out = np.empty(queries.at.hi.shape if request.derivative else len(queries.at.hi))
+        curve.estimate(queries, request, out)
         return out if out.ndim == 2 else out[:, None]
 
     def __call__(self, at: Queries, wanted: Wanted) -> Floats:
@@ -162,11 +162,13 @@ class Intervals:
         from scipy.special import stdtrit
 
         noise, derivative = self._noise, wanted.derivative
-        centre = self._ask(self._centre(), at, Ask(derivative=derivative))
+        centre = self._answers(self._centre(), at, Request(derivative=derivative))
         roughness, alike, effective = self._roughness(at, derivative)
         variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
         if self._local:
-            variance = np.maximum(self._ask(self._local(), at, Ask("noise", derivative)) / alike, 0)
+            variance = np.maximum(
+                self._answers(self._local(), at, Request("noise", derivative)) / alike, 0
+            )
             spread = noise.spectrum.squares if noise.spectrum else 1
             freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
         squared = variance * roughness
@@ -190,10 +192,10 @@ class Intervals:
         """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the
         effective number of samples."""
         curve = self._plain()
-        roughness = alike = self._ask(curve, at, Ask("variance", derivative))
+        roughness = alike = self._answers(curve, at, Request("variance", derivative))
         if curve.period:
             diagnostics.join_images(curve, at.at, (roughness := alike.copy())[:, 0], derivative)
-        of_value = self._ask(curve, at, Ask("variance")) if derivative else roughness
+        of_value = self._answers(curve, at, Request("variance")) if derivative else roughness
         return roughness, alike, 1 / of_value
 
     def _least_roughness(self, at: Queries) -> Floats:
@@ -202,13 +204,13 @@ class Intervals:
         if self._crowd is None:
             return np.zeros(1)
         curve = self._crowd()
-        logs = self._ask(curve, at, Ask("log_density")) + _log_volume(curve)
+        logs = self._answers(curve, at, Request("log_density")) + _log_volume(curve)
         least: Floats = np.exp(np.minimum(at.at.axes * math.log(FILLED) - logs, 0))
         return least
 
     def _angles(self, at: Queries, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
-        series, ask = self._series, Ask(derivative=wanted.derivative)
+        series, request = self._series, Request(derivative=wanted.derivative)
         if (x := at.at).axes > 1:
             scales = np.ptp(series.samples.x.hi, axis=0)
             at = at.take(tree_order(x.hi / np.where(scales > 0, scales, 1)))
@@ -217,7 +219,7 @@ class Intervals:
         paths = min(max(SIMULATED_VALUES // (series.size + x.hi.size), FEWEST_PATHS), MOST_PATHS)
         noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
         curves = (series.curve(self._bandwidth, series.samples._replace(y=y)) for y in noises)
-        errors = np.array([self._ask(curve, at, ask).T.ravel() for curve in curves])
+        errors = np.array([self._answers(curve, at, request).T.ravel() for curve in curves])
         errors /= np.abs(errors).max(axis=0)
         errors /= np.linalg.norm(errors, axis=0)
         chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
@@ -244,6 +246,6 @@ def _log_volume(curve: Curve) -> float:
 
 def pearson(curve: Curve, sizes: Floats) -> Floats:
     """The residuals of counts, over the deviation that their family gives them."""
-    curve.estimate(None, Ask(), means := np.empty(len(sizes)))
+    curve.estimate(None, Request(), means := np.empty(len(sizes)))
     y, variances = curve.passes[0].samples.y, unit_variance(curve.options.family, means) / sizes
     return np.divide(y - means, np.sqrt(variances), out=np.zeros(len(y)), where=variances > 0)

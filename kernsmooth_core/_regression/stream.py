@@ -14,8 +14,8 @@ from .._data.arrays import Floats, as_array, as_reals, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from .._data.coordinates import Coordinates, check_range, joined
 from .._data.pandas import duration, labels_of, time_axis
-from .._spec.options import checked
-from .._spec.outputs import shown
+from .._spec.options import parse_options
+from .._spec.outputs import format_length
 from .._spec.stored import Stored
 from .._spec.window import Neighbors, restored_bandwidth, selector_of, stored_bandwidth
 
@@ -52,8 +52,8 @@ class Stream(Stored):
         degree: int = 1,
         workers: int | None = None,
     ) -> None:
-        self._options = checked(
-            bandwidth, kernel, degree, 0, "past", 0, "raise", "nan", True, "auto", workers
+        self._options = parse_options(
+            bandwidth, kernel=kernel, degree=degree, side="past", workers=workers
         )
         given: Any = bandwidth
         if isinstance(bandwidth, Neighbors):
@@ -191,7 +191,7 @@ class Stream(Stored):
     def __repr__(self) -> str:
         return (
             f"<Stream after {self._count} samples: {self._options.kernel} kernel, bandwidth "
-            f"{shown(self._bandwidth)}, degree {self._options.degree}>"
+            f"{format_length(self._bandwidth)}, degree {self._options.degree}>"
         )
 
     def _state(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.axis import Unit
-from .outputs import as_lengths, shown, stated
+from .outputs import as_lengths, format_length, to_user_length
 from .stored import Frozen
 from .window import Neighbors
 
@@ -64,7 +64,7 @@ class BandwidthChoice(Frozen):
 
     def __init__(self, found: Found, unit: Unit, neighbors: bool = False) -> None:
         def length(value: Any) -> Any:
-            return stated(as_lengths(np.array([value]), unit)[0], unit)
+            return to_user_length(as_lengths(np.array([value]), unit)[0], unit)
 
         vars(self).update(
             bandwidth=Neighbors(int(found.best)) if neighbors else length(found.best),
@@ -81,9 +81,9 @@ class BandwidthChoice(Frozen):
         return plot_choice(self, ax)
 
     def __repr__(self) -> str:
-        gap = "" if self.gap is None else f" with a gap of {shown(self.gap)}"
+        gap = "" if self.gap is None else f" with a gap of {format_length(self.gap)}"
         tried = f", best of {len(self.scores)}" if len(self.scores) else ""
-        return f"<BandwidthChoice {shown(self.bandwidth)} by {self.method}{gap}{tried}>"
+        return f"<BandwidthChoice {format_length(self.bandwidth)} by {self.method}{gap}{tried}>"
 
     def _state(self) -> dict[str, Any]:
         near = isinstance(self.bandwidth, Neighbors)

@@ -73,20 +73,22 @@ def kernel_for(bandwidth: object, kernel: object) -> str:
     return one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS)
 
 
-def checked(
+def parse_options(
     bandwidth: object,
+    *,
     kernel: object,
     degree: object,
-    derivative: object,
-    side: object,
-    robust: object,
-    nan_policy: object,
-    undefined: object,
-    extrapolate: object,
-    method: object,
     workers: object,
+    derivative: object = 0,
+    side: object = "both",
+    robust: object = 0,
+    nan_policy: object = "raise",
+    undefined: object = "nan",
+    extrapolate: object = True,
+    method: object = "auto",
     family: object = "gaussian",
 ) -> Options:
+    """The defaults are those of a call that has no such argument."""
     options = Options(
         kernel_for(bandwidth, kernel),
         order := whole_number("degree", degree, 0, _core.highest_degree),

@@ -80,7 +80,7 @@ def as_lengths(lengths: Floats, unit: Unit) -> NDArray[Any]:
     return np.maximum(_ticks(Coordinates(lengths), unit, name), lengths > 0).view(f"m8[{name}]")
 
 
-def stated(length: object, unit: Unit) -> Any:
+def to_user_length(length: object, unit: Unit) -> Any:
     """A valid bandwidth or period as it is kept and shown: a float, a timedelta or an array."""
     if length is None or isinstance(length, Neighbors):
         return length
@@ -101,11 +101,11 @@ def time_unit(seconds: float) -> tuple[str, float]:
     return next((unit for unit in TIME_UNITS if seconds >= 2 * unit[1]), TIME_UNITS[-1])
 
 
-def shown(length: object) -> str:
+def format_length(length: object) -> str:
     """A bandwidth, a gap or a period, to four digits."""
     if isinstance(length, np.timedelta64):
         name, size = time_unit(in_seconds(length))
         return f"{in_seconds(length) / size:.4g} {name}"
     if isinstance(length, np.ndarray):
-        return "[" + ", ".join(map(shown, length)) + "]"
+        return "[" + ", ".join(map(format_length, length)) + "]"
     return f"{length:.4g}" if isinstance(length, float) else str(length)

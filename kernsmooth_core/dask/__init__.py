@@ -22,7 +22,7 @@ from .._data.axis import read_queries
 from .._data.pandas import check_columns, labels_of
 from .._regression.functions import smooth as smooth_in_memory
 from .._spec.options import kernel_for
-from .._spec.outputs import stated
+from .._spec.outputs import to_user_length
 from .._spec.window import Neighbors, selector_of
 from . import graph, sums
 from .chunks import Chunks, merged
@@ -82,7 +82,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
         refused["A degree above 1, with at"] = options.get("degree", 1) > 1
     for name in filter(refused.get, refused):
         raise ValueError(f"{name} needs all the samples together, so it cannot be used with Dask.")
-    bandwidth = stated(bandwidth, chunks.unit)
+    bandwidth = to_user_length(bandwidth, chunks.unit)
     if at is None:
         return graph.smoothed(Smoother.of(chunks, bandwidth, options), chunks)
     shape = read_queries(at, chunks.unit)[1] + trial.shape[1:]

@@ -15,7 +15,7 @@ from .._data.axis import read_queries
 from .._data.samples import NoSamplesError, read_samples
 from .._density.estimator import Density
 from .._engine.curve import Curve
-from .._spec.options import checked
+from .._spec.options import parse_options
 from .._spec.undefined import Tally, report
 from .._spec.window import read_lengths
 from .chunks import Chunk
@@ -69,10 +69,8 @@ class Line(NamedTuple):
 def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]) -> Line | None:
     if not len(chunk["x"]):
         return None
-    policies = options.get("nan_policy", "raise"), "nan", True, "auto", options["workers"]
-    settings = checked(
-        bandwidth, options.get("kernel"), 1, 0, options.get("side", "both"), 0, *policies
-    )
+    given = {name: options[name] for name in ("side", "nan_policy", "workers") if name in options}
+    settings = parse_options(bandwidth, kernel=options.get("kernel"), degree=1, **given)
     samples, unit = read_samples(chunk["x"], chunk["y"], chunk.get("weights"))
     width, period = read_lengths(bandwidth, options.get("period"), unit, settings.kernel)
     queries, columns = read_queries(at, unit)[0], samples.y.reshape(len(samples.y), -1).T
