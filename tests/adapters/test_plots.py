@@ -7,9 +7,9 @@ import sys
 import matplotlib
 import numpy as np
 import pytest
+from designs import wave
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
-from test_regression_bandwidth import wave
 
 import kernsmooth_core as ks
 

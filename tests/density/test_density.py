@@ -7,6 +7,7 @@ import density_reference as slow
 import designs
 import numpy as np
 import pytest
+from density_reference import assert_keeps_promise
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,14 +18,6 @@ import kernsmooth_core as ks
 
 Z = np.random.default_rng(0).normal(size=500)
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS)
-
-
-def assert_keeps_promise(kde, at, logs, rows=slice(None)):
-    """Against the logarithms of the formula at some of the queries."""
-    result, empty = kde.logpdf(at)[rows], logs == -np.inf
-    assert_array_equal(result == -np.inf, empty)
-    assert_allclose(result[~empty], logs[~empty].astype(float), rtol=1e-14, atol=1e-10)
-    assert_allclose(kde.pdf(at)[rows], np.exp(logs).astype(float), rtol=1e-10, atol=1e-307)
 
 
 def hostile(seed, largest=4.3):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from test_process import posix, script
+from processes import posix, script
 
 import kernsmooth_core as ks
 from kernsmooth_core import _core

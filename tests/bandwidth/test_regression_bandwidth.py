@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from designs import wave
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -17,12 +18,6 @@ from tqdm import tqdm
 import kernsmooth_core as ks
 
 METHODS = ("auto", "loocv", "gcv", "aicc", "plugin", "block", "forward")
-
-
-def wave(seed, n, noise=0.3, memory=0.0):
-    rng = np.random.default_rng(seed)
-    x, errors = np.sort(rng.random(n)), lfilter([1], [1, -memory], rng.normal(size=n))
-    return x, np.sin(12 * x) + noise * np.sqrt(1 - memory**2) * errors
 
 
 def quietly(*arguments, **options):

@@ -1,6 +1,7 @@
 """Seeded designs that are hard for a smoother. Each gives n sorted x, for a bandwidth of 1."""
 
 import numpy as np
+from scipy.signal import lfilter
 
 
 def even(rng, n, density):
@@ -79,3 +80,9 @@ def queries(rng, x, count):
             x[-1] + rng.lognormal(3, 2, count // 4),
         ]
     )
+
+
+def wave(seed, n, noise=0.3, memory=0.0):
+    rng = np.random.default_rng(seed)
+    x, errors = np.sort(rng.random(n)), lfilter([1], [1, -memory], rng.normal(size=n))
+    return x, np.sin(12 * x) + noise * np.sqrt(1 - memory**2) * errors

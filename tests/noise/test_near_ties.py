@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from density_selectors import METHODS, Z, quietly
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from test_density_bandwidth import METHODS, Z, quietly
 
 import kernsmooth_core as ks
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from designs import wave
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import formula
 from scipy.signal import lfilter
-from test_regression_bandwidth import wave
 
 import kernsmooth_core as ks
 

@@ -1,27 +1,15 @@
 """The selectors of a density's bandwidth, against sums over every pair."""
 
-import warnings
-
 import density_reference as slow
 import numpy as np
 import pytest
+from density_selectors import METHODS, Z, quietly
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
 
-METHODS = (
-    "auto",
-    "normal_reference",
-    "silverman",
-    "scott",
-    "sheather_jones",
-    "isj",
-    "lscv",
-    "mlcv",
-)
-Z = np.random.default_rng(0).normal(size=500)
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),
     "two scales": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.3, 1e-3, 1),
@@ -29,12 +17,6 @@ SHAPES = {
     "heavy": lambda rng, n: rng.standard_t(3, size=n).clip(-15, 15),
 }
 seeds, shapes = st.integers(0, 2**32 - 1), st.sampled_from(list(SHAPES))
-
-
-def quietly(x, method, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ks.BandwidthWarning)
-        return ks.density_bandwidth(x, method, **options)
 
 
 def test_known_values():

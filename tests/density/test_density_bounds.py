@@ -3,12 +3,12 @@
 import density_reference as slow
 import numpy as np
 import pytest
+from density_reference import assert_keeps_promise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import KERNELS
 from scipy import stats
-from test_density import assert_keeps_promise
 
 import kernsmooth_core as ks
 

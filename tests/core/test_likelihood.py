@@ -5,12 +5,12 @@ import pickle
 import designs
 import numpy as np
 import pytest
+from density_reference import log_weights
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import KERNELS
 from scipy import optimize, special
-from test_space import log_weights
 
 import kernsmooth_core as ks
 

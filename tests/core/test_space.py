@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 import table
+from density_reference import log_weights
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,18 +17,6 @@ from scipy import special, stats
 import kernsmooth_core as ks
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
-
-
-def log_weights(x, bandwidth, a, kernel="gaussian", weights=None):
-    gaps = x.astype(np.longdouble) - a
-    if isinstance(bandwidth, ks.Neighbors):
-        distances = np.sqrt((gaps**2).sum(axis=1))
-        logs = density_reference.log_kernel(
-            kernel, distances / np.sort(distances)[bandwidth.size - 1]
-        )
-    else:
-        logs = density_reference.log_kernel(kernel, gaps / bandwidth).sum(axis=1)
-    return logs if weights is None else logs + np.log(weights.astype(np.longdouble))
 
 
 def plane(x, a, logs, degree):

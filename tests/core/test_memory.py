@@ -129,6 +129,7 @@ def test_failed_allocation_is_reported_and_leaks_nothing(tmp_path):
     source, library = Path(__file__).with_name("failing_malloc.c"), tmp_path / "failing.so"
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
     environment = os.environ | {"LD_PRELOAD": str(library), "OPENBLAS_NUM_THREADS": "1"}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     done = subprocess.run(
         [sys.executable, __file__], env=environment, capture_output=True, text=True, check=False
     )

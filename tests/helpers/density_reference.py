@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 from numpy.polynomial import hermite_e, legendre
+from numpy.testing import assert_allclose, assert_array_equal
 from reference import COMPACT
 from scipy import optimize, special
+
+import kernsmooth_core as ks
 
 L = np.longdouble
 AREAS = {
@@ -145,3 +148,21 @@ def isj_image(x, h):
         t = (above / (3 * math.sqrt(2 * math.pi) * len(x) * f)) ** (2 / (3 + 2 * r))
         f = (-1) ** r * pair_sum(x, None, math.sqrt(2 * t), 2 * r)
     return (2 * math.sqrt(math.pi) * len(x) * f) ** -0.2
+
+
+def log_weights(x, bandwidth, a, kernel="gaussian", weights=None):
+    gaps = x.astype(np.longdouble) - a
+    if isinstance(bandwidth, ks.Neighbors):
+        distances = np.sqrt((gaps**2).sum(axis=1))
+        logs = log_kernel(kernel, distances / np.sort(distances)[bandwidth.size - 1])
+    else:
+        logs = log_kernel(kernel, gaps / bandwidth).sum(axis=1)
+    return logs if weights is None else logs + np.log(weights.astype(np.longdouble))
+
+
+def assert_keeps_promise(kde, at, logs, rows=slice(None)):
+    """Against the logarithms of the formula at some of the queries."""
+    result, empty = kde.logpdf(at)[rows], logs == -np.inf
+    assert_array_equal(result == -np.inf, empty)
+    assert_allclose(result[~empty], logs[~empty].astype(float), rtol=1e-14, atol=1e-10)
+    assert_allclose(kde.pdf(at)[rows], np.exp(logs).astype(float), rtol=1e-10, atol=1e-307)

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from test_process import posix, script
+from processes import posix, script
 
 import kernsmooth_core as ks
 

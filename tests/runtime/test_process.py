@@ -1,62 +1,40 @@
 """Instruction sets, fork, Ctrl-C, racing writers and memory."""
 
-import os
-import subprocess
-import sys
-import textwrap
 import threading
 import tracemalloc
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import TESTS, posix, python, script
 from reference import KERNELS
 
 import kernsmooth_core as ks
 from kernsmooth_core import _core
 from kernsmooth_core._runtime import threads
 
-TESTS = Path(__file__).parent
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-
 # The files that test the kernels' numbers.
 NUMERICAL = [
     "test_cases.py",
-    "test_columns.py",
-    "test_density.py",
-    "test_even.py",
-    "test_invariance.py",
-    "test_leaving_out.py",
-    "test_likelihood.py",
-    "test_promise.py",
-    "test_rbf.py",
-    "test_space.py",
-    "test_stored.py",
-    "test_stream.py",
-    "test_tied_times.py",
+    "core",
+    "density/test_density.py",
+    "rbf",
+    "runtime/test_stored.py",
+    "regression/test_stream.py",
 ]
-
-
-def python(*arguments, cwd=TESTS, **environment):
-    return subprocess.run(
-        [sys.executable, *arguments],
-        cwd=cwd,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
-
-
-def script(code, **environment):
-    return python("-c", "import kernsmooth_core as ks\n" + textwrap.dedent(code), **environment)
 
 
 @pytest.mark.parametrize("isa", [isa for isa in _core.available_isas if isa != _core.isa])
 def test_numbers_are_right_on_the_other_instruction_sets(isa):
-    options = ["-qx", "-p", "no:cacheprovider", "-m", "not heavy"]
+    options = [
+        "-qx",
+        "-p",
+        "no:cacheprovider",
+        "-m",
+        "not heavy",
+        "-k",
+        "not (memory or downstream)",
+    ]
     done = python("-m", "pytest", *options, *NUMERICAL, KERNSMOOTH_ISA=isa)
     assert done.returncode == 0, done.stdout
 
