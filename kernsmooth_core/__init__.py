@@ -20,6 +20,7 @@ from ._config import get_include, show_config
 from ._core import _C_API as _C_API
 from ._core import __version__
 from ._runtime import fork as _fork  # noqa: F401  It registers its hooks.
+from ._runtime.names import public_class as public_class
 from ._spec.undefined import UndefinedEstimateError, UndefinedEstimateWarning
 
 # The rest is imported on first use, so that a program pays only for what it calls.
@@ -28,6 +29,7 @@ _HOMES = {
     "BandwidthChoice": "_spec.choice",
     "BandwidthWarning": "_spec.choice",
     "Density": "_density.estimator",
+    "Kernel": "_spec.kernel",
     "Neighbors": "_spec.window",
     "RBFNetwork": "_rbf.network",
     "Regression": "_regression.estimator",
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from ._regression.stream import Stream
     from ._spec.band import Band
     from ._spec.choice import BandwidthChoice, BandwidthWarning
-    from ._spec.kernel import kernel
+    from ._spec.kernel import Kernel, kernel
     from ._spec.window import Neighbors
 else:
 
@@ -69,6 +71,7 @@ __all__ = [
     "BandwidthChoice",
     "BandwidthWarning",
     "Density",
+    "Kernel",
     "Neighbors",
     "RBFNetwork",
     "Regression",

@@ -5,9 +5,11 @@ import os
 import numpy as np
 
 from . import _core
+from ._runtime.names import public
 from ._runtime.threads import default_workers
 
 
+@public
 def show_config() -> None:
     """Print the version, the compiler, the instruction set in use and the default workers."""
     print(f"kernsmooth-core  {_core.__version__}")
@@ -17,6 +19,7 @@ def show_config() -> None:
     print(f"NumPy            {np.__version__}")
 
 
+@public
 def get_include() -> str:
     """The folder that holds kernsmooth.h, for the include path of a C or Cython extension."""
     return os.path.join(os.path.dirname(__file__), "include")

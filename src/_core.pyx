@@ -4,7 +4,7 @@ import os
 import threading
 from importlib import import_module
 
-from kernsmooth_core._threads import default_workers
+from kernsmooth_core._runtime.threads import default_workers
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New

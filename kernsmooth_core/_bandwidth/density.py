@@ -14,6 +14,7 @@ from .._data.samples import Samples, read_positions
 from .._engine import periodic
 from .._noise.near_ties import with_near_ties_joined
 from .._noise.summary import Summary, copies_as_weights, without_atoms
+from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.kernel import from_gaussian
 from .._spec.options import Options, one_of, parse_options
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+@public
 def density_bandwidth(
     x: ArrayLike,
     method: str = "auto",

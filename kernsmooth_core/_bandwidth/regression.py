@@ -13,6 +13,7 @@ from .._data.containers import unwrapped
 from .._data.samples import Samples
 from .._engine.model import column_groups, refuse_leaks
 from .._noise.series import Series
+from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.inputs import read_regression
 from .._spec.kernel import from_gaussian
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 METHODS = ("auto", "loocv", "gcv", "aicc", "plugin", "block", "forward")
 
 
+@public
 def regression_bandwidth(
     x: ArrayLike | None,
     y: ArrayLike,

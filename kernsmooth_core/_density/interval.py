@@ -11,9 +11,9 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
+from .._data.steps import in_steps
 from .._engine.curve import Curve
 from .._engine.one_d import Request
-from .._runtime.steps import in_steps
 from .._spec.band import tail_for_all
 from .._spec.kernel import Kernel, from_gaussian, partial_moment
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen

@@ -14,6 +14,7 @@ from .._data.axis import Distance, Unit, read_queries
 from .._data.coordinates import check_range
 from .._data.pandas import Labels, labelled
 from .._engine.model import AtRows, Model
+from .._runtime.names import public
 from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
 from .._spec.options import MAX_ROBUST, parse_options, whole_number
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+@public
 def smooth(
     x: ArrayLike | None,
     y: ArrayLike,
@@ -130,6 +132,7 @@ def smooth(
     return evaluate(model, at, options.derivative, labels, out, inputs)
 
 
+@public
 def lowess(
     x: ArrayLike | None,
     y: ArrayLike,

@@ -15,13 +15,13 @@ from .. import _core
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
+from .._data.steps import in_steps, tree_order
 from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.model import Model
 from .._engine.one_d import Queries, Request
 from .._noise.series import Series
 from .._noise.variance import BORROWED, estimate_noise
-from .._runtime.steps import in_steps, tree_order
 from .._spec.band import Band, tail_for_all
 from .._spec.family import count_ends, unit_variance
 from .._spec.kernel import Kernel

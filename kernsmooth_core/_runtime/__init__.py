@@ -1,1 +1,1 @@
-"""Threads, forks, signals, imports and pickled names: how the package lives in a process."""
+"""Threads, forks, imports and pickled names: how the package lives in a process."""

@@ -14,11 +14,13 @@ import threading
 import time
 from types import FrameType
 
+from .names import PACKAGE
+
 # Seconds. An import that takes longer is most likely waiting for the thread that forks.
 PATIENCE = 30.0
 PAUSE = 0.002  # seconds between two looks; short against an import
 
-_MULTIPLYING = f"{__package__}._rbf.fitting"
+_MULTIPLYING = f"{PACKAGE}._rbf.fitting"
 _forking: set[int] = set()  # threads
 
 
@@ -34,7 +36,7 @@ def _may_hold_a_lock(frame: FrameType | None) -> bool:
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
         importing |= frame.f_code.co_filename == "<frozen importlib._bootstrap>"
-        if module.partition(".")[0] == __package__ and (
+        if module.partition(".")[0] == PACKAGE and (
             importing
             or frame.f_code.co_name == "<module>"
             or (module == _MULTIPLYING and not resting)

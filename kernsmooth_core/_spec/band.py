@@ -6,17 +6,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats
-from .._runtime.steps import in_steps
+from .._data.steps import in_steps
+from .._runtime.names import Public
 
 
-class Band(NamedTuple):
-    """Estimates with their intervals. Each field has the shape of the estimates."""
-
+class _Fields(NamedTuple):
     estimate: Any
-    center: Any  #: the estimate, corrected for smoothing bias
-    se: Any  #: the standard error of `center`
+    center: Any
+    se: Any
     lower: Any
     upper: Any
+
+
+class Band(_Fields, metaclass=Public):
+    """Estimates with their intervals: a named tuple whose fields have the shape of the estimates.
+
+    Attributes
+    ----------
+    estimate
+    center
+        The estimate, corrected for smoothing bias.
+    se
+        The standard error of `center`.
+    lower, upper
+    """
+
+    __slots__ = ()
 
 
 def checked_level(level: object) -> float:

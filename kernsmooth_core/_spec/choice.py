@@ -9,12 +9,13 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.axis import Unit
+from .._runtime.names import Public
 from .outputs import as_lengths, format_length, to_user_length
 from .stored import Frozen
 from .window import Neighbors
 
 
-class BandwidthWarning(UserWarning):
+class BandwidthWarning(UserWarning, metaclass=Public):
     """A selector fell back on another, or its optimum is at the end of its range."""
 
 

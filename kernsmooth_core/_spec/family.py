@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.arrays import Floats, as_values, missing, refuse
 from .._data.samples import Samples
-from .._runtime.steps import in_steps
+from .._data.steps import in_steps
 from .options import Options
 from .undefined import Tally
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._data.arrays import Floats, as_reals
-from .._runtime.steps import in_steps
+from .._data.steps import in_steps
+from .._runtime.names import Public, public
 from .options import one_of
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ SHAPES = {
 }
 
 
-class Kernel:
+class Kernel(metaclass=Public):
     """A kernel K, with area 1. Call it for its values."""
 
     def __init__(self, name: str) -> None:
@@ -70,6 +71,7 @@ class Kernel:
         return hash(self._name)
 
 
+@public
 def kernel(name: str) -> Kernel:
     """The kernel of this name, with its `second_moment`, `roughness` and `support`.
 

@@ -1,15 +1,13 @@
 """What the fitted objects share: they pickle as plain arrays, and most are immutable."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any, ClassVar, NoReturn
 
+from .._runtime.names import Public
 
-class Stored(ABC):
+
+class Stored(metaclass=Public):
     PICKLE_FORMAT: ClassVar[int] = 1
-
-    def __init_subclass__(cls) -> None:
-        if cls.__module__.startswith("kernsmooth_core._"):  # pickles must name no private module
-            cls.__module__ = "kernsmooth_core"
 
     @abstractmethod
     def _state(self) -> dict[str, Any]: ...

@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._runtime.names import Public
 
-class UndefinedEstimateWarning(RuntimeWarning):
+
+class UndefinedEstimateWarning(RuntimeWarning, metaclass=Public):
     """Some estimates are undefined, and were returned as NaN."""
 
 
-class UndefinedEstimateError(ValueError):
+class UndefinedEstimateError(ValueError, metaclass=Public):
     """Some estimates are undefined, and ``undefined="raise"`` was given."""
 
 

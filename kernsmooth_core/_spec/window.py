@@ -9,11 +9,12 @@ from .._data.arrays import Floats, as_array, as_reals
 from .._data.axis import Unit, as_distance, as_length
 from .._data.pandas import is_duration
 from .._data.tags import tag_of
+from .._runtime.names import Public
 
 LONGEST_PERIOD = 1e300  # its images are then still finite
 
 
-class Neighbors:
+class Neighbors(metaclass=Public):
     """A bandwidth that adapts: at each query, the distance to the k-th nearest sample.
 
     Parameters

@@ -85,6 +85,6 @@ def test_header_is_clean(language, before):
 
 
 def test_manual_shows_the_examples_as_they_are():
-    manual = (SOURCES.parents[1] / "docs" / "c-api.md").read_text("utf-8")
+    manual = (SOURCES.parents[2] / "docs" / "c-api.md").read_text("utf-8")
     for name in ("in_c/in_c.c", "in_c/setup.py", "in_cython/in_cython.pyx"):
         assert (SOURCES / name).read_text() in manual

@@ -13,8 +13,8 @@ from processes import posix, script
 
 import kernsmooth_core as ks
 from kernsmooth_core import _core
+from kernsmooth_core._data import steps
 from kernsmooth_core._data.coordinates import Coordinates
-from kernsmooth_core._runtime import steps
 
 
 class Interrupt(BaseException):

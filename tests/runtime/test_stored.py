@@ -1,10 +1,11 @@
 """Pickles of every released format open, and give the answers that they gave.
 
-`python tests/test_stored.py` stores the current format, if it is new. Never store one again.
+Run this file to store the current format, if it is new. Never store one again.
 """
 
+import inspect
 import pickle
-import pickletools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose
 import kernsmooth_core as ks
 
 FOLDER = Path(__file__).with_name("stored")
+NAMES = FOLDER / "names-1.pickle"  # every public class and function, by reference
 AT = np.array([1.0, 2.5, 4.0])
 ANSWERS = {
     "regression": lambda fit: fit.interval(AT),
@@ -21,13 +23,25 @@ ANSWERS = {
     "density": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
     "network": lambda net: net(AT),
     "stream": lambda stream: stream.update(AT + 5, AT),
+    "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
+    "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
+    "band": lambda band: band,
+    "kernel": lambda kernel: kernel(AT / 5),
+    "regressor": lambda regressor: regressor.predict(AT[:, None]),
+    "scorer": lambda density: density.score_samples(AT[:, None]),
+    "bumps": lambda regressor: regressor.predict(AT[:, None]),
 }
+
+
+def table(rng=None):
+    rng = rng or np.random.default_rng(0)
+    x = np.sort(rng.uniform(0, 5, 40))
+    return x, np.sin(x) + rng.normal(0, 0.1, 40)
 
 
 def examples():
     rng = np.random.default_rng(0)
-    x = np.sort(rng.uniform(0, 5, 40))
-    y, plane, stream = np.sin(x) + rng.normal(0, 0.1, 40), rng.uniform(0, 5, (40, 2)), ks.Stream(1)
+    (x, y), plane, stream = table(rng), rng.uniform(0, 5, (40, 2)), ks.Stream(1)
     stream.update(x, y)
     return {
         "regression": ks.Regression(x, y, ks.Neighbors("auto"), weights=1 + x),
@@ -38,7 +52,9 @@ def examples():
     }
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.pickle")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(set(FOLDER.glob("*.pickle")) - {NAMES}), ids=lambda path: path.stem
+)
 def test_a_stored_object_gives_its_stored_answers(path):
     model, expected = pickle.loads(path.read_bytes())
     answers = ANSWERS[path.stem.split("-")[0]](model)
@@ -47,15 +63,35 @@ def test_a_stored_object_gives_its_stored_answers(path):
     assert_allclose(answers[part], expected[part], rtol=1e-8)
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_the_current_format_is_stored_and_is_plain(name):
+def test_stored_references_to_classes_and_functions_find_them():
+    names = pickle.loads(NAMES.read_bytes())[0]
+    assert len(names) == 17
+    assert names == {name: getattr(ks, name) for name in names}
+
+
+class Nearest(ks.Neighbors):
+    """A user's subclass."""
+
+
+def test_pickles_name_no_private_module():
+    values = [ks.Neighbors(3), Nearest(3), ks.Band(*range(5)), ks.kernel("tricube")]
+    values += [getattr(ks, name) for name in ks.__all__ if callable(getattr(ks, name))]
+    for value in values:
+        copy = pickle.loads(pickle.dumps(value))
+        assert (copy, type(copy)) == (value, type(value))
+    stored = pickle.dumps([values, examples(), ks.UndefinedEstimateError("why")])
+    assert b"kernsmooth_core." not in stored
+
+
+@pytest.mark.parametrize("name", [name for name in ks.__all__ if callable(getattr(ks, name))])
+def test_the_source_of_each_public_name_can_be_read(name):
+    assert re.search(rf"^(class|def) {name}\b", inspect.getsource(getattr(ks, name)), re.M)
+
+
+@pytest.mark.parametrize("name", ["regression", "counts", "density", "network", "stream"])
+def test_the_current_format_is_stored(name):
     model = examples()[name]
     assert (FOLDER / f"{name}-{model.PICKLE_FORMAT}.pickle").exists()
-    named = [
-        text for op, text, _ in pickletools.genops(pickle.dumps(model, 2)) if op.name == "GLOBAL"
-    ]
-    own = {text for text in named if text.startswith("kernsmooth")}
-    assert own <= {f"kernsmooth_core {type(model).__name__}", "kernsmooth_core BandwidthChoice"}
     with pytest.raises(ValueError, match="Upgrade the package"):
         type(model).__new__(type(model)).__setstate__({"format": 99})
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .arrays import Floats, Rows
 
 STEP = 4096  # values; the inverse of an incomplete beta function takes some microseconds for each
 TREE_STEP = 2**17  # coordinates, of which a k-d tree is built in under a tenth of a second
