@@ -36,6 +36,8 @@ class Found(NamedTuple):
     scores: Floats = np.empty(0)
     trouble: str = ""  # what to warn of
     gap: float | None = None
+    reason: str = ""  # why the bandwidth varies, or does not
+    blend: Any = None  # if it varies, how: as plain tuples, numbers and arrays, in the unit of x
 
     def scaled(self, factor: float) -> "Found":
         return self._replace(best=self.best * factor, candidates=self.candidates * factor)
@@ -47,8 +49,13 @@ class BandwidthChoice(Frozen):
     Attributes
     ----------
     bandwidth : float, timedelta, array or Neighbors
+        If it varies, its median over the samples.
+    adaptive : bool
+        Whether it varies along x. Passed as a bandwidth, the choice then gives the same blend.
+    reason : str
+        Why "auto" let it vary, or did not. Empty for the other methods.
     method : str
-        The selector that gave it, after "auto" or a fallback has been resolved.
+        "adaptive", or the selector that gave it, after "auto" or a fallback has been resolved.
     candidates, scores : arrays
         The bandwidths that were tried, ascending, and their scores, of which less is better.
         Both are empty for a method that minimises nothing. For `Neighbors` they are the k.
@@ -62,6 +69,8 @@ class BandwidthChoice(Frozen):
     candidates: Any
     scores: Floats
     gap: Any
+    reason: str
+    _blend: Any
 
     def __init__(self, found: Found, unit: Unit, neighbors: bool = False) -> None:
         def length(value: Any) -> Any:
@@ -73,7 +82,13 @@ class BandwidthChoice(Frozen):
             candidates=found.candidates if neighbors else as_lengths(found.candidates, unit),
             scores=found.scores,
             gap=None if found.gap is None else length(found.gap),
+            reason=found.reason,
+            _blend=found.blend,
         )
+
+    @property
+    def adaptive(self) -> bool:
+        return self._blend is not None
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the score of each candidate. It needs matplotlib, and returns the axes."""
@@ -84,7 +99,10 @@ class BandwidthChoice(Frozen):
     def __repr__(self) -> str:
         gap = "" if self.gap is None else f" with a gap of {format_length(self.gap)}"
         tried = f", best of {len(self.scores)}" if len(self.scores) else ""
-        return f"<BandwidthChoice {format_length(self.bandwidth)} by {self.method}{gap}{tried}>"
+        why = self.reason and f": {self.reason}"
+        return (
+            f"<BandwidthChoice {format_length(self.bandwidth)} by {self.method}{gap}{tried}{why}>"
+        )
 
     def _state(self) -> dict[str, Any]:
         near = isinstance(self.bandwidth, Neighbors)
@@ -95,6 +113,7 @@ class BandwidthChoice(Frozen):
 
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self).update({key: state[key] for key in ("method", "candidates", "scores", "gap")})
+        vars(self).update(reason=state.get("reason", ""), _blend=state.get("_blend"))
         vars(self)["bandwidth"] = (
             Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]
         )
