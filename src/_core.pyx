@@ -14,7 +14,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove, memset
 
-from engine cimport *
+from interface cimport *
 from kernsmooth_core.capi cimport *
 
 cdef extern from "cpu.h":
@@ -53,22 +53,30 @@ cdef const Engine* engine = <const Engine*>PyCapsule_GetPointer(
     import_module(f"kernsmooth_core._kernels_{isa}").engine, "kernsmooth_core.engine"
 )
 
-include "driver/work.pxi"
-include "driver/order.pxi"
-include "driver/smoother.pxi"
+include "shared/tolerances.pxi"
+
+include "driver/chunks.pxi"
+include "driver/sort.pxi"
+include "driver/prepared.pxi"
+include "driver/requests.pxi"
+include "driver/even_filter.pxi"
+include "driver/in_order.pxi"
+include "driver/cell_grid.pxi"
 include "driver/evaluate.pxi"
-include "driver/chart.pxi"
-include "driver/even.pxi"
-include "driver/cloud.pxi"
-include "driver/cloud_order.pxi"
-include "driver/probing.pxi"
-include "driver/capi_space.pxi"
-include "driver/capi.pxi"
-include "driver/threads.pxi"
-include "driver/binding.pxi"
-include "driver/space_binding.pxi"
-include "driver/stream.pxi"
-include "driver/helpers.pxi"
+include "driver/order_nd.pxi"
+include "driver/prepared_nd.pxi"
+include "driver/evaluate_nd.pxi"
+
+include "bindings/c_checks.pxi"
+include "bindings/c_1d.pxi"
+include "bindings/c_nd.pxi"
+include "bindings/c_table.pxi"
+include "bindings/threads.pxi"
+include "bindings/arrays.pxi"
+include "bindings/python_1d.pxi"
+include "bindings/python_nd.pxi"
+include "bindings/stream.pxi"
+include "bindings/functions.pxi"
 
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
 full_reach, sums_per_query, largest_streamed_y = FULL_REACH, PARTIAL_SUMS, LARGEST_STREAMED_Y

@@ -12,7 +12,7 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy, memset
 
-from engine cimport *
+from interface cimport *
 from kernsmooth_core.capi cimport kernsmooth_sums
 
 cdef extern from "arrays.h" nogil:
@@ -57,48 +57,61 @@ cdef extern from "tables.h":
     const double MILLS_SHIFT
     const double LEGENDRE[2][LEGENDRE_NODES]
 
-include "kernels/lanes.pxi"
-include "kernels/axis.pxi"
-include "kernels/solve.pxi"
-include "kernels/moments.pxi"
-include "kernels/tree.pxi"
-include "kernels/survey.pxi"
-include "kernels/shapes.pxi"
-include "kernels/job.pxi"
-include "kernels/proof.pxi"
-include "kernels/plain.pxi"
-include "kernels/pieces.pxi"
-include "kernels/windows.pxi"
-include "kernels/sources.pxi"
-include "kernels/direct.pxi"
-include "kernels/mass.pxi"
-include "kernels/answers.pxi"
-include "kernels/edges.pxi"
-include "kernels/separation.pxi"
-include "kernels/likelihood.pxi"
-include "kernels/batches.pxi"
-include "kernels/cells.pxi"
-include "kernels/locals.pxi"
-include "kernels/strips.pxi"
-include "kernels/tracks.pxi"
-include "kernels/slide.pxi"
-include "kernels/alone.pxi"
+include "shared/tolerances.pxi"
+
+include "kernels/base/simd.pxi"
+include "kernels/base/positions.pxi"
+include "kernels/base/solve.pxi"
+include "kernels/base/chebyshev.pxi"
+include "kernels/base/shapes.pxi"
+include "kernels/base/glm.pxi"
+
+include "kernels/index/proxy_tree.pxi"
+include "kernels/index/survey.pxi"
+
+include "kernels/common/job.pxi"
+include "kernels/common/query_lanes.pxi"
+include "kernels/common/windows.pxi"
+include "kernels/common/knn.pxi"
+include "kernels/common/proof.pxi"
+include "kernels/common/short_window.pxi"
+include "kernels/common/interpolation.pxi"
+
+include "kernels/direct/sources.pxi"
+include "kernels/direct/least_squares.pxi"
+include "kernels/direct/density_sums.pxi"
+include "kernels/direct/separation.pxi"
+include "kernels/direct/likelihood.pxi"
+include "kernels/direct/mergeable_sums.pxi"
+include "kernels/direct/finish.pxi"
+include "kernels/direct/compact.pxi"
+include "kernels/direct/schedule.pxi"
+
+include "kernels/cells/translate.pxi"
+include "kernels/cells/cell_polynomials.pxi"
+include "kernels/cells/sorted_cells.pxi"
+include "kernels/cells/subcell_moments.pxi"
+include "kernels/cells/cell_grid.pxi"
+
+include "kernels/sliding/power_sums.pxi"
+include "kernels/sliding/slide.pxi"
+
+include "kernels/special/single_query.pxi"
+include "kernels/special/even_filter.pxi"
+include "kernels/special/shared_weights.pxi"
+
 include "kernels/route.pxi"
-include "kernels/slivers.pxi"
-include "kernels/shuffled.pxi"
-include "kernels/columns.pxi"
-include "kernels/sums.pxi"
-include "kernels/filters.pxi"
-include "kernels/neighbors.pxi"
-include "kernels/pairs.pxi"
-include "kernels/tilt.pxi"
-include "space/near.pxi"
-include "space/nearest.pxi"
-include "space/planes.pxi"
-include "space/climb.pxi"
-include "space/tiles.pxi"
-include "space/probe.pxi"
-include "space/radial.pxi"
+
+include "kernels/nd/window_search.pxi"
+include "kernels/nd/knn.pxi"
+include "kernels/nd/least_squares.pxi"
+include "kernels/nd/likelihood.pxi"
+include "kernels/nd/cells_2d.pxi"
+include "kernels/nd/evaluate.pxi"
+
+include "kernels/extras/pair_sums.pxi"
+include "kernels/extras/loglinear_boundary.pxi"
+include "kernels/extras/rbf.pxi"
 
 cdef Engine table
 table.plant = plant

@@ -1,12 +1,13 @@
 cc = meson.get_compiler('c')
 
-header = include_directories('../kernsmooth_core/include')
+headers = include_directories('c', '../kernsmooth_core/include')
 
 tables = custom_target(output: 'tables.h', input: 'tables.py', command: [py, '@INPUT@', '@OUTPUT@'])
 
 cython_args = [
   '-3',
   '-I', meson.project_source_root(),
+  '-I', meson.current_source_dir() / 'shared',
   '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
   '-X', 'auto_pickle=False,freethreading_compatible=True',
 ]
@@ -18,7 +19,7 @@ py.extension_module(
     '-DCOMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
     '-DVERSION="@0@"'.format(meson.project_version()),
   ],
-  include_directories: header,
+  include_directories: headers,
   limited_api: '3.11',
   install: true,
   subdir: 'kernsmooth_core',
@@ -53,7 +54,7 @@ foreach isa, flags : isas
     cython_args: cython_args + ['--module-name', 'kernsmooth_core._kernels_' + isa],
     c_args: kernel_args + flags,
     dependencies: cc.find_library('m', required: false),
-    include_directories: header,
+    include_directories: headers,
     limited_api: '3.11',
     install: true,
     subdir: 'kernsmooth_core',

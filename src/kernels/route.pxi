@@ -1,5 +1,13 @@
 # The choice between cell moments and direct sums, region by region. Both keep the promise, so
 # the rough costs below (nanoseconds on one AVX-512 core) decide nothing but the speed.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions
+# Uses common: job, windows
+# Uses direct: density_sums, schedule
+# Uses cells: translate, sorted_cells
+# Uses sliding: power_sums, slide
+# Uses special: single_query
 
 cdef double CELL_COST = 150.0
 cdef double CELL_QUERY_COST = 2.0
@@ -17,10 +25,6 @@ cdef enum:
     CHUNK_CLIMBS = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216
-
-
-cdef inline bint cells_apply(const Plan* plan, double gap) noexcept nogil:
-    return interpolable(plan, gap) and not plan.direct and plan.bandwidth < 1e300
 
 
 cdef Range samples_around(Job* job, Point a, double before, double after) noexcept nogil:

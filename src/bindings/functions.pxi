@@ -1,0 +1,161 @@
+# For Python: the kernels that need no smoother.
+#
+# Uses driver: chunks, sort
+# Uses bindings: threads, arrays
+
+def low_parts(
+    const uint64_t[::1] whole not None, const double[::1] hi not None, double[::1] lo not None
+):
+    """Write whole - hi, for signed or unsigned 64-bit integers and their nearest doubles."""
+    cdef Py_ssize_t i
+    check(whole.shape[0] == hi.shape[0] == lo.shape[0])
+    with nogil:
+        for i in range(whole.shape[0]):
+            # hi may be 2**63 or 2**64, which no signed integer holds; its quarter always fits.
+            lo[i] = <int64_t>(whole[i] - 4 * <uint64_t><int64_t>(0.25 * hi[i])) - (
+                hi[i] - 4.0 * <int64_t>(0.25 * hi[i])
+            )
+
+
+def survey(const double[::1] hi, const double[::1] lo):
+    """Whether all positions are finite, whether they ascend, and their extremes."""
+    cdef Axis axis = as_axis(hi, lo)
+    cdef Survey found
+    with nogil:
+        engine.survey_axis(&axis, &found)
+    return found.finite, found.ordered, found.x_min, found.x_max
+
+
+def order(
+    const double[::1] hi, const double[::1] lo, Py_ssize_t axes, Py_ssize_t[::1] rows not None,
+    workers,
+):
+    """Write the rows in the order of their positions, each of which is so many values."""
+    cdef Axis axis = as_axis(hi, lo)
+    cdef Threads threads = Threads(workers)
+    cdef int status
+    check(rows.shape[0] * axes == axis.size)
+    axis.size = rows.shape[0]
+    with nogil:
+        status = order_rows(&axis, axes, &rows[0], &threads.team.runner)
+    threads.finish(status)
+
+
+def thin_out(
+    const double[::1] hi, const double[::1] lo, const double[::1] w, double width,
+    double[:, ::1] out not None,
+):
+    """Write hi, lo and w to the rows of `out`, with proxies for dense runs. Returns how many."""
+    cdef Axis x = as_axis(hi, lo)
+    cdef const double* weights = first(w)
+    cdef Py_ssize_t count
+    check((w is None or w.shape[0] == x.size) and out.shape[0] == 3 and out.shape[1] == x.size)
+    with nogil:
+        count = engine.thin_out(&x, weights, width, &out[0, 0], &out[1, 0], &out[2, 0])
+    return count
+
+
+cdef struct Pairing:
+    Chunks chunks
+    Axis x
+    const double* w
+    double bandwidth
+    int order
+    double* totals
+
+
+cdef int pairs_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Pairing* job = <Pairing*>context
+    engine.sum_pairs(
+        &job.x, job.w, job.bandwidth, job.order, chunk_start(job.chunks, index),
+        chunk_start(job.chunks, index + 1), job.totals + 2 * index,
+    )
+    return 0
+
+
+def sum_pairs(
+    const double[::1] hi, const double[::1] lo, const double[::1] w not None, double bandwidth,
+    int order, Py_ssize_t count, Py_ssize_t chunk, double[:, ::1] totals not None, workers,
+):
+    """Write the two sums of pairs.pxi, for each chunk of the first `count` positions."""
+    cdef Pairing job = Pairing(
+        Chunks(0, count, chunk), as_axis(hi, lo), &w[0], bandwidth, order, &totals[0, 0]
+    )
+    check(0 <= count <= job.x.size == w.shape[0] and chunk > 0)
+    check(totals.shape[0] == chunk_count(job.chunks) and totals.shape[1] == 2)
+    Threads(workers).do(pairs_chunk, &job, totals.shape[0])
+
+
+cdef enum:
+    CHUNK_TILTS = 1024  # each takes Newton's method over a quadrature, some microseconds
+
+
+cdef struct Tilting:
+    Chunks chunks
+    Kernel kernel
+    const double* lower
+    const double* upper
+    double* means
+
+
+cdef int tilt_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Tilting* job = <Tilting*>context
+    cdef Py_ssize_t i
+    for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
+        job.means[i] = engine.log_tilted_area(job.kernel, job.lower[i], job.upper[i], job.means[i])
+    return 0
+
+
+def log_tilted_areas(
+    str kernel, const double[::1] lower not None, const double[::1] upper not None,
+    double[::1] means not None, workers,
+):
+    """Replace each mean u by the logarithm of the area of the kernel that is tilted to have it."""
+    cdef Tilting job = Tilting(
+        Chunks(0, means.shape[0], CHUNK_TILTS), <Kernel><int>KERNELS.index(kernel), &lower[0],
+        &upper[0], &means[0],
+    )
+    check(lower.shape[0] == upper.shape[0] == means.shape[0])
+    Threads(workers).do(tilt_chunk, &job, chunk_count(job.chunks))
+
+
+cdef enum:
+    CHUNK_TERMS = 4194304  # of a point, a centre and an axis or a column; a few milliseconds' work
+    WIDEST_VECTOR = 8
+
+
+cdef struct Summing:
+    Chunks chunks
+    const Radial* net
+    const double* points
+    double* out
+
+
+cdef int radial_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Summing* job = <Summing*>context
+    cdef Py_ssize_t begin = chunk_start(job.chunks, index)
+    return engine.radial_sums(
+        job.net, job.points + begin * job.net.axes, chunk_start(job.chunks, index + 1) - begin,
+        job.out + begin * (job.net.columns or job.net.count),
+    )
+
+
+def radial_sums(
+    const double[:, ::1] points not None, const double[:, ::1] centres not None,
+    const double[::1] widths not None, const double[:, ::1] coefficients, bint normalized,
+    double[:, ::1] out not None, workers,
+):
+    """Write the network's value at each point; with no coefficients, its basis functions."""
+    cdef Radial net = Radial(
+        &centres[0, 0], &widths[0], NULL, centres.shape[0], 0, centres.shape[1], normalized
+    )
+    cdef Summing job = Summing(Chunks(0, points.shape[0], 0), &net, &points[0, 0], &out[0, 0])
+    check(0 < net.axes == points.shape[1] <= MAX_AXES and 0 < net.count == widths.shape[0])
+    if coefficients is not None:
+        check(coefficients.shape[0] == net.count and coefficients.shape[1] > 0)
+        net.coefficients, net.columns = &coefficients[0, 0], coefficients.shape[1]
+    check(out.shape[0] == points.shape[0] and out.shape[1] == (net.columns or net.count))
+    job.chunks.size = WIDEST_VECTOR * (
+        1 + CHUNK_TERMS // (WIDEST_VECTOR * net.count * (net.axes + net.columns))
+    )
+    Threads(workers).do(radial_chunk, &job, chunk_count(job.chunks))

@@ -1,0 +1,201 @@
+# The chart: one grid of cells over all the samples, which answers queries in any order.
+#
+# Uses driver: chunks, prepared, requests, in_order
+
+# Samples this many cells beyond those that determine a fit are exp(-98) times lighter, so they
+# change nothing if the weights differ by no more than the factor.
+cdef double EVEN_WEIGHTS = 1e8
+
+cdef double WEAK_SHARE = 0.05  # of the weight of a cell up to WEAK_REACH away
+
+cdef enum:
+    MARGIN_CELLS = 7
+    WEAK_REACH = 2
+    # Shuffled samples are added up in at most this many grids, or in chunks of this many.
+    GRIDS = 8
+    GRID_CHUNK = 16777216
+
+
+cdef struct Scattering:
+    Chunks chunks
+    const Plan* plan
+    double* grids
+
+
+cdef int scatter_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Scattering* job = <Scattering*>context
+    return engine.scatter(
+        job.plan, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
+        job.grids + index * engine.grid_size(job.plan),
+    )
+
+
+cdef int draw_chart(Smoother* smoother, Runner* runner) noexcept nogil:
+    """Make sure that there is a chart. A grid must suit the plan."""
+    cdef Py_ssize_t i, n = smoother.plan.x.size, size
+    cdef int status = KERNSMOOTH_NO_MEMORY
+    cdef Scattering job
+    cdef Chart* chart = NULL
+    if published(&smoother.chart):
+        return 0
+    job.plan, size = &smoother.plan, engine.grid_size(&smoother.plan)
+    job.chunks = Chunks(0, n, min(max(<Py_ssize_t>CHUNK, (n + GRIDS - 1) // GRIDS), GRID_CHUNK))
+    job.grids = <double*>calloc(chunk_count(job.chunks) * size, sizeof(double))
+    if job.grids:
+        status = run(runner, scatter_chunk, &job, chunk_count(job.chunks))
+    if not status:
+        for i in range(1, chunk_count(job.chunks)):
+            engine.merge_grids(job.plan, job.grids, job.grids + i * size)
+        chart = <Chart*>malloc(sizeof(Chart) + size * sizeof(double))
+    if chart:
+        chart.polynomials, chart.weights = engine.chart(job.plan, job.grids), <double*>(chart + 1)
+        chart.cells = engine.cell_weights(job.plan, job.grids, chart.weights)
+    if not (chart and chart.polynomials):
+        status = status or KERNSMOOTH_NO_MEMORY
+    if status or not publish(&smoother.chart, chart):
+        discard_chart(chart)
+    free(job.grids)
+    return status
+
+
+cdef inline const Chart* chart_of(const Smoother* smoother) noexcept nogil:
+    return <const Chart*>published(<void**>&smoother.chart)
+
+
+cdef int look_up_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef Asking* job = <Asking*>context
+    cdef Py_ssize_t missed = 0
+    cdef int status = engine.look_up(
+        &job.smoother.plan, chart_of(job.smoother).polynomials, &job.request,
+        chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1), job.out, &missed,
+    )
+    if missed:
+        atomic_add(&job.missed, missed)
+    return status
+
+
+cdef inline Py_ssize_t cell_of(const Plan* plan, double x, Py_ssize_t cells) noexcept nogil:
+    cdef double place = (x - plan.survey.x_min) * (0.5 / plan.bandwidth)
+    return <Py_ssize_t>min(place, cells - 1.0) if place > 0 else 0
+
+
+cdef void spread_need(
+    const double* held, char* needed, Py_ssize_t cells, int count, int step
+) noexcept nogil:
+    """From each cell marked 1, mark the way past `count` occupied cells and a margin with 2."""
+    cdef Py_ssize_t i, cell
+    cdef int left = 0
+    for i in range(cells):
+        cell = i if step > 0 else cells - 1 - i
+        if needed[cell] == 1:
+            left = count + MARGIN_CELLS
+        elif left:
+            needed[cell] = 2
+            left -= held[cell] != 0 or left <= MARGIN_CELLS
+
+
+cdef int samples_near(
+    const Smoother* smoother, char* needed, Runner* runner, Smoother** part
+) noexcept nogil:
+    """A smoother of just the samples that the cells marked 1 need, which spares sorting all."""
+    cdef const Plan* plan = &smoother.plan
+    cdef const Chart* chart = chart_of(smoother)
+    cdef const double* x = plan.x.hi
+    cdef Py_ssize_t* rows = <Py_ssize_t*>malloc(plan.x.size * sizeof(Py_ssize_t))  # little is used
+    cdef Py_ssize_t i, kept = 0, outside = 0, start = 0
+    cdef double middle = 0, radius = 0
+    if not rows:
+        return KERNSMOOTH_NO_MEMORY
+    # Samples in distinct cells are distinct, so this many determine the fit on either side.
+    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, 1)
+    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, -1)
+    # Most samples lie in the longest stretch that is not needed, and one comparison shows that.
+    for i in range(chart.cells):
+        start = i + 1 if needed[i] else start
+        if (i - start) * plan.bandwidth > radius:
+            radius = (i - start) * plan.bandwidth
+            middle = plan.survey.x_min + (i + start + 1) * plan.bandwidth
+    for i in range(plan.x.size):
+        rows[outside] = i
+        outside += not fabs(x[i] - middle) < radius
+    for i in range(outside):
+        rows[kept] = rows[i]
+        kept += needed[cell_of(plan, x[rows[i]], chart.cells)] != 0
+    return copy_rows(plan, rows, max(kept, 1), runner, part) or survey_plan(&part[0].plan, runner)
+
+
+cdef bint weak(const Chart* chart, Py_ssize_t cell) noexcept nogil:
+    """Whether the cell is at an end, or so much lighter than one nearby that proofs may fail."""
+    cdef Py_ssize_t i
+    if cell < WEAK_REACH or cell >= chart.cells - WEAK_REACH:
+        return True
+    for i in range(cell - WEAK_REACH, cell + WEAK_REACH + 1):
+        if not chart.weights[cell] > WEAK_SHARE * chart.weights[i]:
+            return True
+    return False
+
+
+cdef int serving(
+    Smoother* smoother, const Axis* at, const Py_ssize_t* queries, Py_ssize_t count,
+    Runner* runner, Smoother** part,
+) noexcept nogil:
+    """Fewer samples that serve these queries, if there are. The caller discards them, unless the
+    smoother is reusable. That keeps those of all its weak cells, so no call depends on the last."""
+    cdef const Chart* chart = chart_of(smoother)
+    cdef char* needed = <char*>calloc(chart.cells, 1)
+    cdef Py_ssize_t i
+    cdef bint served = True
+    cdef int status = 0
+    if not needed:
+        return KERNSMOOTH_NO_MEMORY
+    for i in range(count):
+        needed[cell_of(&smoother.plan, at.hi[queries[i]], chart.cells)] = 1
+    if not smoother.reusable:
+        status = samples_near(smoother, needed, runner, part)
+    else:
+        for i in range(chart.cells):
+            served &= not needed[i] or weak(chart, i)
+        if served and not published(&smoother.fringe):
+            for i in range(chart.cells):
+                needed[i] = weak(chart, i)
+            status = samples_near(smoother, needed, runner, part)
+            if status or not publish(&smoother.fringe, part[0]):
+                discard(part[0])
+        part[0] = <Smoother*>published(&smoother.fringe) if served else NULL
+    free(needed)
+    return status
+
+
+cdef int ask_chart(
+    Smoother* smoother, Request request, bint ordered, double* out, Tally* tally, Runner* runner
+) noexcept nogil:
+    cdef const Survey* survey = &smoother.plan.survey
+    cdef Asking job = asking(smoother, request, out, tally)
+    cdef Smoother* part = NULL
+    cdef Py_ssize_t* rows
+    cdef Py_ssize_t i, count = 0
+    cdef int status = (
+        draw_chart(smoother, runner) or run(runner, look_up_chunk, &job, chunk_count(job.chunks))
+    )
+    if status or not job.missed:
+        return status
+    rows = <Py_ssize_t*>new_array(job.missed * sizeof(Py_ssize_t))
+    if not rows:
+        return KERNSMOOTH_NO_MEMORY
+    for i in range(request.at.size):
+        if count < job.missed and not isfinite(out[i]):
+            rows[count] = i
+            count += 1
+    if (
+        not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min
+        and max(-survey.x_min, survey.x_max) * 4 * DBL_EPSILON < smoother.plan.bandwidth
+    ):
+        status = serving(smoother, &request.at, rows, count, runner, &part)
+    if count and not status:
+        request.total *= survey.w_max / part.plan.survey.w_max if part else 1.0
+        status = ask_rows(
+            part if part else smoother, request, rows, count, ordered, out, tally, runner
+        )
+    discard(NULL if smoother.reusable else part)
+    free(rows)
+    return status

@@ -1,0 +1,106 @@
+# Cell moments for sorted samples and queries, a strip of cells at a time, so that the table
+# stays in the cache. What a cell cannot prove is deferred to the direct sums.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions, chebyshev
+# Uses index: proxy_tree
+# Uses common: job, interpolation
+# Uses direct: schedule
+# Uses cells: translate, cell_polynomials
+
+cdef enum:
+    STRIP_CELLS = 128
+    STRIP_STRIDE = STRIP_CELLS + 2 * HALO + 12  # whole vectors, and not a multiple of 32
+
+
+cdef void tabulate(
+    Job* job, const Table* table, Point origin, Py_ssize_t cells
+) noexcept nogil:
+    """Fill the table for `cells` cells from the origin on, and for their halo."""
+    cdef const Plan* plan = job.plan
+    cdef const Axis* x = &plan.x
+    cdef vec sums[LANES][2 * CELL_TERMS]
+    cdef Frame frame = cell_frame(plan, origin, -HALO)
+    cdef Py_ssize_t group, start
+    cdef Range run, rest
+    cdef int i, row
+    run.begin = run.end = first_from(x, job.near, frame.centre, -plan.bandwidth)
+    for group from -HALO <= group < cells + HALO by LANES:
+        start = run.end
+        for i in range(LANES):
+            frame.centre = cell_centre(plan, origin, group + i)
+            rest = Range(run.end, x.size if group + i < cells + HALO else run.end)
+            run = Range(run.end, advance(x, rest, frame.centre, plan.bandwidth, size(run)))
+            frame.base = plan.y[run.begin] if run.begin < run.end else 0.0
+            table.rows[BASE_ROW * table.stride + group + i] = frame.base
+            take_moments(plan, &frame, run, False, CELL_TERMS, sums[i])
+        for row in range(2 * CELL_TERMS):
+            store(
+                table.rows + row * table.stride + group,
+                lane_sums(&sums[0][row], 2 * CELL_TERMS) if run.end > start else splat(0),
+            )
+    job.near = run.end
+
+
+cdef void answer_in_cell(
+    Job* job, Queue* queue, const Cell* cell, const Axis* at, Range run, double* out
+) noexcept nogil:
+    """Answer or enqueue the sorted queries of one cell."""
+    cdef Piece piece
+    cdef Py_ssize_t middle
+    cdef int outcome = 0
+    if size(run) < CELL_PIECE_QUERIES:
+        enqueue(job, queue, cell, at, run, cell_base(job, cell), out)
+        return
+    span_piece(&piece, at, run)
+    if piece.radius <= job.piece_radius:
+        outcome = fit_cell_piece(job, cell, &piece)
+        if outcome >= 0:
+            job.piece_radius = max(
+                min(1.01 * job.piece_radius if outcome else 0.9 * piece.radius, job.plan.bandwidth),
+                0.1 * job.plan.bandwidth,
+            )
+    if outcome > 0:
+        evaluate_piece(job, &piece, at, run, out)
+    elif outcome < 0 or not piece.radius > 0:
+        fill(out, run, NAN)
+        queue.unproven = True
+    else:
+        middle = halfway(at, run, piece.centre)
+        answer_in_cell(job, queue, cell, at, Range(run.begin, middle), out)
+        answer_in_cell(job, queue, cell, at, Range(middle, run.end), out)
+
+
+cdef void settle(Job* job, Queue* queue, Range run) noexcept nogil:
+    """Drain the queue, and defer the queries of the run whose estimates are not proven."""
+    drain(job, queue)
+    if queue.unproven:
+        defer_unproven(job, run)
+    queue.unproven = False
+
+
+cdef Py_ssize_t answer_strip(Job* job, double* rows, Range run, Py_ssize_t cells) noexcept nogil:
+    """Answer the queries in `cells` cells from the first query on. Returns where they end."""
+    cdef const Plan* plan = job.plan
+    cdef Table table = Table(<double*>aligned(rows) + HALO, STRIP_STRIDE)
+    cdef Point origin = point(job.at, run.begin)
+    cdef Range part = Range(run.begin, run.begin)
+    cdef Py_ssize_t i, settled = run.begin, translated = -LANES
+    cdef Locals local
+    cdef Queue queue
+    cdef Cell cell
+    cell.local, queue.count, queue.unproven = &local, 0, False
+    tabulate(job, &table, origin, cells)
+    for i in range(cells):
+        cell.centre = cell_centre(plan, origin, i)
+        run.begin = part.end
+        part = Range(run.begin, advance(job.at, run, cell.centre, plan.bandwidth, size(part)))
+        if size(part):
+            if i >= translated + LANES:
+                settle(job, &queue, Range(settled, part.begin))
+                settled, translated = part.begin, i
+                translate(plan, &table, i, &local)
+            cell.lane = i - translated
+            answer_in_cell(job, &queue, &cell, job.at, part, job.out)
+    settle(job, &queue, Range(settled, part.end))
+    return part.end

@@ -1,0 +1,78 @@
+# Direct sums where the weights have edges: the ends of a compact kernel, and the query itself if
+# the kernel has a kink there or only the past counts. Samples that an edge passes within a batch
+# of queries are listed one by one, and the rest are condensed.
+#
+# Uses base: simd, positions, shapes
+# Uses common: job, query_lanes, windows
+# Uses direct: sources, finish
+
+cdef enum:
+    SHARED_WINDOW = 256  # a vector of queries may share this many samples, however far apart
+    EDGED_QUERIES = 1024  # in a batch at most
+    # Each query pays for the samples that the edges pass, and the batch once for condensing.
+    EDGED_SAMPLES = 192
+    EDGED_VECTOR_SAMPLES = 2048
+
+# The square of a kernel may be past the degree that proxies are exact for. Over this many
+# bandwidths, what they miss of the variance is rounding.
+cdef double SQUARED_SPAN = 0.125
+
+
+cdef Range edged_batch(Job* job, Range run) noexcept nogil:
+    """As many queries from the start of the run as are worth one list."""
+    cdef Edges first = edges_of(job, run.begin, width_at(job, run.begin))
+    cdef Py_ssize_t passed, count = min(size(run), EDGED_QUERIES)
+    while count > 1:
+        passed = samples_passed(first, edges_from(job, first, run.begin + count - 1, True))
+        if passed <= (EDGED_SAMPLES if count > LANES else EDGED_VECTOR_SAMPLES):
+            break
+        count //= 2
+    return leading_ties(job.at, run, 1, count)
+
+
+cdef void list_compact(Job* job, Range run) noexcept nogil:
+    cdef const Plan* plan = job.plan
+    cdef const Axis* x = &plan.x
+    cdef Point first = point(job.at, run.begin), last = point(job.at, run.end - 1)
+    cdef double first_width = width_at(job, run.begin), last_width = width_at(job, run.end - 1)
+    cdef Edges start = edges_of(job, run.begin, first_width)
+    cdef Edges stop = edges_from(job, start, run.end - 1, True)
+    cdef Shape shape = shape_of(plan.kernel)
+    cdef Grading grading
+    # The samples strictly inside the support of every query, on each side.
+    cdef Range left = Range(first_after(x, stop.left, last, -last_width), start.middle)
+    cdef Range right = Range(stop.resume, first_from(x, start.right, first, first_width))
+    left.begin = max(start.left, min(left.begin, left.end))
+    right.end = min(max(right.end, right.begin), stop.right)
+    grading.widest = INFINITY
+    if 2 * (shape.inner * shape.outer + plan.degree) >= NODES:
+        grading.widest = SQUARED_SPAN * min(first_width, last_width)
+    start_list(job, start.left)
+    if not reserve(job, 1):
+        return
+    add_samples(job, Range(start.left, left.begin))
+    grading.furthest = moved(last, -last_width)
+    add_left_side(job, &grading, left)
+    add_samples(job, Range(left.end, stop.middle))
+    add_samples(job, Range(max(stop.middle, start.resume), right.begin))
+    grading.furthest = moved(first, first_width)
+    if right.begin < right.end:
+        add_side(job, &grading, right, 1)
+    add_samples(job, Range(max(right.begin, right.end), stop.right))
+
+
+cdef Py_ssize_t answer_compact(Job* job, Range run, Lanes* lanes, Range window) noexcept nogil:
+    """Answer the lanes, whose window this is, or another batch from the start of the run."""
+    cdef Py_ssize_t end
+    if size(window) > SHARED_WINDOW and not job.plan.direct:
+        run = edged_batch(job, run)
+        list_compact(job, run)
+        return run.end if job.failed else answer_batch(job, run, False, True)
+    # Queries far apart would each pay for the windows of all.
+    while lanes.count > 1 and size(window) > SHARED_WINDOW:
+        if size(window) <= 4 * size(plain_window(job, lane_run(lanes, 0))):
+            break
+        end = load_lanes(job, Range(run.begin, lanes.edges[lanes.count // 2]), lanes)
+        window = plain_window(job, Range(run.begin, end))
+    list_samples(job, window)
+    return run.end if job.failed else answer_lanes(job, lanes, True)

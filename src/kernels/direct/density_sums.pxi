@@ -1,0 +1,157 @@
+# Direct sums of the weights alone, over the list of sources: what a density needs.
+#
+# Within a call, a mass below TINY_MASS is held as its logarithm, so its sign tells which it is.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions
+# Uses common: job
+# Uses direct: least_squares
+
+cdef double TINY_MASS = 1e-200, LOG_TINY_MASS = -460.0
+
+
+cdef inline vec sum_of_powers(const Job* job, const Queries* queries, int power) noexcept nogil:
+    cdef vec term, block, total = splat(0)
+    cdef Py_ssize_t i, start
+    cdef int _
+    for start from 0 <= start < job.source_count by SUM_BLOCK:
+        block = splat(0)
+        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
+            term = job.weights[i] * job.sources[i].w
+            for _ in range(power):
+                term *= keep(
+                    positive(job.weights[i]),
+                    lanes_between(spread_point(job.sources[i].x), queries.a)
+                    * queries.per_bandwidth,
+                )
+            block += term
+        total += block
+    return total
+
+
+cdef inline vec held_mass(vec level, vec mass) noexcept nogil:
+    """mass * exp(level), or the logarithm of that."""
+    cdef double held[LANES]
+    cdef vec factor = vmax(level, splat(LOWEST_EXPONENT))
+    cdef int i
+    exponentiate(&factor, 1)
+    store(held, keep(positive(mass), mass * factor))
+    for i in range(LANES):
+        if lane(mass, i) > 0 and (held[i] < TINY_MASS or lane(level, i) < LOG_TINY_MASS):
+            held[i] = lane(level, i) + log(lane(mass, i))
+    return load(held)
+
+
+cdef inline void weigh_sources(const Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    cdef Centre centre = find_centre(job, queries)
+    cdef vec scale = take_logarithms(job, queries, &centre, 0)
+    cdef vec level, weight, mass, u = 0.5 * centre.twice_gap * queries.per_bandwidth
+    cdef Py_ssize_t i
+    take_weights(job, queries, scale)
+    mass = sum_of_powers(job, queries, 0)
+    for i in range(job.phantom_count):
+        level = job.phantoms[i].level + log_gaussian(&centre, job.phantoms[i].x) - scale
+        relative_weights(&level, &weight, 1)
+        fit.doubt += keep(positive(weight), weight / vabs(mass))
+    if job.quantity == DENSITY:
+        if job.plan.kernel == GAUSSIAN:
+            scale -= 0.5 * u * u
+        fit.rise = held_mass(scale + log(job.per_weight) if job.plan.w else scale, mass)
+    else:
+        fit.rise = keep(positive(mass), sum_of_powers(job, queries, power_of_u(job)) / mass)
+
+
+cdef inline void tail_masses(
+    Kernel kernel, const Queries* queries, vec* distances, int count
+) noexcept nogil:
+    """Replace each distance by the share of the kernel's area that lies beyond it."""
+    cdef vec t[CHAINS]
+    cdef vec u[CHAINS]
+    cdef vec series[CHAINS]
+    cdef int j, k
+    if kernel != GAUSSIAN:
+        for j in range(count):
+            t[j] = vmax(queries.bandwidth - distances[j], splat(0)) * queries.per_bandwidth
+            distances[j] = splat(0)
+        for k in range(EDGE_TERMS - 1, -1, -1):
+            for j in range(count):
+                distances[j] = (distances[j] + EDGE_MASS[<int>kernel][k]) * t[j]
+        return
+    for j in range(count):
+        u[j] = vmin(distances[j] * queries.per_bandwidth, splat(40))
+        distances[j] = vmax(-0.5 * u[j] * u[j], splat(LOWEST_EXPONENT))
+        series[j] = splat(0)
+    exponentiate(distances, count)
+    for j in range(count):
+        distances[j] = keep(less(u[j] * u[j], splat(-2 * LOWEST_EXPONENT)), distances[j])
+        t[j] = reciprocal(u[j] + MILLS_SHIFT)
+        distances[j] *= t[j]
+        t[j] *= u[j] - MILLS_SHIFT
+    for k in range(MILLS_TERMS - 1, -1, -1):
+        for j in range(count):
+            series[j] = series[j] * t[j] + MILLS[k]
+    for j in range(count):
+        distances[j] *= series[j]
+
+
+cdef inline void accumulate_sources(
+    const Job* job, const Queries* queries, Fit* fit
+) noexcept nogil:
+    """The weight that the kernels put left of each query. y is the running sum of the weights."""
+    cdef vec gaps[4]
+    cdef vec tails[4]
+    cdef vec block, level, total = splat(0)
+    cdef const Source* source
+    cdef double weight
+    cdef Py_ssize_t i, start, last = job.source_count - 1
+    cdef int j
+    for start from 0 <= start < job.source_count by SUM_BLOCK:
+        block = splat(0)
+        for i from start <= i < min(start + SUM_BLOCK, job.source_count) by 4:
+            for j in range(4):
+                gaps[j] = lanes_between(spread_point(job.sources[min(i + j, last)].x), queries.a)
+                tails[j] = vabs(gaps[j])
+            tail_masses(job.plan.kernel, queries, tails, 4)
+            for j in range(min(4, job.source_count - i)):
+                source = job.sources + i + j
+                weight = source.w * exp(source.level) if source.level else source.w
+                block += weight * choose(positive(gaps[j]), tails[j], 1.0 - tails[j])
+        total += block
+    fit.rise = total + (job.plan.y[job.unlisted - 1] if job.unlisted else 0.0)
+    for i in range(job.phantom_count):
+        level = lanes_between(spread_point(job.phantoms[i].x), queries.a) * queries.per_bandwidth
+        level = job.phantoms[i].level - 0.5 * level * level
+        block = vmax(level, splat(LOWEST_EXPONENT))
+        exponentiate(&block, 1)
+        fit.doubt += keep(less(splat(LOWEST_EXPONENT), level), block / vabs(fit.rise))
+
+
+cdef void weigh_directly(const Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    """The counterpart of `fit_directly` for the quantities of a density, which always exist."""
+    cdef Job local = job[0]
+    cdef Queries held = queries[0]
+    fit.base = fit.doubt = splat(0)
+    fit.variance = fit.unit = splat(1)
+    fit.occupied = fit.determined = positive(splat(1))
+    if job.quantity == CUMULATIVE:
+        accumulate_sources(&local, &held, fit)
+    else:
+        weigh_sources(&local, &held, fit)
+
+
+cdef void to_densities(const Job* job, const Request* request, Range run) noexcept nogil:
+    """Turn the masses of these queries into what was asked."""
+    cdef double share = PEAK[<int>job.plan.kernel] / (request.total * job.heaviest_sample)
+    cdef double mass, width, factor = share / job.plan.bandwidth
+    cdef Py_ssize_t i
+    for i in range(run.begin, run.end if job.quantity == DENSITY else 0):
+        mass, width = job.out[i], width_at(job, i)
+        if width == DBL_MIN:  # all the neighbours tie with the query
+            job.out[i] = INFINITY
+        elif mass < 0:
+            mass += log(share) - log(width)
+            job.out[i] = exp(mass) if request.quantity == DENSITY else mass
+        elif request.quantity == LOG_DENSITY:
+            job.out[i] = log(mass * share) - log(width)
+        else:
+            job.out[i] = mass * factor if 1e-290 < factor < INFINITY else mass * share / width

@@ -1,0 +1,375 @@
+# Direct sums: the weighted least-squares fit over the list of sources, one query to a lane.
+#
+# Weights can differ by thousands of orders of magnitude, and the fit may still need the light
+# ones: a line far from the data passes through the two nearest samples. So
+#   - weights are formed from their logarithms, relative to the lightest that the degree needs;
+#   - the basis is Newton's, on the samples that pivoted elimination would pick (for degree 1:
+#     centred on the heaviest). A basis function is exactly 0 at the pivots before it, so their
+#     weight cannot drown the rest. This is the method of Peters and Wilkinson.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions, solve, shapes
+# Uses common: job
+
+# The share of the fit that the list may miss: a tenth of the promise.
+cdef double DOUBT_TOLERANCE = 1e-11
+
+# A sample this far below the scale is absent. The square of any weight is then a normal number.
+cdef double ABSENT = -300.0
+
+
+cdef struct Fit:
+    vec base, rise  # the value is their sum, and a derivative is the rise
+    vec variance  # the sum of the squared equivalent weights of the value
+    vec unit  # of the estimate, in those of y
+    mask occupied, determined
+    bint abrupt  # it may jump between these queries
+    vec doubt  # a bound on the share of the fit that the list of sources misses
+
+
+cdef struct Basis:
+    Points pivots[MAX_TERMS]
+    vec scale
+
+
+cdef struct Centre:
+    # The source nearest to each query.
+    Points nearest
+    vec nearest_y  # the base of the sums, since it is in the window if any y is
+    vec twice_gap  # 2 (nearest - a)
+    vec per_bandwidth
+
+
+cdef inline Centre find_centre(const Job* job, const Queries* queries) noexcept nogil:
+    cdef Centre centre
+    cdef Points x, a = queries.a
+    cdef vec gap, best = splat(INFINITY)
+    cdef mask nearer, open
+    cdef Point leftmost = Point(lane(a.hi, 0), lane(a.lo, 0))
+    cdef Py_ssize_t i = 0
+    centre.nearest, centre.per_bandwidth = a, queries.per_bandwidth
+    centre.nearest_y = splat(0)
+    while i + 1 < job.source_count and between(job.sources[i + 1].x, leftmost) < -max(job.gap, 0):
+        i += 1
+    while i < job.source_count:
+        x = spread_point(job.sources[i].x)
+        gap = lanes_between(x, a)
+        # Far away all distances round alike, but on the left the later source is the nearer.
+        open = at_most(gap, splat(0))
+        if not job.plan.past:
+            open |= less(gap, best)
+        nearer = open & ~barred(job, gap)
+        best = choose(nearer, vabs(gap), best)
+        centre.nearest = choose_points(nearer, x, centre.nearest)
+        centre.nearest_y = choose(nearer, splat(job.sources[i].base), centre.nearest_y)
+        if not lanes_set(open):
+            break
+        i += 1
+    centre.twice_gap = 2.0 * lanes_between(centre.nearest, a)
+    return centre
+
+
+cdef inline vec log_gaussian(const Centre* centre, Point x) noexcept nogil:
+    """log K(x - a) - log K(nearest - a) as a product, which does not cancel far from the data."""
+    cdef vec beyond = lanes_between(spread_point(x), centre.nearest)
+    cdef vec scale = centre.per_bandwidth
+    return (beyond * (-0.5 * scale)) * ((beyond + centre.twice_gap) * scale)
+
+
+cdef inline vec take_logarithms(
+    const Job* job, const Queries* queries, const Centre* centre, int degree
+) noexcept nogil:
+    """Store each source's log-weight, and return the lightest of the degree + 1 heaviest."""
+    cdef Kernel kernel = job.plan.kernel
+    cdef vec heaviest[MAX_TERMS]
+    cdef vec gap, level, lighter
+    cdef Py_ssize_t i, start
+    cdef int j
+    for j in range(degree + 1):
+        heaviest[j] = splat(-INFINITY)
+    for start from 0 <= start < job.source_count by LONG_PASS:
+        if start and halted(job):
+            break
+        for i in range(start, min(start + LONG_PASS, job.source_count)):
+            level = splat(job.sources[i].level)
+            gap = lanes_between(spread_point(job.sources[i].x), queries.a)
+            if kernel == GAUSSIAN:
+                level += log_gaussian(centre, job.sources[i].x)
+            else:
+                level = choose(
+                    supported(kernel, vabs(gap), queries.bandwidth), level, splat(-INFINITY)
+                )
+            if bars_some(job):
+                level = choose(barred(job, gap), splat(-INFINITY), level)
+            job.weights[i] = level
+            for j in range(degree + 1):
+                lighter = vmin(heaviest[j], level)
+                heaviest[j] = vmax(heaviest[j], level)
+                level = lighter
+    level = splat(0)
+    for j in range(degree + 1):
+        level = choose(less(splat(-INFINITY), heaviest[j]), heaviest[j], level)
+    return level
+
+
+cdef inline void relative_weights(const vec* levels, vec* weights, int count) noexcept nogil:
+    cdef int j
+    for j in range(count):
+        weights[j] = vmin(levels[j], splat(PINNED))
+    exponentiate(weights, count)
+    for j in range(count):
+        weights[j] = keep(less(splat(ABSENT), levels[j]), weights[j])
+
+
+cdef inline void take_weights(const Job* job, const Queries* queries, vec scale) noexcept nogil:
+    """Turn the log-weights into weights."""
+    cdef Kernel kernel = job.plan.kernel
+    cdef vec distance
+    cdef vec levels[CHAINS]
+    cdef Py_ssize_t i
+    cdef int j
+    clear(job.weights + job.source_count, CHAINS)  # the list has room for this overrun
+    for i from 0 <= i < job.source_count by CHAINS:
+        for j in range(CHAINS):
+            levels[j] = job.weights[i + j] - scale
+        relative_weights(levels, job.weights + i, CHAINS)
+    for i in range(0 if kernel == GAUSSIAN else job.source_count):
+        distance = vabs(lanes_between(spread_point(job.sources[i].x), queries.a))
+        job.weights[i] *= compact_kernel(kernel, distance, queries.bandwidth, queries.per_bandwidth)
+
+
+cdef inline void start_basis(
+    const Job* job, const Queries* queries, vec scale, Basis* basis
+) noexcept nogil:
+    """Take the heaviest source for the first pivot."""
+    cdef vec heaviest = splat(0), reach
+    cdef const Source* source
+    cdef Points pivot = queries.a
+    cdef double extent = 0
+    cdef mask heavier
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        source = job.sources + i
+        heavier = less(heaviest, job.weights[i])
+        heaviest = vmax(heaviest, job.weights[i])
+        pivot = choose_points(heavier, spread_point(source.x), pivot)
+    basis.pivots[0] = pivot
+    # Any unit that is not below the span of the sources with weight, nor absurdly above it.
+    if job.source_count:
+        extent = between(job.sources[job.source_count - 1].x, job.sources[0].x)
+    reach = splat(2)
+    if job.plan.kernel == GAUSSIAN:
+        reach = 2.0 * OUTSKIRTS + vsqrt(2.0 * vabs(scale))
+    basis.scale = reciprocal(vmin(reach * queries.bandwidth, splat(max(extent, DBL_MIN))))
+    if not extent > 0:
+        basis.scale = queries.per_bandwidth
+
+
+cdef inline void expand(const Basis* basis, Points x, vec* terms, int degree) noexcept nogil:
+    cdef int j
+    terms[0] = splat(1)
+    for j in range(degree):
+        # The limit keeps a product finite at a source that has no weight in this lane.
+        terms[j + 1] = terms[j] * vmax(
+            vmin(lanes_between(x, basis.pivots[j]) * basis.scale, splat(1e30)), splat(-1e30)
+        )
+
+
+cdef inline void pick_pivot(const Job* job, Basis* basis, int index) noexcept nogil:
+    cdef vec terms[MAX_TERMS]
+    cdef vec score, best = splat(0)
+    cdef Points x, pivot = basis.pivots[0]
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        x = spread_point(job.sources[i].x)
+        expand(basis, x, terms, index)
+        score = job.weights[i] * terms[index] * terms[index]
+        pivot = choose_points(less(best, score), x, pivot)
+        best = vmax(best, score)
+    basis.pivots[index] = pivot
+
+
+cdef inline void form_normal(
+    const Job* job, const Basis* basis, Normal* system, int degree
+) noexcept nogil:
+    cdef vec terms[MAX_TERMS]
+    cdef Normal block
+    cdef vec weight
+    cdef Py_ssize_t i, start
+    cdef int j, k
+    for j in range(degree + 1):
+        clear(system.matrix[j], j + 1)
+    for start from 0 <= start < job.source_count by SUM_BLOCK:
+        for j in range(degree + 1):
+            clear(block.matrix[j], j + 1)
+        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
+            expand(basis, spread_point(job.sources[i].x), terms, degree)
+            weight = job.weights[i] * job.sources[i].w
+            for j in range(degree + 1):
+                for k in range(j + 1):
+                    block.matrix[j][k] += weight * terms[j] * terms[k]
+        for j in range(degree + 1):
+            for k in range(j + 1):
+                system.matrix[j][k] += block.matrix[j][k]
+
+
+cdef inline void differentiate(
+    const Basis* basis, Points a, int derivative, vec* terms, int degree
+) noexcept nogil:
+    """A derivative of each basis function at the query, per unit of the basis's scale."""
+    cdef vec lower[MAX_TERMS]
+    cdef int order, j
+    clear(terms, degree + 1)
+    for order in range(derivative + 1):
+        for j in range(degree + 1):
+            lower[j] = terms[j] * <double>order
+        terms[0] = splat(order == 0)
+        for j in range(degree):
+            terms[j + 1] = terms[j] * (lanes_between(a, basis.pivots[j]) * basis.scale) + lower[j]
+
+
+cdef inline void apply_weights(
+    const Job* job, const Queries* queries, const Basis* basis, const vec* of_value,
+    const vec* of_estimate, Fit* fit, int degree,
+) noexcept nogil:
+    """Sum the equivalent weights against y, given their coefficients in the basis.
+
+    They take the place of the weights, in the unit of the fit.
+    """
+    cdef vec terms[MAX_TERMS]
+    cdef vec outskirts = OUTSKIRTS * queries.bandwidth
+    cdef vec slight = splat(OUTSKIRTS_SHARE / job.source_count)
+    cdef vec share, block, total = splat(0), variance = splat(0)
+    cdef const Source* source
+    cdef Points x
+    cdef mask inside
+    cdef Py_ssize_t i, start
+    for start from 0 <= start < job.source_count by SUM_BLOCK:
+        block = splat(0)
+        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
+            source = job.sources + i
+            x = spread_point(source.x)
+            expand(basis, x, terms, degree)
+            share = job.weights[i] * dot(of_value, terms, degree)
+            variance += share * share * source.ww
+            if job.derivative:
+                share = job.weights[i] * dot(of_estimate, terms, degree)
+            inside = less(vabs(lanes_between(x, queries.a)), outskirts) | less(slight, vabs(share))
+            job.weights[i] = share = keep(inside, share)
+            block += share * ((source.base - fit.base) * source.w + source.wy)
+        total += block
+    fit.rise, fit.variance = total, variance
+
+
+cdef vec sum_of_squares(const Job* job) noexcept nogil:
+    """Of the equivalent weights, each times its sample's variance if that is asked for."""
+    cdef vec total = splat(0)
+    cdef const Source* source
+    cdef double factor
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        source = job.sources + i
+        factor = source.ww
+        if job.quantity == NOISE:
+            factor = source.base * source.w + source.wy
+            factor *= exp(min(-source.level, 700)) if source.level else 1.0
+        total += job.weights[i] * job.weights[i] * factor
+    return total
+
+
+cdef inline vec doubt(
+    const Job* job, const Centre* centre, vec scale, const Basis* basis, const Normal* system,
+    int degree,
+) noexcept nogil:
+    """A bound on the share of the fit that the phantoms would take."""
+    cdef vec terms[MAX_TERMS]
+    cdef vec level, weight, total = splat(0)
+    cdef const Phantom* phantom
+    cdef Py_ssize_t i
+    for i in range(job.phantom_count):
+        phantom = job.phantoms + i
+        level = phantom.level + log_gaussian(centre, phantom.x) - scale
+        relative_weights(&level, &weight, 1)
+        expand(basis, spread_point(phantom.x), terms, degree)
+        total += keep(positive(weight), weight * (1.0 + leverage(system, terms, degree)))
+    return total
+
+
+cdef void unscale_leverage(
+    const Job* job, const Queries* queries, vec scale, Fit* fit
+) noexcept nogil:
+    """Take the leverage in `rise` from the scale of the direct sums to that of the largest w.
+
+    It is too large for a pinned sample, whose share is 1.
+    """
+    cdef Centre centre = find_centre(job, queries)
+    cdef double leverages[LANES]
+    cdef vec u = 0.5 * centre.twice_gap * queries.per_bandwidth
+    cdef int i
+    if job.plan.kernel == GAUSSIAN:
+        scale -= 0.5 * u * u
+    for i in range(LANES):
+        leverages[i] = log(lane(fit.rise, i)) + log(job.plan.survey.w_max) - lane(scale, i)
+        leverages[i] = exp(min(leverages[i], 700))
+    fit.rise = load(leverages)
+
+
+cdef inline void fit_of_degree(
+    const Job* job, const Queries* queries, Fit* fit, int degree
+) noexcept nogil:
+    cdef vec of_value[MAX_TERMS]
+    cdef vec of_estimate[MAX_TERMS]
+    cdef Centre centre = find_centre(job, queries)
+    cdef vec scale = take_logarithms(job, queries, &centre, degree)
+    cdef Basis basis
+    cdef Normal system
+    cdef int j
+    if halted(job):
+        return
+    take_weights(job, queries, scale)
+    fit.base = centre.nearest_y
+    start_basis(job, queries, scale, &basis)
+    for j in range(1, degree):
+        pick_pivot(job, &basis, j)
+    if halted(job):
+        return
+    form_normal(job, &basis, &system, degree)
+    factor(&system, degree)
+    differentiate(&basis, queries.a, 0, of_value, degree)
+    differentiate(&basis, queries.a, job.derivative, of_estimate, degree)
+    fit.occupied = positive(system.inverse[0])
+    fit.determined = solve(&system, of_value, degree) & solve(&system, of_estimate, degree)
+    if halted(job):
+        return
+    apply_weights(job, queries, &basis, of_value, of_estimate, fit, degree)
+    fit.unit = splat(1)
+    for j in range(job.derivative):
+        fit.rise *= basis.scale
+        fit.unit *= basis.scale
+    if squares_weights(job):
+        fit.rise = sum_of_squares(job) * fit.unit * fit.unit
+    elif job.quantity == LEVERAGE:
+        differentiate(&basis, queries.a, 0, of_value, degree)
+        fit.rise = leverage(&system, of_value, degree)
+        unscale_leverage(job, queries, scale, fit)
+    fit.determined &= fit.occupied & finite(estimate_from(job, fit.base, fit.rise))
+    fit.doubt = doubt(job, &centre, scale, &basis, &system, degree)
+
+
+cdef void fit_directly(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    # Local copies tell the compiler that storing a weight changes nothing else.
+    cdef Job local = job[0]
+    cdef Queries held = queries[0]
+    if job.plan.degree == 0:
+        fit_of_degree(&local, &held, fit, 0)
+    elif job.plan.degree == 1:
+        fit_of_degree(&local, &held, fit, 1)
+    elif job.plan.degree == 2:
+        fit_of_degree(&local, &held, fit, 2)
+    elif job.plan.degree == 3:
+        fit_of_degree(&local, &held, fit, 3)
+    else:
+        fit_of_degree(&local, &held, fit, 4)
+    if halted(job):
+        job.failed = True
+        memset(fit, 0, sizeof(Fit))

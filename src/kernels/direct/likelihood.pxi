@@ -1,0 +1,308 @@
+# Local likelihood over the list of sources, by Newton's method with one query to a lane.
+#
+# w holds the trials or the exposure too, and y is the share of successes or the rate. The score is
+# linear in y and smooth in x, so proxies serve it, if the link changes little along each run.
+# The result is on the scale of the link.
+#
+# Uses base: simd, positions, solve, glm
+# Uses common: job
+# Uses direct: least_squares, separation
+
+cdef enum:
+    SCORE_BLOCK = 32  # sources
+    MOST_RETRIES = 24  # of a list, before its runs are narrowed everywhere
+
+cdef double SETTLED = 1e-9  # how far a mean may be uncertain, against that of the window
+
+# Proxies err by ((change + KERNEL_TILT) / PROXY_TILT)**NODES where the link changes by so much over
+# half their run. It is fitted to the logistic function times the kernel.
+cdef double KERNEL_TILT = 1.3, PROXY_TILT = 9.0
+
+
+cdef inline vec source_link(
+    const Basis* basis, const Source* source, const vec* beta, vec* terms, int degree
+) noexcept nogil:
+    expand(basis, spread_point(source.x), terms, degree)
+    return dot(beta, terms, degree)
+
+
+cdef inline void take_score_of(
+    const Job* job, const Basis* basis, const vec* beta, vec* gradient, Normal* system, int degree
+) noexcept nogil:
+    cdef vec terms[MAX_TERMS]
+    cdef vec links[SCORE_BLOCK]
+    cdef vec odds[SCORE_BLOCK]
+    cdef vec gain, loss, variance, weight, successes, sizes = splat(0)
+    cdef const Source* source
+    cdef Py_ssize_t start, i, count
+    cdef int j, k
+    clear(gradient, degree + 1)
+    for j in range(degree + 1):
+        clear(system.matrix[j], j + 1)
+    # Short loops over a block keep more of these long chains in flight than one loop would.
+    for start from 0 <= start < job.source_count by SCORE_BLOCK:
+        count = min(job.source_count - start, <Py_ssize_t>SCORE_BLOCK)
+        for i in range((count + 3) & -4):
+            source = job.sources + start + min(i, count - 1)
+            links[i] = source_link(basis, source, beta, terms, degree)
+        for i from 0 <= i < count by 4:
+            take_odds(job.plan.family, links + i, odds + i, 4)
+        for i in range(count):
+            source, weight = job.sources + start + i, job.weights[start + i]
+            expand(basis, spread_point(source.x), terms, degree)
+            successes = splat(source.base * source.w + source.wy)
+            variance = responses(
+                job.plan.family, links[i], odds[i], successes,
+                splat((1 - source.base) * source.w - source.wy), splat(source.w), &gain, &loss,
+            ) * (weight * source.w)
+            sizes += weight * vabs(loss)
+            gain = weight * (gain - loss)
+            for j in range(degree + 1):
+                gradient[j] += gain * terms[j]
+                for k in range(j + 1):
+                    system.matrix[j][k] += variance * terms[j] * terms[k]
+    gradient[0] = keep(less(SCORE_ROUNDING * sizes, vabs(gradient[0])), gradient[0])
+
+
+cdef vec constant_link(const Job* job) noexcept nogil:
+    cdef vec successes = splat(0), failures = splat(0)
+    cdef const Source* source
+    cdef double links[LANES]
+    cdef Py_ssize_t i
+    for i in range(job.source_count):
+        source = job.sources + i
+        successes += job.weights[i] * (source.base * source.w + source.wy)
+        failures += job.weights[i] * (
+            (1 - source.base) * source.w - source.wy if job.plan.family == BINOMIAL else source.w
+        )
+    for i in range(LANES):
+        links[i] = log(max(lane(successes, i), 1e-300)) - log(max(lane(failures, i), 1e-300))
+    return vmax(vmin(load(links), splat(STEEPEST_LINK)), splat(-STEEPEST_LINK))
+
+
+cdef inline mask settled(Family family, vec link, vec start, vec shift) noexcept nogil:
+    """Near a limit, rounding can keep the link from converging when the mean has."""
+    cdef vec depth = vmax(link - start, link)
+    if family == BINOMIAL:
+        depth = vmin(depth, vmax(start - link, -link))
+    depth = vmin(vmax(depth, splat(-STEEPEST_LINK)), splat(0))
+    exponentiate(&depth, 1)
+    shift = keep(less(splat(1e-13), depth), vabs(shift))  # deeper, it is mostly rounding
+    return less(shift, splat(2)) & less(depth * vmax(shift, splat(0.2)), splat(SETTLED))
+
+
+cdef inline mask climb_lanes(
+    const Job* job, const Basis* basis, const vec* at_query, mask active, vec* beta,
+    Normal* system, vec* limits, int degree,
+) noexcept nogil:
+    """Returns the lanes that do not converge. Those that saturate get a limit in place of 0."""
+    cdef const Terrain* terrain = &job.terrain
+    cdef vec trial[MAX_TERMS]
+    cdef vec step[MAX_TERMS]
+    cdef vec fresh[MAX_TERMS]
+    cdef vec gradient[MAX_TERMS]
+    cdef vec start, link, shift, rate, largest, height, promise = splat(0), length = splat(0)
+    cdef mask sound, done, falls
+    cdef int j, _
+    clear(step, degree + 1)
+    clear(beta, degree + 1)
+    memset(system, 0, sizeof(Normal))
+    limits[0], start = splat(0), constant_link(job)
+    beta[0] = start
+    if degree == 1 and terrain.gentle:
+        link = lanes_between(basis.pivots[0], spread_point(terrain.origin)) * terrain.slope
+        done = less(vabs(link + terrain.link - start), splat(2))
+        beta[0] = choose(done, link + terrain.link, start)
+        beta[1] = keep(done, splat(terrain.slope) / basis.scale)
+    for _ in range(NEWTON_STEPS):
+        if not lanes_set(active) or halted(job):
+            break
+        for j in range(degree + 1):
+            trial[j] = beta[j] + keep(active, length * step[j])
+        take_score_of(job, basis, trial, gradient, system, degree)
+        rate, largest, height = dot(gradient, step, degree), splat(0), splat(0)
+        factor(system, degree)
+        for j in range(degree + 1):
+            fresh[j] = gradient[j]
+        sound = active & solve(system, fresh, degree) & at_most(-OVERSHOOT * promise, rate)
+        for j in range(degree + 1):
+            sound &= positive(system.inverse[j]) & finite(fresh[j])
+            largest, height = vmax(vabs(fresh[j]), largest), vmax(vabs(trial[j]), height)
+        link, shift = dot(trial, at_query, degree), dot(fresh, at_query, degree)
+        done = sound & at_most(largest, 10 * LAST_STEP * (1.0 + height))
+        done &= at_most(vabs(shift), splat(LAST_STEP))
+        falls = sound & ~done & less(shift, splat(0))
+        falls &= less(vmax(link - start, link), splat(-SATURATED))
+        limits[0] = choose(falls, splat(-LIMIT), limits[0])
+        if job.plan.family == BINOMIAL:
+            falls = (
+                sound & ~done & less(splat(SATURATED), vmin(link - start, link)) & positive(shift)
+            )
+            limits[0] = choose(falls, splat(LIMIT), limits[0])
+        for j in range(degree + 1):
+            beta[j] = choose(sound, trial[j] + keep(done, fresh[j]), beta[j])
+            step[j] = choose(sound, fresh[j], step[j])
+        length = choose(
+            sound, next_length(length, promise, rate, largest, height),
+            length * shortening(promise, rate),
+        )
+        promise = choose(sound, dot(gradient, fresh, degree), promise)
+        active &= ~done & at_most(vabs(limits[0]), splat(0))
+    if job.derivative:
+        return active
+    link, shift = dot(beta, at_query, degree), dot(step, at_query, degree)
+    return active & ~settled(job.plan.family, link, start, shift)
+
+
+cdef inline vec doubt_steepness(
+    Job* job, const Basis* basis, const vec* beta, const Normal* system, mask used, mask failed,
+    int degree,
+) noexcept nogil:
+    """The error in the link from runs of proxies that are too wide. It surveys the terrain."""
+    cdef Terrain* terrain = &job.terrain
+    cdef vec terms[MAX_TERMS]
+    cdef vec link, change, share, total = splat(0), steepest = splat(0)
+    cdef const Source* source
+    cdef mask matters
+    cdef Source beside
+    cdef Py_ssize_t i
+    cdef int _
+    terrain.before, terrain.after = INFINITY, -INFINITY
+    for i from 0 <= i < job.source_count by 3:  # a third of the sources tell as much
+        source = job.sources + i
+        link = source_link(basis, source, beta, terms, degree)
+        share = variance_at(job.plan.family, link) * job.weights[i]
+        matters = used & less(1e-13 * vabs(system.matrix[0][0]), share)
+        if lanes_set(matters):
+            terrain.before = min(terrain.before, between(source.x, terrain.origin) - source.radius)
+            terrain.after = max(terrain.after, between(source.x, terrain.origin) + source.radius)
+        if source.radius == 0:
+            continue
+        share = vabs(share * (3 * source.w) * leverage(system, terms, degree))
+        beside.x = moved(source.x, source.radius)
+        change = vabs(source_link(basis, &beside, beta, terms, degree) - link)
+        beside.x = moved(source.x, -source.radius)
+        change = vmax(change, vabs(source_link(basis, &beside, beta, terms, degree) - link))
+        steepest = vmax(
+            steepest, keep(used & ~failed & less(splat(1e-6), share), change * (1 / source.radius))
+        )
+        change = vmin((change + KERNEL_TILT) * (1 / PROXY_TILT), splat(10))
+        for _ in range(4):
+            change *= change
+        # Proxies that are too wide may also be why Newton's method fails.
+        total += choose(failed, keep(matters, splat(INFINITY)), share * change)
+    terrain.steepness = highest_lane(steepest)
+    return keep(used, total)
+
+
+cdef inline vec doubt_reach(
+    const Job* job, const Centre* centre, vec scale, const Basis* basis, const vec* beta,
+    const Normal* system, int degree,
+) noexcept nogil:
+    """The share of the phantoms. Near a separation the list holds little information, and a fitted
+    rate may grow as fast as the Gaussian falls."""
+    cdef vec terms[MAX_TERMS]
+    cdef vec level, link, weight, total = splat(0)
+    cdef Source source
+    cdef Py_ssize_t i
+    for i in range(job.phantom_count):
+        source.x = job.phantoms[i].x
+        level = job.phantoms[i].level + log_gaussian(centre, source.x) - scale
+        link = source_link(basis, &source, beta, terms, degree)
+        if job.plan.family == POISSON:
+            level += vmax(link, splat(0))
+        relative_weights(&level, &weight, 1)
+        total += keep(positive(weight), weight * vabs(leverage(system, terms, degree)))
+    return total
+
+
+cdef inline void likelihood_of_degree(
+    Job* job, const Queries* queries, Fit* fit, int degree
+) noexcept nogil:
+    cdef vec at_query[MAX_TERMS]
+    cdef vec asked[MAX_TERMS]
+    cdef vec beta[MAX_TERMS]
+    cdef double links[LANES]
+    cdef double open[LANES]
+    cdef Centre centre = find_centre(job, queries)
+    cdef vec error, link, limits, scale = take_logarithms(job, queries, &centre, degree)
+    cdef mask active, failed
+    cdef Basis basis
+    cdef Normal system
+    cdef Point a
+    cdef bint flat
+    cdef int i
+    if halted(job):
+        return
+    take_weights(job, queries, scale)
+    start_basis(job, queries, scale, &basis)
+    for i in range(1, degree):
+        pick_pivot(job, &basis, i)
+    for i in range(LANES):
+        a, links[i] = Point(lane(queries.a.hi, i), lane(queries.a.lo, i)), 0
+        open[i] = not separated(job, a, lane(queries.bandwidth, i), links + i, &flat)
+        fit.abrupt |= not (open[i] or flat)
+    active = positive(load(open)) & fit.determined & stable(job, fit.variance)
+    differentiate(&basis, queries.a, 0, at_query, degree)
+    differentiate(&basis, queries.a, job.derivative, asked, degree)
+    while True:
+        failed = climb_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+        if not (lanes_set(failed) and job.terrain.gentle):
+            break
+        job.terrain.gentle = False  # the last fit was a bad start for these
+    if halted(job):
+        return
+    fit.doubt += keep(active, doubt_reach(job, &centre, scale, &basis, beta, &system, degree))
+    active &= at_most(vabs(limits), splat(0))
+    fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
+    link, fit.base = dot(beta, at_query, degree), splat(0)
+    fit.rise = choose(
+        active, dot(beta, asked, degree) * fit.unit, limits * <double>(not job.derivative)
+    )
+    fit.rise = choose(positive(load(open)), fit.rise, load(links))
+    fit.determined &= ~failed & finite(fit.rise)
+    job.terrain.origin, job.terrain.link = a, lane(link, LANES - 1)
+    job.terrain.slope = lane(beta[1] * basis.scale, LANES - 1)
+    job.terrain.gentle = lanes_set(active & ~failed) >> (LANES - 1) and (
+        fabs(job.terrain.slope) * lane(queries.bandwidth, LANES - 1) < 2
+    )
+    error = doubt_steepness(job, &basis, beta, &system, active, failed, degree)
+    if job.plan.family == BINOMIAL:  # on the scale of the response
+        error *= choose(failed, splat(1), variance_at(BINOMIAL, link))
+    job.too_steep = highest_lane(0.1 * error) > DOUBT_TOLERANCE
+    fit.doubt += 0.1 * error
+
+
+cdef void learn_terrain(
+    Terrain* found, const Terrain* known, bint too_steep, double least
+) noexcept nogil:
+    """Until a list is fine enough, the limit on its runs tightens."""
+    cdef double shift = between(known.origin, found.origin)
+    if too_steep:
+        found.steepness = max(min(found.steepness, 8 * known.steepness), 2 * known.steepness, least)
+    elif known.retries:
+        found.steepness = known.steepness
+    else:
+        found.steepness = max(min(found.steepness, known.steepness), 0.9 * known.steepness)
+    if known.retries > MOST_RETRIES:
+        found.before, found.after = -INFINITY, INFINITY
+    elif not found.before <= found.after or known.retries and not too_steep:
+        found.before, found.after = known.before + shift, known.after + shift
+
+
+cdef void fit_likelihood(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+    """The least-squares fit says whether the design determines an estimate, and a stable one."""
+    cdef Job local = job[0]
+    cdef Queries held = queries[0]
+    fit_directly(job, queries, fit)
+    if job.failed:
+        return
+    if job.plan.degree == 1:
+        likelihood_of_degree(&local, &held, fit, 1)
+    elif job.plan.degree == 2:
+        likelihood_of_degree(&local, &held, fit, 2)
+    else:
+        likelihood_of_degree(&local, &held, fit, 3)
+    job.failed = halted(job)
+    learn_terrain(&local.terrain, &job.terrain, local.too_steep, 2 * job.per_bandwidth)
+    job.terrain, job.too_steep = local.terrain, local.too_steep

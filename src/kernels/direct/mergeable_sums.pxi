@@ -1,0 +1,77 @@
+# The centred sums of a local line, from the stages of the direct sums.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions, solve
+# Uses common: job, query_lanes
+# Uses direct: least_squares
+
+cdef struct Centred:
+    # Weighted means, with u in bandwidths from the query.
+    vec weight, level  # the total weight is weight * exp(level)
+    vec pivot, shift  # the u of the heaviest sample, and the mean u less that
+    vec mean_y, var_u, cov_uy
+    vec excess  # the logarithm of the factor by which the last two and the shift are too large
+    vec squares[3]  # the sums of products of the equivalent weights of the mean and the slope
+
+
+cdef void centre_sums(const Job* job, const Queries* queries, Centred* sums) noexcept nogil:
+    cdef Centre centre = find_centre(job, queries)
+    cdef vec top = take_logarithms(job, queries, &centre, 0)
+    cdef vec scale = take_logarithms(job, queries, &centre, 1)
+    cdef vec weight, of_mean, of_slope, per_t
+    cdef vec nearest = 0.5 * centre.twice_gap * queries.per_bandwidth
+    cdef vec terms[2]
+    cdef vec of_y[2]
+    cdef const Source* source
+    cdef Normal system
+    cdef Basis basis
+    cdef Py_ssize_t i
+    take_weights(job, queries, scale)
+    start_basis(job, queries, scale, &basis)
+    form_normal(job, &basis, &system, 1)
+    sums.weight, per_t = system.matrix[0][0], queries.per_bandwidth / basis.scale
+    factor(&system, 1)
+    clear(of_y, 2)
+    clear(sums.squares, 3)
+    for i in range(job.source_count):
+        source = job.sources + i
+        expand(&basis, spread_point(source.x), terms, 1)
+        weight = job.weights[i] * ((source.base - centre.nearest_y) * source.w + source.wy)
+        weight = keep(less(1e-29 * vmin(sums.weight, splat(1)), job.weights[i]), weight)
+        of_y[0] += weight
+        of_y[1] += weight * terms[1]
+        of_mean = job.weights[i] * system.inverse[0]
+        of_slope = job.weights[i] * (terms[1] - system.matrix[1][0]) * system.inverse[1] / per_t
+        sums.squares[0] += of_mean * of_mean * source.ww
+        sums.squares[1] += of_mean * of_slope * source.ww
+        sums.squares[2] += of_slope * of_slope * source.ww
+    eliminate(&system, of_y, 1)
+    sums.excess = vmax(top - scale - PINNED, splat(0))
+    sums.level = scale + sums.excess
+    if job.plan.kernel == GAUSSIAN:
+        sums.level -= 0.5 * nearest * nearest
+    sums.pivot = lanes_between(basis.pivots[0], queries.a) * queries.per_bandwidth
+    sums.shift = system.matrix[1][0] * per_t
+    sums.mean_y = centre.nearest_y + of_y[0] * system.inverse[0]
+    weight = per_t * system.inverse[0]
+    sums.var_u = keep(positive(system.inverse[1]), per_t / system.inverse[1]) * weight
+    sums.cov_uy = of_y[1] * weight
+
+
+cdef void store_partial_sums(const Job* job, const Lanes* lanes) noexcept nogil:
+    """In the order of the fields of `Line`, in dask/sums.py."""
+    cdef double* out
+    cdef Centred sums
+    cdef Py_ssize_t query
+    cdef int i, j
+    centre_sums(job, &lanes.queries, &sums)
+    for i in range(lanes.count):
+        for query in range(lanes.edges[i], lanes.edges[i + 1]):
+            out = job.sums + query * PARTIAL_SUMS
+            out[0] = log(lane(sums.weight, i)) + lane(sums.level, i)
+            out[1] = lane(sums.pivot, i)
+            out[2] = lane(sums.shift, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0
+            out[3], out[4] = lane(sums.mean_y, i), log(lane(sums.var_u, i)) - lane(sums.excess, i)
+            out[5] = lane(sums.cov_uy, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0
+            for j in range(3):
+                out[6 + j] = lane(sums.squares[j], i)

@@ -1,0 +1,199 @@
+# Sums over samples for a range of sorted queries: which of them share a list of sources, and how
+# much care each batch gets. Every function here that returns an index answers some queries from
+# the start of a run, or none, and returns the first that it left.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions
+# Uses common: job, query_lanes, windows, short_window
+# Uses direct: sources, finish, compact
+
+# A batch of queries spans at most this many bandwidths, or this share of its distance from the
+# data. Wider batches need narrower runs of proxies.
+cdef double BATCH_SPAN = 2.0
+cdef double BATCH_SHARE = 0.5
+
+# The logarithm of the factor by which the proxies of early attempts may err more.
+cdef double ROUGH_LAXITY = 12.0, FIRST_LAXITY = 2.0
+
+cdef enum:
+    SHORT_WINDOW = 48  # so few samples are not worth condensing
+    MAX_PATIENCE = 16  # batches for which a cheap attempt that keeps failing is skipped
+
+
+cdef struct Patience:
+    int wait, next_wait
+
+
+cdef inline bint worth_trying(Patience* patience) noexcept nogil:
+    patience.wait -= patience.wait > 0
+    return patience.wait == 0
+
+
+cdef inline void learn(Patience* patience, bint succeeded) noexcept nogil:
+    patience.next_wait = 0 if succeeded else min(2 * patience.next_wait + 1, MAX_PATIENCE)
+    patience.wait = patience.next_wait
+
+
+cdef inline bint plain_applies(const Job* job) noexcept nogil:
+    # Against a bandwidth that dwarfs the data, powers of u would underflow.
+    return job.fast and job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.bandwidth
+
+
+cdef Py_ssize_t answer_plainly(Job* job, const Lanes* lanes, Range window) noexcept nogil:
+    cdef double estimates[LANES]
+    cdef int i = 0
+    estimate_plainly(job, &lanes.queries, window, estimates)
+    if store_lanes(job, lanes, load(estimates)):
+        return lanes.edges[LANES]
+    while isfinite(estimates[i]):
+        i += 1
+    return lanes.edges[i]
+
+
+cdef inline bint interpolable(const Plan* plan, double gap) noexcept nogil:
+    """Whether the estimate is an analytic function of the query."""
+    return plan.kernel == GAUSSIAN and not plan.past and not plan.neighbors and gap < 0
+
+
+cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
+    """A batch anywhere on the axis; if it costs little more, one that reaches `least`."""
+    cdef const Plan* plan = job.plan
+    cdef Point last, first = point(job.at, run.begin)
+    cdef Reach ahead, behind = gaussian_reach(job, first, attempt)
+    cdef double narrow = max(BATCH_SPAN * job.bandwidth, BATCH_SHARE * behind.nearest)
+    cdef double width = max(narrow, offset(job.at, least - 1, first))
+    cdef double slack, laxity, swing
+    cdef Grading left, right
+    cdef Range window
+    cdef bint few, smooth, raw = plan.direct or plan.neighbors
+    if plan.neighbors:
+        run.end = least
+    elif bars_some(job) and not raw:
+        run = edged_batch(job, run)
+    while True:
+        run = leading_run(job.at, run, 1, width)
+        last = point(job.at, run.end - 1)
+        width = min(width, between(last, first))
+        ahead = gaussian_reach(job, last, attempt) if width > 0 else behind
+        window = joined(behind.window, ahead.window)
+        few = few_positions(&plan.x, window, SHORTEST_RUN)
+        if few or run.end <= least and size(window) <= SHARED_WINDOW:
+            break
+        if not 0 < width < INFINITY:
+            break
+        swing = width * job.per_bandwidth * span(&plan.x, window.begin, window.end)
+        if not (width > narrow or swing > PIECE_SWING * job.bandwidth):
+            break
+        width = narrow if width > narrow else 0.5 * width
+    if raw or few or run.end <= least and size(window) <= SHORT_WINDOW:
+        list_samples(job, window)
+    else:
+        slack = 24.0 * attempt * attempt if attempt > 0 else 0.0
+        laxity = ROUGH_LAXITY if attempt == ROUGH else FIRST_LAXITY if attempt == 0 else 0.0
+        if attempt != ROUGH:
+            slack += max(log(size(window) / 100.0), 0)  # deep runs may hold most of the samples
+        left = Grading(first, last, behind.anchor, slack, laxity, 0)
+        right = Grading(last, first, ahead.anchor, slack, laxity, 0)
+        list_condensed(job, window, &left, &right)
+    if job.failed:
+        return run.begin
+    smooth = interpolable(plan, job.gap) and not (raw or job.sums) and run.end > least
+    return answer_batch(job, run, smooth, attempt == LAST_ATTEMPT)
+
+
+cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
+    """Whether so many queries lie close together at the start of the run that a piece pays."""
+    cdef const Axis* x = &job.plan.x
+    cdef Point first = point(job.at, run.begin)
+    cdef double extent
+    if not interpolable(job.plan, job.gap) or size(run) < 2 * DIRECT_PIECE_QUERIES:
+        return False
+    extent = span(job.at, run.begin, run.begin + 2 * DIRECT_PIECE_QUERIES)
+    if extent <= BATCH_SPAN * job.plan.bandwidth:
+        return extent > 0
+    # Far from the data, batches are wider. The last search may tell that there is a gap here.
+    extent /= BATCH_SHARE
+    return (job.near == 0 or offset(x, job.near - 1, first) < -extent) and (
+        job.near == x.size or offset(x, job.near, first) > extent
+    )
+
+
+cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Patience* nearby) noexcept nogil:
+    """The direct sums merge ties. So they serve the queries up to the first that cuts one, from
+    the samples up to its row."""
+    cdef const Plan* whole = job.plan
+    cdef Py_ssize_t end, last = run.begin, stop = run.begin + 1
+    cdef Plan earlier
+    while last + 1 < min(run.end, run.begin + EDGED_QUERIES):
+        end = visible_end(job, last)
+        if end < whole.x.size and offset(&whole.x, end, point(job.at, last)) <= 0:
+            break
+        last += 1
+    if hide_later_rows(job, last, &earlier):
+        stop = answer_some(job, Range(run.begin, last + 1), NULL, nearby)
+    else:
+        job.out[run.begin] = NAN
+        job.tally.empty += 1
+    job.plan, job.cuts_ties = whole, True
+    return stop
+
+
+cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* nearby) noexcept nogil:
+    """Try the cheapest way first."""
+    cdef const Plan* plan = job.plan
+    cdef Lanes lanes
+    cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
+    cdef Range window
+    cdef int attempt
+    if not crowded(job, run):
+        window = plain_window(job, Range(run.begin, end))
+        if plain and plain_applies(job) and 0 < size(window) <= PLAIN_WINDOW and (
+            worth_trying(plain)
+        ):
+            stop = answer_plainly(job, &lanes, window)
+            learn(plain, stop == end)
+            if stop > run.begin:
+                return stop
+        if job.cuts_ties:
+            return answer_up_to_cut(job, run, nearby)
+        if plan.kernel != GAUSSIAN:
+            return answer_compact(job, run, &lanes, window)
+        if job.gap < OUTSKIRTS * job.bandwidth and worth_trying(nearby) and (
+            few_positions(&plan.x, window, SHORT_WINDOW)
+        ):
+            window = widened(plan, window)
+            list_samples(job, window)
+            stop = run.begin if job.failed else answer_lanes(job, &lanes, False)
+            learn(nearby, stop == end)
+            if stop > run.begin:
+                return stop
+    for attempt in range(ROUGH if job.extrapolating else 0, LAST_ATTEMPT + 1):
+        stop = answer_gaussian(job, run, end, attempt)
+        if stop > run.begin or job.too_steep:  # then the next list has narrower runs
+            return stop
+    return run.end  # out of memory
+
+
+cdef void flush(Job* job) noexcept nogil:
+    cdef Patience plain = Patience(0, 0), nearby = Patience(0, 0)
+    cdef Py_ssize_t stop
+    while size(job.deferred) and not job.failed:
+        stop = answer_some(job, job.deferred, &plain, &nearby)
+        job.terrain.retries = 0 if stop > job.deferred.begin else job.terrain.retries + 1
+        job.deferred.begin = stop
+
+
+cdef inline void defer(Job* job, Range run) noexcept nogil:
+    """Leave queries to sums over samples, which do best on long runs. Runs come in order."""
+    job.deferred_count += size(run)
+    if run.begin - job.deferred.end > LANES // 2 or not size(job.deferred):
+        flush(job)
+        job.deferred.begin = run.begin
+    job.deferred.end = run.end
+
+
+cdef void defer_unproven(Job* job, Range run) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(run.begin, run.end):
+        if not isfinite(job.out[i]):
+            defer(job, Range(i, i + 1))

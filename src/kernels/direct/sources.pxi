@@ -1,0 +1,288 @@
+# The list of sources that the direct sums run over: the samples of a window, with ties merged
+# and, unless the method is "direct", dense runs replaced by proxies.
+#
+# Proxies must be right relative to their own contribution, since in a gap that is all there is.
+# A run of radius r at distance u (in bandwidths) tilts the Gaussian by exp(r u t), so the tilt
+# r u is what limits its width.
+#
+# Uses base: simd, positions, solve, chebyshev
+# Uses index: proxy_tree
+# Uses common: job, windows
+
+# By degree, the tilt at which NODES proxies err by 1e-14 on the kernel times t**(2 degree).
+cdef double[MAX_TERMS] SAFE_TILT = [1.7, 1.25, 0.85, 0.5, 0.22]
+
+# Added to u**2 in the tilt; it stands for the Gaussian's own curvature, |He_14(0)|**(1/7).
+cdef double CURVATURE = 6.0
+
+# Proxies are exact up to rounding against the run's mass, which drowns the variance of a run
+# whose weight sits at too few places. This is the least pivot of its Chebyshev Gram matrix.
+cdef double LEAST_BALANCE = 0.01
+
+# A compact kernel vanishes at its edge. A run covers at most this share of the way there, so that
+# the kernel falls by no more than 64 times along it.
+cdef double EDGE_SHARE = 0.75
+
+cdef double SAFE_CHANGE = 0.5  # of the link of a likelihood fit, over half a run
+
+cdef enum:
+    SHORTEST_RUN = NODES + 8  # that is worth replacing by proxies
+    FEW_TIES = 16  # up to here, a plain loop merges ties sooner than the tree
+
+
+cdef struct Grading:
+    # How the runs on one side of a batch of queries may widen as their weight falls.
+    Point closest, furthest  # the queries at the two ends of the batch
+    double anchor  # the distance from `closest` to the sample that sets its scale
+    double slack  # the fall in log-weight at which widening starts
+    double laxity  # the logarithm of the factor by which all errors may be larger
+    double widest  # for a compact kernel, the widest run; its support ends at `furthest`
+
+
+cdef inline void add_phantom(Job* job, Point x, double level) noexcept nogil:
+    job.phantoms[job.phantom_count] = Phantom(x, level)
+    job.phantom_count += 1
+
+
+cdef inline void add_sample(Job* job, Py_ssize_t i) noexcept nogil:
+    cdef const Plan* plan = job.plan
+    job.sources[job.source_count] = Source(
+        point(&plan.x, i), log(plan.w[i]) if plan.w else 0.0, plan.y[i], 1, 0, 1, 0, 0
+    )
+    job.source_count += 1
+
+
+cdef inline double total(const double* weights) noexcept nogil:
+    cdef double mass = 0
+    cdef int k
+    for k in range(NODES):
+        mass += weights[k]
+    return mass
+
+
+cdef inline double some_spread(const Plan* plan, Range run, double mean_rise) noexcept nogil:
+    return max(fabs(mean_rise), fabs(plan.y[run.end - 1] - plan.y[run.begin]))
+
+
+cdef void add_ties(Job* job, Range run) noexcept nogil:
+    cdef const Plan* plan = job.plan
+    cdef vec sums[4]
+    cdef Frame frame
+    cdef double weight, w = 0, wy = 0, ww = 0, unit = weight_unit(plan, run)
+    cdef double base = plan.y[run.begin]
+    cdef Py_ssize_t i
+    if run.end - run.begin <= FEW_TIES:
+        for i in range(run.begin, run.end):
+            weight = plan.w[i] / unit if plan.w else 1.0
+            w += weight
+            wy += weight * (plan.y[i] - base)
+            ww += weight * weight
+    else:
+        frame = frame_around(plan, run)
+        frame.per_weight = 1 / unit
+        take_moments(plan, &frame, run, False, 2, sums)
+        w, wy = lane_total(sums[0]), lane_total(sums[2])
+        ww = w
+        if plan.w:
+            frame.base = 0
+            take_moments(plan, &frame, run, True, 2, sums)
+            ww = lane_total(sums[2])
+    job.sources[job.source_count] = Source(
+        point(&plan.x, run.begin), log(w) + (log(unit) if plan.w else 0.0), base,
+        1, wy / w, ww / (w * w), some_spread(plan, run, wy / w), 0,
+    )
+    job.source_count += 1
+
+
+cdef bint balanced(const Proxies* proxies, double mass, int degree) noexcept nogil:
+    cdef double series[NODES]
+    cdef double moment[NODES]
+    cdef Normal gram
+    cdef int i, j
+    transform(NODES_TO_SERIES[0], proxies.w, series)
+    for i in range(NODES):
+        moment[i] = series[i] * (0.5 if i else 1.0) * NODES / mass
+    for i in range(degree + 1):
+        for j in range(i + 1):
+            gram.matrix[i][j] = splat(0.5 * (moment[i + j] + moment[i - j]))
+    factor(&gram, degree)
+    for i in range(degree + 1):
+        if not 0 < lane(gram.inverse[i], 0) * LEAST_BALANCE <= 1:
+            return False
+    return True
+
+
+cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
+    """Add proxies for the run, in the direction of `step`, unless it is out of balance."""
+    cdef const Plan* plan = job.plan
+    cdef Proxies proxies
+    cdef double mass, level, per_mass, spread
+    cdef int i, k
+    condense(plan, run, &proxies)
+    mass = total(proxies.w)
+    if proxies.radius < DBL_MIN or not balanced(&proxies, mass, plan.degree):
+        return False
+    level = log(mass) + (log(proxies.unit) if plan.w else 0.0)
+    per_mass = 1 / mass
+    spread = some_spread(plan, run, total(proxies.wy) * per_mass)
+    for i in range(NODES):
+        k = i if step > 0 else NODES - 1 - i
+        job.sources[job.source_count + i] = Source(
+            moved(proxies.first, proxies.radius * (1 + NODE[k])), level, proxies.base,
+            proxies.w[k] * per_mass, proxies.wy[k] * per_mass,
+            proxies.ww[k] * per_mass * per_mass, spread, proxies.radius,
+        )
+    job.source_count += NODES
+    return True
+
+
+cdef inline double tilt_per_width(const Job* job, const Grading* grading, Point x) noexcept nogil:
+    cdef double u = job.per_bandwidth * max(
+        fabs(between(x, grading.furthest)), fabs(between(x, grading.closest))
+    )
+    return 0.5 * sqrt(u * u + CURVATURE) * job.per_bandwidth
+
+
+cdef double widest_run(const Job* job, const Grading* grading, Point x, int step) noexcept nogil:
+    """How wide a run may be that starts at x and leads away from the queries."""
+    cdef int degree = job.plan.degree
+    cdef double u = max(step * between(x, grading.closest), 0) * job.per_bandwidth
+    cdef double anchor = grading.anchor * job.per_bandwidth
+    cdef double fall = max(0.5 * (u - anchor) * (u + anchor) - grading.slack, 0) + grading.laxity
+    # The error grows as tilt**(NODES - 2 degree), so it stays level as the weight falls.
+    cdef double tilt = SAFE_TILT[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
+    cdef double width
+    if squares_weights(job):
+        tilt *= 0.5  # the square of the kernel tilts twice as much
+    width = tilt / tilt_per_width(job, grading, x)
+    return tilt / tilt_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
+
+
+cdef void doubt_proxies(Job* job, const Grading* grading, Range run) noexcept nogil:
+    """Add phantoms for the error of the last proxies, if their tilt is not safe in itself."""
+    cdef int degree = job.plan.degree
+    cdef Point first = point(&job.plan.x, run.begin), last = point(&job.plan.x, run.end - 1)
+    cdef double excess = between(last, first) / SAFE_TILT[degree] * max(
+        tilt_per_width(job, grading, first), tilt_per_width(job, grading, last)
+    )
+    cdef double level = job.sources[job.source_count - 1].level
+    if excess > 1.05:
+        level += log(1e-14) + (NODES - 2 * degree) * log(excess)
+        add_phantom(job, first, level)
+        add_phantom(job, last, level)
+
+
+cdef void add_samples(Job* job, Range run) noexcept nogil:
+    """Add every sample of the run, from left to right."""
+    cdef Range ties = Range(run.begin, run.begin)
+    while ties.end < run.end and (job.source_count < job.capacity or reserve(job, 1)):
+        ties = Range(ties.end, end_of_ties(&job.plan.x, ties.end, run.end))
+        if ties.end - ties.begin == 1:
+            add_sample(job, ties.begin)
+        else:
+            add_ties(job, ties)
+        if not job.source_count & (LONG_PASS - 1) and halted(job):
+            job.failed, job.capacity = True, 0
+
+
+cdef void reverse_sources(Job* job, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t last = job.source_count - 1
+    cdef Source held
+    while first < last:
+        held = job.sources[first]
+        job.sources[first] = job.sources[last]
+        job.sources[last] = held
+        first += 1
+        last -= 1
+
+
+cdef inline double gentle_run(const Terrain* terrain, Point x) noexcept nogil:
+    """How wide a run of proxies may be. Where the variance of y dies away, they widen."""
+    cdef double place = between(x, terrain.origin)
+    return max(
+        2 * SAFE_CHANGE / terrain.steepness, 0.3 * max(
+            terrain.before - place, place - terrain.after
+        )
+    )
+
+
+cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexcept nogil:
+    """Add the samples on one side of the queries, walking away from them."""
+    cdef const Axis* x = &job.plan.x
+    cdef Py_ssize_t first
+    cdef Range run
+    cdef Point start
+    cdef double width
+    while size(rest) and reserve(job, NODES):
+        width = 0
+        if size(rest) >= SHORTEST_RUN:
+            start = point(x, rest.begin if step > 0 else rest.end - 1)
+            if job.plan.kernel == GAUSSIAN:
+                width = widest_run(job, grading, start, step)
+            elif job.plan.kernel == UNIFORM:
+                width = INFINITY
+            else:
+                width = min(EDGE_SHARE * fabs(between(grading.furthest, start)), grading.widest)
+        if width and job.terrain.steepness:
+            width = min(width, gentle_run(&job.terrain, start))
+        while True:
+            run = leading_run(x, rest, step, width)
+            width = min(width, span(x, run.begin, run.end))
+            if size(run) < SHORTEST_RUN or not 0 < width < INFINITY:
+                run = leading_ties(x, rest, step, SHORTEST_RUN // 2)
+                first = job.source_count
+                add_samples(job, run)
+                if step < 0:
+                    reverse_sources(job, first)
+                break
+            if add_proxies(job, run, step):
+                if job.plan.kernel == GAUSSIAN:
+                    doubt_proxies(job, grading, run)
+                break
+            width *= 0.5
+        rest = Range(run.end, rest.end) if step > 0 else Range(rest.begin, run.begin)
+
+
+cdef void doubt_outside(Job* job, Range window) noexcept nogil:
+    """Add a phantom on each side for all the samples that the window leaves out."""
+    cdef const Plan* plan = job.plan
+    cdef double level = (ilogb(<double>plan.x.size) + ilogb(plan.survey.w_max) + 2) * log(2.0)
+    if window.begin > 0:
+        add_phantom(job, point(&plan.x, window.begin - 1), level)
+    if window.end < plan.x.size and not plan.past:
+        add_phantom(job, point(&plan.x, window.end), level)
+
+
+cdef inline void start_list(Job* job, Py_ssize_t first) noexcept nogil:
+    job.source_count, job.phantom_count, job.unlisted = 0, 0, first
+    job.too_steep = False
+
+
+cdef void list_samples(Job* job, Range window) noexcept nogil:
+    start_list(job, window.begin)
+    if reserve(job, 1):
+        add_samples(job, window)
+        if job.plan.kernel == GAUSSIAN:
+            doubt_outside(job, window)
+
+
+cdef void add_left_side(Job* job, const Grading* grading, Range run) noexcept nogil:
+    cdef Py_ssize_t first = job.source_count
+    add_side(job, grading, run, -1)
+    reverse_sources(job, first)
+
+
+cdef void list_condensed(
+    Job* job, Range window, const Grading* left, const Grading* right
+) noexcept nogil:
+    """The list of a Gaussian window."""
+    cdef Range first = within(barred_run(job, left.closest), window)
+    cdef Range last = within(barred_run(job, right.closest), window) if bars_some(job) else first
+    start_list(job, window.begin)
+    add_left_side(job, left, Range(window.begin, first.begin))
+    add_samples(job, Range(first.begin, last.begin))
+    if not job.plan.past:
+        add_samples(job, Range(max(last.begin, first.end), last.end))
+        add_side(job, right, Range(max(last.end, first.end), window.end), 1)
+    if reserve(job, 1):
+        doubt_outside(job, window)

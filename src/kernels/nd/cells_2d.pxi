@@ -1,0 +1,330 @@
+# The fast path of the Gaussian in two dimensions: ../kernels/cells.pxi on each axis in turn.
+# A tile is a square of cells' moments, or of the coefficients of their polynomials.
+#
+# y is taken from one base for all cells, so the proof asks how far it is from there.
+#
+# Uses shared: tolerances
+# Uses base: simd
+
+cdef enum:
+    ROW_VECTORS = (CELL_TERMS + LANES - 1) >> LANE_BITS
+    TILE_ROW = ROW_VECTORS * LANES
+    TILE = CELL_TERMS * TILE_ROW
+    TILE_BLOCK = 128  # samples whose polynomials are held at once
+    TILE_ROWS = 2 + 2 * (LANES >> 3)  # of the sums that stay in registers, by 5 columns
+
+cdef double TILE_ROUNDING = 2.0  # times the errors of one axis, for the second pass
+
+
+cdef struct TileBounds:
+    double error, heaviest
+    double lowest, highest  # of y within the reach
+
+
+cdef inline Py_ssize_t cell_count(const Cloud* cloud) noexcept nogil:
+    return cloud.cells[0] * cloud.cells[1]
+
+
+cdef inline int tile_sets(const Cloud* cloud) noexcept nogil:
+    return 1 + cloud.columns
+
+
+cdef Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil:
+    """In doubles: for each cell a tile of w, one of w y if there is a y, and then its bounds."""
+    return cell_count(cloud) * (tile_sets(cloud) * TILE + sizeof(TileBounds) // sizeof(double))
+
+
+cdef inline TileBounds* bounds_of(const Cloud* cloud, const double* tiles) noexcept nogil:
+    return <TileBounds*>(tiles + cell_count(cloud) * tile_sets(cloud) * TILE)
+
+
+cdef inline void chebyshev_rows(vec t, vec first, vec* rows) noexcept nogil:
+    cdef vec term = first, previous = first * t
+    cdef int k
+    for k in range(CELL_TERMS):
+        rows[k * (TILE_BLOCK // LANES)] = term
+        term, previous = 2.0 * t * term - previous, term
+
+
+cdef inline void add_products(const vec* a, const vec* b, int count, vec* sums) noexcept nogil:
+    cdef vec held[TILE_ROWS][5]
+    cdef int row, column, j, k, v, stride = TILE_BLOCK // LANES
+    for row from 0 <= row < CELL_TERMS by TILE_ROWS:
+        for column in range(0, CELL_TERMS, 5):
+            for j in range(TILE_ROWS):
+                clear(held[j], 5)
+            for v in range(count):
+                for j in range(TILE_ROWS):
+                    for k in range(5):
+                        held[j][k] += a[(row + j) * stride + v] * b[(column + k) * stride + v]
+            for j in range(TILE_ROWS):
+                for k in range(5):
+                    sums[(row + j) * TILE_ROW + column + k] += held[j][k]
+
+
+cdef void take_tile(
+    const Cloud* cloud, Py_ssize_t cell, const double* y, vec* room, double* tile
+) noexcept nogil:
+    """The moments of w, or of w (y - base)."""
+    cdef Py_ssize_t i, start, count, end = cloud.runs[2 * cell + 1]
+    cdef vec* rows = room + TILE
+    cdef vec* columns = rows + CELL_TERMS * TILE_BLOCK // LANES
+    cdef double across = 2 * (cell // cloud.cells[1]) + 1.0
+    cdef double down = 2 * (cell % cloud.cells[1]) + 1.0
+    cdef vec weight, t
+    cdef mask live
+    cdef int v
+    clear(room, TILE)
+    for start from cloud.runs[2 * cell] <= start < end by TILE_BLOCK:
+        v = 0
+        for i from start <= i < min(start + TILE_BLOCK, end) by LANES:
+            count = end - i
+            live, weight = first_lanes(count), load_some(cloud.levels + i, count)
+            if cloud.weighted:
+                exponentiate(&weight, 1)
+            weight = keep(live, weight if cloud.weighted else splat(1))
+            if y:
+                weight *= keep(live, load_some(y + i, count) - cloud.base)
+            t = (load_some(cloud.x + i, count) - cloud.origin[0]) * cloud.per_width[0] - across
+            chebyshev_rows(keep(live, t), weight, rows + v)
+            t = load_some(cloud.x + cloud.stride + i, count) - cloud.origin[1]
+            chebyshev_rows(keep(live, t * cloud.per_width[1] - down), splat(1), columns + v)
+            v += 1
+        add_products(rows, columns, v, room)
+    for i from 0 <= i < TILE by LANES:
+        store(tile + i, lane_sums(room + i, 1))
+
+
+cdef inline void add_product(
+    const double* left, int left_row, int left_step, const double* right, int right_row,
+    double* result,
+) noexcept nogil:
+    """result[j] += the sum over k of left[j, k] right[k], for rows of TILE_ROW values."""
+    cdef vec sums[TILE_ROWS][ROW_VECTORS]
+    cdef int row, j, k, v
+    for row from 0 <= row < CELL_TERMS by TILE_ROWS:
+        for j in range(TILE_ROWS):
+            clear(sums[j], ROW_VECTORS)
+        for k in range(CELL_TERMS - 1, -1, -1):
+            for j in range(TILE_ROWS):
+                for v in range(ROW_VECTORS):
+                    sums[j][v] += left[(row + j) * left_row + k * left_step] * load(
+                        right + k * right_row + v * LANES
+                    )
+        for j in range(TILE_ROWS):
+            for v in range(ROW_VECTORS):
+                k = (row + j) * TILE_ROW + v * LANES
+                store(result + k, load(result + k) + sums[j][v])
+
+
+cdef int tile_line(
+    const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+) noexcept nogil:
+    """Translate one line of cells along an axis. Axis 1 comes first, and takes the moments."""
+    cdef Py_ssize_t i, cell, source, count = cloud.cells[axis], sets = tile_sets(cloud)
+    cdef Py_ssize_t step = 1 if axis else cloud.cells[1], first = line * (count if axis else 1)
+    cdef Py_ssize_t work = TILE + 2 * CELL_TERMS * TILE_BLOCK // LANES + 1
+    cdef void* room = malloc(work * sizeof(vec) + count * TILE * sizeof(double))
+    cdef double* held = <double*>(<vec*>aligned(room) + work - 1)
+    cdef double* tile
+    cdef int part, offset, reach = SHORT_EXPANSION.reach
+    for part in range(sets if room else 0):
+        for i in range(count):
+            cell = first + i * step
+            if cloud.runs[2 * cell + 1] - cloud.runs[2 * cell] > LONG_PASS and stopped(watch):
+                free(room)
+                return -1
+            tile = tiles + (cell * sets + part) * TILE
+            if not axis:
+                memcpy(held + i * TILE, tile, TILE * sizeof(double))
+            elif cloud.runs[2 * cell] < cloud.runs[2 * cell + 1]:
+                take_tile(
+                    cloud, cell, cloud.y if part else NULL, <vec*>aligned(room), held + i * TILE
+                )
+            else:
+                memset(held + i * TILE, 0, TILE * sizeof(double))
+            if axis and not part:
+                bounds_of(cloud, tiles)[cell].heaviest = held[i * TILE]
+        for i in range(count):
+            tile = tiles + ((first + i * step) * sets + part) * TILE
+            memset(tile, 0, TILE * sizeof(double))
+            for offset in range(2 * reach, -1, -1):  # the small terms first
+                source = i + (offset + 1) // 2 * (1 if offset & 1 else -1)
+                if not 0 <= source < count or largest_in(held + source * TILE) == 0:
+                    continue
+                if axis:
+                    add_product(
+                        held + source * TILE, TILE_ROW, 1, TILE_STEPS[source - i + reach], STEP_ROW,
+                        tile,
+                    )
+                else:
+                    add_product(
+                        TILE_STEPS[source - i + reach], 1, STEP_ROW, held + source * TILE, TILE_ROW,
+                        tile,
+                    )
+    free(room)
+    return 0 if room else -1
+
+
+cdef inline double largest_in(const double* tile) noexcept nogil:
+    cdef vec largest = splat(0)
+    cdef int i
+    for i from 0 <= i < TILE by LANES:
+        largest = vmax(largest, vabs(load(tile + i)))
+    return highest_lane(largest)
+
+
+cdef int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil:
+    """From each cell's own weight, in `heaviest`, to the bounds over its neighbours."""
+    cdef TileBounds* bounds = bounds_of(cloud, tiles)
+    cdef TileBounds* own = <TileBounds*>malloc(cell_count(cloud) * sizeof(TileBounds))
+    cdef const double* errors = &SHORT_EXPANSION.errors[0]
+    cdef Py_ssize_t i, cell, j, k, rows = cloud.cells[0], columns = cloud.cells[1]
+    cdef const TileBounds* other
+    cdef TileBounds found
+    cdef int far, wide
+    if not own:
+        return -1
+    for cell in range(cell_count(cloud)):
+        own[cell] = TileBounds(0, bounds[cell].heaviest, INFINITY, -INFINITY)
+        for i in range(cloud.runs[2 * cell], cloud.runs[2 * cell + 1] if cloud.columns else 0):
+            own[cell].lowest = min(own[cell].lowest, cloud.y[i])
+            own[cell].highest = max(own[cell].highest, cloud.y[i])
+    for cell in range(cell_count(cloud)):
+        j, k = cell // columns, cell % columns
+        found = TileBounds(BEYOND_HALO * cloud.size, 0, INFINITY, -INFINITY)
+        if cloud.spilled and not (HALO < j < rows - HALO - 1 and HALO < k < columns - HALO - 1):
+            found.error = INFINITY
+        for i in range(max(j - HALO, 0), min(j + HALO + 1, rows)):
+            far = max(i - j, j - i)
+            for wide in range(-min(<Py_ssize_t>HALO, k), min(HALO + 1, columns - k)):
+                other = own + i * columns + k + wide
+                found.error += TILE_ROUNDING * other.heaviest * (
+                    errors[far] * CELL_PEAK[abs(wide)] + CELL_PEAK[far] * errors[abs(wide)]
+                )
+                found.heaviest = max(
+                    found.heaviest, min(other.heaviest, 1) * CELL_PEAK[far] * CELL_PEAK[abs(wide)]
+                )
+                if max(far, abs(wide)) <= SHORT_EXPANSION.reach:
+                    found.lowest = min(found.lowest, other.lowest)
+                    found.highest = max(found.highest, other.highest)
+        bounds[cell] = found
+    free(own)
+    return 0
+
+
+cdef inline void tile_sums(
+    const double* tile, double s, double t, int order, double* sums
+) noexcept nogil:
+    """The sums times 1, u, v, u u, u v and v v, up to an order, from the polynomial's slopes."""
+    cdef vec across[ROW_VECTORS][3]
+    cdef double powers[3][TILE_ROW]
+    cdef vec totals[6]
+    cdef int j, k, v
+    powers[0][0], powers[1][0], powers[2][0] = 1, 0, 0
+    for k in range(1, TILE_ROW):
+        powers[0][k] = powers[0][k >> 1] * powers[0][(k + 1) >> 1] if k > 1 else t
+        for j in range(order):
+            powers[j + 1][k] = k * powers[j][k - 1]
+    clear(totals, 6)
+    for v in range(ROW_VECTORS):
+        clear(across[v], 3)
+    for k in range(CELL_TERMS - 1, -1, -1):
+        for v in range(ROW_VECTORS):
+            for j in range(order, 0, -1):
+                across[v][j] = across[v][j] * s + across[v][j - 1]
+            across[v][0] = across[v][0] * s + load(tile + k * TILE_ROW + v * LANES)
+    for v in range(ROW_VECTORS):
+        for j in range(order + 1):
+            for k in range(j + 1):
+                totals[j * (j + 1) // 2 + k] += across[v][j - k] * load(powers[k] + v * LANES)
+    for j in range((order + 1) * (order + 2) // 2):
+        sums[j] = lane_total(totals[j])
+    if order == 2:
+        sums[3], sums[5] = 2 * sums[3] + sums[0], sums[5] + sums[0]
+
+
+cdef bint prove_line(
+    const Cloud* cloud, const Probe* probe, const TileBounds* bounds, const double* tile,
+    double s, double t, double allowed, double* out,
+) noexcept nogil:
+    """As ../kernels/proof.pxi, for a plane."""
+    cdef double of_w[6]
+    cdef double of_y[3]
+    cdef double inverse[3][3]
+    cdef double errors[3]
+    cdef double whole, gain, swing = 0
+    cdef int j, k
+    tile_sums(tile, s, t, 2, of_w)
+    inverse[0][0] = of_w[3] * of_w[5] - of_w[4] * of_w[4]
+    inverse[1][1] = of_w[0] * of_w[5] - of_w[2] * of_w[2]
+    inverse[2][2] = of_w[0] * of_w[3] - of_w[1] * of_w[1]
+    inverse[0][1] = inverse[1][0] = of_w[2] * of_w[4] - of_w[1] * of_w[5]
+    inverse[0][2] = inverse[2][0] = of_w[1] * of_w[4] - of_w[2] * of_w[3]
+    inverse[1][2] = inverse[2][1] = of_w[1] * of_w[2] - of_w[0] * of_w[4]
+    whole = of_w[0] * inverse[0][0] + of_w[1] * inverse[0][1] + of_w[2] * inverse[0][2]
+    if not (of_w[0] > 0 and inverse[2][2] > 0 and whole > 1e-4 * of_w[0] * of_w[3] * of_w[5]):
+        return False
+    for j in range(3):
+        errors[j] = bounds.error * (SHORT_EXPANSION.growth ** 2 if j else 1.0)
+        for k in range(3):
+            inverse[j][k] /= whole
+        swing += inverse[j][j] * errors[j]
+    if not swing < FIRST_ORDER:
+        return False
+    if not (probe.extrapolate or bounds.heaviest * inverse[0][0] <= MAX_VARIANCE):
+        return False
+    if probe.quantity == ESTIMATE:
+        tile_sums(tile + TILE, s, t, 1, of_y)
+    for j in range(probe.derivative, 1 + 2 * probe.derivative):
+        gain = 0
+        for k in range(3):
+            gain += inverse[j][k] * inverse[j][k] * errors[k]
+        if probe.quantity == LEVERAGE:
+            out[0] = inverse[0][0]
+            return 3 * gain <= PROOF_TOLERANCE * out[0]
+        if not 12 * gain * (errors[0] + of_w[0] * swing) <= allowed * allowed:
+            return False
+        out[j - probe.derivative] = (
+            inverse[j][0] * of_y[0] + inverse[j][1] * of_y[1] + inverse[j][2] * of_y[2]
+        ) * (cloud.per_width[j - 1] if j else 1.0) + (0.0 if j else cloud.base)
+    return True
+
+
+cdef bint look_up_tile(
+    const Cloud* cloud, const Probe* probe, const double* a, double* out
+) noexcept nogil:
+    """Answer one query if the tiles prove it. A density is left as the sum of the weights."""
+    cdef double s = (a[0] - cloud.origin[0]) * cloud.per_width[0]
+    cdef double t = (a[1] - cloud.origin[1]) * cloud.per_width[1]
+    cdef double mass, rise, allowed = PROOF_TOLERANCE
+    cdef const TileBounds* bounds
+    cdef const double* tile
+    cdef Py_ssize_t j, k
+    if not (0 <= s < 2 * cloud.cells[0] and 0 <= t < 2 * cloud.cells[1]):
+        return False
+    j, k = <Py_ssize_t>(0.5 * s), <Py_ssize_t>(0.5 * t)
+    s, t = s - (2 * j + 1), t - (2 * k + 1)
+    bounds = bounds_of(cloud, probe.tiles) + j * cloud.cells[1] + k
+    tile = probe.tiles + (j * cloud.cells[1] + k) * tile_sets(cloud) * TILE
+    if probe.quantity == ESTIMATE and bounds.lowest != bounds.highest:
+        allowed *= min((bounds.highest - bounds.lowest) / max(
+            fabs(bounds.highest - cloud.base), fabs(bounds.lowest - cloud.base)
+        ), 1)
+    if cloud.degree and probe.quantity < DENSITY:
+        if not prove_line(cloud, probe, bounds, tile, s, t, allowed, out):
+            return False
+    else:
+        tile_sums(tile, s, t, 0, &mass)
+        if not 2 * bounds.error < allowed * mass:
+            return False
+        out[0] = 1 / mass if probe.quantity == LEVERAGE else mass
+        if probe.quantity == ESTIMATE:
+            tile_sums(tile + TILE, s, t, 0, &rise)
+            out[0] = min(max(cloud.base + rise / mass, bounds.lowest), bounds.highest)
+    for j in range(1 + probe.derivative if probe.quantity == ESTIMATE else 0):
+        if bounds.lowest == bounds.highest:
+            out[j] = 0.0 if probe.derivative else bounds.lowest
+        elif not isfinite(out[j]):
+            return False
+    return True

@@ -1,0 +1,62 @@
+# The distance from a query to its k-th nearest sample, through the tree of boxes.
+#
+# Uses base: simd, positions
+# Uses nd: window_search
+
+cdef struct Nearest:
+    # Squared distances, among which are the k least so far.
+    double* squares
+    Py_ssize_t count
+    double bound
+
+
+cdef void keep_least(Nearest* found, Py_ssize_t k) noexcept nogil:
+    """Hoare's selection."""
+    cdef double* values = found.squares
+    cdef Py_ssize_t i, j, low = 0, high = found.count - 1
+    cdef double pivot
+    while low < high:
+        pivot, i, j = values[(low + high) >> 1], low, high
+        while i <= j:
+            while values[i] < pivot:
+                i += 1
+            while values[j] > pivot:
+                j -= 1
+            if i <= j:
+                values[i], values[j] = values[j], values[i]
+                i, j = i + 1, j - 1
+        low, high = (i if k > j + 1 else low), (j if k <= i else high)
+    found.count, found.bound = k, values[k - 1]
+
+
+cdef void seek(
+    const Cloud* cloud, const double* a, Py_ssize_t node, Range leaves, Nearest* found
+) noexcept nogil:
+    cdef Range left = Range(leaves.begin, (leaves.begin + leaves.end) >> 1)
+    cdef Py_ssize_t i, other = node + 2 * size(left), k = cloud.neighbors
+    cdef vec squares[LEAF_VECTORS]
+    cdef double first, second
+    if size(leaves) == 1:
+        squared_distances(cloud, a, leaves.begin, squares)
+        for i in range(min(<Py_ssize_t>BOX_LEAF, cloud.size - leaves.begin * BOX_LEAF)):
+            found.squares[found.count] = (<double*>squares)[i]
+            found.count += found.squares[found.count] < found.bound
+        if found.count >= (k if found.bound == INFINITY else 2 * k):
+            keep_least(found, k)
+        return
+    first, second = box_distance(cloud, node + 1, a, True), box_distance(cloud, other, a, True)
+    if first <= second and first < found.bound:
+        seek(cloud, a, node + 1, left, found)
+    if second < found.bound:
+        seek(cloud, a, other, Range(left.end, leaves.end), found)
+    if second < first < found.bound:
+        seek(cloud, a, node + 1, left, found)
+
+
+cdef double neighbor_width(const Near* near) noexcept nogil:
+    """The distance to the k-th nearest sample, in the cloud's unit. It overwrites the levels."""
+    cdef Nearest found = Nearest(<double*>near.levels, 0, INFINITY)
+    seek(near.cloud, near.a, 0, Range(0, near.cloud.stride // BOX_LEAF), &found)
+    if found.count >= near.cloud.neighbors:
+        keep_least(&found, near.cloud.neighbors)
+    return max(sqrt(found.bound), LEAST_WIDTH)

@@ -1,0 +1,252 @@
+# What the driver (_core.pyx) and each build of the kernels (kernels.pyx) agree on.
+
+from kernsmooth_core.capi cimport kernsmooth_sums
+
+cdef extern from "tables.h":
+    enum: NODES
+
+cdef enum:
+    HIGHEST_DEGREE = 3  # that users may ask for, and that the fast paths serve
+    MAX_DEGREE = 4  # an interval needs one more
+    MAX_LEVELS = 20  # of the tree; its top node would span 2**66 samples
+    PARTIAL_SUMS = 9
+    MAX_AXES = 64
+    MOST_CURVED_AXES = 5  # for degree 2
+    MAX_BASIS = MAX_AXES + 1
+    BOX_LEAF = 64  # samples
+    LONG_PASS = 16384  # samples, over which a pass takes far longer than asking a Watch
+
+cdef enum Kernel:
+    GAUSSIAN
+    EPANECHNIKOV
+    TRICUBE
+    BIWEIGHT
+    TRIWEIGHT
+    TRIANGULAR
+    UNIFORM
+
+
+cdef enum Family:
+    LEAST_SQUARES
+    BINOMIAL
+    POISSON
+
+
+cdef enum Quantity:
+    ESTIMATE
+    LEVERAGE  # inv(S)[0, 0] for weights relative to the largest: a sample's own share, over its w
+    VARIANCE  # the sum of the squared equivalent weights
+    NOISE  # of those times each sample's variance, where y is that variance times w
+    WIDTH  # the distance to the k-th nearest sample, or to the nearest
+    # The rest are of the weights alone.
+    DENSITY
+    LOG_DENSITY
+    MEAN_U  # of u = (x - a) / bandwidth, with the weights w K(u); 0 in an empty window
+    MEAN_SQUARE  # of u**2
+    CUMULATIVE  # the weight that the kernels put left of the query; y is the running sum of w
+
+
+cdef struct Watch:
+    # Long loops ask it whether the caller has given up, as on Ctrl-C. That is final. They then
+    # fail as they do without memory, and what they wrote means nothing. Asking takes about 30 ns.
+    bint (*stopped)(Watch* watch) noexcept nogil
+
+
+cdef inline bint stopped(Watch* watch) noexcept nogil:
+    return watch != NULL and watch.stopped(watch)
+
+
+cdef struct Point:
+    double hi, lo
+
+
+cdef struct Axis:
+    # Position i is hi[i] + lo[i]. The second part holds the digits of a 64-bit integer that a
+    # double has no room for, and is NULL where there are none.
+    const double* hi
+    const double* lo
+    Py_ssize_t size
+
+
+cdef struct Survey:
+    # What one pass over the samples finds. The ranges mean nothing unless all is finite.
+    bint finite
+    bint ordered
+    double x_min, x_max
+    double step_min, step_max  # between neighbours in x, if ordered
+    double y_min, y_max
+    double w_min, w_max
+
+
+cdef struct Proxies:
+    # A run of samples, as signed weights at the Chebyshev nodes of its span. Any polynomial of
+    # degree below NODES has the same weighted sums over the proxies as over the samples.
+    Point first
+    double radius  # half the span
+    double base  # the first y
+    double unit  # the weights are in this unit, a power of two; 0 if there are no proxies
+    double w[NODES]
+    double wy[NODES]  # of w * (y - base)
+    double ww[NODES]  # of w * w
+
+
+cdef struct Plan:
+    Axis x
+    const double* y
+    bint bare  # there is no y, and x stands in for it
+    const double* w  # positive; NULL for equal weights
+    Kernel kernel
+    double bandwidth
+    Py_ssize_t neighbors  # if not 0, each query brings its own bandwidth, for about so many samples
+    bint past
+    int degree
+    bint direct
+    Family family  # it changes the estimates alone, which are then on the scale of its link
+    Py_ssize_t* runs  # for a family, of separation.pxi
+    Survey survey
+    Proxies* tree
+    Py_ssize_t level_start[MAX_LEVELS]
+
+
+cdef struct Tally:
+    # Undefined estimates, by cause.
+    Py_ssize_t empty
+    Py_ssize_t singular
+    Py_ssize_t unstable
+
+
+cdef struct Request:
+    Axis at
+    const double* widths  # a bandwidth for each query, or NULL for the plan's
+    # A query sees all the samples at its own position. With `past`, a row sees no later row:
+    bint own  # the queries are the last samples, one each
+    const double* visible  # or for each query, how many of the sorted samples come up to its row
+    Quantity quantity
+    int derivative
+    bint extrapolate
+    double gap  # samples this near to the query are left out; negative for none
+    double total  # for a density, the sum of the weights over the largest
+    double* sums  # if not NULL, takes PARTIAL_SUMS of sums.pxi for each of the sorted queries
+    Watch* watch  # or NULL
+
+
+cdef struct Matrix:
+    char* data
+    Py_ssize_t columns
+    Py_ssize_t row_stride, column_stride  # in bytes
+
+
+cdef struct Filter:
+    # The weights of the samples from `before` places back.
+    const double* taps
+    Py_ssize_t count, before
+    Py_ssize_t stride  # if above 1, apply the taps twice, through every stride-th place
+
+
+cdef struct Cloud:
+    # Samples in several dimensions. Each column is `stride` long, in whole leaves.
+    Py_ssize_t size, stride, neighbors
+    int axes, columns, degree
+    Kernel kernel
+    Family family
+    bint direct, weighted
+    double width[MAX_AXES]  # the bandwidths; with neighbours, one unit of distance
+    double per_width[MAX_AXES]
+    double extent[MAX_AXES]
+    double* x
+    double* levels  # the logarithms of the weights, less the largest
+    double* y
+    double* boxes
+    Py_ssize_t* rows  # where each sample came from
+    # A grid of cells two bandwidths wide, if `runs` is not NULL.
+    Py_ssize_t* runs  # where the samples of each cell begin and end
+    Py_ssize_t cells[2]
+    double origin[2]
+    double crowding  # the mean number of samples in a sample's cell
+    bint spilled  # some samples lie outside it
+    double base  # a typical y
+
+
+cdef struct Probe:
+    # A Request in several dimensions. For NOISE, y is each sample's variance.
+    const double* at  # row by row
+    const double* widths
+    Quantity quantity
+    int derivative  # 1 for the gradient
+    bint extrapolate
+    double gap  # if not negative, the samples at the query are left out
+    double log_factor  # from the sum of the weights to a density
+    const double* tiles
+    Watch* watch  # or NULL
+
+
+cdef struct Radial:
+    # A network of Gaussian basis functions.
+    const double* centres
+    const double* widths
+    const double* coefficients  # a row for each function; or NULL
+    Py_ssize_t count, columns
+    int axes
+    bint normalized
+
+
+cdef struct Engine:
+    # Each function works on the samples or queries begin .. end. Those that return int give 0,
+    # or -1 when they cannot get memory.
+    int plant(Plan* plan) noexcept nogil
+    void survey(Plan* plan, Py_ssize_t begin, Py_ssize_t end, Survey* found) noexcept nogil
+    void survey_axis(const Axis* axis, Survey* found) noexcept nogil
+    double jitter(const Axis* axis, double step) noexcept nogil
+    void crown(Plan* plan) noexcept nogil
+    void measure_widths(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* widths
+    ) noexcept nogil
+    Py_ssize_t chunk_end(const Plan* plan, const Request* request, Py_ssize_t begin) noexcept nogil
+    int estimate(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
+        Tally* tally,
+    ) noexcept nogil
+    int estimate_columns(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end,
+        const Matrix* y, const Matrix* out, unsigned char* missed, Tally* tally,
+    ) noexcept nogil
+    int equivalent_weights(
+        const Plan* plan, const Request* request, Py_ssize_t query, double* out, Tally* tally
+    ) noexcept nogil
+    int apply_filter(
+        const Plan* plan, const Request* request, const Filter* weights, Py_ssize_t begin,
+        Py_ssize_t end, double* out,
+    ) noexcept nogil
+    Py_ssize_t grid_size(const Plan* plan) noexcept nogil
+    int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil
+    void merge_grids(const Plan* plan, double* grid, const double* other) noexcept nogil
+    void* chart(const Plan* plan, const double* grid) noexcept nogil
+    int local_sums(const Plan* plan, const Request* request, kernsmooth_sums* sums) noexcept nogil
+    int look_up(
+        const Plan* plan, const void* chart, const Request* request, Py_ssize_t begin,
+        Py_ssize_t end, double* out, Py_ssize_t* missed,
+    ) noexcept nogil
+    Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weights) noexcept nogil
+    Py_ssize_t thin_out(
+        const Axis* x, const double* w, double width, double* hi, double* lo, double* weights
+    ) noexcept nogil
+    void sum_pairs(
+        const Axis* x, const double* w, double bandwidth, int order, Py_ssize_t begin,
+        Py_ssize_t end, double* totals,
+    ) noexcept nogil
+    double log_tilted_area(Kernel kernel, double lower, double upper, double mean) noexcept nogil
+    void mark_runs(Plan* plan) noexcept nogil
+    int probe_cloud(
+        const Cloud* cloud, const Probe* probe, Py_ssize_t begin, Py_ssize_t end, double* out,
+        double* shares, Tally* tally,
+    ) noexcept nogil
+    Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil
+    int tile_line(
+        const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+    ) noexcept nogil
+    int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil
+    int radial_sums(
+        const Radial* net, const double* points, Py_ssize_t count, double* out
+    ) noexcept nogil
+    void extend(Plan* plan, Py_ssize_t old) noexcept nogil
+    Py_ssize_t first_within(const Axis* x, Py_ssize_t i, double reach) noexcept nogil

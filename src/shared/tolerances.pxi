@@ -1,0 +1,45 @@
+# The constants of accuracy that several files rely on. Unlike those of costs.pxi, a change to one
+# of these can break the promise of docs/accuracy.md.
+
+# How far the Gaussian reaches, in bandwidths. The promise is that a y from beyond 12 changes
+# nothing, however large it is. Each method stays inside that:
+cdef enum:
+    HALO = 6  # cells on each side whose weight enters an error bound; they reach 12 bandwidths
+cdef double OUTSKIRTS = 11.5  # of sums over samples; a run of proxies may straddle it
+cdef double OUTSKIRTS_WEIGHT = 2e-29  # K(OUTSKIRTS)
+cdef double WINDOW = 11.0  # of the test for separation; every list of sources reaches further
+cdef double TRACK_REACH = 10.4  # of sliding sums before a track, so within OUTSKIRTS of its end
+cdef double TRACK_REACH_WEIGHT = 3.3e-24  # K(TRACK_REACH)
+
+# Terms in the outskirts are dropped if their equivalent weights sum to less than this, which
+# they do unless the nearer samples leave the fit open.
+cdef double OUTSKIRTS_SHARE = 1e-11
+
+# An estimate is refused when the sum of its squared equivalent weights is above this.
+cdef double MAX_VARIANCE = 4.0
+
+# The share of the promise that the proven bound may take.
+cdef double PROOF_TOLERANCE = 6e-11
+
+# The bound is of first order. It holds while the errors are this small against the matrix.
+cdef double FIRST_ORDER = 0.01
+
+# The error of a sum for each unit of weight past the halo; tables.py has those of the cells.
+cdef double BEYOND_HALO = 1e-28  # K(12) (12 / growth)**6
+
+# The largest K that a sample in the cell at each offset can have.
+cdef double[HALO + 1] CELL_PEAK = [1.0, 1.0, 0.136, 3.4e-4, 1.6e-8, 1.3e-14, 2e-22]
+
+cdef double PROXY_SHARE = 0.03  # of the total weight that the rounding of proxies may misplace
+
+# A sample this far above the scale in log-weight is interpolated, however much heavier it is.
+cdef double PINNED = 200.0
+
+cdef double LOWEST_EXPONENT = -699.0  # that `exponentiate` takes
+
+cdef enum:
+    SUM_BLOCK = 1024  # long sums are added up in blocks, so that rounding does not pile up
+
+# Beyond these, the difference of two positions, the reciprocal of the bandwidth or the square of
+# a distance in bandwidths overflows.
+cdef double LARGEST_POSITION = 4e307, SMALLEST_BANDWIDTH = 1e-307, FURTHEST = 1.3e154
