@@ -18,7 +18,7 @@ from interface cimport *
 from kernsmooth_core.capi cimport *
 
 cdef extern from "cpu.h":
-    int cpu_level()
+    int widest_isa()
     const char* COMPILER
     const char* VERSION
 
@@ -46,11 +46,11 @@ _ISAS = ("baseline", "avx2", "avx512")
 _cap = os.environ.get("KERNSMOOTH_ISA") or _ISAS[2]
 if _cap not in _ISAS:
     raise ValueError(f"KERNSMOOTH_ISA is {_cap!r}. It must be one of {', '.join(_ISAS)}.")
-available_isas = _ISAS[:cpu_level() + 1]
-isa = _ISAS[min(cpu_level(), _ISAS.index(_cap))]
+available_isas = _ISAS[:widest_isa() + 1]
+isa = _ISAS[min(widest_isa(), _ISAS.index(_cap))]
 
-cdef const Engine* engine = <const Engine*>PyCapsule_GetPointer(
-    import_module(f"kernsmooth_core._kernels_{isa}").engine, "kernsmooth_core.engine"
+cdef const KernelTable* kernels = <const KernelTable*>PyCapsule_GetPointer(
+    import_module(f"kernsmooth_core._kernels_{isa}").kernel_table, "kernsmooth_core.kernel_table"
 )
 
 include "shared/tolerances.pxi"

@@ -22,8 +22,8 @@ cdef extern from "tables.h":
     enum: CELL_TERMS
     enum: BLOCK_ROWS
     enum: STEP_ROW
-    enum: SLIVERS
-    enum: SLIVER_TERMS
+    enum: SUBCELLS
+    enum: SUBCELL_TERMS
     enum: EDGE_TERMS
     enum: EXP_TERMS
     enum: EXP2_TERMS
@@ -47,7 +47,7 @@ cdef extern from "tables.h":
     const double MOMENTS_TO_NODES[NODES][NODES]
     const double NODES_TO_SERIES[NODES][NODES]
     const double SERIES_TO_POWERS[NODES][NODES]
-    const double SLIVERS_TO_CELL[SLIVERS * SLIVER_TERMS][CELL_TERMS]
+    const double SUBCELLS_TO_CELL[SUBCELLS * SUBCELL_TERMS][CELL_TERMS]
     const double TILE_STEPS[9][CELL_TERMS * STEP_ROW]
     const double* PEAK
     const double EDGE_MASS[7][EDGE_TERMS]
@@ -113,8 +113,8 @@ include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
 
-cdef Engine table
-table.plant = plant
+cdef KernelTable table
+table.allocate_tree = allocate_tree
 table.survey = survey
 table.survey_axis = survey_axis
 table.jitter = jitter
@@ -122,19 +122,19 @@ table.measure_widths = measure_widths
 table.estimate_columns = estimate_columns
 table.equivalent_weights = equivalent_weights
 table.apply_filter = apply_filter
-table.crown = crown
+table.fill_upper_levels = fill_upper_levels
 table.chunk_end = chunk_end
 table.estimate = estimate
 table.grid_size = grid_size
 table.scatter = scatter
 table.merge_grids = merge_grids
-table.chart = chart
+table.grid_polynomials = grid_polynomials
 table.local_sums = local_sums
 table.look_up = look_up
 table.cell_weights = cell_weights
 table.thin_out = thin_out
 table.mark_runs = mark_runs
-table.probe_cloud = probe_cloud
+table.estimate_nd = estimate_nd
 table.tiles_size = tiles_size
 table.tile_line = tile_line
 table.bound_tiles = bound_tiles
@@ -144,4 +144,4 @@ table.first_within = first_within
 table.sum_pairs = sum_pairs
 table.log_tilted_area = log_tilted_area
 
-engine = PyCapsule_New(&table, "kernsmooth_core.engine", NULL)
+kernel_table = PyCapsule_New(&table, "kernsmooth_core.kernel_table", NULL)

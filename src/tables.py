@@ -18,7 +18,7 @@ CELL_TERMS = 20  # Chebyshev moments of a cell; the next is worth 6e-16 of its m
 BLOCK_ROWS = 5  # rows that share one pass; 2 x 5 accumulators fit the 16 registers of AVX2
 TAYLOR_TERMS = 60  # on each side; the terms left out are below 1e-24
 STEP_ROW = 24  # CELL_TERMS, in whole vectors
-SLIVERS, SLIVER_TERMS = 16, 8  # parts of a cell, and the powers that describe one
+SUBCELLS, SUBCELL_TERMS = 16, 8  # parts of a cell, and the powers that describe one
 EXP_TERMS, EXP2_TERMS = 11, 9  # the next are below 3e-16 and 1.2e-12
 MILLS_SHIFT, MILLS_TERMS = 5, 24  # the next term of the series is below 1e-16
 LEGENDRE_NODES = 32  # integrate exp(-45 s) over 0 .. 1 to rounding
@@ -105,7 +105,7 @@ def braces(values: Iterable[object]) -> str:
 def expansion(
     name: str, terms: int, order: int, reach: int, growth: float, errors: list[float]
 ) -> str:
-    """The translations from cells up to `reach` away, as the list that cells.pxi runs through.
+    """The translations from cells up to `reach` away, as the list that translate.pxi runs through.
 
     A block is BLOCK_ROWS rows of one parity. Each of its entries names a moment and an offset.
 
@@ -145,15 +145,15 @@ def chebyshev_at_node(k: int, node: int) -> float:
     return math.cos(math.pi * (k * (2 * (NODES - node) - 1) % (4 * NODES)) / (2 * NODES))
 
 
-def slivers_to_cell() -> Matrix:
-    """For each sliver and each power of the position in it, its part in each T_k of the cell."""
-    shorter = decimals(economised(j, SLIVER_TERMS, 0) for j in range(CELL_TERMS))
+def subcells_to_cell() -> Matrix:
+    """For each subcell and each power of the position in it, its part in each T_k of the cell."""
+    shorter = decimals(economised(j, SUBCELL_TERMS, 0) for j in range(CELL_TERMS))
     series = decimals(map(Fraction, row) for row in chebyshev_to_powers(CELL_TERMS))
     rows = []
-    for centre in range(1 - SLIVERS, SLIVERS, 2):
+    for centre in range(1 - SUBCELLS, SUBCELLS, 2):
         moved = decimals(
             (
-                Fraction(math.comb(n, j) * centre ** abs(n - j), SLIVERS**n)
+                Fraction(math.comb(n, j) * centre ** abs(n - j), SUBCELLS**n)
                 for j in range(CELL_TERMS)
             )
             for n in range(CELL_TERMS)
@@ -243,12 +243,12 @@ def density_tables() -> str:
     masses = [[term / (2 * sum(area)) for term in area] for area in areas]
     rule = zip(*map(legendre_point, range(LEGENDRE_NODES)), strict=True)
     return (
-        f"enum {{ SLIVERS = {SLIVERS}, SLIVER_TERMS = {SLIVER_TERMS}, EDGE_TERMS = {EDGE_TERMS},\n"
+        f"enum {{ SUBCELLS = {SUBCELLS}, SUBCELL_TERMS = {SUBCELL_TERMS}, EDGE_TERMS = {EDGE_TERMS},\n"
         f"       MILLS_TERMS = {MILLS_TERMS}, LEGENDRE_NODES = {LEGENDRE_NODES} }};\n"
         f"static const double PEAK[] = {braces(peaks)};\n"
         f"static const double MILLS_SHIFT = {MILLS_SHIFT}, MILLS[] = {braces(mills_series())};\n"
         + array("EDGE_MASS[][EDGE_TERMS]", [[0.0], *masses])
-        + array("SLIVERS_TO_CELL[][CELL_TERMS]", slivers_to_cell())
+        + array("SUBCELLS_TO_CELL[][CELL_TERMS]", subcells_to_cell())
         + array("LEGENDRE[][LEGENDRE_NODES]", rule)
     )
 

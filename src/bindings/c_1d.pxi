@@ -5,14 +5,14 @@
 # Uses bindings: c_checks
 
 cdef struct Handle:
-    Smoother* smoother
+    Prepared* prepared
     bint extrapolate
     double total  # of the weights, over the largest
     bint own  # as in Request, for a single call
     double* visible
 
 
-cdef int drop_absent(const Plan* plan, Smoother** result) noexcept nogil:
+cdef int drop_absent(const Plan* plan, Prepared** result) noexcept nogil:
     cdef Py_ssize_t* rows = <Py_ssize_t*>new_array(plan.x.size * sizeof(Py_ssize_t))
     cdef Py_ssize_t i, kept = 0
     if not rows:
@@ -25,9 +25,9 @@ cdef int drop_absent(const Plan* plan, Smoother** result) noexcept nogil:
 
 cdef int open_samples(
     const kernsmooth_options* options, int64_t n, const double* x, const double* y,
-    const double* weights, bint copy, Smoother** result,
+    const double* weights, bint copy, Prepared** result,
 ) noexcept nogil:
-    """A smoother of checked samples, with no y for a density. The caller discards it, whatever
+    """Check and prepare the samples, with no y for a density. The caller discards them, whatever
     the status."""
     cdef Survey survey
     cdef Plan plan
@@ -44,7 +44,7 @@ cdef int open_samples(
     if copy:
         status = copy_rows(&plan, NULL, n, NULL, result) or prepare(result[0], NULL)
     else:
-        result[0] = new_smoother(&plan, False)
+        result[0] = new_prepared(&plan, False)
         status = prepare(result[0], NULL) if result[0] else KERNSMOOTH_NO_MEMORY
     status = status or check_survey(&result[0].plan.survey)
     if status:
@@ -62,10 +62,10 @@ cdef int open_samples(
     return status
 
 
-cdef int check_queries(Smoother* smoother, const Axis* at, Survey* found) noexcept nogil:
+cdef int check_queries(Prepared* prepared, const Axis* at, Survey* found) noexcept nogil:
     cdef Py_ssize_t first
-    engine.survey_axis(at, found)
-    first = check_survey(found) or first_remote(smoother, at, found, NULL)
+    kernels.survey_axis(at, found)
+    first = check_survey(found) or first_remote(prepared, at, found, NULL)
     return first if first < 0 else KERNSMOOTH_RESCALE if first < at.size else 0
 
 
@@ -92,12 +92,12 @@ cdef int answer(
     double* out,
 ) noexcept nogil:
     cdef Request request = new_request(Axis(at, NULL, q), quantity, derivative, handle.extrapolate)
-    cdef Smoother* smoother = handle.smoother
+    cdef Prepared* prepared = handle.prepared
     cdef Tally tally = Tally(0, 0, 0)
     cdef Survey found
     cdef int status = 0
     request.total, request.own, request.visible = handle.total, handle.own, handle.visible
-    if not 0 <= derivative <= smoother.plan.degree or smoother.plan.bare == (quantity == ESTIMATE):
+    if not 0 <= derivative <= prepared.plan.degree or prepared.plan.has_y != (quantity == ESTIMATE):
         return KERNSMOOTH_BAD_OPTION
     if not 0 < q <= MOST_POINTS:
         return KERNSMOOTH_BAD_SIZE if q else KERNSMOOTH_OK
@@ -105,10 +105,10 @@ cdef int answer(
         return KERNSMOOTH_NULL_POINTER
     if overlap(at, q, out, q):
         return KERNSMOOTH_OVERLAP
-    found.ordered = smoother.plan.survey.ordered
-    if not at_samples(smoother, &request):
-        status = check_queries(smoother, &request.at, &found)
-    status = status or evaluate(smoother, request, found.ordered, out, &tally, NULL)
+    found.ordered = prepared.plan.survey.ordered
+    if not at_samples(prepared, &request):
+        status = check_queries(prepared, &request.at, &found)
+    status = status or evaluate(prepared, request, found.ordered, out, &tally, NULL)
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)
 
 
@@ -133,7 +133,7 @@ cdef int answer_once(
     double* out,
 ) noexcept nogil:
     cdef Handle handle = Handle(NULL, False, 1, False, NULL)
-    cdef int status = open_samples(options, n, x, y, weights, False, &handle.smoother)
+    cdef int status = open_samples(options, n, x, y, weights, False, &handle.prepared)
     if not status and (q < 0 or q > MOST_POINTS or q and not at and q != n):
         status = KERNSMOOTH_BAD_SIZE
     if not status and q and (
@@ -141,14 +141,14 @@ cdef int answer_once(
     ):
         status = KERNSMOOTH_OVERLAP
     if not status and options.past and not at:
-        handle.own = not handle.smoother.rows  # no row is absent
+        handle.own = not handle.prepared.rows  # no row is absent
         if not handle.own:
             status = count_visible(Axis(x, NULL, n), weights, &handle.visible)
     if not status:
         handle.extrapolate = options.extrapolate
-        handle.total = 1.0 if y else total_weight(&handle.smoother.plan)
+        handle.total = 1.0 if y else total_weight(&handle.prepared.plan)
         status = answer(&handle, q, at if at else x, quantity, derivative, out)
-    discard(handle.smoother)
+    discard(handle.prepared)
     free(handle.visible)
     return status
 
@@ -174,7 +174,7 @@ cdef int make_plan(
     const double* weights, kernsmooth_plan** plan,
 ) noexcept nogil:
     cdef Handle* handle
-    cdef Smoother* twin
+    cdef Prepared* sorted_copy
     cdef int status
     if not plan:
         return KERNSMOOTH_NULL_POINTER
@@ -183,16 +183,18 @@ cdef int make_plan(
     if not handle:
         return KERNSMOOTH_NO_MEMORY
     status = (
-        open_samples(options, n, x, y, weights, True, &handle.smoother)
-        or in_order(handle.smoother, NULL, &twin)
+        open_samples(options, n, x, y, weights, True, &handle.prepared)
+        or in_order(handle.prepared, NULL, &sorted_copy)
     )
     if not status:
-        if twin != handle.smoother:
-            twin.y_unit, handle.smoother.twin = handle.smoother.y_unit, NULL
-            discard(handle.smoother)
-        handle.smoother, handle.extrapolate, twin.reusable = twin, options.extrapolate, True
-        handle.total = 1.0 if y else total_weight(&twin.plan)
-        status = draw_chart(twin, NULL) if engine.grid_size(&twin.plan) else 0
+        if sorted_copy != handle.prepared:
+            sorted_copy.y_unit, handle.prepared.sorted_copy = handle.prepared.y_unit, NULL
+            discard(handle.prepared)
+        handle.prepared, handle.extrapolate, sorted_copy.reusable = (
+            sorted_copy, options.extrapolate, True
+        )
+        handle.total = 1.0 if y else total_weight(&sorted_copy.plan)
+        status = build_grid(sorted_copy, NULL) if kernels.grid_size(&sorted_copy.plan) else 0
     if status:
         plan_free(<kernsmooth_plan*>handle)
     else:
@@ -232,25 +234,25 @@ cdef int density_plan_evaluate(
 
 cdef void plan_free(kernsmooth_plan* plan) noexcept nogil:
     if plan:
-        discard((<Handle*>plan).smoother)
+        discard((<Handle*>plan).prepared)
         free(plan)
 
 
 cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums) noexcept nogil:
     cdef Request request = new_request(Axis(&a, NULL, 1), ESTIMATE, 0, True)
     cdef double* widths = NULL
-    cdef Smoother* smoother
+    cdef Prepared* prepared
     cdef Survey found
     cdef int status
     if not (plan and sums):
         return KERNSMOOTH_NULL_POINTER
-    smoother = (<Handle*>plan).smoother
-    if smoother.plan.bare:
+    prepared = (<Handle*>plan).prepared
+    if not prepared.plan.has_y:
         return KERNSMOOTH_BAD_OPTION
     status = (
-        check_queries(smoother, &request.at, &found)
-        or supply_widths(smoother, &request, &widths, NULL)
-        or engine.local_sums(&smoother.plan, &request, sums)
+        check_queries(prepared, &request.at, &found)
+        or supply_widths(prepared, &request, &widths, NULL)
+        or kernels.local_sums(&prepared.plan, &request, sums)
     )
     free(widths)
     if status:
@@ -258,8 +260,8 @@ cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
     if not sums.log_weight > -INFINITY:
         sums.mean_u = sums.mean_y = sums.var_u = sums.cov_uy = NAN
         return KERNSMOOTH_UNDEFINED
-    sums.mean_y *= smoother.y_unit
-    sums.cov_uy *= smoother.y_unit
+    sums.mean_y *= prepared.y_unit
+    sums.cov_uy *= prepared.y_unit
     return KERNSMOOTH_OK
 
 

@@ -26,10 +26,10 @@ cdef int check_widths(
     return status
 
 
-cdef int open_space(Space* space, Rows given, const double* widths) noexcept nogil:
-    """Build the space from the rows with a positive weight."""
-    cdef Cloud* cloud = &space.cloud
-    cdef Py_ssize_t i, kept = 0, n = cloud.size, axes = cloud.axes
+cdef int open_samples_nd(PreparedND* prepared, Rows given, const double* widths) noexcept nogil:
+    """Prepare the rows with a positive weight."""
+    cdef SamplesND* samples = &prepared.samples
+    cdef Py_ssize_t i, kept = 0, n = samples.size, axes = samples.axes
     cdef double* room = NULL
     cdef int status
     if given.w:
@@ -40,11 +40,11 @@ cdef int open_space(Space* space, Rows given, const double* widths) noexcept nog
             memcpy(room + 2 * n + kept * axes, given.x + i * axes, axes * sizeof(double))
             room[kept], room[n + kept] = given.y[i], given.w[i]
             kept += room[n + kept] > 0
-        given, cloud.size = Rows(room + 2 * n, room, room + n), kept
+        given, samples.size = Rows(room + 2 * n, room, room + n), kept
     status = (
-        KERNSMOOTH_BAD_WEIGHTS if not cloud.size
-        else KERNSMOOTH_BAD_BANDWIDTH if cloud.neighbors > cloud.size
-        else build_space(space, given, widths, NULL)
+        KERNSMOOTH_BAD_WEIGHTS if not samples.size
+        else KERNSMOOTH_BAD_BANDWIDTH if samples.neighbors > samples.size
+        else prepare_nd(prepared, given, widths, NULL)
     )
     free(room)
     return status
@@ -55,10 +55,10 @@ cdef int smooth_nd(
     const double* x, const double* y, const double* weights, int64_t q, const double* at,
     int derivative, double* out,
 ) noexcept nogil:
-    cdef Probe probe = Probe(at, NULL, ESTIMATE, derivative, False, -1, 0, NULL, NULL)
+    cdef RequestND request = RequestND(at, NULL, ESTIMATE, derivative, False, -1, 0, NULL, NULL)
     cdef double widths[MAX_AXES]
     cdef Tally tally = Tally(0, 0, 0)
-    cdef Space* space
+    cdef PreparedND* prepared
     cdef int64_t written
     cdef int status
     if not (options and x and y and (out or not q)):
@@ -67,12 +67,12 @@ cdef int smooth_nd(
         0 < n <= MOST_POINTS and 0 <= q <= MOST_POINTS and 0 < d <= MAX_AXES and (at or q in (0, n))
     ):
         return KERNSMOOTH_BAD_SIZE
-    probe.at, written = at if at else x, q * (d if derivative else 1)
+    request.at, written = at if at else x, q * (d if derivative else 1)
     status = (
         check_widths(options, d, bandwidths, widths)
         or (0 if 0 <= derivative <= options.degree else KERNSMOOTH_BAD_OPTION)
         or check_values(x, n * d, LARGEST_POSITION) or check_values(y, n, DBL_MAX)
-        or check_values(probe.at, q * d, LARGEST_POSITION)
+        or check_values(request.at, q * d, LARGEST_POSITION)
         or check_values(weights, n if weights else 0, DBL_MAX)
     )
     if status:
@@ -80,18 +80,18 @@ cdef int smooth_nd(
     if weights and column_range(weights, n, 1)[0] < 0:
         return KERNSMOOTH_BAD_WEIGHTS
     if q and (
-        overlap(x, n * d, out, written) or overlap(probe.at, q * d, out, written)
+        overlap(x, n * d, out, written) or overlap(request.at, q * d, out, written)
         or overlap(y, n, out, written) or overlap(weights, n, out, written)
     ):
         return KERNSMOOTH_OVERLAP
-    space = <Space*>calloc(1, sizeof(Space))
-    if not space:
+    prepared = <PreparedND*>calloc(1, sizeof(PreparedND))
+    if not prepared:
         return KERNSMOOTH_NO_MEMORY
-    space.cloud.size, space.cloud.axes, space.cloud.columns = n, d, 1
-    space.cloud.kernel, space.cloud.degree = <Kernel>options.kernel, options.degree
-    space.cloud.neighbors, probe.extrapolate = options.neighbors, options.extrapolate
-    status = open_space(space, Rows(x, y, weights), widths) or probe_space(
-        space, probe, q, out, &tally, NULL
+    prepared.samples.size, prepared.samples.axes, prepared.samples.columns = n, d, 1
+    prepared.samples.kernel, prepared.samples.degree = <Kernel>options.kernel, options.degree
+    prepared.samples.neighbors, request.extrapolate = options.neighbors, options.extrapolate
+    status = open_samples_nd(prepared, Rows(x, y, weights), widths) or evaluate_nd(
+        prepared, request, q, out, &tally, NULL
     )
-    discard_space(space)
+    discard_nd(prepared)
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)

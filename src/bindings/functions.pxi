@@ -1,4 +1,4 @@
-# For Python: the kernels that need no smoother.
+# For Python: the kernels that need no prepared samples.
 #
 # Uses driver: chunks, sort
 # Uses bindings: threads, arrays
@@ -22,7 +22,7 @@ def survey(const double[::1] hi, const double[::1] lo):
     cdef Axis axis = as_axis(hi, lo)
     cdef Survey found
     with nogil:
-        engine.survey_axis(&axis, &found)
+        kernels.survey_axis(&axis, &found)
     return found.finite, found.ordered, found.x_min, found.x_max
 
 
@@ -51,11 +51,11 @@ def thin_out(
     cdef Py_ssize_t count
     check((w is None or w.shape[0] == x.size) and out.shape[0] == 3 and out.shape[1] == x.size)
     with nogil:
-        count = engine.thin_out(&x, weights, width, &out[0, 0], &out[1, 0], &out[2, 0])
+        count = kernels.thin_out(&x, weights, width, &out[0, 0], &out[1, 0], &out[2, 0])
     return count
 
 
-cdef struct Pairing:
+cdef struct PairTask:
     Chunks chunks
     Axis x
     const double* w
@@ -65,8 +65,8 @@ cdef struct Pairing:
 
 
 cdef int pairs_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Pairing* job = <Pairing*>context
-    engine.sum_pairs(
+    cdef PairTask* job = <PairTask*>context
+    kernels.sum_pairs(
         &job.x, job.w, job.bandwidth, job.order, chunk_start(job.chunks, index),
         chunk_start(job.chunks, index + 1), job.totals + 2 * index,
     )
@@ -77,8 +77,8 @@ def sum_pairs(
     const double[::1] hi, const double[::1] lo, const double[::1] w not None, double bandwidth,
     int order, Py_ssize_t count, Py_ssize_t chunk, double[:, ::1] totals not None, workers,
 ):
-    """Write the two sums of pairs.pxi, for each chunk of the first `count` positions."""
-    cdef Pairing job = Pairing(
+    """Write the two sums of pair_sums.pxi, for each chunk of the first `count` positions."""
+    cdef PairTask job = PairTask(
         Chunks(0, count, chunk), as_axis(hi, lo), &w[0], bandwidth, order, &totals[0, 0]
     )
     check(0 <= count <= job.x.size == w.shape[0] and chunk > 0)
@@ -87,10 +87,10 @@ def sum_pairs(
 
 
 cdef enum:
-    CHUNK_TILTS = 1024  # each takes Newton's method over a quadrature, some microseconds
+    CHUNK_BOUNDARY_FITS = 1024  # each takes Newton's method over a quadrature, some microseconds
 
 
-cdef struct Tilting:
+cdef struct BoundaryTask:
     Chunks chunks
     Kernel kernel
     const double* lower
@@ -98,11 +98,11 @@ cdef struct Tilting:
     double* means
 
 
-cdef int tilt_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Tilting* job = <Tilting*>context
+cdef int boundary_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef BoundaryTask* job = <BoundaryTask*>context
     cdef Py_ssize_t i
     for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
-        job.means[i] = engine.log_tilted_area(job.kernel, job.lower[i], job.upper[i], job.means[i])
+        job.means[i] = kernels.log_tilted_area(job.kernel, job.lower[i], job.upper[i], job.means[i])
     return 0
 
 
@@ -111,12 +111,12 @@ def log_tilted_areas(
     double[::1] means not None, workers,
 ):
     """Replace each mean u by the logarithm of the area of the kernel that is tilted to have it."""
-    cdef Tilting job = Tilting(
-        Chunks(0, means.shape[0], CHUNK_TILTS), <Kernel><int>KERNELS.index(kernel), &lower[0],
-        &upper[0], &means[0],
+    cdef BoundaryTask job = BoundaryTask(
+        Chunks(0, means.shape[0], CHUNK_BOUNDARY_FITS), <Kernel><int>KERNELS.index(kernel),
+        &lower[0], &upper[0], &means[0],
     )
     check(lower.shape[0] == upper.shape[0] == means.shape[0])
-    Threads(workers).do(tilt_chunk, &job, chunk_count(job.chunks))
+    Threads(workers).do(boundary_chunk, &job, chunk_count(job.chunks))
 
 
 cdef enum:
@@ -124,7 +124,7 @@ cdef enum:
     WIDEST_VECTOR = 8
 
 
-cdef struct Summing:
+cdef struct RadialTask:
     Chunks chunks
     const Radial* net
     const double* points
@@ -132,9 +132,9 @@ cdef struct Summing:
 
 
 cdef int radial_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Summing* job = <Summing*>context
+    cdef RadialTask* job = <RadialTask*>context
     cdef Py_ssize_t begin = chunk_start(job.chunks, index)
-    return engine.radial_sums(
+    return kernels.radial_sums(
         job.net, job.points + begin * job.net.axes, chunk_start(job.chunks, index + 1) - begin,
         job.out + begin * (job.net.columns or job.net.count),
     )
@@ -149,7 +149,7 @@ def radial_sums(
     cdef Radial net = Radial(
         &centres[0, 0], &widths[0], NULL, centres.shape[0], 0, centres.shape[1], normalized
     )
-    cdef Summing job = Summing(Chunks(0, points.shape[0], 0), &net, &points[0, 0], &out[0, 0])
+    cdef RadialTask job = RadialTask(Chunks(0, points.shape[0], 0), &net, &points[0, 0], &out[0, 0])
     check(0 < net.axes == points.shape[1] <= MAX_AXES and 0 < net.count == widths.shape[0])
     if coefficients is not None:
         check(coefficients.shape[0] == net.count and coefficients.shape[1] > 0)

@@ -3,7 +3,7 @@
 # Uses driver: chunks, prepared, requests, evaluate
 # Uses bindings: threads, arrays
 
-cdef struct Columns:
+cdef struct ColumnsTask:
     Chunks chunks
     const Plan* plan
     const Request* request
@@ -13,9 +13,9 @@ cdef struct Columns:
 
 
 cdef int columns_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Columns* job = <Columns*>context
+    cdef ColumnsTask* job = <ColumnsTask*>context
     cdef Tally tally = Tally(0, 0, 0)
-    cdef int status = engine.estimate_columns(
+    cdef int status = kernels.estimate_columns(
         job.plan, job.request, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
         &job.y, &job.out, job.missed, &tally,
     )
@@ -49,7 +49,7 @@ cdef class Samples:
     """Surveyed samples and options. Answers are the counts of empty, singular and unstable fits."""
 
     cdef const double[::1] hi, lo, y, w
-    cdef Smoother* smoother
+    cdef Prepared* prepared
     cdef object workers
 
     def __cinit__(
@@ -70,19 +70,19 @@ cdef class Samples:
         )
         plan.family = <Family><int>FAMILIES.index(family)
         check(not plan.family or y is not None and 0 < degree <= HIGHEST_DEGREE)
-        self.smoother = new_smoother(&plan, reusable)
-        if not self.smoother:
+        self.prepared = new_prepared(&plan, reusable)
+        if not self.prepared:
             raise MemoryError
         with nogil:
-            status = prepare(self.smoother, &threads.team.runner)
+            status = prepare(self.prepared, &threads.team.runner)
         threads.finish(status)
 
     def __dealloc__(self):
-        discard(self.smoother)
+        discard(self.prepared)
 
     @property
     def survey(self):
-        return self.smoother.plan.survey
+        return self.prepared.plan.survey
 
     def first_remote(
         self, const double[::1] hi, const double[::1] lo, bint ordered, double lowest,
@@ -95,7 +95,7 @@ cdef class Samples:
         cdef Survey found
         found.ordered, found.x_min, found.x_max = ordered, lowest, highest
         with nogil:
-            query = first_remote(self.smoother, &at, &found, &threads.team.runner)
+            query = first_remote(self.prepared, &at, &found, &threads.team.runner)
         threads.finish(query)
         return query if query < at.size else None
 
@@ -106,7 +106,7 @@ cdef class Samples:
         check(out.shape[0] == question.request.at.size)
         with nogil:
             status = evaluate(
-                self.smoother, question.request, ordered, &out[0], &tally, &threads.team.runner
+                self.prepared, question.request, ordered, &out[0], &tally, &threads.team.runner
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
@@ -124,12 +124,12 @@ cdef class Samples:
         with nogil:
             if unused:
                 status = evaluate(
-                    self.smoother, request, True, unused, &tally, &threads.team.runner
+                    self.prepared, request, True, unused, &tally, &threads.team.runner
                 )
             free(unused)
             for i in range(sums.shape[0]):
-                sums[i, 3] *= self.smoother.y_unit
-                sums[i, 5] *= self.smoother.y_unit
+                sums[i, 3] *= self.prepared.y_unit
+                sums[i, 5] *= self.prepared.y_unit
         threads.finish(status)
 
     def equivalent_weights(self, Question question not None, double[::1] out not None):
@@ -137,10 +137,10 @@ cdef class Samples:
         cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
-        check(question.request.at.size == 1 and out.shape[0] == self.smoother.plan.x.size)
+        check(question.request.at.size == 1 and out.shape[0] == self.prepared.plan.x.size)
         with nogil:
             status = weigh_samples(
-                self.smoother, question.request, &out[0], &tally, &threads.team.runner
+                self.prepared, question.request, &out[0], &tally, &threads.team.runner
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
@@ -150,11 +150,11 @@ cdef class Samples:
         unsigned char[::1] missed not None, Py_ssize_t chunk,
     ):
         """Estimate each column of y at sorted queries, and mark those that it leaves."""
-        cdef Columns job
+        cdef ColumnsTask job
         check(chunk > 0 and missed.shape[0] == out.shape[0] == question.request.at.size)
-        check(y.shape[0] == self.smoother.plan.x.size and 0 < y.shape[1] == out.shape[1])
+        check(y.shape[0] == self.prepared.plan.x.size and 0 < y.shape[1] == out.shape[1])
         job.chunks, job.tally = Chunks(0, out.shape[0], chunk), Tally(0, 0, 0)
-        job.plan, job.request, job.missed = &self.smoother.plan, &question.request, &missed[0]
+        job.plan, job.request, job.missed = &self.prepared.plan, &question.request, &missed[0]
         job.y = as_matrix(y)
         job.out = as_matrix(out)
         Threads(self.workers).do(columns_chunk, &job, chunk_count(job.chunks))

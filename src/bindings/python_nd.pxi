@@ -6,7 +6,7 @@
 cdef class Points:
     """A copy of finite samples with positive weights, and the options."""
 
-    cdef Space* space
+    cdef PreparedND* prepared
     cdef object workers
 
     def __cinit__(
@@ -16,30 +16,30 @@ cdef class Points:
     ):
         cdef Rows given = Rows(&x[0, 0], &y[0, 0], first(w))
         cdef Threads threads = Threads(workers)
-        cdef Cloud* cloud
+        cdef SamplesND* samples
         cdef int status
         check(0 < x.shape[0] == y.shape[0] and (w is None or w.shape[0] == x.shape[0]))
         check(0 < x.shape[1] == widths.shape[0] <= MAX_AXES and 0 <= neighbors <= x.shape[0])
         check(0 <= degree <= (2 if x.shape[1] <= MOST_CURVED_AXES else 1))
         check(family == FAMILIES[0] or y.shape[1] == 1)
-        self.space, self.workers = <Space*>calloc(1, sizeof(Space)), workers
-        if not self.space:
+        self.prepared, self.workers = <PreparedND*>calloc(1, sizeof(PreparedND)), workers
+        if not self.prepared:
             raise MemoryError
-        cloud = &self.space.cloud
-        cloud.size, cloud.axes, cloud.columns = x.shape[0], x.shape[1], y.shape[1]
-        cloud.kernel, cloud.family = (
+        samples = &self.prepared.samples
+        samples.size, samples.axes, samples.columns = x.shape[0], x.shape[1], y.shape[1]
+        samples.kernel, samples.family = (
             <Kernel><int>KERNELS.index(kernel), <Family><int>FAMILIES.index(family)
         )
-        cloud.neighbors, cloud.degree, cloud.direct = neighbors, degree, direct
+        samples.neighbors, samples.degree, samples.direct = neighbors, degree, direct
         with nogil:
-            status = build_space(self.space, given, &widths[0], &threads.team.runner)
+            status = prepare_nd(self.prepared, given, &widths[0], &threads.team.runner)
         threads.finish(status)
 
     def __dealloc__(self):
-        discard_space(self.space)
+        discard_nd(self.prepared)
 
     def tiles_pay(self, Py_ssize_t count):
-        return tiles_pay(self.space, count)
+        return tiles_pay(self.prepared, count)
 
     def evaluate(
         self, const double[:, ::1] at not None, const double[::1] widths, str quantity,
@@ -47,27 +47,31 @@ cdef class Points:
         double[:, ::1] out not None, double[:, ::1] shares=None,
     ):
         """With `shares`, write there over zeros the equivalent weights of the one query."""
-        cdef const Cloud* cloud = &self.space.cloud
+        cdef const SamplesND* samples = &self.prepared.samples
         cdef Threads threads = Threads(self.workers)
-        cdef Probe probe = Probe(
+        cdef RequestND request = RequestND(
             &at[0, 0], first(widths), <Quantity><int>QUANTITIES.index(quantity), gradient,
             extrapolate, gap, log_factor, NULL, &threads.team.runner.watch,
         )
-        cdef Py_ssize_t slopes = cloud.axes if gradient else 1
+        cdef Py_ssize_t slopes = samples.axes if gradient else 1
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
-        check(at.shape[1] == cloud.axes and 0 < at.shape[0] == out.shape[0])
-        check(out.shape[1] == slopes * (cloud.columns if probe.quantity == ESTIMATE else 1))
-        check((widths is None or widths.shape[0] == at.shape[0]) and gradient <= cloud.degree)
-        check(probe.quantity <= LOG_DENSITY and (cloud.columns > 0 or probe.quantity != NOISE))
+        check(at.shape[1] == samples.axes and 0 < at.shape[0] == out.shape[0])
+        check(out.shape[1] == slopes * (samples.columns if request.quantity == ESTIMATE else 1))
+        check((widths is None or widths.shape[0] == at.shape[0]) and gradient <= samples.degree)
+        check(
+            request.quantity <= LOG_DENSITY and (samples.columns > 0 or request.quantity != NOISE)
+        )
         if shares is not None:
-            check(shares.shape[0] == 1 and shares.shape[1] == cloud.size)
+            check(shares.shape[0] == 1 and shares.shape[1] == samples.size)
             with nogil:
-                status = engine.probe_cloud(cloud, &probe, 0, 1, &out[0, 0], &shares[0, 0], &tally)
+                status = kernels.estimate_nd(
+                    samples, &request, 0, 1, &out[0, 0], &shares[0, 0], &tally
+                )
         else:
             with nogil:
-                status = probe_space(
-                    self.space, probe, at.shape[0], &out[0, 0], &tally, &threads.team.runner
+                status = evaluate_nd(
+                    self.prepared, request, at.shape[0], &out[0, 0], &tally, &threads.team.runner
                 )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable

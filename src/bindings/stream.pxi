@@ -1,4 +1,4 @@
-# A smoother of the past whose samples keep coming. Its arrays and its tree have room to spare, so
+# A fit to the past whose samples keep coming. Its arrays and its tree have room to spare, so
 # a batch costs only its own length. When they fill, the samples that no later query can see go.
 #
 # Uses driver: chunks, prepared, requests, even_filter, in_order
@@ -17,7 +17,7 @@ cdef enum:
 cdef class Past:
     """The recent samples of one series. The caller keeps threads from sharing it."""
 
-    cdef Smoother* smoother
+    cdef Prepared* prepared
     cdef double* columns  # hi, lo and y
     cdef Py_ssize_t capacity, before  # the samples that fit; those held before the last batch
     cdef object workers
@@ -28,27 +28,27 @@ cdef class Past:
             degree, False,
         )
         check(0 <= degree <= HIGHEST_DEGREE and neighbors >= 0)
-        plan.bare = False
-        self.smoother, self.workers = new_smoother(&plan, False), workers
-        if not self.smoother:
+        plan.has_y = True
+        self.prepared, self.workers = new_prepared(&plan, False), workers
+        if not self.prepared:
             raise MemoryError
 
     def __dealloc__(self):
-        discard(self.smoother)
+        discard(self.prepared)
         free(self.columns)
 
     cdef Py_ssize_t first_needed(self) noexcept nogil:
-        cdef const Plan* plan = &self.smoother.plan
+        cdef const Plan* plan = &self.prepared.plan
         cdef double reach = plan.bandwidth
         if plan.kernel == GAUSSIAN:
             reach *= FULL_REACH[plan.degree]
         if plan.x.size <= plan.neighbors:
             return 0
-        return engine.first_within(&plan.x, plan.x.size - max(plan.neighbors, 1), reach)
+        return kernels.first_within(&plan.x, plan.x.size - max(plan.neighbors, 1), reach)
 
     cdef int make_room(self, Py_ssize_t count, Py_ssize_t start) noexcept nogil:
         """Keep the samples from `start` on, in arrays for twice as many and the batch."""
-        cdef Plan* plan = &self.smoother.plan
+        cdef Plan* plan = &self.prepared.plan
         cdef Py_ssize_t kept = plan.x.size - start, capacity = 2 * kept + count + SPARE_ROOM
         cdef double* columns = self.columns
         cdef Plan fresh = plan[0]
@@ -58,7 +58,7 @@ cdef class Past:
         else:
             columns = new_doubles(3 * capacity)
         fresh.x.size = capacity
-        if engine.plant(&fresh) or not columns:
+        if kernels.allocate_tree(&fresh) or not columns:
             free(fresh.tree)
             free(NULL if columns == self.columns else columns)
             return KERNSMOOTH_NO_MEMORY
@@ -74,13 +74,13 @@ cdef class Past:
         plan.y = columns + 2 * capacity
         if fresh.x.lo:
             plan.x.lo = columns + capacity
-        engine.extend(plan, 0)
+        kernels.extend(plan, 0)
         return 0
 
     cdef int take_in(
         self, Axis x, const double* y, double* out, Tally* tally, Runner* runner
     ) noexcept nogil:
-        cdef Plan* plan = &self.smoother.plan
+        cdef Plan* plan = &self.prepared.plan
         cdef Py_ssize_t start = self.first_needed() if x.size > SPARE_ROOM else 0
         # A batch that is long against the window is cheapest as a series of its own.
         cdef bint whole = x.size > SPARE_ROOM and 4 * (plan.x.size - start) < x.size
@@ -105,7 +105,7 @@ cdef class Past:
         elif plan.x.lo:
             memset(lows + old, 0, x.size * sizeof(double))
         plan.x.size += x.size
-        engine.extend(plan, old)
+        kernels.extend(plan, old)
         if check_survey(&plan.survey) or not plan.survey.ordered or (
             max(-plan.survey.y_min, plan.survey.y_max) > LARGEST_STREAMED_Y
         ):
@@ -119,17 +119,17 @@ cdef class Past:
             return self.answer_all(old, out, runner)
         request = new_request(at, ESTIMATE, 0, False)
         request.own = True
-        return ask_in_order(self.smoother, request, out, tally, runner)
+        return evaluate_in_order(self.prepared, request, out, tally, runner)
 
     cdef int answer_all(self, Py_ssize_t old, double* out, Runner* runner) noexcept nogil:
         """At the earlier samples too, since a filter serves only whole series."""
-        cdef Axis x = self.smoother.plan.x
+        cdef Axis x = self.prepared.plan.x
         cdef double* estimates = new_doubles(x.size)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status = KERNSMOOTH_NO_MEMORY
         if estimates:
-            status = ask_in_order(
-                self.smoother, new_request(x, ESTIMATE, 0, False), estimates, &tally, runner
+            status = evaluate_in_order(
+                self.prepared, new_request(x, ESTIMATE, 0, False), estimates, &tally, runner
             )
         if not status:
             memcpy(out, estimates + old, (x.size - old) * sizeof(double))
@@ -157,18 +157,18 @@ cdef class Past:
 
     def keep(self):
         """Make all the samples so far final. It comes before each batch."""
-        self.before = self.smoother.plan.x.size
+        self.before = self.prepared.plan.x.size
 
     def retract(self):
         """Forget the batch that is not yet final, if there is one."""
         if self.capacity:
-            self.smoother.plan.x.size = self.before
-            engine.extend(&self.smoother.plan, 0)
+            self.prepared.plan.x.size = self.before
+            kernels.extend(&self.prepared.plan, 0)
 
     def recent(self):
         """hi, lo and y of the samples that a later query may see, as bytes."""
-        cdef Py_ssize_t begin = self.first_needed(), end = self.smoother.plan.x.size
-        cdef bint lows = self.smoother.plan.x.lo != NULL
+        cdef Py_ssize_t begin = self.first_needed(), end = self.prepared.plan.x.size
+        cdef bint lows = self.prepared.plan.x.lo != NULL
         return [
             (<char*>(self.columns + i * self.capacity))[8 * begin : 8 * end]
             if end and (lows or i != 1) else bytes(8 * (end - begin))

@@ -6,7 +6,7 @@
 #include <cpuid.h>
 
 /* 0 for baseline, 1 for AVX2 with FMA, 2 for AVX-512. */
-static int cpu_level(void) {
+static int widest_isa(void) {
     const unsigned leaf1 = bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT;
     const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL;
     const unsigned ymm_state = 0x06, zmm_state = 0xe6; /* registers that the system saves */
@@ -19,7 +19,7 @@ static int cpu_level(void) {
     return (saved & zmm_state) == zmm_state && (b & avx512) == avx512 ? 2 : 1;
 }
 #else
-static int cpu_level(void) { return 0; }
+static int widest_isa(void) { return 0; }
 #endif
 
 #endif

@@ -1,4 +1,5 @@
-# The chart: one grid of cells over all the samples, which answers queries in any order.
+# The cell grid: Gaussian cells over all the samples, which answer queries in any order. The few
+# that it cannot prove are answered from a sort of just the samples near them.
 #
 # Uses driver: chunks, prepared, requests, in_order
 
@@ -6,67 +7,69 @@
 # change nothing if the weights differ by no more than the factor.
 cdef double EVEN_WEIGHTS = 1e8
 
-cdef double WEAK_SHARE = 0.05  # of the weight of a cell up to WEAK_REACH away
+cdef double SPARSE_SHARE = 0.05  # of the weight of a cell up to SPARSE_REACH away
 
 cdef enum:
     MARGIN_CELLS = 7
-    WEAK_REACH = 2
+    SPARSE_REACH = 2
     # Shuffled samples are added up in at most this many grids, or in chunks of this many.
     GRIDS = 8
     GRID_CHUNK = 16777216
 
 
-cdef struct Scattering:
+cdef struct ScatterTask:
     Chunks chunks
     const Plan* plan
     double* grids
 
 
 cdef int scatter_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Scattering* job = <Scattering*>context
-    return engine.scatter(
+    cdef ScatterTask* job = <ScatterTask*>context
+    return kernels.scatter(
         job.plan, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
-        job.grids + index * engine.grid_size(job.plan),
+        job.grids + index * kernels.grid_size(job.plan),
     )
 
 
-cdef int draw_chart(Smoother* smoother, Runner* runner) noexcept nogil:
-    """Make sure that there is a chart. A grid must suit the plan."""
-    cdef Py_ssize_t i, n = smoother.plan.x.size, size
+cdef int build_grid(Prepared* prepared, Runner* runner) noexcept nogil:
+    """Make sure that the grid exists. One must suit the plan."""
+    cdef Py_ssize_t i, n = prepared.plan.x.size, size
     cdef int status = KERNSMOOTH_NO_MEMORY
-    cdef Scattering job
-    cdef Chart* chart = NULL
-    if published(&smoother.chart):
+    cdef ScatterTask job
+    cdef CellGrid* grid = NULL
+    if published(&prepared.grid):
         return 0
-    job.plan, size = &smoother.plan, engine.grid_size(&smoother.plan)
+    job.plan, size = &prepared.plan, kernels.grid_size(&prepared.plan)
     job.chunks = Chunks(0, n, min(max(<Py_ssize_t>CHUNK, (n + GRIDS - 1) // GRIDS), GRID_CHUNK))
     job.grids = <double*>calloc(chunk_count(job.chunks) * size, sizeof(double))
     if job.grids:
         status = run(runner, scatter_chunk, &job, chunk_count(job.chunks))
     if not status:
         for i in range(1, chunk_count(job.chunks)):
-            engine.merge_grids(job.plan, job.grids, job.grids + i * size)
-        chart = <Chart*>malloc(sizeof(Chart) + size * sizeof(double))
-    if chart:
-        chart.polynomials, chart.weights = engine.chart(job.plan, job.grids), <double*>(chart + 1)
-        chart.cells = engine.cell_weights(job.plan, job.grids, chart.weights)
-    if not (chart and chart.polynomials):
+            kernels.merge_grids(job.plan, job.grids, job.grids + i * size)
+        grid = <CellGrid*>malloc(sizeof(CellGrid) + size * sizeof(double))
+    if grid:
+        grid.polynomials, grid.weights = (
+            kernels.grid_polynomials(job.plan, job.grids), <double*>(grid + 1)
+        )
+        grid.cells = kernels.cell_weights(job.plan, job.grids, grid.weights)
+    if not (grid and grid.polynomials):
         status = status or KERNSMOOTH_NO_MEMORY
-    if status or not publish(&smoother.chart, chart):
-        discard_chart(chart)
+    if status or not publish(&prepared.grid, grid):
+        discard_grid(grid)
     free(job.grids)
     return status
 
 
-cdef inline const Chart* chart_of(const Smoother* smoother) noexcept nogil:
-    return <const Chart*>published(<void**>&smoother.chart)
+cdef inline const CellGrid* grid_of(const Prepared* prepared) noexcept nogil:
+    return <const CellGrid*>published(<void**>&prepared.grid)
 
 
 cdef int look_up_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Asking* job = <Asking*>context
+    cdef QueryTask* job = <QueryTask*>context
     cdef Py_ssize_t missed = 0
-    cdef int status = engine.look_up(
-        &job.smoother.plan, chart_of(job.smoother).polynomials, &job.request,
+    cdef int status = kernels.look_up(
+        &job.prepared.plan, grid_of(job.prepared).polynomials, &job.request,
         chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1), job.out, &missed,
     )
     if missed:
@@ -95,11 +98,11 @@ cdef void spread_need(
 
 
 cdef int samples_near(
-    const Smoother* smoother, char* needed, Runner* runner, Smoother** part
+    const Prepared* prepared, char* needed, Runner* runner, Prepared** part
 ) noexcept nogil:
-    """A smoother of just the samples that the cells marked 1 need, which spares sorting all."""
-    cdef const Plan* plan = &smoother.plan
-    cdef const Chart* chart = chart_of(smoother)
+    """Just the samples that the cells marked 1 need, which spares sorting all."""
+    cdef const Plan* plan = &prepared.plan
+    cdef const CellGrid* grid = grid_of(prepared)
     cdef const double* x = plan.x.hi
     cdef Py_ssize_t* rows = <Py_ssize_t*>malloc(plan.x.size * sizeof(Py_ssize_t))  # little is used
     cdef Py_ssize_t i, kept = 0, outside = 0, start = 0
@@ -107,10 +110,10 @@ cdef int samples_near(
     if not rows:
         return KERNSMOOTH_NO_MEMORY
     # Samples in distinct cells are distinct, so this many determine the fit on either side.
-    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, 1)
-    spread_need(chart.weights, needed, chart.cells, plan.degree + 2, -1)
+    spread_need(grid.weights, needed, grid.cells, plan.degree + 2, 1)
+    spread_need(grid.weights, needed, grid.cells, plan.degree + 2, -1)
     # Most samples lie in the longest stretch that is not needed, and one comparison shows that.
-    for i in range(chart.cells):
+    for i in range(grid.cells):
         start = i + 1 if needed[i] else start
         if (i - start) * plan.bandwidth > radius:
             radius = (i - start) * plan.bandwidth
@@ -120,62 +123,63 @@ cdef int samples_near(
         outside += not fabs(x[i] - middle) < radius
     for i in range(outside):
         rows[kept] = rows[i]
-        kept += needed[cell_of(plan, x[rows[i]], chart.cells)] != 0
+        kept += needed[cell_of(plan, x[rows[i]], grid.cells)] != 0
     return copy_rows(plan, rows, max(kept, 1), runner, part) or survey_plan(&part[0].plan, runner)
 
 
-cdef bint weak(const Chart* chart, Py_ssize_t cell) noexcept nogil:
+cdef bint sparse(const CellGrid* grid, Py_ssize_t cell) noexcept nogil:
     """Whether the cell is at an end, or so much lighter than one nearby that proofs may fail."""
     cdef Py_ssize_t i
-    if cell < WEAK_REACH or cell >= chart.cells - WEAK_REACH:
+    if cell < SPARSE_REACH or cell >= grid.cells - SPARSE_REACH:
         return True
-    for i in range(cell - WEAK_REACH, cell + WEAK_REACH + 1):
-        if not chart.weights[cell] > WEAK_SHARE * chart.weights[i]:
+    for i in range(cell - SPARSE_REACH, cell + SPARSE_REACH + 1):
+        if not grid.weights[cell] > SPARSE_SHARE * grid.weights[i]:
             return True
     return False
 
 
-cdef int serving(
-    Smoother* smoother, const Axis* at, const Py_ssize_t* queries, Py_ssize_t count,
-    Runner* runner, Smoother** part,
+cdef int subset_for(
+    Prepared* prepared, const Axis* at, const Py_ssize_t* queries, Py_ssize_t count,
+    Runner* runner, Prepared** part,
 ) noexcept nogil:
-    """Fewer samples that serve these queries, if there are. The caller discards them, unless the
-    smoother is reusable. That keeps those of all its weak cells, so no call depends on the last."""
-    cdef const Chart* chart = chart_of(smoother)
-    cdef char* needed = <char*>calloc(chart.cells, 1)
+    """Fewer samples that serve these queries, if there are. The caller discards them, unless
+    `prepared` is reusable. That keeps those of all its sparse cells, so no call depends on another.
+    """
+    cdef const CellGrid* grid = grid_of(prepared)
+    cdef char* needed = <char*>calloc(grid.cells, 1)
     cdef Py_ssize_t i
     cdef bint served = True
     cdef int status = 0
     if not needed:
         return KERNSMOOTH_NO_MEMORY
     for i in range(count):
-        needed[cell_of(&smoother.plan, at.hi[queries[i]], chart.cells)] = 1
-    if not smoother.reusable:
-        status = samples_near(smoother, needed, runner, part)
+        needed[cell_of(&prepared.plan, at.hi[queries[i]], grid.cells)] = 1
+    if not prepared.reusable:
+        status = samples_near(prepared, needed, runner, part)
     else:
-        for i in range(chart.cells):
-            served &= not needed[i] or weak(chart, i)
-        if served and not published(&smoother.fringe):
-            for i in range(chart.cells):
-                needed[i] = weak(chart, i)
-            status = samples_near(smoother, needed, runner, part)
-            if status or not publish(&smoother.fringe, part[0]):
+        for i in range(grid.cells):
+            served &= not needed[i] or sparse(grid, i)
+        if served and not published(&prepared.sparse_part):
+            for i in range(grid.cells):
+                needed[i] = sparse(grid, i)
+            status = samples_near(prepared, needed, runner, part)
+            if status or not publish(&prepared.sparse_part, part[0]):
                 discard(part[0])
-        part[0] = <Smoother*>published(&smoother.fringe) if served else NULL
+        part[0] = <Prepared*>published(&prepared.sparse_part) if served else NULL
     free(needed)
     return status
 
 
-cdef int ask_chart(
-    Smoother* smoother, Request request, bint ordered, double* out, Tally* tally, Runner* runner
+cdef int evaluate_on_grid(
+    Prepared* prepared, Request request, bint ordered, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
-    cdef const Survey* survey = &smoother.plan.survey
-    cdef Asking job = asking(smoother, request, out, tally)
-    cdef Smoother* part = NULL
+    cdef const Survey* survey = &prepared.plan.survey
+    cdef QueryTask job = query_task(prepared, request, out, tally)
+    cdef Prepared* part = NULL
     cdef Py_ssize_t* rows
     cdef Py_ssize_t i, count = 0
     cdef int status = (
-        draw_chart(smoother, runner) or run(runner, look_up_chunk, &job, chunk_count(job.chunks))
+        build_grid(prepared, runner) or run(runner, look_up_chunk, &job, chunk_count(job.chunks))
     )
     if status or not job.missed:
         return status
@@ -188,14 +192,14 @@ cdef int ask_chart(
             count += 1
     if (
         not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min
-        and max(-survey.x_min, survey.x_max) * 4 * DBL_EPSILON < smoother.plan.bandwidth
+        and max(-survey.x_min, survey.x_max) * 4 * DBL_EPSILON < prepared.plan.bandwidth
     ):
-        status = serving(smoother, &request.at, rows, count, runner, &part)
+        status = subset_for(prepared, &request.at, rows, count, runner, &part)
     if count and not status:
         request.total *= survey.w_max / part.plan.survey.w_max if part else 1.0
-        status = ask_rows(
-            part if part else smoother, request, rows, count, ordered, out, tally, runner
+        status = evaluate_rows(
+            part if part else prepared, request, rows, count, ordered, out, tally, runner
         )
-    discard(NULL if smoother.reusable else part)
+    discard(NULL if prepared.reusable else part)
     free(rows)
     return status

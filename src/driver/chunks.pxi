@@ -48,7 +48,7 @@ cdef inline double* new_doubles(Py_ssize_t count) noexcept nogil:
     return <double*>new_array(count * sizeof(double))
 
 
-cdef struct Moving:
+cdef struct MoveTask:
     Chunks chunks
     const Py_ssize_t* rows
     const double* source
@@ -57,7 +57,7 @@ cdef struct Moving:
 
 
 cdef int move_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Moving job = (<Moving*>context)[0]
+    cdef MoveTask job = (<MoveTask*>context)[0]
     cdef Py_ssize_t i, begin = chunk_start(job.chunks, index)
     cdef Py_ssize_t end = chunk_start(job.chunks, index + 1)
     if not job.rows:
@@ -76,7 +76,7 @@ cdef int move(
     Runner* runner,
 ) noexcept nogil:
     """target = source[rows] if `gather`, or else target[rows] = source. No rows means all."""
-    cdef Moving job
+    cdef MoveTask job
     job.chunks = Chunks(0, count, CHUNK)
     job.rows = rows
     job.source = source

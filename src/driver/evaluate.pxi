@@ -1,4 +1,4 @@
-# Brings queries to the kernels: through the chart if that spares a sort, or else in order.
+# Brings queries to the kernels: through the cell grid if that spares a sort, or else in order.
 #
 # Uses shared: tolerances
 # Uses driver: chunks, prepared, requests, in_order, cell_grid
@@ -8,44 +8,44 @@ cdef enum:
 
 
 cdef int evaluate(
-    Smoother* smoother, Request request, bint ordered, double* out, Tally* tally, Runner* runner
+    Prepared* prepared, Request request, bint ordered, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
     """Answer finite queries, at least one, from complete samples."""
-    cdef const Plan* plan = &smoother.plan
+    cdef const Plan* plan = &prepared.plan
     cdef bint few = request.at.size < plan.x.size // SORTING_SHARE
-    cdef bint charted = not plan.survey.ordered or not (ordered or few) or few and smoother.reusable
+    cdef bint on_grid = not plan.survey.ordered or not (ordered or few) or few and prepared.reusable
     cdef Py_ssize_t i
     cdef int status
-    charted &= request.quantity == ESTIMATE or DENSITY <= request.quantity < CUMULATIVE
-    if charted and request.gap < 0 and engine.grid_size(plan):
-        status = ask_chart(smoother, request, ordered, out, tally, runner)
+    on_grid &= request.quantity == ESTIMATE or DENSITY <= request.quantity < CUMULATIVE
+    if on_grid and request.gap < 0 and kernels.grid_size(plan):
+        status = evaluate_on_grid(prepared, request, ordered, out, tally, runner)
     else:
-        status = ask_by_sorting(smoother, request, ordered, out, tally, runner)
-    if smoother.y_unit != 1 and request.quantity == ESTIMATE and not status:
+        status = evaluate_by_sorting(prepared, request, ordered, out, tally, runner)
+    if prepared.y_unit != 1 and request.quantity == ESTIMATE and not status:
         for i in range(request.at.size):
-            out[i] *= smoother.y_unit
+            out[i] *= prepared.y_unit
     return status
 
 
 cdef Py_ssize_t first_remote(
-    Smoother* smoother, const Axis* at, const Survey* found, Runner* runner
+    Prepared* prepared, const Axis* at, const Survey* found, Runner* runner
 ) noexcept nogil:
     """The first query with no finite squared distance, at.size if none, or a negative status."""
-    cdef const Survey* survey = &smoother.plan.survey
-    cdef double limit = FURTHEST * smoother.plan.bandwidth
+    cdef const Survey* survey = &prepared.plan.survey
+    cdef double limit = FURTHEST * prepared.plan.bandwidth
     cdef double extent = max(found.x_max, survey.x_max) - min(found.x_min, survey.x_min)
     cdef double* distances
     cdef Py_ssize_t first = 0
     cdef Request request
     cdef int status
     # The margin is for the low parts of positions, which the surveys do not see.
-    if smoother.plan.kernel != GAUSSIAN or smoother.plan.neighbors or extent + 1e4 <= limit:
+    if prepared.plan.kernel != GAUSSIAN or prepared.plan.neighbors or extent + 1e4 <= limit:
         return at.size
     request = new_request(at[0], WIDTH, 0, True)
     distances = new_doubles(at.size)
     if not distances:
         return KERNSMOOTH_NO_MEMORY
-    status = evaluate(smoother, request, found.ordered, distances, NULL, runner)
+    status = evaluate(prepared, request, found.ordered, distances, NULL, runner)
     while not status and first < at.size and distances[first] <= limit:
         first += 1
     free(distances)

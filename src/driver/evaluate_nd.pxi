@@ -7,84 +7,86 @@ cdef double TILE_COST = 6000.0, TILED_SAMPLE_COST = 10.0, LISTED_SAMPLE_COST = 0
 
 cdef enum:
     CELLS_IN_WINDOW = 80
-    PROBE_PAIRS = 16777216  # to a chunk, if every sample counted
-    FEWEST_PROBES = 16
-    MOST_PROBES = 2048
+    CHUNK_PAIRS_ND = 16777216  # to a chunk, if every sample counted
+    FEWEST_QUERIES_ND = 16
+    MOST_QUERIES_ND = 2048
 
 
-cdef struct Tiling:
-    const Cloud* cloud
+cdef struct TileTask:
+    const SamplesND* samples
     double* tiles
     int axis
     Watch* watch
 
 
 cdef int tile_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Tiling* job = <Tiling*>context
-    return engine.tile_line(job.cloud, job.tiles, job.axis, index, job.watch)
+    cdef TileTask* job = <TileTask*>context
+    return kernels.tile_line(job.samples, job.tiles, job.axis, index, job.watch)
 
 
-cdef int draw_tiles(Space* space, Runner* runner) noexcept nogil:
-    cdef Tiling job = Tiling(&space.cloud, NULL, 1, <Watch*>runner)
+cdef int build_tiles(PreparedND* prepared, Runner* runner) noexcept nogil:
+    cdef TileTask job = TileTask(&prepared.samples, NULL, 1, <Watch*>runner)
     cdef int status
-    if published(&space.tiles):
+    if published(&prepared.tiles):
         return 0
-    job.tiles = new_doubles(engine.tiles_size(job.cloud))
+    job.tiles = new_doubles(kernels.tiles_size(job.samples))
     status = (
-        run(runner, tile_chunk, &job, job.cloud.cells[0]) if job.tiles else KERNSMOOTH_NO_MEMORY
+        run(runner, tile_chunk, &job, job.samples.cells[0]) if job.tiles else KERNSMOOTH_NO_MEMORY
     )
     job.axis = 0
     status = (
-        status or run(runner, tile_chunk, &job, job.cloud.cells[1])
-        or engine.bound_tiles(job.cloud, job.tiles)
+        status or run(runner, tile_chunk, &job, job.samples.cells[1])
+        or kernels.bound_tiles(job.samples, job.tiles)
     )
-    if status or not publish(&space.tiles, job.tiles):
+    if status or not publish(&prepared.tiles, job.tiles):
         free(job.tiles)
     return status
 
 
-cdef bint tiles_pay(const Space* space, Py_ssize_t count) noexcept nogil:
-    cdef const Cloud* cloud = &space.cloud
-    cdef double window = min(CELLS_IN_WINDOW * cloud.crowding, <double>cloud.size)
-    return cloud.runs and count * window * LISTED_SAMPLE_COST > (
-        TILE_COST * cloud.cells[0] * cloud.cells[1] + TILED_SAMPLE_COST * cloud.size
+cdef bint tiles_pay(const PreparedND* prepared, Py_ssize_t count) noexcept nogil:
+    cdef const SamplesND* samples = &prepared.samples
+    cdef double window = min(CELLS_IN_WINDOW * samples.crowding, <double>samples.size)
+    return samples.runs and count * window * LISTED_SAMPLE_COST > (
+        TILE_COST * samples.cells[0] * samples.cells[1] + TILED_SAMPLE_COST * samples.size
     )
 
 
-cdef struct Probings:
+cdef struct QueryTaskND:
     Chunks chunks
-    const Cloud* cloud
-    Probe probe
+    const SamplesND* samples
+    RequestND request
     double* out
     Tally* tally
 
 
-cdef int probe_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Probings* job = <Probings*>context
+cdef int estimate_chunk_nd(void* context, Py_ssize_t index) noexcept nogil:
+    cdef QueryTaskND* job = <QueryTaskND*>context
     cdef Tally tally = Tally(0, 0, 0)
-    cdef int status = engine.probe_cloud(
-        job.cloud, &job.probe, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
-        job.out, NULL, &tally,
+    cdef int status = kernels.estimate_nd(
+        job.samples, &job.request, chunk_start(job.chunks, index),
+        chunk_start(job.chunks, index + 1), job.out, NULL, &tally,
     )
     add_tally(job.tally, &tally)
     return status
 
 
-cdef int probe_space(
-    Space* space, Probe probe, Py_ssize_t count, double* out, Tally* tally, Runner* runner
+cdef int evaluate_nd(
+    PreparedND* prepared, RequestND request, Py_ssize_t count, double* out, Tally* tally,
+    Runner* runner
 ) noexcept nogil:
-    cdef const Cloud* cloud = &space.cloud
-    cdef Py_ssize_t size = PROBE_PAIRS // (cloud.size * (1 + cloud.degree * cloud.axes))
-    cdef Probings job
+    cdef const SamplesND* samples = &prepared.samples
+    cdef Py_ssize_t size = CHUNK_PAIRS_ND // (samples.size * (1 + samples.degree * samples.axes))
+    cdef QueryTaskND job
     cdef int status = 0
-    cdef bint plain = probe.quantity == ESTIMATE and cloud.family == LEAST_SQUARES
-    if (plain or probe.quantity == LEVERAGE or probe.quantity >= DENSITY) and probe.gap < 0 and (
-        cloud.columns < 2 and cloud.degree < 2 and tiles_pay(space, count)
+    cdef bint plain = request.quantity == ESTIMATE and samples.family == LEAST_SQUARES
+    plain |= request.quantity == LEVERAGE or request.quantity >= DENSITY
+    if plain and request.gap < 0 and (
+        samples.columns < 2 and samples.degree < 2 and tiles_pay(prepared, count)
     ):
-        status, size = draw_tiles(space, runner), MOST_PROBES
-        probe.tiles = <const double*>published(&space.tiles)
+        status, size = build_tiles(prepared, runner), MOST_QUERIES_ND
+        request.tiles = <const double*>published(&prepared.tiles)
     job.chunks = Chunks(
-        0, count, min(max(size, <Py_ssize_t>FEWEST_PROBES), <Py_ssize_t>MOST_PROBES)
+        0, count, min(max(size, <Py_ssize_t>FEWEST_QUERIES_ND), <Py_ssize_t>MOST_QUERIES_ND)
     )
-    job.cloud, job.probe, job.out, job.tally = cloud, probe, out, tally
-    return status or run(runner, probe_chunk, &job, chunk_count(job.chunks))
+    job.samples, job.request, job.out, job.tally = samples, request, out, tally
+    return status or run(runner, estimate_chunk_nd, &job, chunk_count(job.chunks))

@@ -44,10 +44,10 @@ cdef double even_step(const Plan* plan, int derivative) noexcept nogil:
     allowed = 0.1 * JITTER * (step if plan.neighbors else min(step, plan.bandwidth))
     if is_gaussian_mean(plan, derivative) and plan.bandwidth >= step:
         allowed = JITTER * plan.bandwidth
-    return step if engine.jitter(&plan.x, step) <= allowed else 0.0
+    return step if kernels.jitter(&plan.x, step) <= allowed else 0.0
 
 
-cdef int staged_filter(double sigma, Even* even) noexcept nogil:
+cdef int two_stage_filter(double sigma, Even* even) noexcept nogil:
     cdef Py_ssize_t i, radius = <Py_ssize_t>(STAGE_REACH * sigma)
     cdef double total = 0
     even.room = new_doubles(2 * radius + 1)
@@ -76,12 +76,12 @@ cdef Py_ssize_t slight_taps(const double* taps, Py_ssize_t count, int step) noex
     return count // 2
 
 
-cdef int plain_filter(
+cdef int one_stage_filter(
     const Plan* plan, Request request, double step, Py_ssize_t margin, Even* even
 ) noexcept nogil:
     """The equivalent weights in the middle of a short even grid, if they are defined."""
     cdef Py_ssize_t i, first, count = 2 * margin + 1
-    cdef Smoother* small = new_smoother(plan, False)
+    cdef Prepared* small = new_prepared(plan, False)
     cdef int status = KERNSMOOTH_NO_MEMORY
     cdef Tally tally = Tally(0, 0, 0)
     cdef double* taps = <double*>calloc(2 * count, sizeof(double))
@@ -112,7 +112,7 @@ cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexc
     if not step > 0 or not 0 <= reach <= plan.x.size // 4:
         return 0
     if is_gaussian_mean(plan, request.derivative) and LEAST_STAGED <= width <= MOST_STAGED:
-        return staged_filter(width, even)
+        return two_stage_filter(width, even)
     if (15 if gaussian else 2) * width > MOST_TAPS * (1 + plan.past):
         return 0
-    return plain_filter(plan, request[0], step, <Py_ssize_t>ceil(reach) + plan.degree + 1, even)
+    return one_stage_filter(plan, request[0], step, <Py_ssize_t>ceil(reach) + plan.degree + 1, even)

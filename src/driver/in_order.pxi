@@ -7,25 +7,25 @@ cdef enum:
 
 
 cdef int filter_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Asking* job = <Asking*>context
-    return engine.apply_filter(
-        &job.smoother.plan, &job.request, job.weights, chunk_start(job.chunks, index),
+    cdef QueryTask* job = <QueryTask*>context
+    return kernels.apply_filter(
+        &job.prepared.plan, &job.request, job.weights, chunk_start(job.chunks, index),
         chunk_start(job.chunks, index + 1), job.out,
     )
 
 
 cdef int estimate_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Asking* job = <Asking*>context
+    cdef QueryTask* job = <QueryTask*>context
     cdef Tally tally = Tally(0, 0, 0)
-    cdef int status = engine.estimate(
-        &job.smoother.plan, &job.request, job.edges[index], job.edges[index + 1], job.out, &tally
+    cdef int status = kernels.estimate(
+        &job.prepared.plan, &job.request, job.edges[index], job.edges[index + 1], job.out, &tally
     )
     add_tally(job.tally, &tally)
     return status
 
 
 cdef int estimate_range(
-    Asking* job, Py_ssize_t begin, Py_ssize_t end, Runner* runner
+    QueryTask* job, Py_ssize_t begin, Py_ssize_t end, Runner* runner
 ) noexcept nogil:
     cdef Py_ssize_t edges[CHUNKS_AT_ONCE + 1]
     cdef Py_ssize_t count
@@ -34,18 +34,18 @@ cdef int estimate_range(
     while begin < end and not status:
         edges[0], count = begin, 0
         while begin < end and count < CHUNKS_AT_ONCE:
-            begin = min(engine.chunk_end(&job.smoother.plan, &job.request, begin), end)
+            begin = min(kernels.chunk_end(&job.prepared.plan, &job.request, begin), end)
             count += 1
             edges[count] = begin
         status = run(runner, estimate_chunk, job, count)
     return status
 
 
-cdef int ask_in_order(
-    const Smoother* smoother, Request request, double* out, Tally* tally, Runner* runner
+cdef int evaluate_in_order(
+    const Prepared* prepared, Request request, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
     """For sorted samples and sorted queries."""
-    cdef Asking job = asking(smoother, request, out, tally)
+    cdef QueryTask job = query_task(prepared, request, out, tally)
     cdef Py_ssize_t q = request.at.size
     cdef double* widths = NULL
     cdef int status = 0
@@ -55,11 +55,11 @@ cdef int ask_in_order(
         return run(runner, measure_chunk, &job, chunk_count(job.chunks))
     even.room, even.margin = NULL, 0
     if (
-        request.quantity == ESTIMATE and request.gap < 0 and at_samples(smoother, &request)
-        and smoother.plan.degree <= HIGHEST_DEGREE and not (request.widths or smoother.plan.family)
+        request.quantity == ESTIMATE and request.gap < 0 and at_samples(prepared, &request)
+        and prepared.plan.degree <= HIGHEST_DEGREE and not (request.widths or prepared.plan.family)
     ):
-        status = find_filter(&smoother.plan, &request, &even)
-    status = status or supply_widths(smoother, &job.request, &widths, runner)
+        status = find_filter(&prepared.plan, &request, &even)
+    status = status or supply_widths(prepared, &job.request, &widths, runner)
     if even.margin:
         job.chunks, job.weights = Chunks(even.margin, q - even.margin, CHUNK), &even.weights
         status = (
@@ -74,8 +74,8 @@ cdef int ask_in_order(
     return status
 
 
-cdef int ask_rows(
-    Smoother* smoother, Request request, const Py_ssize_t* rows, Py_ssize_t count, bint ordered,
+cdef int evaluate_rows(
+    Prepared* prepared, Request request, const Py_ssize_t* rows, Py_ssize_t count, bint ordered,
     double* out, Tally* tally, Runner* runner,
 ) noexcept nogil:
     """Answer these rows of the queries. With no positions, those rows are the samples."""
@@ -93,9 +93,9 @@ cdef int ask_rows(
         or take(&request.visible, copies + 4, rows, count, runner)
     )
     if own:
-        request.at = smoother.plan.x
+        request.at = prepared.plan.x
     status = (
-        status or ask_by_sorting(smoother, request, ordered, copies[3], tally, runner)
+        status or evaluate_by_sorting(prepared, request, ordered, copies[3], tally, runner)
         or move(copies[3], out, rows, count, False, runner)
     )
     for i in range(5):
@@ -103,21 +103,21 @@ cdef int ask_rows(
     return status
 
 
-cdef int ask_by_sorting(
-    Smoother* smoother, Request request, bint ordered, double* out, Tally* tally, Runner* runner
+cdef int evaluate_by_sorting(
+    Prepared* prepared, Request request, bint ordered, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
     cdef Py_ssize_t* order = NULL
     cdef Py_ssize_t q = request.at.size
-    cdef Smoother* twin
-    cdef int status = in_order(smoother, runner, &twin)
+    cdef Prepared* sorted_copy
+    cdef int status = in_order(prepared, runner, &sorted_copy)
     if status or ordered:
-        return status or ask_in_order(twin, request, out, tally, runner)
-    if twin != smoother and at_samples(smoother, &request):
-        request.at = Axis(NULL, NULL, q)  # the twin has them in order already
-        return ask_rows(twin, request, twin.rows, q, True, out, tally, runner)
+        return status or evaluate_in_order(sorted_copy, request, out, tally, runner)
+    if sorted_copy != prepared and at_samples(prepared, &request):
+        request.at = Axis(NULL, NULL, q)  # the copy has them in order already
+        return evaluate_rows(sorted_copy, request, sorted_copy.rows, q, True, out, tally, runner)
     status = (
         new_order(&request.at, runner, &order)
-        or ask_rows(twin, request, order, q, True, out, tally, runner)
+        or evaluate_rows(sorted_copy, request, order, q, True, out, tally, runner)
     )
     free(order)
     return status

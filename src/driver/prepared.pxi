@@ -1,5 +1,5 @@
-# A smoother: surveyed samples, and what is made from them when it is first needed. Threads may
-# share one. Whichever finishes such a thing first publishes it, and the others drop theirs.
+# Prepared samples: their survey, and what is made from them when it is first needed. Threads may
+# share them. Whichever finishes such a thing first publishes it, and the others drop theirs.
 #
 # Uses driver: chunks, sort
 
@@ -7,42 +7,42 @@
 cdef double LARGE_Y = 2.0 ** 900, SMALL_Y = 2.0 ** -900, Y_SCALE = 2.0 ** 124
 
 
-cdef struct Chart:
+cdef struct CellGrid:
     # One grid of cells over all the samples.
     void* polynomials
     Py_ssize_t cells
     double* weights  # of each cell; they follow this struct in its block
 
 
-cdef struct Smoother:
+cdef struct Prepared:
     Plan plan
     bint reusable  # many calls will come, so preparing for small ones pays
     double y_unit  # of the plan's y
     double* owned[5]  # copies of the columns, and of y in that unit
-    Py_ssize_t* rows  # of another smoother, if this one holds them
-    void* twin  # a Smoother with these samples in order
-    void* chart  # a Chart
-    void* fringe  # a Smoother of just the samples that the chart's weak cells need
+    Py_ssize_t* rows  # where the samples came from, if they are a copy
+    void* sorted_copy  # a Prepared with these samples in order
+    void* grid  # a CellGrid
+    void* sparse_part  # a Prepared of just the samples that the grid's sparse cells need
 
 
-cdef void discard_chart(Chart* chart) noexcept nogil:
-    if chart:
-        free(chart.polynomials)
-        free(chart)
+cdef void discard_grid(CellGrid* grid) noexcept nogil:
+    if grid:
+        free(grid.polynomials)
+        free(grid)
 
 
-cdef void discard(Smoother* smoother) noexcept nogil:
+cdef void discard(Prepared* prepared) noexcept nogil:
     cdef int i
-    if smoother:
+    if prepared:
         for i in range(5):
-            free(smoother.owned[i])
-        discard(<Smoother*>smoother.twin)
-        free(smoother.plan.tree)
-        free(smoother.plan.runs)
-        free(smoother.rows)
-        discard(<Smoother*>smoother.fringe)
-        discard_chart(<Chart*>smoother.chart)
-        free(smoother)
+            free(prepared.owned[i])
+        discard(<Prepared*>prepared.sorted_copy)
+        free(prepared.plan.tree)
+        free(prepared.plan.runs)
+        free(prepared.rows)
+        discard(<Prepared*>prepared.sparse_part)
+        discard_grid(<CellGrid*>prepared.grid)
+        free(prepared)
 
 
 cdef Plan new_plan(
@@ -53,31 +53,31 @@ cdef Plan new_plan(
     memset(&plan, 0, sizeof(plan))
     plan.x = x
     plan.y = y if y else x.hi
-    plan.bare = not y
+    plan.has_y = y != NULL
     plan.w = w
     plan.kernel, plan.bandwidth, plan.neighbors = <Kernel>kernel, bandwidth, neighbors
     plan.past, plan.degree, plan.direct = past, degree, direct
     return plan
 
 
-cdef Smoother* new_smoother(const Plan* plan, bint reusable) noexcept nogil:
+cdef Prepared* new_prepared(const Plan* plan, bint reusable) noexcept nogil:
     """One that borrows the plan's samples, and has yet to be surveyed; or NULL."""
-    cdef Smoother* smoother = <Smoother*>calloc(1, sizeof(Smoother))
-    if smoother:
-        smoother.plan, smoother.reusable, smoother.y_unit = plan[0], reusable, 1
-        smoother.plan.tree, smoother.plan.runs = NULL, NULL
-    return smoother
+    cdef Prepared* prepared = <Prepared*>calloc(1, sizeof(Prepared))
+    if prepared:
+        prepared.plan, prepared.reusable, prepared.y_unit = plan[0], reusable, 1
+        prepared.plan.tree, prepared.plan.runs = NULL, NULL
+    return prepared
 
 
-cdef struct Surveying:
+cdef struct SurveyTask:
     Chunks chunks
     Plan* plan
     Survey* parts
 
 
 cdef int survey_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Surveying* job = <Surveying*>context
-    engine.survey(
+    cdef SurveyTask* job = <SurveyTask*>context
+    kernels.survey(
         job.plan, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1),
         job.parts + index,
     )
@@ -95,54 +95,54 @@ cdef void add_survey(Survey* whole, const Survey* part) noexcept nogil:
 
 
 cdef int survey_plan(Plan* plan, Runner* runner) noexcept nogil:
-    cdef Surveying job
+    cdef SurveyTask job
     cdef Py_ssize_t i
     cdef int status = KERNSMOOTH_NO_MEMORY
     job.chunks, job.plan = Chunks(0, plan.x.size, CHUNK), plan
     job.parts = <Survey*>malloc(chunk_count(job.chunks) * sizeof(Survey))
     free(plan.tree)
-    if engine.plant(plan) == 0 and job.parts:
+    if kernels.allocate_tree(plan) == 0 and job.parts:
         status = run(runner, survey_chunk, &job, chunk_count(job.chunks))
     if not status:
         plan.survey = job.parts[0]
         for i in range(1, chunk_count(job.chunks)):
             add_survey(&plan.survey, job.parts + i)
         if plan.survey.ordered:
-            engine.crown(plan)
+            kernels.fill_upper_levels(plan)
     if not status and plan.family and plan.survey.ordered:
         plan.runs = <Py_ssize_t*>new_array(plan.x.size * sizeof(Py_ssize_t))
         if plan.runs:
-            engine.mark_runs(plan)
+            kernels.mark_runs(plan)
         status = 0 if plan.runs else KERNSMOOTH_NO_MEMORY
     free(job.parts)
     return status
 
 
-cdef int prepare(Smoother* smoother, Runner* runner) noexcept nogil:
+cdef int prepare(Prepared* prepared, Runner* runner) noexcept nogil:
     """Survey the samples. They are of use only if that finds them finite, with positive weights."""
-    cdef Plan* plan = &smoother.plan
+    cdef Plan* plan = &prepared.plan
     cdef int status = survey_plan(plan, runner)
     cdef double largest = max(-plan.survey.y_min, plan.survey.y_max)
     cdef Py_ssize_t i
-    if status or plan.bare or plan.family or not plan.survey.finite:
+    if status or not plan.has_y or plan.family or not plan.survey.finite:
         return status
     if largest == 0 or SMALL_Y < largest < LARGE_Y:
         return status
-    smoother.y_unit = Y_SCALE if largest > 1 else 1 / Y_SCALE
-    status = take(&plan.y, smoother.owned + 4, NULL, plan.x.size, runner)
+    prepared.y_unit = Y_SCALE if largest > 1 else 1 / Y_SCALE
+    status = take(&plan.y, prepared.owned + 4, NULL, plan.x.size, runner)
     for i in range(0 if status else plan.x.size):
-        smoother.owned[4][i] /= smoother.y_unit
+        prepared.owned[4][i] /= prepared.y_unit
     return status or survey_plan(plan, runner)
 
 
 cdef int copy_rows(
-    const Plan* plan, Py_ssize_t* rows, Py_ssize_t count, Runner* runner, Smoother** result
+    const Plan* plan, Py_ssize_t* rows, Py_ssize_t count, Runner* runner, Prepared** result
 ) noexcept nogil:
-    """A smoother, yet to be surveyed, that owns `rows` and a copy of those samples, or of all.
+    """A copy of these rows, or of all, yet to be surveyed. It owns `rows`.
 
     The caller discards it, whatever the status.
     """
-    cdef Smoother* copy = new_smoother(plan, False)
+    cdef Prepared* copy = new_prepared(plan, False)
     cdef int status
     result[0] = copy
     if not copy:
@@ -154,7 +154,7 @@ cdef int copy_rows(
         or take(&copy.plan.x.lo, copy.owned + 1, rows, count, runner)
         or take(&copy.plan.w, copy.owned + 3, rows, count, runner)
     )
-    if plan.bare:
+    if not plan.has_y:
         copy.plan.y = copy.plan.x.hi
         return status
     return status or take(&copy.plan.y, copy.owned + 2, rows, count, runner)
@@ -171,23 +171,23 @@ cdef int new_order(const Axis* axis, Runner* runner, Py_ssize_t** order) noexcep
     return status
 
 
-cdef int in_order(Smoother* smoother, Runner* runner, Smoother** result) noexcept nogil:
-    """The smoother itself if its samples ascend, or else its twin."""
+cdef int in_order(Prepared* prepared, Runner* runner, Prepared** result) noexcept nogil:
+    """The samples themselves if they ascend, or else their sorted copy."""
     cdef Py_ssize_t* order
-    cdef Smoother* twin = NULL
+    cdef Prepared* sorted_copy = NULL
     cdef int status
-    if smoother.plan.survey.ordered:
-        result[0] = smoother
+    if prepared.plan.survey.ordered:
+        result[0] = prepared
         return 0
-    if not published(&smoother.twin):
+    if not published(&prepared.sorted_copy):
         status = (
-            new_order(&smoother.plan.x, runner, &order)
-            or copy_rows(&smoother.plan, order, smoother.plan.x.size, runner, &twin)
-            or survey_plan(&twin.plan, runner)
+            new_order(&prepared.plan.x, runner, &order)
+            or copy_rows(&prepared.plan, order, prepared.plan.x.size, runner, &sorted_copy)
+            or survey_plan(&sorted_copy.plan, runner)
         )
-        if status or not publish(&smoother.twin, twin):
-            discard(twin)
+        if status or not publish(&prepared.sorted_copy, sorted_copy):
+            discard(sorted_copy)
         if status:
             return status
-    result[0] = <Smoother*>published(&smoother.twin)
+    result[0] = <Prepared*>published(&prepared.sorted_copy)
     return 0

@@ -5,40 +5,40 @@
 cdef double EVEN_TILES = 1e-100  # the least ratio of two weights
 
 
-cdef struct Space:
-    Cloud cloud
+cdef struct PreparedND:
+    SamplesND samples
     void* tiles
 
 
-cdef void discard_space(Space* space) noexcept nogil:
-    if space:
-        free(space.cloud.x)
-        free(space.cloud.rows)
-        free(space.cloud.runs)
-        free(space.tiles)
-        free(space)
+cdef void discard_nd(PreparedND* prepared) noexcept nogil:
+    if prepared:
+        free(prepared.samples.x)
+        free(prepared.samples.rows)
+        free(prepared.samples.runs)
+        free(prepared.tiles)
+        free(prepared)
 
 
 cdef void fill_boxes(
-    Cloud* cloud, Py_ssize_t node, Py_ssize_t begin, Py_ssize_t end
+    SamplesND* samples, Py_ssize_t node, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
-    """A box is the two ends on each axis, then its highest level. Nodes are in preorder."""
-    cdef Py_ssize_t i, middle = (begin + end) >> 1, size = 2 * cloud.axes + 1
-    cdef double* box = cloud.boxes + node * size
+    """A box is the two ends on each axis, then its highest log-weight. Nodes are in preorder."""
+    cdef Py_ssize_t i, middle = (begin + end) >> 1, size = 2 * samples.axes + 1
+    cdef double* box = samples.boxes + node * size
     cdef const double* other = box + 2 * (middle - begin) * size
     cdef const double* column
     cdef double lowest, highest
     cdef int k
     if end - begin > 1:
-        fill_boxes(cloud, node + 1, begin, middle)
-        fill_boxes(cloud, node + 2 * (middle - begin), middle, end)
+        fill_boxes(samples, node + 1, begin, middle)
+        fill_boxes(samples, node + 2 * (middle - begin), middle, end)
         for k in range(size):
             box[k] = max(box[size + k], other[k]) if k & 1 or k == size - 1 else min(
                 box[size + k], other[k]
             )
         return
-    for k in range(cloud.axes + 1):  # the levels follow the axes
-        column = cloud.x + k * cloud.stride + begin * BOX_LEAF
+    for k in range(samples.axes + 1):  # the log-weights follow the axes
+        column = samples.x + k * samples.stride + begin * BOX_LEAF
         lowest = highest = column[0]
         for i in range(BOX_LEAF):
             lowest, highest = min(lowest, column[i]), max(highest, column[i])
@@ -53,78 +53,83 @@ cdef struct Rows:
     const double* w
 
 
-cdef struct Copying:
+cdef struct CopyTask:
     Chunks chunks
-    const Cloud* cloud
+    const SamplesND* samples
     Rows given
     double top  # the logarithm of the largest weight
 
 
 cdef int copy_in_order(void* context, Py_ssize_t index) noexcept nogil:
     """The last leaf is filled up with weightless copies of the last sample."""
-    cdef Copying job = (<Copying*>context)[0]
-    cdef const Cloud* cloud = job.cloud
-    cdef Py_ssize_t i, row, stride = cloud.stride
+    cdef CopyTask job = (<CopyTask*>context)[0]
+    cdef const SamplesND* samples = job.samples
+    cdef Py_ssize_t i, row, stride = samples.stride
     cdef int k
     for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
-        row = cloud.rows[min(i, cloud.size - 1)]
-        for k in range(cloud.axes):
-            cloud.x[k * stride + i] = job.given.x[row * cloud.axes + k]
-        for k in range(cloud.columns):
-            cloud.y[k * stride + i] = job.given.y[row * cloud.columns + k]
-        cloud.levels[i] = (
-            -INFINITY if i >= cloud.size
+        row = samples.rows[min(i, samples.size - 1)]
+        for k in range(samples.axes):
+            samples.x[k * stride + i] = job.given.x[row * samples.axes + k]
+        for k in range(samples.columns):
+            samples.y[k * stride + i] = job.given.y[row * samples.columns + k]
+        samples.log_weights[i] = (
+            -INFINITY if i >= samples.size
             else log(job.given.w[row]) - job.top if job.given.w else 0.0
         )
     return 0
 
 
-cdef int build_space(Space* space, Rows given, const double* widths, Runner* runner) noexcept nogil:
-    """The cloud has its options and sizes. The caller discards the space, whatever the status."""
-    cdef Cloud* cloud = &space.cloud
+cdef int prepare_nd(
+    PreparedND* prepared, Rows given, const double* widths, Runner* runner
+) noexcept nogil:
+    """The options and sizes are set. The caller discards `prepared`, whatever the status."""
+    cdef SamplesND* samples = &prepared.samples
     cdef double lowest[MAX_AXES]
     cdef double highest[MAX_AXES]
     cdef double unit, longest = 0, lightest = 1, heaviest = 1
-    cdef Py_ssize_t i, leaves = (cloud.size + BOX_LEAF - 1) // BOX_LEAF
-    cdef int k, status, axes = cloud.axes
-    cdef Copying job
-    cloud.stride, cloud.weighted = leaves * BOX_LEAF, given.w != NULL
+    cdef Py_ssize_t i, leaves = (samples.size + BOX_LEAF - 1) // BOX_LEAF
+    cdef int k, status, axes = samples.axes
+    cdef CopyTask job
+    samples.stride, samples.weighted = leaves * BOX_LEAF, given.w != NULL
     for k in range(axes):
         if interruption(runner):
             return INTERRUPTED
-        lowest[k], highest[k] = column_range(given.x + k, cloud.size, axes)
-        cloud.extent[k] = highest[k] - lowest[k]
-        longest = max(longest, cloud.extent[k])
+        lowest[k], highest[k] = column_range(given.x + k, samples.size, axes)
+        samples.extent[k] = highest[k] - lowest[k]
+        longest = max(longest, samples.extent[k])
     if given.w:
-        lightest, heaviest = column_range(given.w, cloud.size, 1)
+        lightest, heaviest = column_range(given.w, samples.size, 1)
     unit = ldexp(1, ilogb(max(longest, 1e-300))) if longest else 1.0  # keeps squares in range
     for k in range(axes):
-        cloud.width[k] = unit if cloud.neighbors else widths[k]
-        cloud.per_width[k] = 1 / cloud.width[k]
-    cloud.rows = <Py_ssize_t*>new_array(cloud.size * sizeof(Py_ssize_t))
-    cloud.x = new_doubles((axes + 1 + cloud.columns) * cloud.stride + 2 * leaves * (2 * axes + 1))
-    if not (cloud.rows and cloud.x):
+        samples.width[k] = unit if samples.neighbors else widths[k]
+        samples.per_width[k] = 1 / samples.width[k]
+    samples.rows = <Py_ssize_t*>new_array(samples.size * sizeof(Py_ssize_t))
+    samples.x = new_doubles(
+        (axes + 1 + samples.columns) * samples.stride + 2 * leaves * (2 * axes + 1)
+    )
+    if not (samples.rows and samples.x):
         return KERNSMOOTH_NO_MEMORY
-    cloud.levels = cloud.x + axes * cloud.stride
-    cloud.y = cloud.levels + cloud.stride
-    cloud.boxes = cloud.y + cloud.columns * cloud.stride
+    samples.log_weights = samples.x + axes * samples.stride
+    samples.y = samples.log_weights + samples.stride
+    samples.boxes = samples.y + samples.columns * samples.stride
     if (
-        axes == 2 and cloud.kernel == GAUSSIAN and not (cloud.neighbors or cloud.direct)
+        axes == 2 and samples.kernel == GAUSSIAN and not (samples.neighbors or samples.direct)
         and lightest > EVEN_TILES * heaviest
-        and (lay_grid(cloud, lowest, highest, 1) or lay_grid_on_bulk(cloud, given.x))
+        and (lay_grid(samples, lowest, highest, 1) or lay_grid_on_bulk(samples, given.x))
     ):
-        status = order_by_cells(cloud, given.x, runner)
+        status = order_by_cells(samples, given.x, runner)
     else:
-        for i in range(cloud.size):
-            cloud.rows[i] = i
-        status = order_by_splits(cloud, given.x, 0, runner)
-    job = Copying(
-        Chunks(0, cloud.stride, 1 + CHUNK // (axes + cloud.columns)), cloud, given, log(heaviest)
+        for i in range(samples.size):
+            samples.rows[i] = i
+        status = order_by_splits(samples, given.x, 0, runner)
+    job = CopyTask(
+        Chunks(0, samples.stride, 1 + CHUNK // (axes + samples.columns)), samples, given,
+        log(heaviest)
     )
     status = status or run(runner, copy_in_order, &job, chunk_count(job.chunks))
     if not status:
-        fill_boxes(cloud, 0, 0, leaves)
-        cloud.base = middle_value(cloud.y, cloud.size) if cloud.columns else 0.0
+        fill_boxes(samples, 0, 0, leaves)
+        samples.base = middle_value(samples.y, samples.size) if samples.columns else 0.0
     return status
 
 

@@ -2,9 +2,9 @@
 #
 # Uses driver: chunks, prepared
 
-cdef struct Asking:
+cdef struct QueryTask:
     Chunks chunks
-    const Smoother* smoother
+    const Prepared* prepared
     Request request
     const Filter* weights
     const Py_ssize_t* edges
@@ -19,20 +19,20 @@ cdef inline Request new_request(
     return Request(at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL)
 
 
-cdef inline Asking asking(
-    const Smoother* smoother, Request request, double* out, Tally* tally
+cdef inline QueryTask query_task(
+    const Prepared* prepared, Request request, double* out, Tally* tally
 ) noexcept nogil:
-    cdef Asking job
+    cdef QueryTask job
     job.chunks = Chunks(0, request.at.size, CHUNK)
-    job.smoother = smoother
+    job.prepared = prepared
     job.weights = NULL
     job.edges = NULL
     job.request, job.out, job.tally, job.missed = request, out, tally, 0
     return job
 
 
-cdef inline bint at_samples(const Smoother* smoother, const Request* request) noexcept nogil:
-    cdef const Axis* x = &smoother.plan.x
+cdef inline bint at_samples(const Prepared* prepared, const Request* request) noexcept nogil:
+    cdef const Axis* x = &prepared.plan.x
     return request.at.hi == x.hi and request.at.lo == x.lo and request.at.size == x.size
 
 
@@ -47,46 +47,46 @@ cdef inline void add_tally(Tally* whole, const Tally* part) noexcept nogil:
 
 
 cdef int measure_chunk(void* context, Py_ssize_t index) noexcept nogil:
-    cdef Asking* job = <Asking*>context
-    engine.measure_widths(
-        &job.smoother.plan, &job.request, chunk_start(job.chunks, index),
+    cdef QueryTask* job = <QueryTask*>context
+    kernels.measure_widths(
+        &job.prepared.plan, &job.request, chunk_start(job.chunks, index),
         chunk_start(job.chunks, index + 1), job.out,
     )
     return 0
 
 
 cdef int supply_widths(
-    const Smoother* smoother, Request* request, double** widths, Runner* runner
+    const Prepared* prepared, Request* request, double** widths, Runner* runner
 ) noexcept nogil:
     """Measure the windows of sorted queries, if they need that. The caller frees the widths."""
-    cdef Asking job
-    if not smoother.plan.neighbors or request.widths:
+    cdef QueryTask job
+    if not prepared.plan.neighbors or request.widths:
         return 0
     widths[0] = new_doubles(request.at.size)
     request.widths = widths[0]
-    job = asking(smoother, request[0], widths[0], NULL)
+    job = query_task(prepared, request[0], widths[0], NULL)
     if not widths[0]:
         return KERNSMOOTH_NO_MEMORY
     return run(runner, measure_chunk, &job, chunk_count(job.chunks))
 
 
 cdef int weigh_samples(
-    Smoother* smoother, Request request, double* out, Tally* tally, Runner* runner
+    Prepared* prepared, Request request, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
     """Write the equivalent weights of one query over zeros, if it has an estimate."""
-    cdef Py_ssize_t n = smoother.plan.x.size
+    cdef Py_ssize_t n = prepared.plan.x.size
     cdef double* widths = NULL
     cdef double* weights = out
-    cdef Smoother* twin
-    cdef int status = in_order(smoother, runner, &twin)
+    cdef Prepared* sorted_copy
+    cdef int status = in_order(prepared, runner, &sorted_copy)
     request.watch = <Watch*>runner
-    status = status or supply_widths(twin, &request, &widths, NULL)
-    if not status and twin != smoother:
+    status = status or supply_widths(sorted_copy, &request, &widths, NULL)
+    if not status and sorted_copy != prepared:
         weights = <double*>calloc(n, sizeof(double))
         status = 0 if weights else KERNSMOOTH_NO_MEMORY
-    status = status or engine.equivalent_weights(&twin.plan, &request, 0, weights, tally)
+    status = status or kernels.equivalent_weights(&sorted_copy.plan, &request, 0, weights, tally)
     if weights != out:
-        status = status or move(weights, out, twin.rows, n, False, runner)
+        status = status or move(weights, out, sorted_copy.rows, n, False, runner)
         free(weights)
     free(widths)
     return status

@@ -22,8 +22,8 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
     return ~bits if bits >> 63 else bits | <uint64_t>1 << 63
 
 
-cdef Py_ssize_t deal_keys(
-    const Keyed* items, Keyed* dealt, Py_ssize_t count, Py_ssize_t* ends, Runner* runner
+cdef Py_ssize_t bucket_keys(
+    const Keyed* items, Keyed* bucketed, Py_ssize_t count, Py_ssize_t* ends, Runner* runner
 ) noexcept nogil:
     """Order by the leading digit in which keys differ. Returns how many bins; 0 if all tie,
     or a negative status."""
@@ -48,7 +48,7 @@ cdef Py_ssize_t deal_keys(
             return INTERRUPTED
         for i in range(start, min(start + CHUNK, count)):
             held = (items[i].key - lowest) >> shift
-            dealt[ends[held]] = items[i]
+            bucketed[ends[held]] = items[i]
             ends[held] += 1
     return bins
 
@@ -73,7 +73,7 @@ cdef int sort_keys(Keyed* items, Keyed* spare, Py_ssize_t count, Runner* runner)
         ends = <Py_ssize_t*>malloc(min(count, 1 << DIGIT_BITS) * sizeof(Py_ssize_t))
         if not ends:
             return KERNSMOOTH_NO_MEMORY
-        bins = deal_keys(items, spare, count, ends, runner)
+        bins = bucket_keys(items, spare, count, ends, runner)
         status = min(bins, 0)
         for i in range(bins):
             if ends[i] - begin > FEW_KEYS and not status:
@@ -89,7 +89,7 @@ cdef int sort_keys(Keyed* items, Keyed* spare, Py_ssize_t count, Runner* runner)
     return 0
 
 
-cdef struct Sorting:
+cdef struct SortTask:
     const Axis* axis
     Py_ssize_t axes  # values to a position; ties in one are ordered by the next
     Runner* runner
@@ -101,7 +101,7 @@ cdef struct Sorting:
 
 
 cdef int sort_run(
-    const Sorting* job, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t depth
+    const SortTask* job, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t depth
 ) noexcept nogil:
     """Order rows that tie in their first `depth` keys. A value's high part is one, and then any low
     part. The items hold the very first already."""
@@ -123,7 +123,7 @@ cdef int sort_run(
 
 
 cdef int sort_bins(void* context, Py_ssize_t index) noexcept nogil:
-    cdef const Sorting* job = <Sorting*>context
+    cdef const SortTask* job = <SortTask*>context
     cdef Py_ssize_t i, j, begin
     cdef int status
     for i from index <= i < job.bins by (TOP_TASKS if job.axis.size > CHUNK else 1):
@@ -142,7 +142,7 @@ cdef int order_rows(
     """Write the rows in the order of their positions, each of which is so many values."""
     cdef Keyed* room = <Keyed*>new_array(2 * axis.size * sizeof(Keyed))
     cdef const double* values = axis.hi
-    cdef Sorting job
+    cdef SortTask job
     cdef Py_ssize_t i, start
     cdef int status
     if not room:
@@ -156,7 +156,7 @@ cdef int order_rows(
     job.axis, job.axes, job.runner = axis, axes, runner
     job.order = order
     job.items, job.spare = room + axis.size, room
-    job.bins = deal_keys(room, job.items, axis.size, job.ends, runner)
+    job.bins = bucket_keys(room, job.items, axis.size, job.ends, runner)
     if not job.bins:
         job.items, job.spare = job.spare, job.items
         job.bins, job.ends[0] = 1, axis.size

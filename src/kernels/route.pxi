@@ -22,7 +22,7 @@ cdef enum:
     SPARSE_RUN = 32  # queries that are routed at once where both they and the samples are sparse
     # A chunk is one call of the kernels, a few milliseconds of work at most.
     CHUNK_QUERIES = 131072
-    CHUNK_CLIMBS = 2048  # queries that each need Newton's method
+    CHUNK_NEWTON = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216
 
@@ -52,24 +52,24 @@ cdef Py_ssize_t unfit_for_cells(Job* job, Range run) noexcept nogil:
     return size(leading_run(job.at, run, 1, room))
 
 
-cdef Py_ssize_t route(Job* job, double* rows, Range run, Patience* patience) noexcept nogil:
+cdef Py_ssize_t route(Job* job, double* rows, Range run, Backoff* backoff) noexcept nogil:
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef Range part = Range(run.begin, run.begin + unfit_for_cells(job, run))
     cdef Point first = point(job.at, run.begin)
     cdef Py_ssize_t deferred = job.deferred_count
     cdef double cells, samples, window
     if size(part) == 0:
-        part = leading_run(job.at, run, 1, (2 * STRIP_CELLS - 1) * job.plan.bandwidth)
+        part = leading_run(job.at, run, 1, (2 * BLOCK_CELLS - 1) * job.plan.bandwidth)
         cells = floor(0.5 * span(job.at, part.begin, part.end) * job.per_bandwidth) + 1
-        if 1 <= cells <= STRIP_CELLS:
+        if 1 <= cells <= BLOCK_CELLS:
             samples = size(samples_around(job, first, 2 * HALO, 2 * (cells + HALO)))
             window = samples * 2 * HALO / (cells + 2 * HALO)
             if (
                 (cells + HALO) * CELL_COST + size(part) * CELL_QUERY_COST
                 < max(size(part), LANES) * (DIRECT_QUERY_COST + window * PAIR_COST)
-            ) and (size(part) > FEW_PER_CELL * cells or worth_trying(patience)):
-                run.end = answer_strip(job, rows, run, <Py_ssize_t>cells)
-                learn(patience, 2 * (job.deferred_count - deferred) < size(run))
+            ) and (size(part) > FEW_PER_CELL * cells or worth_trying(backoff)):
+                run.end = answer_cell_block(job, rows, run, <Py_ssize_t>cells)
+                note_outcome(backoff, 2 * (job.deferred_count - deferred) < size(run))
                 if run.end > run.begin:
                     return run.end
     defer(job, part)
@@ -84,18 +84,18 @@ cdef int estimate(
     cdef Plan line
     cdef Job job = new_job(plan_for(plan, request, &line), request, out, tally)
     cdef Range whole = Range(begin, end)
-    cdef Patience patience = Patience(0, 0)
+    cdef Backoff backoff = Backoff(0, 0)
     cdef void* room = NULL
-    if end - begin == 1 and plain_applies(&job) and answer_alone(&job, begin):
+    if end - begin == 1 and plain_applies(&job) and answer_single_query(&job, begin):
         begin = end
     elif job.fast and cells_apply(plan, job.gap):
-        room = calloc(TABLE_ROWS * STRIP_STRIDE + LANES, sizeof(double))
+        room = calloc(TABLE_ROWS * BLOCK_STRIDE + LANES, sizeof(double))
         while room and begin < end and not job.failed:
-            begin = route(&job, <double*>room, Range(begin, end), &patience)
+            begin = route(&job, <double*>room, Range(begin, end), &backoff)
     elif job.fast and sliding_applies(&job):
-        room = malloc(sizeof(Track) + sizeof(vec))
+        room = malloc(sizeof(Segment) + sizeof(vec))
         while room and begin < end and not job.failed:
-            begin = slide(&job, <Track*>aligned(room), Range(begin, end))
+            begin = slide(&job, <Segment*>aligned(room), Range(begin, end))
     else:
         defer(&job, Range(begin, end))
         begin = end
@@ -114,18 +114,18 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
     job.bandwidth = width_at(job, run.begin) + (extent if job.widths else 0.0)
     job.per_bandwidth = 1 / job.bandwidth
     if plan.direct or plan.kernel == GAUSSIAN and plan.neighbors:
-        window = plain_window(job, run)
+        window = support_of(job, run)
         if plan.kernel == GAUSSIAN:
             window = joined(window, gaussian_reach(job, first, 0).window)
             window = joined(window, gaussian_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)
-    if job.climbs and size(run) > CHUNK_CLIMBS and not (
+    if job.uses_newton and size(run) > CHUNK_NEWTON and not (
         interpolable(plan, job.gap) and extent <= HALO * job.bandwidth
     ):
         return False
     # Dense queries in cells cost little each, and a longer chunk shares its halo.
     if size(run) > CHUNK_QUERIES and (
-        extent > 8 * STRIP_CELLS * job.bandwidth or not (job.fast and cells_apply(plan, job.gap))
+        extent > 8 * BLOCK_CELLS * job.bandwidth or not (job.fast and cells_apply(plan, job.gap))
     ):
         return False
     job.near = first_from(&plan.x, job.near, first, 0)

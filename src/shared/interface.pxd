@@ -93,7 +93,7 @@ cdef struct Proxies:
 cdef struct Plan:
     Axis x
     const double* y
-    bint bare  # there is no y, and x stands in for it
+    bint has_y  # if not, x stands in for it
     const double* w  # positive; NULL for equal weights
     Kernel kernel
     double bandwidth
@@ -126,7 +126,8 @@ cdef struct Request:
     bint extrapolate
     double gap  # samples this near to the query are left out; negative for none
     double total  # for a density, the sum of the weights over the largest
-    double* sums  # if not NULL, takes PARTIAL_SUMS of sums.pxi for each of the sorted queries
+    # If not NULL, takes PARTIAL_SUMS of mergeable_sums.pxi for each of the sorted queries.
+    double* sums
     Watch* watch  # or NULL
 
 
@@ -143,7 +144,7 @@ cdef struct Filter:
     Py_ssize_t stride  # if above 1, apply the taps twice, through every stride-th place
 
 
-cdef struct Cloud:
+cdef struct SamplesND:
     # Samples in several dimensions. Each column is `stride` long, in whole leaves.
     Py_ssize_t size, stride, neighbors
     int axes, columns, degree
@@ -154,7 +155,7 @@ cdef struct Cloud:
     double per_width[MAX_AXES]
     double extent[MAX_AXES]
     double* x
-    double* levels  # the logarithms of the weights, less the largest
+    double* log_weights  # the logarithms of the weights, less the largest
     double* y
     double* boxes
     Py_ssize_t* rows  # where each sample came from
@@ -167,7 +168,7 @@ cdef struct Cloud:
     double base  # a typical y
 
 
-cdef struct Probe:
+cdef struct RequestND:
     # A Request in several dimensions. For NOISE, y is each sample's variance.
     const double* at  # row by row
     const double* widths
@@ -190,14 +191,14 @@ cdef struct Radial:
     bint normalized
 
 
-cdef struct Engine:
+cdef struct KernelTable:
     # Each function works on the samples or queries begin .. end. Those that return int give 0,
     # or -1 when they cannot get memory.
-    int plant(Plan* plan) noexcept nogil
+    int allocate_tree(Plan* plan) noexcept nogil
     void survey(Plan* plan, Py_ssize_t begin, Py_ssize_t end, Survey* found) noexcept nogil
     void survey_axis(const Axis* axis, Survey* found) noexcept nogil
     double jitter(const Axis* axis, double step) noexcept nogil
-    void crown(Plan* plan) noexcept nogil
+    void fill_upper_levels(Plan* plan) noexcept nogil
     void measure_widths(
         const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* widths
     ) noexcept nogil
@@ -220,10 +221,10 @@ cdef struct Engine:
     Py_ssize_t grid_size(const Plan* plan) noexcept nogil
     int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil
     void merge_grids(const Plan* plan, double* grid, const double* other) noexcept nogil
-    void* chart(const Plan* plan, const double* grid) noexcept nogil
+    void* grid_polynomials(const Plan* plan, const double* grid) noexcept nogil
     int local_sums(const Plan* plan, const Request* request, kernsmooth_sums* sums) noexcept nogil
     int look_up(
-        const Plan* plan, const void* chart, const Request* request, Py_ssize_t begin,
+        const Plan* plan, const void* polynomials, const Request* request, Py_ssize_t begin,
         Py_ssize_t end, double* out, Py_ssize_t* missed,
     ) noexcept nogil
     Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weights) noexcept nogil
@@ -236,15 +237,15 @@ cdef struct Engine:
     ) noexcept nogil
     double log_tilted_area(Kernel kernel, double lower, double upper, double mean) noexcept nogil
     void mark_runs(Plan* plan) noexcept nogil
-    int probe_cloud(
-        const Cloud* cloud, const Probe* probe, Py_ssize_t begin, Py_ssize_t end, double* out,
-        double* shares, Tally* tally,
+    int estimate_nd(
+        const SamplesND* samples, const RequestND* request, Py_ssize_t begin, Py_ssize_t end,
+        double* out, double* shares, Tally* tally,
     ) noexcept nogil
-    Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil
+    Py_ssize_t tiles_size(const SamplesND* samples) noexcept nogil
     int tile_line(
-        const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+        const SamplesND* samples, double* tiles, int axis, Py_ssize_t line, Watch* watch
     ) noexcept nogil
-    int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil
+    int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil
     int radial_sums(
         const Radial* net, const double* points, Py_ssize_t count, double* out
     ) noexcept nogil

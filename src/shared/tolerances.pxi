@@ -5,15 +5,18 @@
 # nothing, however large it is. Each method stays inside that:
 cdef enum:
     HALO = 6  # cells on each side whose weight enters an error bound; they reach 12 bandwidths
-cdef double OUTSKIRTS = 11.5  # of sums over samples; a run of proxies may straddle it
-cdef double OUTSKIRTS_WEIGHT = 2e-29  # K(OUTSKIRTS)
-cdef double WINDOW = 11.0  # of the test for separation; every list of sources reaches further
-cdef double TRACK_REACH = 10.4  # of sliding sums before a track, so within OUTSKIRTS of its end
-cdef double TRACK_REACH_WEIGHT = 3.3e-24  # K(TRACK_REACH)
+# Of sums over samples; a run of proxies may straddle it.
+cdef double GAUSSIAN_CUTOFF = 11.5
+cdef double CUTOFF_WEIGHT = 2e-29  # K(GAUSSIAN_CUTOFF)
+# Of the test for separation; every list of sources reaches further.
+cdef double SEPARATION_REACH = 11.0
+# Of sliding sums before a segment, so within GAUSSIAN_CUTOFF of its end.
+cdef double SEGMENT_REACH = 10.4
+cdef double SEGMENT_REACH_WEIGHT = 3.3e-24  # K(SEGMENT_REACH)
 
-# Terms in the outskirts are dropped if their equivalent weights sum to less than this, which
+# Terms beyond the cutoff are dropped if their equivalent weights sum to less than this, which
 # they do unless the nearer samples leave the fit open.
-cdef double OUTSKIRTS_SHARE = 1e-11
+cdef double CUTOFF_SHARE = 1e-11
 
 # An estimate is refused when the sum of its squared equivalent weights is above this.
 cdef double MAX_VARIANCE = 4.0

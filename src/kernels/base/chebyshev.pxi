@@ -14,7 +14,7 @@ cdef struct Frame:
     double base
 
 
-cdef struct Columns:
+cdef struct SampleColumns:
     Axis x
     const double* w  # or NULL
     const double* y
@@ -22,7 +22,7 @@ cdef struct Columns:
 
 
 cdef inline void add_vectors(
-    const Frame* frame, const Columns* columns, Py_ssize_t i, Py_ssize_t count, int vectors,
+    const Frame* frame, const SampleColumns* columns, Py_ssize_t i, Py_ssize_t count, int vectors,
     int parity, int terms, vec* of_w, vec* of_y,
 ) noexcept nogil:
     """Add one or two vectors of samples, each of `count` samples or LANES if that is less."""
@@ -61,7 +61,7 @@ cdef inline void add_vectors(
 
 
 cdef inline void add_alternate_moments(
-    const Frame* frame, const Columns* columns, Range run, int parity, int terms, bint fresh,
+    const Frame* frame, const SampleColumns* columns, Range run, int parity, int terms, bint fresh,
     vec* sums,
 ) noexcept nogil:
     """The moments of one parity; all of them at once would not fit in the registers."""
@@ -86,7 +86,7 @@ cdef inline void add_alternate_moments(
 
 
 cdef inline void add_moments(
-    const Frame* frame, const Columns* columns, Range run, int terms, bint fresh, vec* sums
+    const Frame* frame, const SampleColumns* columns, Range run, int terms, bint fresh, vec* sums
 ) noexcept nogil:
     """Add the moments of w to sums[:terms] and those of y after them, or if `fresh` set them."""
     add_alternate_moments(frame, columns, run, 0, terms, fresh, sums)

@@ -3,7 +3,7 @@
 #
 # Uses base: simd
 
-cdef struct Points:
+cdef struct PointLanes:
     vec hi, lo
 
 
@@ -32,14 +32,14 @@ cdef inline Point point(const Axis* axis, Py_ssize_t i) noexcept nogil:
     return p
 
 
-cdef inline Points spread_point(Point p) noexcept nogil:
-    cdef Points points
+cdef inline PointLanes spread_point(Point p) noexcept nogil:
+    cdef PointLanes points
     points.hi = splat(p.hi)
     points.lo = splat(p.lo)
     return points
 
 
-cdef inline Points choose_points(mask m, Points a, Points b) noexcept nogil:
+cdef inline PointLanes choose_points(mask m, PointLanes a, PointLanes b) noexcept nogil:
     a.hi = choose(m, a.hi, b.hi)
     a.lo = choose(m, a.lo, b.lo)
     return a
@@ -58,7 +58,7 @@ cdef inline double between(Point p, Point origin) noexcept nogil:
     return (p.hi - origin.hi) + (p.lo - origin.lo)
 
 
-cdef inline vec lanes_between(Points p, Points origin) noexcept nogil:
+cdef inline vec lanes_between(PointLanes p, PointLanes origin) noexcept nogil:
     return (p.hi - origin.hi) + (p.lo - origin.lo)
 
 

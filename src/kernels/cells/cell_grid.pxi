@@ -1,7 +1,8 @@
 # Cell moments for samples or queries in any order, when one grid of few cells covers the data.
-# Nothing is sorted: a block at a time is dealt into its cells, where order does not matter.
+# Nothing is sorted: each block of samples is bucketed by cell, and within a cell order does not
+# matter.
 #
-# A grid is a table of cells (cells.pxi) that starts at the smallest x.
+# A grid is a table of cells (translate.pxi) that starts at the smallest x.
 #
 # Uses shared: tolerances
 # Uses base: simd, positions, chebyshev
@@ -13,17 +14,17 @@
 cdef enum:
     MAX_GRID_CELLS = 4096  # beyond this, a block leaves too few samples in each cell
     SAMPLES_PER_GRID_CELL = 16  # with fewer, sorting is as quick
-    DEAL_BLOCK = 32768  # fits the second-level cache
+    BUCKET_BLOCK = 32768  # fits the second-level cache
 
 
-cdef struct Deal:
+cdef struct Buckets:
     # A block of positions in the order of their bins, with up to two more columns.
     Py_ssize_t ends[MAX_GRID_CELLS + 1]
-    int slot[DEAL_BLOCK]  # where each position of the block went
-    double hi[DEAL_BLOCK]
-    double lo[DEAL_BLOCK]
-    double y[DEAL_BLOCK]
-    double w[DEAL_BLOCK]
+    int slot[BUCKET_BLOCK]  # where each position of the block went
+    double hi[BUCKET_BLOCK]
+    double lo[BUCKET_BLOCK]
+    double y[BUCKET_BLOCK]
+    double w[BUCKET_BLOCK]
 
 
 cdef inline Point grid_origin(const Plan* plan) noexcept nogil:
@@ -51,61 +52,61 @@ cdef Py_ssize_t grid_size(const Plan* plan) noexcept nogil:
     return TABLE_ROWS * (<Py_ssize_t>cells + 2 * HALO + LANES)
 
 
-cdef void place(const Deal* deal, const double* column, Range run, double* to) noexcept nogil:
+cdef void place(const Buckets* buckets, const double* column, Range run, double* to) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size(run)):
-        to[deal.slot[i]] = column[run.begin + i]
+        to[buckets.slot[i]] = column[run.begin + i]
 
 
-cdef Axis deal_block(
-    const Plan* plan, const Axis* axis, Range run, Deal* deal
+cdef Axis bucket_block(
+    const Plan* plan, const Axis* axis, Range run, Buckets* buckets
 ) noexcept nogil:
     """Order the block by bin. Positions outside the grid go to one more bin at the end."""
     cdef Point origin = grid_origin(plan)
     cdef double per_bin = 0.5 / plan.bandwidth
     cdef int number, bins = <int>grid_cells(plan)
     cdef Py_ssize_t i, count, start = 0
-    cdef Axis dealt = Axis(&deal.hi[0], NULL, size(run))
+    cdef Axis bucketed = Axis(&buckets.hi[0], NULL, size(run))
     cdef vec position
     for i from 0 <= i < size(run) by LANES:
         position = offsets(axis, run.begin + i, size(run) - i, origin) * per_bin
         position = choose(at_most(splat(0), position), vmin(position, splat(bins)), splat(bins))
-        store(deal.hi + i, position)
+        store(buckets.hi + i, position)
     for i in range(size(run)):
-        deal.slot[i] = <int>deal.hi[i]
-    memset(deal.ends, 0, (bins + 1) * sizeof(Py_ssize_t))
+        buckets.slot[i] = <int>buckets.hi[i]
+    memset(buckets.ends, 0, (bins + 1) * sizeof(Py_ssize_t))
     for i in range(size(run)):
-        deal.ends[deal.slot[i]] += 1
+        buckets.ends[buckets.slot[i]] += 1
     for number in range(bins + 1):
-        count = deal.ends[number]
-        deal.ends[number] = start
+        count = buckets.ends[number]
+        buckets.ends[number] = start
         start += count
     for i in range(size(run)):
-        number = deal.slot[i]
-        deal.slot[i] = deal.ends[number]
-        deal.hi[deal.ends[number]] = axis.hi[run.begin + i]
-        deal.ends[number] += 1
+        number = buckets.slot[i]
+        buckets.slot[i] = buckets.ends[number]
+        buckets.hi[buckets.ends[number]] = axis.hi[run.begin + i]
+        buckets.ends[number] += 1
     if axis.lo:
-        place(deal, axis.lo, run, deal.lo)
-        dealt.lo = deal.lo
-    return dealt
+        place(buckets, axis.lo, run, buckets.lo)
+        bucketed.lo = buckets.lo
+    return bucketed
 
 
 cdef void add_to_cell(
-    const Plan* plan, const Deal* deal, const Axis* x, Range run, const Table* table,
+    const Plan* plan, const Buckets* buckets, const Axis* x, Range run, const Table* table,
     Py_ssize_t cell,
 ) noexcept nogil:
     cdef vec sums[2 * CELL_TERMS]
     cdef double* column = table.rows + cell
-    cdef Columns columns = Columns(x[0], NULL, &deal.y[0], 1)
+    cdef SampleColumns columns = SampleColumns(x[0], NULL, &buckets.y[0], 1)
     cdef Frame frame = cell_frame(plan, grid_origin(plan), cell)
     cdef Py_ssize_t i
     cdef vec moments
     cdef int row, j
     if plan.w:
-        columns.w = &deal.w[0]
+        columns.w = &buckets.w[0]
     if column[0] == 0:
-        column[BASE_ROW * table.stride] = deal.y[run.begin]
+        column[BASE_ROW * table.stride] = buckets.y[run.begin]
     frame.base = column[BASE_ROW * table.stride]
     clear(sums, 2 * CELL_TERMS)
     for i from run.begin <= i < run.end by LEAF:
@@ -121,25 +122,25 @@ cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* gri
     cdef Table table = grid_table(plan, grid)
     cdef Range run, block = Range(begin, begin)
     cdef Py_ssize_t cell, cells = <Py_ssize_t>grid_cells(plan)
-    cdef Deal* deal
+    cdef Buckets* buckets
     cdef Axis x
-    if slivers_apply(plan, cells, Range(begin, end)):
-        return scatter_in_slivers(plan, grid_origin(plan), cells, Range(begin, end), &table)
-    deal = <Deal*>malloc(sizeof(Deal))
-    if not deal:
+    if subcells_apply(plan, cells, Range(begin, end)):
+        return scatter_in_subcells(plan, grid_origin(plan), cells, Range(begin, end), &table)
+    buckets = <Buckets*>malloc(sizeof(Buckets))
+    if not buckets:
         return -1
     while block.end < end:
-        block = Range(block.end, min(block.end + DEAL_BLOCK, end))
-        x = deal_block(plan, &plan.x, block, deal)
-        place(deal, plan.y, block, deal.y)
+        block = Range(block.end, min(block.end + BUCKET_BLOCK, end))
+        x = bucket_block(plan, &plan.x, block, buckets)
+        place(buckets, plan.y, block, buckets.y)
         if plan.w:
-            place(deal, plan.w, block, deal.w)
+            place(buckets, plan.w, block, buckets.w)
         run.end = 0
         for cell in range(cells):
-            run = Range(run.end, deal.ends[cell])
+            run = Range(run.end, buckets.ends[cell])
             if size(run):
-                add_to_cell(plan, deal, &x, run, &table, cell)
-    free(deal)
+                add_to_cell(plan, buckets, &x, run, &table, cell)
+    free(buckets)
     return 0
 
 
@@ -165,21 +166,21 @@ cdef Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weigh
     return cells
 
 
-cdef void* chart(const Plan* plan, const double* grid) noexcept nogil:
+cdef void* grid_polynomials(const Plan* plan, const double* grid) noexcept nogil:
     """The polynomials of every cell, in a block for the caller to free; or NULL."""
     cdef Table table = grid_table(plan, grid)
     cdef Py_ssize_t i, cells = <Py_ssize_t>grid_cells(plan)
-    cdef Locals* local = <Locals*>malloc((cells // LANES + 1) * sizeof(Locals))
-    for i from 0 <= i < (cells if local else 0) by LANES:
-        translate(plan, &table, i, local + i // LANES)
-    return local
+    cdef Polynomials* poly = <Polynomials*>malloc((cells // LANES + 1) * sizeof(Polynomials))
+    for i from 0 <= i < (cells if poly else 0) by LANES:
+        translate(plan, &table, i, poly + i // LANES)
+    return poly
 
 
-cdef inline Cell charted_cell(const Plan* plan, const Locals* local, Py_ssize_t i) noexcept nogil:
-    return Cell(local + i // LANES, i % LANES, cell_centre(plan, grid_origin(plan), i))
+cdef inline Cell grid_cell(const Plan* plan, const Polynomials* poly, Py_ssize_t i) noexcept nogil:
+    return Cell(poly + i // LANES, i % LANES, cell_centre(plan, grid_origin(plan), i))
 
 
-cdef bint look_up_each(Job* job, const Locals* local, Range run) noexcept nogil:
+cdef bint look_up_each(Job* job, const Polynomials* poly, Range run) noexcept nogil:
     """One query to a vector. Returns whether all are proven."""
     cdef const Plan* plan = job.plan
     cdef double place, cells = grid_cells(plan)
@@ -190,7 +191,7 @@ cdef bint look_up_each(Job* job, const Locals* local, Range run) noexcept nogil:
     for i in range(run.begin, run.end):
         place = offset(job.at, i, grid_origin(plan)) * (0.5 * job.per_bandwidth)
         if 0 <= place < cells:
-            cell = charted_cell(plan, local, <Py_ssize_t>place)
+            cell = grid_cell(plan, poly, <Py_ssize_t>place)
             enqueue(job, &queue, &cell, job.at, Range(i, i + 1), cell_base(job, &cell), job.out)
         else:
             job.out[i], queue.unproven = NAN, True
@@ -198,9 +199,11 @@ cdef bint look_up_each(Job* job, const Locals* local, Range run) noexcept nogil:
     return not queue.unproven
 
 
-cdef bint look_up_block(Job* job, const Locals* local, Range block, Deal* deal) noexcept nogil:
+cdef bint look_up_block(
+    Job* job, const Polynomials* poly, Range block, Buckets* buckets
+) noexcept nogil:
     """The queries of each cell together. Returns whether all are proven."""
-    cdef Axis dealt = deal_block(job.plan, job.at, block, deal)
+    cdef Axis bucketed = bucket_block(job.plan, job.at, block, buckets)
     cdef Range run = Range(0, 0)
     cdef Py_ssize_t i
     cdef Queue queue
@@ -208,43 +211,43 @@ cdef bint look_up_block(Job* job, const Locals* local, Range block, Deal* deal) 
     cdef Cell cell
     queue.count, queue.unproven = 0, False
     for i in range(<Py_ssize_t>grid_cells(job.plan)):
-        run = Range(run.end, deal.ends[i])
-        cell = charted_cell(job.plan, local, i)
+        run = Range(run.end, buckets.ends[i])
+        cell = grid_cell(job.plan, poly, i)
         piece.centre, piece.radius = cell.centre, job.bandwidth
         if size(run) >= CELL_PIECE_QUERIES and fit_cell_piece(job, &cell, &piece) > 0:
-            evaluate_piece(job, &piece, &dealt, run, deal.y)
+            evaluate_piece(job, &piece, &bucketed, run, buckets.y)
         else:
-            enqueue(job, &queue, &cell, &dealt, run, cell_base(job, &cell), deal.y)
+            enqueue(job, &queue, &cell, &bucketed, run, cell_base(job, &cell), buckets.y)
     drain(job, &queue)
-    fill(deal.y, Range(run.end, dealt.size), NAN)
-    for i in range(dealt.size):
-        job.out[block.begin + i] = deal.y[deal.slot[i]]
-    return not queue.unproven and run.end == dealt.size
+    fill(buckets.y, Range(run.end, bucketed.size), NAN)
+    for i in range(bucketed.size):
+        job.out[block.begin + i] = buckets.y[buckets.slot[i]]
+    return not queue.unproven and run.end == bucketed.size
 
 
 cdef int look_up(
-    const Plan* plan, const void* chart, const Request* request, Py_ssize_t begin, Py_ssize_t end,
-    double* out, Py_ssize_t* missed,
+    const Plan* plan, const void* polynomials, const Request* request, Py_ssize_t begin,
+    Py_ssize_t end, double* out, Py_ssize_t* missed,
 ) noexcept nogil:
-    """Estimate at queries in any order. Those that the chart cannot prove are missed, and NaN."""
+    """Estimate at queries in any order. Those that the grid cannot prove are missed, and NaN."""
     cdef Plan line
     cdef Job job = new_job(plan_for(plan, request, &line), request, out, NULL)
     cdef Range block = Range(begin, begin)
-    cdef Deal* deal = NULL
+    cdef Buckets* buckets = NULL
     cdef Py_ssize_t i
     cdef bint proven
     if end - begin > grid_cells(plan) + QUEUE_SLOTS:
-        deal = <Deal*>malloc(sizeof(Deal))
-        if not deal:
+        buckets = <Buckets*>malloc(sizeof(Buckets))
+        if not buckets:
             return -1
     while block.end < end:
-        block = Range(block.end, min(block.end + DEAL_BLOCK, end))
-        if deal:
-            proven = look_up_block(&job, <const Locals*>chart, block, deal)
+        block = Range(block.end, min(block.end + BUCKET_BLOCK, end))
+        if buckets:
+            proven = look_up_block(&job, <const Polynomials*>polynomials, block, buckets)
         else:
-            proven = look_up_each(&job, <const Locals*>chart, block)
+            proven = look_up_each(&job, <const Polynomials*>polynomials, block)
         for i in range(block.begin, 0 if proven else block.end):
             missed[0] += not isfinite(out[i])
         to_densities(&job, request, block)
-    free(deal)
+    free(buckets)
     return 0

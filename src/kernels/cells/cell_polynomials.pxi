@@ -33,7 +33,7 @@ cdef inline void hermite_to_powers(vec* sums, int order) noexcept nogil:
 
 
 cdef struct Cell:
-    const Locals* local
+    const Polynomials* poly
     int lane
     Point centre
 
@@ -42,7 +42,7 @@ cdef struct Slot:
     # Up to LANES queries of one cell, on their way through `drain`.
     vec t
     Sums sums
-    const Locals* local
+    const Polynomials* poly
     int lane
     double base
     double* out
@@ -66,8 +66,8 @@ cdef inline void sum_slots(Slot* slots, int degree) noexcept nogil:
         clear(of_y[i], degree + 1)
     for j in range(MAX_POWERS - 1 if degree > 1 else CELL_TERMS - 1, -1, -1):
         for i in range(2):
-            horner(of_w[i], slots[i].t, slots[i].local.of_w[j][slots[i].lane], 2 * degree)
-            horner(of_y[i], slots[i].t, slots[i].local.of_y[j][slots[i].lane], degree)
+            horner(of_w[i], slots[i].t, slots[i].poly.of_w[j][slots[i].lane], 2 * degree)
+            horner(of_y[i], slots[i].t, slots[i].poly.of_y[j][slots[i].lane], degree)
     for i in range(2):
         hermite_to_powers(of_w[i], 2 * degree)
         hermite_to_powers(of_y[i], degree)
@@ -87,13 +87,13 @@ cdef inline void drain_of_degree(const Job* job, Queue* queue, int degree) noexc
     if queue.count & 1:
         slot = queue.slots + queue.count - 1
         queue.slots[queue.count].t = slot.t
-        queue.slots[queue.count].local, queue.slots[queue.count].lane = slot.local, slot.lane
+        queue.slots[queue.count].poly, queue.slots[queue.count].lane = slot.poly, slot.lane
     for i in range(0, queue.count, 2):
         sum_slots(queue.slots + i, degree)
     for i in range(queue.count):
         slot = queue.slots + i
-        slot.sums.heaviest = splat(slot.local.heaviest[slot.lane])
-        grow_errors(&slot.sums, splat(slot.local.error[slot.lane]), growth, degree)
+        slot.sums.heaviest = splat(slot.poly.heaviest[slot.lane])
+        grow_errors(&slot.sums, splat(slot.poly.error[slot.lane]), growth, degree)
         centre_targets(job, of_value, asked, degree)
         value = proven_rise(job, &slot.sums, of_value, asked, False, degree)
         value = slot.base + per_unit(job, value, job.per_bandwidth)
@@ -104,15 +104,15 @@ cdef inline void drain_of_degree(const Job* job, Queue* queue, int degree) noexc
 
 cdef void drain(const Job* job, Queue* queue) noexcept nogil:
     """Write the estimates of the queued queries; those that are not proven are not finite."""
-    cdef Job local = job[0]
-    if local.plan.degree == 0:
-        drain_of_degree(&local, queue, 0)
-    elif local.plan.degree == 1:
-        drain_of_degree(&local, queue, 1)
-    elif local.plan.degree == 2:
-        drain_of_degree(&local, queue, 2)
+    cdef Job copy = job[0]
+    if copy.plan.degree == 0:
+        drain_of_degree(&copy, queue, 0)
+    elif copy.plan.degree == 1:
+        drain_of_degree(&copy, queue, 1)
+    elif copy.plan.degree == 2:
+        drain_of_degree(&copy, queue, 2)
     else:
-        drain_of_degree(&local, queue, 3)
+        drain_of_degree(&copy, queue, 3)
 
 
 cdef inline void enqueue(
@@ -129,12 +129,12 @@ cdef inline void enqueue(
         slot.t = keep(
             first_lanes(slot.count), offsets(at, i, slot.count, cell.centre) * job.per_bandwidth
         )
-        slot.local, slot.lane, slot.base, slot.out = cell.local, cell.lane, base, out + i
+        slot.poly, slot.lane, slot.base, slot.out = cell.poly, cell.lane, base, out + i
         queue.count += 1
 
 
 cdef inline double cell_base(const Job* job, const Cell* cell) noexcept nogil:
-    return cell.local.base[cell.lane] if job.levelled else 0.0
+    return cell.poly.base[cell.lane] if job.adds_base else 0.0
 
 
 cdef int fit_cell_piece(const Job* job, const Cell* cell, Piece* piece) noexcept nogil:
@@ -143,7 +143,7 @@ cdef int fit_cell_piece(const Job* job, const Cell* cell, Piece* piece) noexcept
     cdef double low[NODES]
     cdef double values[NODES]
     cdef Axis nodes = Axis(&high[0], &low[0], NODES)
-    cdef vec spread = per_unit(job, splat(cell.local.spread[cell.lane]), job.per_bandwidth)
+    cdef vec spread = per_unit(job, splat(cell.poly.spread[cell.lane]), job.per_bandwidth)
     cdef unsigned proven = 0
     cdef Job unconfined = job[0]
     cdef Queue queue

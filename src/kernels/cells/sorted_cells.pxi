@@ -1,4 +1,4 @@
-# Cell moments for sorted samples and queries, a strip of cells at a time, so that the table
+# Cell moments for sorted samples and queries, a block of cells at a time, so that the table
 # stays in the cache. What a cell cannot prove is deferred to the direct sums.
 #
 # Uses shared: tolerances
@@ -9,8 +9,8 @@
 # Uses cells: translate, cell_polynomials
 
 cdef enum:
-    STRIP_CELLS = 128
-    STRIP_STRIDE = STRIP_CELLS + 2 * HALO + 12  # whole vectors, and not a multiple of 32
+    BLOCK_CELLS = 128
+    BLOCK_STRIDE = BLOCK_CELLS + 2 * HALO + 12  # whole vectors, and not a multiple of 32
 
 
 cdef void tabulate(
@@ -79,17 +79,19 @@ cdef void settle(Job* job, Queue* queue, Range run) noexcept nogil:
     queue.unproven = False
 
 
-cdef Py_ssize_t answer_strip(Job* job, double* rows, Range run, Py_ssize_t cells) noexcept nogil:
+cdef Py_ssize_t answer_cell_block(
+    Job* job, double* rows, Range run, Py_ssize_t cells
+) noexcept nogil:
     """Answer the queries in `cells` cells from the first query on. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef Table table = Table(<double*>aligned(rows) + HALO, STRIP_STRIDE)
+    cdef Table table = Table(<double*>aligned(rows) + HALO, BLOCK_STRIDE)
     cdef Point origin = point(job.at, run.begin)
     cdef Range part = Range(run.begin, run.begin)
     cdef Py_ssize_t i, settled = run.begin, translated = -LANES
-    cdef Locals local
+    cdef Polynomials poly
     cdef Queue queue
     cdef Cell cell
-    cell.local, queue.count, queue.unproven = &local, 0, False
+    cell.poly, queue.count, queue.unproven = &poly, 0, False
     tabulate(job, &table, origin, cells)
     for i in range(cells):
         cell.centre = cell_centre(plan, origin, i)
@@ -99,7 +101,7 @@ cdef Py_ssize_t answer_strip(Job* job, double* rows, Range run, Py_ssize_t cells
             if i >= translated + LANES:
                 settle(job, &queue, Range(settled, part.begin))
                 settled, translated = part.begin, i
-                translate(plan, &table, i, &local)
+                translate(plan, &table, i, &poly)
             cell.lane = i - translated
             answer_in_cell(job, &queue, &cell, job.at, part, job.out)
     settle(job, &queue, Range(settled, part.end))

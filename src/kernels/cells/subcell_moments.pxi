@@ -1,4 +1,4 @@
-# The moments of a grid's cells for unsorted samples with no y. Each cell is cut into slivers so
+# The moments of a grid's cells for unsorted samples with no y. Each cell is cut into subcells so
 # narrow that eight powers describe one, so a sample is a single vector addition, in any order.
 #
 # The powers that are left out change the weight of a sample by 5e-15 of the kernel's peak.
@@ -8,23 +8,25 @@
 # Uses cells: translate
 
 cdef enum:
-    MAX_SLIVER_CELLS = 1024  # whose slivers fit the second-level cache
-    SAMPLES_PER_SLIVER = 4  # with fewer, turning slivers into cells costs more than it saves
-    SLIVER_BLOCK = 256
-    SLIVER_ROUND = 262144  # samples that are added up before rounding may pile up
+    MAX_SUBCELL_CELLS = 1024  # whose subcells fit the second-level cache
+    SAMPLES_PER_SUBCELL = 4  # with fewer, turning subcells into cells costs more than it saves
+    SUBCELL_BLOCK = 256
+    SUBCELL_ROUND = 262144  # samples that are added up before rounding may pile up
 
 
-cdef inline bint slivers_apply(const Plan* plan, Py_ssize_t cells, Range run) noexcept nogil:
-    return plan.bare and cells <= min(MAX_SLIVER_CELLS, size(run) // (SAMPLES_PER_SLIVER * SLIVERS))
+cdef inline bint subcells_apply(const Plan* plan, Py_ssize_t cells, Range run) noexcept nogil:
+    return not plan.has_y and cells <= min(
+        MAX_SUBCELL_CELLS, size(run) // (SAMPLES_PER_SUBCELL * SUBCELLS)
+    )
 
 
-cdef inline void add_to_slivers(
-    const Plan* plan, Point origin, Range run, Py_ssize_t count, bint weighted, vec* slivers
+cdef inline void add_to_subcells(
+    const Plan* plan, Point origin, Range run, Py_ssize_t count, bint weighted, vec* subcells
 ) noexcept nogil:
-    cdef double places[SLIVER_BLOCK]
-    cdef double powers[3][SLIVER_BLOCK]  # t, t**2 and t**4
-    cdef int index[SLIVER_BLOCK]
-    cdef double per_sliver = 0.5 * SLIVERS / plan.bandwidth, scale = per_weight(plan)
+    cdef double places[SUBCELL_BLOCK]
+    cdef double powers[3][SUBCELL_BLOCK]  # t, t**2 and t**4
+    cdef int index[SUBCELL_BLOCK]
+    cdef double per_subcell = 0.5 * SUBCELLS / plan.bandwidth, scale = per_weight(plan)
     cdef double rounder = 6755399441055744.0  # adding 1.5 * 2**52 rounds to a whole number
     cdef vec numbers = lane_numbers(), position, place, t, terms
     cdef mask fourth = less(splat(3), numbers)
@@ -34,7 +36,7 @@ cdef inline void add_to_slivers(
     cdef Py_ssize_t i
     for i from 0 <= i < size(run) by LANES:
         prefetch(plan.x.hi + run.begin + i, PREFETCH)
-        position = offsets(&plan.x, run.begin + i, size(run) - i, origin) * per_sliver - 0.5
+        position = offsets(&plan.x, run.begin + i, size(run) - i, origin) * per_subcell - 0.5
         place = (vmin(vmax(position, splat(0)), splat(count - 1.0)) + rounder) - rounder
         t = 2.0 * (position - place)
         store(places + i, place)
@@ -42,7 +44,7 @@ cdef inline void add_to_slivers(
         store(powers[1] + i, t * t)
         store(powers[2] + i, (t * t) * (t * t))
     for i in range(size(run)):
-        index[i] = <int>places[i] * (SLIVER_TERMS // LANES)
+        index[i] = <int>places[i] * (SUBCELL_TERMS // LANES)
     for i in range(size(run)):
         terms = choose(first, splat(powers[0][i]), splat(1))
         if weighted:
@@ -51,7 +53,7 @@ cdef inline void add_to_slivers(
             terms = choose(second, terms * powers[1][i], terms)
         if LANES > 4:
             terms = choose(fourth, terms * powers[2][i], terms)
-        sums = slivers + index[i]
+        sums = subcells + index[i]
         sums[0] += terms
         if LANES < 8:
             sums[4 // LANES] += terms * powers[2][i]
@@ -61,38 +63,38 @@ cdef inline void add_to_slivers(
             sums[3] += terms * powers[2][i]
 
 
-cdef void add_slivers_to_cell(
+cdef void add_subcells_to_cell(
     const double* powers, double* column, Py_ssize_t stride
 ) noexcept nogil:
     cdef double moments[CELL_TERMS]
     cdef int i, k
     memset(moments, 0, sizeof(moments))
-    for i in range(SLIVERS * SLIVER_TERMS):
+    for i in range(SUBCELLS * SUBCELL_TERMS):
         for k in range(CELL_TERMS):
-            moments[k] += powers[i] * SLIVERS_TO_CELL[i][k]
+            moments[k] += powers[i] * SUBCELLS_TO_CELL[i][k]
     for k in range(CELL_TERMS):
         column[k * stride] += moments[k]
 
 
-cdef int scatter_in_slivers(
+cdef int scatter_in_subcells(
     const Plan* plan, Point origin, Py_ssize_t cells, Range rest, const Table* table
 ) noexcept nogil:
-    cdef size_t cell_size = SLIVERS * SLIVER_TERMS
+    cdef size_t cell_size = SUBCELLS * SUBCELL_TERMS
     cdef void* room = malloc(cells * cell_size * sizeof(double) + sizeof(vec))
-    cdef vec* slivers = <vec*>aligned(room)
+    cdef vec* subcells = <vec*>aligned(room)
     cdef Py_ssize_t i, end
     cdef Range run
     while room and size(rest):
-        memset(slivers, 0, cells * cell_size * sizeof(double))
-        end = min(rest.begin + SLIVER_ROUND, rest.end)
-        for i from rest.begin <= i < end by SLIVER_BLOCK:
-            run = Range(i, min(i + SLIVER_BLOCK, end))
+        memset(subcells, 0, cells * cell_size * sizeof(double))
+        end = min(rest.begin + SUBCELL_ROUND, rest.end)
+        for i from rest.begin <= i < end by SUBCELL_BLOCK:
+            run = Range(i, min(i + SUBCELL_BLOCK, end))
             if plan.w:
-                add_to_slivers(plan, origin, run, cells * SLIVERS, True, slivers)
+                add_to_subcells(plan, origin, run, cells * SUBCELLS, True, subcells)
             else:
-                add_to_slivers(plan, origin, run, cells * SLIVERS, False, slivers)
+                add_to_subcells(plan, origin, run, cells * SUBCELLS, False, subcells)
         for i in range(cells):
-            add_slivers_to_cell(<double*>slivers + i * cell_size, table.rows + i, table.stride)
+            add_subcells_to_cell(<double*>subcells + i * cell_size, table.rows + i, table.stride)
         rest.begin = end
     free(room)
     return -1 if size(rest) else 0

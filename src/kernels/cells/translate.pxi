@@ -27,7 +27,7 @@ cdef struct Table:
     Py_ssize_t stride
 
 
-cdef struct Locals:
+cdef struct Polynomials:
     # The polynomials of LANES neighbouring cells, and what is needed to check them.
     double of_w[MAX_POWERS][LANES]
     double of_y[MAX_POWERS][LANES]
@@ -61,8 +61,8 @@ cdef inline vec table_row(const Table* table, int row, Py_ssize_t cell) noexcept
     return load(table.rows + row * table.stride + cell)
 
 
-cdef inline void bound_locals(
-    const Plan* plan, const Table* table, Py_ssize_t cell, const double* errors, Locals* local
+cdef inline void bound_polynomials(
+    const Plan* plan, const Table* table, Py_ssize_t cell, const double* errors, Polynomials* poly
 ) noexcept nogil:
     cdef double heaviest_sample = plan.survey.w_max * per_weight(plan)
     cdef vec error = splat(BEYOND_HALO * plan.x.size * heaviest_sample)
@@ -81,14 +81,14 @@ cdef inline void bound_locals(
                 base = choose(occupied, here, base)
                 lowest = choose(occupied, vmin(lowest, here), lowest)
                 highest = choose(occupied, vmax(highest, here), highest)
-    store(local.base, base)
-    store(local.error, error)
-    store(local.heaviest, vmin(heaviest, splat(heaviest_sample)))
-    store(local.spread, highest - lowest)
+    store(poly.base, base)
+    store(poly.error, error)
+    store(poly.heaviest, vmin(heaviest, splat(heaviest_sample)))
+    store(poly.spread, highest - lowest)
 
 
 cdef void translate(
-    const Plan* plan, const Table* table, Py_ssize_t cell, Locals* local
+    const Plan* plan, const Table* table, Py_ssize_t cell, Polynomials* poly
 ) noexcept nogil:
     """The polynomials of LANES cells from this one on."""
     cdef const Expansion* expansion = &LONG_EXPANSION if plan.degree > 1 else &SHORT_EXPANSION
@@ -100,10 +100,10 @@ cdef void translate(
     cdef vec of_y[BLOCK_ROWS]
     cdef vec left, right, left_y, right_y, left_shift, right_shift
     cdef int distance, k, j, block, slot, row
-    bound_locals(plan, table, cell, expansion.errors, local)
+    bound_polynomials(plan, table, cell, expansion.errors, poly)
     for distance in range(expansion.reach + 1):
-        left_shift = table_row(table, BASE_ROW, cell - distance) - load(local.base)
-        right_shift = table_row(table, BASE_ROW, cell + distance) - load(local.base)
+        left_shift = table_row(table, BASE_ROW, cell - distance) - load(poly.base)
+        right_shift = table_row(table, BASE_ROW, cell + distance) - load(poly.base)
         for k in range(0, CELL_TERMS, 2):
             for j in range(2):
                 left = table_row(table, k + j, cell - distance)
@@ -124,5 +124,5 @@ cdef void translate(
             entry += 1
         for j in range(BLOCK_ROWS):
             row = (block >> 1) * 2 * BLOCK_ROWS + 2 * j + (block & 1)
-            store(local.of_w[row], of_w[j])
-            store(local.of_y[row], of_y[j])
+            store(poly.of_w[row], of_w[j])
+            store(poly.of_y[row], of_y[j])

@@ -9,7 +9,7 @@
 cdef double PIECE_TOLERANCE = 1e-11
 
 # A double zero within a piece makes the values at its nodes differ by over 100 times.
-cdef double LEVEL_RATIO = 20.0
+cdef double VALUE_RATIO = 20.0
 
 cdef enum:
     TAIL_TERMS = 2  # one of each parity
@@ -44,7 +44,7 @@ cdef inline double least_value(const double* values) noexcept nogil:
     cdef int i
     for i in range(NODES):
         low, high = min(low, values[i]), max(high, values[i])
-    return low if high <= LEVEL_RATIO * low else 0.0
+    return low if high <= VALUE_RATIO * low else 0.0
 
 
 cdef bint fit_piece(

@@ -5,36 +5,36 @@
 # Uses index: proxy_tree
 
 cdef struct Source:
-    # A sample, a group of tied samples or a proxy. Its weight is w * exp(level), which keeps
+    # A sample, a group of tied samples or a proxy. Its weight is w * exp(log_w), which keeps
     # any ratio of weights in range.
     Point x
-    double level
+    double log_w
     double base
     double w, wy, ww  # as in Proxies, with y taken from `base`
     double spread  # at most that of the y that it stands for
     double radius  # of a proxy's run, or 0
 
 
-cdef struct Phantom:
-    # A bound on weight that the sources leave out or misplace near x.
+cdef struct OmittedWeight:
+    # A bound on the weight that the sources leave out or misplace near x.
     Point x
-    double level
+    double log_w
 
 
-cdef struct Queries:
+cdef struct QueryVector:
     # One to a lane, in ascending order.
-    Points a
+    PointLanes a
     vec bandwidth, per_bandwidth
     vec visible  # if ties are cut, the number of samples that each may see
 
 
-cdef struct Terrain:
+cdef struct NewtonHints:
     # What the last likelihood fits found, to guide the next.
     double steepness  # about the largest slope of the link, which limits runs of proxies
     Point origin
     double before, after  # from the origin: the stretch that mattered, where that limit holds
     int retries  # since a query was last answered
-    bint gentle  # the line with this link and slope at the origin is a good start
+    bint warm_start  # the line with this link and slope at the origin is a good start
     double link, slope
 
 
@@ -50,7 +50,7 @@ cdef struct Job:
     Quantity quantity
     int derivative
     double gap
-    bint levelled  # the result moves with the level of y, so a base is added to it
+    bint adds_base  # the result moves with a shift of y, so a base is added to it
     double orders[MAX_TERMS]  # that derivative of each power of u, at u = 0
     double max_variance
     double piece_radius  # the widest piece of a cell that is likely to serve
@@ -59,8 +59,8 @@ cdef struct Job:
     double floor, ceiling  # the range that estimates cannot leave
     bint fast  # the paths that end in a proof may be used
     bint extrapolating  # the last direct fit was refused for that
-    bint climbs  # the estimate is by local likelihood
-    Terrain terrain
+    bint uses_newton  # the estimate is by local likelihood
+    NewtonHints hints
     bint too_steep  # the proxies were too wide for the last fit
     bint failed  # an allocation did, or the caller has given up
     Watch* watch
@@ -70,10 +70,10 @@ cdef struct Job:
     # The lists of the direct sums.
     Py_ssize_t unlisted  # the samples before the first source
     Source* sources
-    Phantom* phantoms
+    OmittedWeight* omitted
     vec* weights  # within `scratch`
     void* scratch
-    Py_ssize_t source_count, phantom_count, capacity
+    Py_ssize_t source_count, omitted_count, capacity
 
 
 cdef inline double per_weight(const Plan* plan) noexcept nogil:
@@ -103,7 +103,7 @@ cdef Job new_job(
     job.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
     job.derivative, job.gap = request.derivative, request.gap
     job.out, job.sums, job.tally = out, request.sums, tally
-    job.levelled = job.quantity == ESTIMATE and not job.derivative
+    job.adds_base = job.quantity == ESTIMATE and not job.derivative
     job.orders[job.derivative] = 6 if job.derivative == 3 else max(job.derivative, 1)
     job.max_variance = INFINITY if request.extrapolate or not plan.degree else MAX_VARIANCE
     job.piece_radius = 0.6 * plan.bandwidth
@@ -111,11 +111,11 @@ cdef Job new_job(
     job.per_weight = per_weight(plan)
     job.heaviest_sample = plan.survey.w_max * job.per_weight
     job.floor, job.ceiling = -INFINITY, INFINITY
-    if job.levelled and not plan.degree:
+    if job.adds_base and not plan.degree:
         job.floor, job.ceiling = plan.survey.y_min, plan.survey.y_max
-    job.climbs = plan.family != LEAST_SQUARES and job.quantity == ESTIMATE
+    job.uses_newton = plan.family != LEAST_SQUARES and job.quantity == ESTIMATE
     job.fast = not (
-        plan.direct or job.climbs or plan.degree > HIGHEST_DEGREE or squares_weights(&job)
+        plan.direct or job.uses_newton or plan.degree > HIGHEST_DEGREE or squares_weights(&job)
         or job.quantity == CUMULATIVE or job.sums != NULL
     )
     return job
@@ -136,20 +136,20 @@ cdef inline const Plan* plan_for(
     return room
 
 
-cdef inline mask barred(const Job* job, vec gap) noexcept nogil:
+cdef inline mask excluded(const Job* job, vec gap) noexcept nogil:
     """Which queries must not see a sample that is this far to their right."""
     if job.plan.past:
         return at_most(splat(-job.gap), gap) if job.gap >= 0 else positive(gap)
     return at_most(vabs(gap), splat(job.gap))
 
 
-cdef inline bint bars_some(const Job* job) noexcept nogil:
+cdef inline bint excludes_some(const Job* job) noexcept nogil:
     return job.plan.past or job.gap >= 0
 
 
 cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
     """Whether the weights on the two sides of a query follow different formulas."""
-    return bars_some(job) or shape_of(job.plan.kernel).inner & 1
+    return excludes_some(job) or shape_of(job.plan.kernel).inner & 1
 
 
 cdef inline double width_at(const Job* job, Py_ssize_t query) noexcept nogil:
@@ -181,7 +181,7 @@ cdef bint hide_later_rows(Job* job, Py_ssize_t query, Plan* room) noexcept nogil
 
 cdef int finish(Job* job) noexcept nogil:
     free(job.sources)
-    free(job.phantoms)
+    free(job.omitted)
     free(job.scratch)
     return -1 if job.failed else 0
 
@@ -193,11 +193,13 @@ cdef inline void* resized(Job* job, void* block, size_t size) noexcept nogil:
 
 
 cdef bint reserve(Job* job, Py_ssize_t count) noexcept nogil:
-    """Make room for `count` more sources. There are never more phantoms than sources + 2."""
+    """Make room for `count` more sources. There are never more bounds than sources + 2."""
     if job.source_count + count > job.capacity and not job.failed:
         job.capacity = max(job.source_count + count, 2 * job.capacity, 64)
         job.sources = <Source*>resized(job, job.sources, job.capacity * sizeof(Source))
-        job.phantoms = <Phantom*>resized(job, job.phantoms, (job.capacity + 2) * sizeof(Phantom))
+        job.omitted = <OmittedWeight*>resized(
+            job, job.omitted, (job.capacity + 2) * sizeof(OmittedWeight)
+        )
         job.scratch = resized(job, job.scratch, (job.capacity + CHAINS + 1) * sizeof(vec))
         job.weights = <vec*>aligned(job.scratch)
         if job.failed:
@@ -215,10 +217,10 @@ cdef inline vec confined(const Job* job, vec estimates) noexcept nogil:
 
 
 cdef inline vec estimate_from(const Job* job, vec base, vec rise) noexcept nogil:
-    return confined(job, base + rise) if job.levelled else rise
+    return confined(job, base + rise) if job.adds_base else rise
 
 
-cdef inline void fix_bandwidth(const Job* job, Queries* queries) noexcept nogil:
+cdef inline void fix_bandwidth(const Job* job, QueryVector* queries) noexcept nogil:
     queries.bandwidth, queries.per_bandwidth = splat(job.bandwidth), splat(job.per_bandwidth)
 
 

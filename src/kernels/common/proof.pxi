@@ -34,7 +34,7 @@ cdef inline vec proven_mass(
     const Job* job, const Sums* sums, const vec* value, int degree
 ) noexcept nogil:
     """The sum of the weights, or the mean of a power of t less the query's. NaN if not proven."""
-    cdef double tolerance = 0.5 * PROOF_TOLERANCE  # slivers may add as much again
+    cdef double tolerance = 0.5 * PROOF_TOLERANCE  # subcells may add as much again
     cdef mask proven = less(sums.error[0], tolerance * sums.of_w[0])
     cdef vec first, second
     if job.quantity == DENSITY or not degree:
@@ -46,11 +46,11 @@ cdef inline vec proven_mass(
 
 
 cdef inline vec proven_rise(
-    const Job* job, const Sums* sums, vec* value, vec* asked, bint alone, int degree
+    const Job* job, const Sums* sums, vec* value, vec* asked, bint exact, int degree
 ) noexcept nogil:
     """The estimate less the base, or its derivative in t, or the leverage. NaN if not proven.
 
-    With `alone`, sums that are exactly 0 show that all the weight is at the query.
+    With `exact`, sums that are exactly 0 show that all the weight is at the query.
     """
     cdef vec b[MAX_TERMS]
     cdef vec gain = splat(0), swing = splat(0), own
@@ -71,7 +71,7 @@ cdef inline vec proven_rise(
     # is at most the spread of y times sqrt(S0 inv(S)[j, j]).
     for j in range(degree + 1):
         unit_vector(b, j, degree)
-        if alone:
+        if exact:
             proven &= positive(system.inverse[j]) | at_most(sums.of_w[2 * j], splat(0))
         else:
             proven &= positive(system.inverse[j])

@@ -3,17 +3,17 @@
 # Uses base: simd, positions
 # Uses common: job
 
-cdef struct Lanes:
+cdef struct QueryLanes:
     # Up to LANES distinct queries. Lane i answers the tied queries edges[i] .. edges[i + 1].
-    Queries queries
+    QueryVector queries
     Py_ssize_t edges[LANES + 1]
     int count
 
 
-cdef Py_ssize_t load_lanes(Job* job, Range run, Lanes* lanes) noexcept nogil:
+cdef Py_ssize_t load_lanes(Job* job, Range run, QueryLanes* lanes) noexcept nogil:
     """Take the first distinct queries of the run, and return where they end."""
     cdef const Axis* at = job.at
-    cdef Queries* queries = &lanes.queries
+    cdef QueryVector* queries = &lanes.queries
     cdef double hi[LANES]
     cdef double lo[LANES]
     cdef double widths[LANES]
@@ -53,11 +53,11 @@ cdef Py_ssize_t load_lanes(Job* job, Range run, Lanes* lanes) noexcept nogil:
     return lanes.edges[LANES]
 
 
-cdef inline Range lane_run(const Lanes* lanes, int i) noexcept nogil:
+cdef inline Range lane_run(const QueryLanes* lanes, int i) noexcept nogil:
     return Range(lanes.edges[i], lanes.edges[i + 1])
 
 
-cdef inline bint store_lanes(Job* job, const Lanes* lanes, vec estimates) noexcept nogil:
+cdef inline bint store_lanes(Job* job, const QueryLanes* lanes, vec estimates) noexcept nogil:
     """Write each lane's estimate for its queries, and return whether all are finite."""
     cdef int i
     if lanes.edges[LANES] - lanes.edges[0] == lanes.count == LANES:

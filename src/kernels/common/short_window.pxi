@@ -5,14 +5,16 @@
 # Uses common: job, proof
 
 cdef enum:
-    PLAIN_WINDOW = 256  # samples; it also bounds the rounding of the sums
+    LONGEST_PLAIN_WINDOW = 256  # samples; it also bounds the rounding of the sums
 
 # The rounding of the weights and of their sum, with room: 256 roundings add up to about 1e-15.
 cdef double PLAIN_ERROR = 5e-15
 cdef double UNDERFLOW = 1e-100  # against the heaviest sample; lighter sums may have lost digits
 
 
-cdef inline vec nearest_y(const Plan* plan, Points a, Py_ssize_t i, Py_ssize_t end) noexcept nogil:
+cdef inline vec nearest_y(
+    const Plan* plan, PointLanes a, Py_ssize_t i, Py_ssize_t end
+) noexcept nogil:
     """The y of the sample nearest to each query, searching from one that is left of them all."""
     cdef vec gap, best = splat(INFINITY), y = splat(0)
     cdef mask nearer
@@ -27,7 +29,7 @@ cdef inline vec nearest_y(const Plan* plan, Points a, Py_ssize_t i, Py_ssize_t e
     return y
 
 
-cdef inline vec last_visible_y(const Plan* plan, const Queries* queries) noexcept nogil:
+cdef inline vec last_visible_y(const Plan* plan, const QueryVector* queries) noexcept nogil:
     cdef double y[LANES]
     cdef int i
     for i in range(LANES):
@@ -37,7 +39,7 @@ cdef inline vec last_visible_y(const Plan* plan, const Queries* queries) noexcep
 
 cdef struct Plain:
     # What the sums of one vector of queries need to know.
-    Queries queries
+    QueryVector queries
     vec base
     vec query_t  # where the queries are in the frame
     double per_t
@@ -51,7 +53,7 @@ cdef inline void add_plain(
     int degree, Sums* sums,
 ) noexcept nogil:
     """Add the first `count` samples of the run, at most CHAINS; all it has if it is not `whole`."""
-    cdef const Queries* queries = &plain.queries
+    cdef const QueryVector* queries = &plain.queries
     cdef vec gap[CHAINS]
     cdef vec weight[CHAINS]
     cdef Py_ssize_t i[CHAINS]
@@ -71,7 +73,7 @@ cdef inline void add_plain(
         exponentiate(weight, count)
     for j in range(count):
         if kernel == GAUSSIAN:
-            weight[j] = keep(less(vabs(gap[j]), OUTSKIRTS * queries.bandwidth), weight[j])
+            weight[j] = keep(less(vabs(gap[j]), GAUSSIAN_CUTOFF * queries.bandwidth), weight[j])
         if plan.past:
             weight[j] = keep(
                 less(splat(<double>i[j]), queries.visible) if plain.cuts_ties
@@ -137,16 +139,16 @@ cdef inline vec plain_of_degree(
     clear_sums(&sums, degree)
     add_plain_run(job.plan, plain, window, degree, &sums)
     if job.plan.kernel == GAUSSIAN:
-        outside = OUTSKIRTS_WEIGHT * job.plan.x.size * job.heaviest_sample
-    grow_errors(&sums, splat(outside), OUTSKIRTS, degree)
+        outside = CUTOFF_WEIGHT * job.plan.x.size * job.heaviest_sample
+    grow_errors(&sums, splat(outside), GAUSSIAN_CUTOFF, degree)
     for j in range(degree + 1):
         sums.error[j] += PLAIN_ERROR * sums.of_w[2 * j]
     centre_targets(job, value, asked, degree)
     return proven_rise(job, &sums, value, asked, True, degree)
 
 
-cdef void estimate_plainly(
-    const Job* job, const Queries* queries, Range window, double* out
+cdef void estimate_short_window(
+    const Job* job, const QueryVector* queries, Range window, double* out
 ) noexcept nogil:
     """Write an estimate for each lane, or NaN. The window is that of all the queries."""
     cdef const Plan* plan = job.plan

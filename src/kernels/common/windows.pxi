@@ -1,5 +1,5 @@
-# Which samples a query needs. A Gaussian has no edge, so its window is a guess that the
-# phantoms then confirm or refute.
+# Which samples a query needs. A Gaussian has no edge, so its window is a guess. A bound on the
+# weight that it omits then confirms or refutes it.
 #
 # Uses shared: tolerances
 # Uses base: positions
@@ -21,7 +21,7 @@ cdef struct Reach:
     double anchor  # and to the furthest of those that the degree needs
 
 
-cdef inline Range barred_run(Job* job, Point a) noexcept nogil:
+cdef inline Range excluded_run(Job* job, Point a) noexcept nogil:
     """The samples in the query's gap. Without one, the empty run just after the query."""
     cdef const Axis* x = &job.plan.x
     if job.gap < 0:
@@ -39,7 +39,7 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
     cdef Reach reach
     cdef Range found
     cdef int j
-    found = barred_run(job, a)
+    found = excluded_run(job, a)
     if job.plan.past:
         found.end = found.begin
     if found.begin == 0 and (job.plan.past or found.end == x.size):
@@ -72,11 +72,11 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
 
 
 cdef inline double radius_at(const Job* job, Py_ssize_t query) noexcept nogil:
-    return OUTSKIRTS * job.bandwidth if job.plan.kernel == GAUSSIAN else width_at(job, query)
+    return GAUSSIAN_CUTOFF * job.bandwidth if job.plan.kernel == GAUSSIAN else width_at(job, query)
 
 
-cdef Range plain_window(Job* job, Range run) noexcept nogil:
-    """The samples in the support of these queries, or short of their outskirts."""
+cdef Range support_of(Job* job, Range run) noexcept nogil:
+    """The samples in the support of these queries, or short of the Gaussian's cutoff."""
     cdef const Axis* x = &job.plan.x
     cdef Point first = point(job.at, run.begin)
     cdef double radius = radius_at(job, run.begin)
@@ -135,7 +135,7 @@ cdef inline Edges edges_from(
 cdef Edges edges_around(Job* job, Point a, double reach) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef bint closed = job.plan.kernel == UNIFORM
-    cdef Range gap = barred_run(job, a)
+    cdef Range gap = excluded_run(job, a)
     cdef Edges edges = Edges(0, gap.begin, gap.begin, gap.begin)
     edges.left = min(locate(x, gap.begin, a, -reach, not closed), gap.begin)
     if not job.plan.past:

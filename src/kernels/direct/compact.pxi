@@ -61,7 +61,7 @@ cdef void list_compact(Job* job, Range run) noexcept nogil:
     add_samples(job, Range(max(right.begin, right.end), stop.right))
 
 
-cdef Py_ssize_t answer_compact(Job* job, Range run, Lanes* lanes, Range window) noexcept nogil:
+cdef Py_ssize_t answer_compact(Job* job, Range run, QueryLanes* lanes, Range window) noexcept nogil:
     """Answer the lanes, whose window this is, or another batch from the start of the run."""
     cdef Py_ssize_t end
     if size(window) > SHARED_WINDOW and not job.plan.direct:
@@ -70,9 +70,9 @@ cdef Py_ssize_t answer_compact(Job* job, Range run, Lanes* lanes, Range window) 
         return run.end if job.failed else answer_batch(job, run, False, True)
     # Queries far apart would each pay for the windows of all.
     while lanes.count > 1 and size(window) > SHARED_WINDOW:
-        if size(window) <= 4 * size(plain_window(job, lane_run(lanes, 0))):
+        if size(window) <= 4 * size(support_of(job, lane_run(lanes, 0))):
             break
         end = load_lanes(job, Range(run.begin, lanes.edges[lanes.count // 2]), lanes)
-        window = plain_window(job, Range(run.begin, end))
+        window = support_of(job, Range(run.begin, end))
     list_samples(job, window)
     return run.end if job.failed else answer_lanes(job, lanes, True)

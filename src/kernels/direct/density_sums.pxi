@@ -10,7 +10,7 @@
 cdef double TINY_MASS = 1e-200, LOG_TINY_MASS = -460.0
 
 
-cdef inline vec sum_of_powers(const Job* job, const Queries* queries, int power) noexcept nogil:
+cdef inline vec sum_of_powers(const Job* job, const QueryVector* queries, int power) noexcept nogil:
     cdef vec term, block, total = splat(0)
     cdef Py_ssize_t i, start
     cdef int _
@@ -29,30 +29,30 @@ cdef inline vec sum_of_powers(const Job* job, const Queries* queries, int power)
     return total
 
 
-cdef inline vec held_mass(vec level, vec mass) noexcept nogil:
-    """mass * exp(level), or the logarithm of that."""
+cdef inline vec held_mass(vec log_w, vec mass) noexcept nogil:
+    """mass * exp(log_w), or the logarithm of that."""
     cdef double held[LANES]
-    cdef vec factor = vmax(level, splat(LOWEST_EXPONENT))
+    cdef vec factor = vmax(log_w, splat(LOWEST_EXPONENT))
     cdef int i
     exponentiate(&factor, 1)
     store(held, keep(positive(mass), mass * factor))
     for i in range(LANES):
-        if lane(mass, i) > 0 and (held[i] < TINY_MASS or lane(level, i) < LOG_TINY_MASS):
-            held[i] = lane(level, i) + log(lane(mass, i))
+        if lane(mass, i) > 0 and (held[i] < TINY_MASS or lane(log_w, i) < LOG_TINY_MASS):
+            held[i] = lane(log_w, i) + log(lane(mass, i))
     return load(held)
 
 
-cdef inline void weigh_sources(const Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef inline void weigh_sources(const Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     cdef Centre centre = find_centre(job, queries)
     cdef vec scale = take_logarithms(job, queries, &centre, 0)
-    cdef vec level, weight, mass, u = 0.5 * centre.twice_gap * queries.per_bandwidth
+    cdef vec log_w, weight, mass, u = 0.5 * centre.twice_gap * queries.per_bandwidth
     cdef Py_ssize_t i
     take_weights(job, queries, scale)
     mass = sum_of_powers(job, queries, 0)
-    for i in range(job.phantom_count):
-        level = job.phantoms[i].level + log_gaussian(&centre, job.phantoms[i].x) - scale
-        relative_weights(&level, &weight, 1)
-        fit.doubt += keep(positive(weight), weight / vabs(mass))
+    for i in range(job.omitted_count):
+        log_w = job.omitted[i].log_w + log_gaussian(&centre, job.omitted[i].x) - scale
+        relative_weights(&log_w, &weight, 1)
+        fit.truncation_bound += keep(positive(weight), weight / vabs(mass))
     if job.quantity == DENSITY:
         if job.plan.kernel == GAUSSIAN:
             scale -= 0.5 * u * u
@@ -62,7 +62,7 @@ cdef inline void weigh_sources(const Job* job, const Queries* queries, Fit* fit)
 
 
 cdef inline void tail_masses(
-    Kernel kernel, const Queries* queries, vec* distances, int count
+    Kernel kernel, const QueryVector* queries, vec* distances, int count
 ) noexcept nogil:
     """Replace each distance by the share of the kernel's area that lies beyond it."""
     cdef vec t[CHAINS]
@@ -95,12 +95,12 @@ cdef inline void tail_masses(
 
 
 cdef inline void accumulate_sources(
-    const Job* job, const Queries* queries, Fit* fit
+    const Job* job, const QueryVector* queries, Fit* fit
 ) noexcept nogil:
     """The weight that the kernels put left of each query. y is the running sum of the weights."""
     cdef vec gaps[4]
     cdef vec tails[4]
-    cdef vec block, level, total = splat(0)
+    cdef vec block, log_w, total = splat(0)
     cdef const Source* source
     cdef double weight
     cdef Py_ssize_t i, start, last = job.source_count - 1
@@ -114,23 +114,23 @@ cdef inline void accumulate_sources(
             tail_masses(job.plan.kernel, queries, tails, 4)
             for j in range(min(4, job.source_count - i)):
                 source = job.sources + i + j
-                weight = source.w * exp(source.level) if source.level else source.w
+                weight = source.w * exp(source.log_w) if source.log_w else source.w
                 block += weight * choose(positive(gaps[j]), tails[j], 1.0 - tails[j])
         total += block
     fit.rise = total + (job.plan.y[job.unlisted - 1] if job.unlisted else 0.0)
-    for i in range(job.phantom_count):
-        level = lanes_between(spread_point(job.phantoms[i].x), queries.a) * queries.per_bandwidth
-        level = job.phantoms[i].level - 0.5 * level * level
-        block = vmax(level, splat(LOWEST_EXPONENT))
+    for i in range(job.omitted_count):
+        log_w = lanes_between(spread_point(job.omitted[i].x), queries.a) * queries.per_bandwidth
+        log_w = job.omitted[i].log_w - 0.5 * log_w * log_w
+        block = vmax(log_w, splat(LOWEST_EXPONENT))
         exponentiate(&block, 1)
-        fit.doubt += keep(less(splat(LOWEST_EXPONENT), level), block / vabs(fit.rise))
+        fit.truncation_bound += keep(less(splat(LOWEST_EXPONENT), log_w), block / vabs(fit.rise))
 
 
-cdef void weigh_directly(const Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef void weigh_directly(const Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     """The counterpart of `fit_directly` for the quantities of a density, which always exist."""
     cdef Job local = job[0]
-    cdef Queries held = queries[0]
-    fit.base = fit.doubt = splat(0)
+    cdef QueryVector held = queries[0]
+    fit.base = fit.truncation_bound = splat(0)
     fit.variance = fit.unit = splat(1)
     fit.occupied = fit.determined = positive(splat(1))
     if job.quantity == CUMULATIVE:

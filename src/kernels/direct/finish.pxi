@@ -6,7 +6,7 @@
 # Uses direct: least_squares, density_sums, likelihood, mergeable_sums
 
 # To refuse a fit that extrapolates clearly, far less will do.
-cdef double ROUGH_DOUBT = 1e-6
+cdef double ROUGH_TRUNCATION = 1e-6
 cdef double CLEARLY = 1.1
 
 # A sample with this equivalent weight is part of a remote query's window.
@@ -24,19 +24,19 @@ cdef enum:
     DIRECT_PIECE_QUERIES = NODES + 8  # fewer queries are not worth interpolating
 
 
-cdef inline void sum_directly(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     fit.abrupt = False
     if job.quantity >= DENSITY:
         weigh_directly(job, queries, fit)
-    elif job.climbs:
+    elif job.uses_newton:
         fit_likelihood(job, queries, fit)
     else:
         fit_directly(job, queries, fit)
 
 
-cdef inline mask certain(const Job* job, const Fit* fit) noexcept nogil:
-    return at_most(fit.doubt, splat(DOUBT_TOLERANCE)) | (
-        at_most(fit.doubt, splat(ROUGH_DOUBT))
+cdef inline mask complete(const Job* job, const Fit* fit) noexcept nogil:
+    return at_most(fit.truncation_bound, splat(TRUNCATION_TOLERANCE)) | (
+        at_most(fit.truncation_bound, splat(ROUGH_TRUNCATION))
         & less(splat(CLEARLY * job.max_variance), fit.variance)
     )
 
@@ -56,8 +56,8 @@ cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noex
     return False
 
 
-cdef Py_ssize_t answer_lanes(Job* job, const Lanes* lanes, bint insist) noexcept nogil:
-    """Answer the queries up to the first whose fit is in doubt, and return where that is."""
+cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noexcept nogil:
+    """Answer the queries up to the first that may need more sources, and return where that is."""
     cdef double estimates[LANES]
     cdef Range run
     cdef Fit fit
@@ -68,7 +68,7 @@ cdef Py_ssize_t answer_lanes(Job* job, const Lanes* lanes, bint insist) noexcept
         store_partial_sums(job, lanes)
     for i in range(lanes.count):
         run = lane_run(lanes, i)
-        if not (insist and not job.too_steep or lanes_set(certain(job, &fit)) >> i & 1):
+        if not (insist and not job.too_steep or lanes_set(complete(job, &fit)) >> i & 1):
             return run.begin
         fill(job.out, run, estimates[i] if defined(job, &fit, i, size(run)) else NAN)
     return lanes.edges[lanes.count]
@@ -76,7 +76,7 @@ cdef Py_ssize_t answer_lanes(Job* job, const Lanes* lanes, bint insist) noexcept
 
 cdef double known_spread(const Job* job, const Piece* piece, const Fit* fit) noexcept nogil:
     """At most the spread of y in the window of any query of the piece, from the last fit."""
-    cdef double near = OUTSKIRTS * job.plan.bandwidth - piece.radius
+    cdef double near = GAUSSIAN_CUTOFF * job.plan.bandwidth - piece.radius
     cdef double distance, rise, nearest = INFINITY, of_near = 0
     cdef vec of_heavy = splat(0)
     cdef const Source* source
@@ -88,7 +88,7 @@ cdef double known_spread(const Job* job, const Piece* piece, const Fit* fit) noe
         rise = max(fabs(source.base - lane(fit.base, 0)), source.spread)
         of_near = max(of_near, rise if distance < near else 0.0)
         of_heavy = vmax(of_heavy, keep(less(splat(SUBSTANTIAL), vabs(job.weights[i])), splat(rise)))
-    # At a sample, even heavy outskirts may count for nothing.
+    # At a sample, even heavy samples beyond the cutoff may count for nothing.
     if nearest > piece.radius + job.plan.bandwidth:
         return max(of_near, lowest_lane(of_heavy))
     return of_near
@@ -108,7 +108,7 @@ cdef void variance_range(double* variances, double* lowest, double* highest) noe
     lowest[0] = low * pow(low / high, 0.05) if series_tail(variances, series) < SMOOTH_TAIL else 0.0
 
 
-cdef inline bint gentle(const Job* job, const Piece* piece) noexcept nogil:
+cdef inline bint narrow_enough(const Job* job, const Piece* piece) noexcept nogil:
     cdef double extent = between(job.sources[job.source_count - 1].x, job.sources[0].x)
     cdef double swing = (2 * piece.radius * job.per_bandwidth) * (extent * job.per_bandwidth)
     # So few sources are interpolated, whatever their weights.
@@ -120,9 +120,9 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
     cdef double values[NODES]
     cdef double variances[NODES]
     cdef double lowest, highest, spread = INFINITY
-    cdef Queries nodes
+    cdef QueryVector nodes
     cdef bint rough = False
-    cdef vec level
+    cdef vec base
     cdef Fit fit
     cdef int i
     fix_bandwidth(job, &nodes)
@@ -130,15 +130,15 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
     for i from 0 <= i < NODES by LANES:
         nodes.a.lo = piece.centre.lo + piece.radius * load(NODE + i)
         sum_directly(job, &nodes, &fit)
-        if fit.abrupt or lanes_set(fit.determined & certain(job, &fit)) != ALL_LANES:
+        if fit.abrupt or lanes_set(fit.determined & complete(job, &fit)) != ALL_LANES:
             return False
-        rough |= highest_lane(fit.doubt) > DOUBT_TOLERANCE
-        level = fit.base if job.levelled else splat(0)
+        rough |= highest_lane(fit.truncation_bound) > TRUNCATION_TOLERANCE
+        base = fit.base if job.adds_base else splat(0)
         if i == 0:
-            piece.base = lane(level, 0)
-        store(values + i, (level - piece.base) + fit.rise)
+            piece.base = lane(base, 0)
+        store(values + i, (base - piece.base) + fit.rise)
         store(variances + i, fit.variance)
-        if job.climbs:
+        if job.uses_newton:
             spread = LINK_SPREAD * lowest_lane(fit.unit)
         elif job.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
             spread = min(spread, known_spread(job, piece, &fit) * lowest_lane(fit.unit))
@@ -148,7 +148,7 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
         fill(job.out, run, NAN)
         job.tally.unstable += size(run)
         return True
-    if job.levelled:
+    if job.adds_base:
         # The promise widens with sum(|l|), which is at least the root of the variance.
         spread *= sqrt(max(lowest, 1))
     if rough or not highest <= job.max_variance or not fit_piece(job, piece, values, spread):
@@ -158,13 +158,13 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
 
 
 cdef Py_ssize_t answer_batch(Job* job, Range run, bint smooth, bint insist) noexcept nogil:
-    """Answer queries up to the first in doubt, and return where that is."""
-    cdef Lanes lanes
+    """Answer queries up to the first that may need more sources, and return where that is."""
+    cdef QueryLanes lanes
     cdef Piece piece
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
     if smooth and end < run.end and size(run) >= DIRECT_PIECE_QUERIES:
         span_piece(&piece, job.at, run)
-        if gentle(job, &piece) and answer_by_piece(job, run, &piece):
+        if narrow_enough(job, &piece) and answer_by_piece(job, run, &piece):
             return run.end
         if job.too_steep:
             return run.begin

@@ -12,7 +12,7 @@
 # Uses common: job
 
 # The share of the fit that the list may miss: a tenth of the promise.
-cdef double DOUBT_TOLERANCE = 1e-11
+cdef double TRUNCATION_TOLERANCE = 1e-11
 
 # A sample this far below the scale is absent. The square of any weight is then a normal number.
 cdef double ABSENT = -300.0
@@ -24,25 +24,25 @@ cdef struct Fit:
     vec unit  # of the estimate, in those of y
     mask occupied, determined
     bint abrupt  # it may jump between these queries
-    vec doubt  # a bound on the share of the fit that the list of sources misses
+    vec truncation_bound  # a bound on the share of the fit that the list of sources misses
 
 
 cdef struct Basis:
-    Points pivots[MAX_TERMS]
+    PointLanes pivots[MAX_TERMS]
     vec scale
 
 
 cdef struct Centre:
     # The source nearest to each query.
-    Points nearest
+    PointLanes nearest
     vec nearest_y  # the base of the sums, since it is in the window if any y is
     vec twice_gap  # 2 (nearest - a)
     vec per_bandwidth
 
 
-cdef inline Centre find_centre(const Job* job, const Queries* queries) noexcept nogil:
+cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexcept nogil:
     cdef Centre centre
-    cdef Points x, a = queries.a
+    cdef PointLanes x, a = queries.a
     cdef vec gap, best = splat(INFINITY)
     cdef mask nearer, open
     cdef Point leftmost = Point(lane(a.hi, 0), lane(a.lo, 0))
@@ -58,7 +58,7 @@ cdef inline Centre find_centre(const Job* job, const Queries* queries) noexcept 
         open = at_most(gap, splat(0))
         if not job.plan.past:
             open |= less(gap, best)
-        nearer = open & ~barred(job, gap)
+        nearer = open & ~excluded(job, gap)
         best = choose(nearer, vabs(gap), best)
         centre.nearest = choose_points(nearer, x, centre.nearest)
         centre.nearest_y = choose(nearer, splat(job.sources[i].base), centre.nearest_y)
@@ -77,12 +77,12 @@ cdef inline vec log_gaussian(const Centre* centre, Point x) noexcept nogil:
 
 
 cdef inline vec take_logarithms(
-    const Job* job, const Queries* queries, const Centre* centre, int degree
+    const Job* job, const QueryVector* queries, const Centre* centre, int degree
 ) noexcept nogil:
     """Store each source's log-weight, and return the lightest of the degree + 1 heaviest."""
     cdef Kernel kernel = job.plan.kernel
     cdef vec heaviest[MAX_TERMS]
-    cdef vec gap, level, lighter
+    cdef vec gap, log_w, lighter
     cdef Py_ssize_t i, start
     cdef int j
     for j in range(degree + 1):
@@ -91,60 +91,60 @@ cdef inline vec take_logarithms(
         if start and halted(job):
             break
         for i in range(start, min(start + LONG_PASS, job.source_count)):
-            level = splat(job.sources[i].level)
+            log_w = splat(job.sources[i].log_w)
             gap = lanes_between(spread_point(job.sources[i].x), queries.a)
             if kernel == GAUSSIAN:
-                level += log_gaussian(centre, job.sources[i].x)
+                log_w += log_gaussian(centre, job.sources[i].x)
             else:
-                level = choose(
-                    supported(kernel, vabs(gap), queries.bandwidth), level, splat(-INFINITY)
+                log_w = choose(
+                    supported(kernel, vabs(gap), queries.bandwidth), log_w, splat(-INFINITY)
                 )
-            if bars_some(job):
-                level = choose(barred(job, gap), splat(-INFINITY), level)
-            job.weights[i] = level
+            if excludes_some(job):
+                log_w = choose(excluded(job, gap), splat(-INFINITY), log_w)
+            job.weights[i] = log_w
             for j in range(degree + 1):
-                lighter = vmin(heaviest[j], level)
-                heaviest[j] = vmax(heaviest[j], level)
-                level = lighter
-    level = splat(0)
+                lighter = vmin(heaviest[j], log_w)
+                heaviest[j] = vmax(heaviest[j], log_w)
+                log_w = lighter
+    log_w = splat(0)
     for j in range(degree + 1):
-        level = choose(less(splat(-INFINITY), heaviest[j]), heaviest[j], level)
-    return level
+        log_w = choose(less(splat(-INFINITY), heaviest[j]), heaviest[j], log_w)
+    return log_w
 
 
-cdef inline void relative_weights(const vec* levels, vec* weights, int count) noexcept nogil:
+cdef inline void relative_weights(const vec* log_weights, vec* weights, int count) noexcept nogil:
     cdef int j
     for j in range(count):
-        weights[j] = vmin(levels[j], splat(PINNED))
+        weights[j] = vmin(log_weights[j], splat(PINNED))
     exponentiate(weights, count)
     for j in range(count):
-        weights[j] = keep(less(splat(ABSENT), levels[j]), weights[j])
+        weights[j] = keep(less(splat(ABSENT), log_weights[j]), weights[j])
 
 
-cdef inline void take_weights(const Job* job, const Queries* queries, vec scale) noexcept nogil:
+cdef inline void take_weights(const Job* job, const QueryVector* queries, vec scale) noexcept nogil:
     """Turn the log-weights into weights."""
     cdef Kernel kernel = job.plan.kernel
     cdef vec distance
-    cdef vec levels[CHAINS]
+    cdef vec log_weights[CHAINS]
     cdef Py_ssize_t i
     cdef int j
     clear(job.weights + job.source_count, CHAINS)  # the list has room for this overrun
     for i from 0 <= i < job.source_count by CHAINS:
         for j in range(CHAINS):
-            levels[j] = job.weights[i + j] - scale
-        relative_weights(levels, job.weights + i, CHAINS)
+            log_weights[j] = job.weights[i + j] - scale
+        relative_weights(log_weights, job.weights + i, CHAINS)
     for i in range(0 if kernel == GAUSSIAN else job.source_count):
         distance = vabs(lanes_between(spread_point(job.sources[i].x), queries.a))
         job.weights[i] *= compact_kernel(kernel, distance, queries.bandwidth, queries.per_bandwidth)
 
 
 cdef inline void start_basis(
-    const Job* job, const Queries* queries, vec scale, Basis* basis
+    const Job* job, const QueryVector* queries, vec scale, Basis* basis
 ) noexcept nogil:
     """Take the heaviest source for the first pivot."""
     cdef vec heaviest = splat(0), reach
     cdef const Source* source
-    cdef Points pivot = queries.a
+    cdef PointLanes pivot = queries.a
     cdef double extent = 0
     cdef mask heavier
     cdef Py_ssize_t i
@@ -159,13 +159,13 @@ cdef inline void start_basis(
         extent = between(job.sources[job.source_count - 1].x, job.sources[0].x)
     reach = splat(2)
     if job.plan.kernel == GAUSSIAN:
-        reach = 2.0 * OUTSKIRTS + vsqrt(2.0 * vabs(scale))
+        reach = 2.0 * GAUSSIAN_CUTOFF + vsqrt(2.0 * vabs(scale))
     basis.scale = reciprocal(vmin(reach * queries.bandwidth, splat(max(extent, DBL_MIN))))
     if not extent > 0:
         basis.scale = queries.per_bandwidth
 
 
-cdef inline void expand(const Basis* basis, Points x, vec* terms, int degree) noexcept nogil:
+cdef inline void expand(const Basis* basis, PointLanes x, vec* terms, int degree) noexcept nogil:
     cdef int j
     terms[0] = splat(1)
     for j in range(degree):
@@ -178,7 +178,7 @@ cdef inline void expand(const Basis* basis, Points x, vec* terms, int degree) no
 cdef inline void pick_pivot(const Job* job, Basis* basis, int index) noexcept nogil:
     cdef vec terms[MAX_TERMS]
     cdef vec score, best = splat(0)
-    cdef Points x, pivot = basis.pivots[0]
+    cdef PointLanes x, pivot = basis.pivots[0]
     cdef Py_ssize_t i
     for i in range(job.source_count):
         x = spread_point(job.sources[i].x)
@@ -214,7 +214,7 @@ cdef inline void form_normal(
 
 
 cdef inline void differentiate(
-    const Basis* basis, Points a, int derivative, vec* terms, int degree
+    const Basis* basis, PointLanes a, int derivative, vec* terms, int degree
 ) noexcept nogil:
     """A derivative of each basis function at the query, per unit of the basis's scale."""
     cdef vec lower[MAX_TERMS]
@@ -229,7 +229,7 @@ cdef inline void differentiate(
 
 
 cdef inline void apply_weights(
-    const Job* job, const Queries* queries, const Basis* basis, const vec* of_value,
+    const Job* job, const QueryVector* queries, const Basis* basis, const vec* of_value,
     const vec* of_estimate, Fit* fit, int degree,
 ) noexcept nogil:
     """Sum the equivalent weights against y, given their coefficients in the basis.
@@ -237,11 +237,11 @@ cdef inline void apply_weights(
     They take the place of the weights, in the unit of the fit.
     """
     cdef vec terms[MAX_TERMS]
-    cdef vec outskirts = OUTSKIRTS * queries.bandwidth
-    cdef vec slight = splat(OUTSKIRTS_SHARE / job.source_count)
+    cdef vec cutoff = GAUSSIAN_CUTOFF * queries.bandwidth
+    cdef vec slight = splat(CUTOFF_SHARE / job.source_count)
     cdef vec share, block, total = splat(0), variance = splat(0)
     cdef const Source* source
-    cdef Points x
+    cdef PointLanes x
     cdef mask inside
     cdef Py_ssize_t i, start
     for start from 0 <= start < job.source_count by SUM_BLOCK:
@@ -254,7 +254,7 @@ cdef inline void apply_weights(
             variance += share * share * source.ww
             if job.derivative:
                 share = job.weights[i] * dot(of_estimate, terms, degree)
-            inside = less(vabs(lanes_between(x, queries.a)), outskirts) | less(slight, vabs(share))
+            inside = less(vabs(lanes_between(x, queries.a)), cutoff) | less(slight, vabs(share))
             job.weights[i] = share = keep(inside, share)
             block += share * ((source.base - fit.base) * source.w + source.wy)
         total += block
@@ -272,31 +272,31 @@ cdef vec sum_of_squares(const Job* job) noexcept nogil:
         factor = source.ww
         if job.quantity == NOISE:
             factor = source.base * source.w + source.wy
-            factor *= exp(min(-source.level, 700)) if source.level else 1.0
+            factor *= exp(min(-source.log_w, 700)) if source.log_w else 1.0
         total += job.weights[i] * job.weights[i] * factor
     return total
 
 
-cdef inline vec doubt(
+cdef inline vec truncation_bound(
     const Job* job, const Centre* centre, vec scale, const Basis* basis, const Normal* system,
     int degree,
 ) noexcept nogil:
-    """A bound on the share of the fit that the phantoms would take."""
+    """A bound on the share of the fit that the omitted weight would take."""
     cdef vec terms[MAX_TERMS]
-    cdef vec level, weight, total = splat(0)
-    cdef const Phantom* phantom
+    cdef vec log_w, weight, total = splat(0)
+    cdef const OmittedWeight* bound
     cdef Py_ssize_t i
-    for i in range(job.phantom_count):
-        phantom = job.phantoms + i
-        level = phantom.level + log_gaussian(centre, phantom.x) - scale
-        relative_weights(&level, &weight, 1)
-        expand(basis, spread_point(phantom.x), terms, degree)
+    for i in range(job.omitted_count):
+        bound = job.omitted + i
+        log_w = bound.log_w + log_gaussian(centre, bound.x) - scale
+        relative_weights(&log_w, &weight, 1)
+        expand(basis, spread_point(bound.x), terms, degree)
         total += keep(positive(weight), weight * (1.0 + leverage(system, terms, degree)))
     return total
 
 
 cdef void unscale_leverage(
-    const Job* job, const Queries* queries, vec scale, Fit* fit
+    const Job* job, const QueryVector* queries, vec scale, Fit* fit
 ) noexcept nogil:
     """Take the leverage in `rise` from the scale of the direct sums to that of the largest w.
 
@@ -315,7 +315,7 @@ cdef void unscale_leverage(
 
 
 cdef inline void fit_of_degree(
-    const Job* job, const Queries* queries, Fit* fit, int degree
+    const Job* job, const QueryVector* queries, Fit* fit, int degree
 ) noexcept nogil:
     cdef vec of_value[MAX_TERMS]
     cdef vec of_estimate[MAX_TERMS]
@@ -353,13 +353,13 @@ cdef inline void fit_of_degree(
         fit.rise = leverage(&system, of_value, degree)
         unscale_leverage(job, queries, scale, fit)
     fit.determined &= fit.occupied & finite(estimate_from(job, fit.base, fit.rise))
-    fit.doubt = doubt(job, &centre, scale, &basis, &system, degree)
+    fit.truncation_bound = truncation_bound(job, &centre, scale, &basis, &system, degree)
 
 
-cdef void fit_directly(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef void fit_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     # Local copies tell the compiler that storing a weight changes nothing else.
     cdef Job local = job[0]
-    cdef Queries held = queries[0]
+    cdef QueryVector held = queries[0]
     if job.plan.degree == 0:
         fit_of_degree(&local, &held, fit, 0)
     elif job.plan.degree == 1:

@@ -14,9 +14,9 @@ cdef enum:
 
 cdef double SETTLED = 1e-9  # how far a mean may be uncertain, against that of the window
 
-# Proxies err by ((change + KERNEL_TILT) / PROXY_TILT)**NODES where the link changes by so much over
+# Proxies err by ((change + KERNEL_RATE) / PROXY_RATE)**NODES where the link changes by so much over
 # half their run. It is fitted to the logistic function times the kernel.
-cdef double KERNEL_TILT = 1.3, PROXY_TILT = 9.0
+cdef double KERNEL_RATE = 1.3, PROXY_RATE = 9.0
 
 
 cdef inline vec source_link(
@@ -91,12 +91,12 @@ cdef inline mask settled(Family family, vec link, vec start, vec shift) noexcept
     return less(shift, splat(2)) & less(depth * vmax(shift, splat(0.2)), splat(SETTLED))
 
 
-cdef inline mask climb_lanes(
+cdef inline mask newton_lanes(
     const Job* job, const Basis* basis, const vec* at_query, mask active, vec* beta,
     Normal* system, vec* limits, int degree,
 ) noexcept nogil:
     """Returns the lanes that do not converge. Those that saturate get a limit in place of 0."""
-    cdef const Terrain* terrain = &job.terrain
+    cdef const NewtonHints* hints = &job.hints
     cdef vec trial[MAX_TERMS]
     cdef vec step[MAX_TERMS]
     cdef vec fresh[MAX_TERMS]
@@ -109,11 +109,11 @@ cdef inline mask climb_lanes(
     memset(system, 0, sizeof(Normal))
     limits[0], start = splat(0), constant_link(job)
     beta[0] = start
-    if degree == 1 and terrain.gentle:
-        link = lanes_between(basis.pivots[0], spread_point(terrain.origin)) * terrain.slope
-        done = less(vabs(link + terrain.link - start), splat(2))
-        beta[0] = choose(done, link + terrain.link, start)
-        beta[1] = keep(done, splat(terrain.slope) / basis.scale)
+    if degree == 1 and hints.warm_start:
+        link = lanes_between(basis.pivots[0], spread_point(hints.origin)) * hints.slope
+        done = less(vabs(link + hints.link - start), splat(2))
+        beta[0] = choose(done, link + hints.link, start)
+        beta[1] = keep(done, splat(hints.slope) / basis.scale)
     for _ in range(NEWTON_STEPS):
         if not lanes_set(active) or halted(job):
             break
@@ -154,12 +154,12 @@ cdef inline mask climb_lanes(
     return active & ~settled(job.plan.family, link, start, shift)
 
 
-cdef inline vec doubt_steepness(
+cdef inline vec steepness_error(
     Job* job, const Basis* basis, const vec* beta, const Normal* system, mask used, mask failed,
     int degree,
 ) noexcept nogil:
-    """The error in the link from runs of proxies that are too wide. It surveys the terrain."""
-    cdef Terrain* terrain = &job.terrain
+    """The error in the link from runs of proxies that are too wide. It updates the hints."""
+    cdef NewtonHints* hints = &job.hints
     cdef vec terms[MAX_TERMS]
     cdef vec link, change, share, total = splat(0), steepest = splat(0)
     cdef const Source* source
@@ -167,15 +167,15 @@ cdef inline vec doubt_steepness(
     cdef Source beside
     cdef Py_ssize_t i
     cdef int _
-    terrain.before, terrain.after = INFINITY, -INFINITY
+    hints.before, hints.after = INFINITY, -INFINITY
     for i from 0 <= i < job.source_count by 3:  # a third of the sources tell as much
         source = job.sources + i
         link = source_link(basis, source, beta, terms, degree)
         share = variance_at(job.plan.family, link) * job.weights[i]
         matters = used & less(1e-13 * vabs(system.matrix[0][0]), share)
         if lanes_set(matters):
-            terrain.before = min(terrain.before, between(source.x, terrain.origin) - source.radius)
-            terrain.after = max(terrain.after, between(source.x, terrain.origin) + source.radius)
+            hints.before = min(hints.before, between(source.x, hints.origin) - source.radius)
+            hints.after = max(hints.after, between(source.x, hints.origin) + source.radius)
         if source.radius == 0:
             continue
         share = vabs(share * (3 * source.w) * leverage(system, terms, degree))
@@ -186,38 +186,38 @@ cdef inline vec doubt_steepness(
         steepest = vmax(
             steepest, keep(used & ~failed & less(splat(1e-6), share), change * (1 / source.radius))
         )
-        change = vmin((change + KERNEL_TILT) * (1 / PROXY_TILT), splat(10))
+        change = vmin((change + KERNEL_RATE) * (1 / PROXY_RATE), splat(10))
         for _ in range(4):
             change *= change
         # Proxies that are too wide may also be why Newton's method fails.
         total += choose(failed, keep(matters, splat(INFINITY)), share * change)
-    terrain.steepness = highest_lane(steepest)
+    hints.steepness = highest_lane(steepest)
     return keep(used, total)
 
 
-cdef inline vec doubt_reach(
+cdef inline vec likelihood_truncation(
     const Job* job, const Centre* centre, vec scale, const Basis* basis, const vec* beta,
     const Normal* system, int degree,
 ) noexcept nogil:
-    """The share of the phantoms. Near a separation the list holds little information, and a fitted
-    rate may grow as fast as the Gaussian falls."""
+    """The share of the omitted weight. Near a separation the list holds little information, and
+    a fitted rate may grow as fast as the Gaussian falls."""
     cdef vec terms[MAX_TERMS]
-    cdef vec level, link, weight, total = splat(0)
+    cdef vec log_w, link, weight, total = splat(0)
     cdef Source source
     cdef Py_ssize_t i
-    for i in range(job.phantom_count):
-        source.x = job.phantoms[i].x
-        level = job.phantoms[i].level + log_gaussian(centre, source.x) - scale
+    for i in range(job.omitted_count):
+        source.x = job.omitted[i].x
+        log_w = job.omitted[i].log_w + log_gaussian(centre, source.x) - scale
         link = source_link(basis, &source, beta, terms, degree)
         if job.plan.family == POISSON:
-            level += vmax(link, splat(0))
-        relative_weights(&level, &weight, 1)
+            log_w += vmax(link, splat(0))
+        relative_weights(&log_w, &weight, 1)
         total += keep(positive(weight), weight * vabs(leverage(system, terms, degree)))
     return total
 
 
 cdef inline void likelihood_of_degree(
-    Job* job, const Queries* queries, Fit* fit, int degree
+    Job* job, const QueryVector* queries, Fit* fit, int degree
 ) noexcept nogil:
     cdef vec at_query[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
@@ -246,13 +246,15 @@ cdef inline void likelihood_of_degree(
     differentiate(&basis, queries.a, 0, at_query, degree)
     differentiate(&basis, queries.a, job.derivative, asked, degree)
     while True:
-        failed = climb_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
-        if not (lanes_set(failed) and job.terrain.gentle):
+        failed = newton_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+        if not (lanes_set(failed) and job.hints.warm_start):
             break
-        job.terrain.gentle = False  # the last fit was a bad start for these
+        job.hints.warm_start = False  # the last fit was a bad start for these
     if halted(job):
         return
-    fit.doubt += keep(active, doubt_reach(job, &centre, scale, &basis, beta, &system, degree))
+    fit.truncation_bound += keep(
+        active, likelihood_truncation(job, &centre, scale, &basis, beta, &system, degree)
+    )
     active &= at_most(vabs(limits), splat(0))
     fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
     link, fit.base = dot(beta, at_query, degree), splat(0)
@@ -261,20 +263,20 @@ cdef inline void likelihood_of_degree(
     )
     fit.rise = choose(positive(load(open)), fit.rise, load(links))
     fit.determined &= ~failed & finite(fit.rise)
-    job.terrain.origin, job.terrain.link = a, lane(link, LANES - 1)
-    job.terrain.slope = lane(beta[1] * basis.scale, LANES - 1)
-    job.terrain.gentle = lanes_set(active & ~failed) >> (LANES - 1) and (
-        fabs(job.terrain.slope) * lane(queries.bandwidth, LANES - 1) < 2
+    job.hints.origin, job.hints.link = a, lane(link, LANES - 1)
+    job.hints.slope = lane(beta[1] * basis.scale, LANES - 1)
+    job.hints.warm_start = lanes_set(active & ~failed) >> (LANES - 1) and (
+        fabs(job.hints.slope) * lane(queries.bandwidth, LANES - 1) < 2
     )
-    error = doubt_steepness(job, &basis, beta, &system, active, failed, degree)
+    error = steepness_error(job, &basis, beta, &system, active, failed, degree)
     if job.plan.family == BINOMIAL:  # on the scale of the response
         error *= choose(failed, splat(1), variance_at(BINOMIAL, link))
-    job.too_steep = highest_lane(0.1 * error) > DOUBT_TOLERANCE
-    fit.doubt += 0.1 * error
+    job.too_steep = highest_lane(0.1 * error) > TRUNCATION_TOLERANCE
+    fit.truncation_bound += 0.1 * error
 
 
-cdef void learn_terrain(
-    Terrain* found, const Terrain* known, bint too_steep, double least
+cdef void update_hints(
+    NewtonHints* found, const NewtonHints* known, bint too_steep, double least
 ) noexcept nogil:
     """Until a list is fine enough, the limit on its runs tightens."""
     cdef double shift = between(known.origin, found.origin)
@@ -290,10 +292,10 @@ cdef void learn_terrain(
         found.before, found.after = known.before + shift, known.after + shift
 
 
-cdef void fit_likelihood(Job* job, const Queries* queries, Fit* fit) noexcept nogil:
+cdef void fit_likelihood(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     """The least-squares fit says whether the design determines an estimate, and a stable one."""
     cdef Job local = job[0]
-    cdef Queries held = queries[0]
+    cdef QueryVector held = queries[0]
     fit_directly(job, queries, fit)
     if job.failed:
         return
@@ -304,5 +306,5 @@ cdef void fit_likelihood(Job* job, const Queries* queries, Fit* fit) noexcept no
     else:
         likelihood_of_degree(&local, &held, fit, 3)
     job.failed = halted(job)
-    learn_terrain(&local.terrain, &job.terrain, local.too_steep, 2 * job.per_bandwidth)
-    job.terrain, job.too_steep = local.terrain, local.too_steep
+    update_hints(&local.hints, &job.hints, local.too_steep, 2 * job.per_bandwidth)
+    job.hints, job.too_steep = local.hints, local.too_steep

@@ -7,14 +7,14 @@
 
 cdef struct Centred:
     # Weighted means, with u in bandwidths from the query.
-    vec weight, level  # the total weight is weight * exp(level)
+    vec weight, log_w  # the total weight is weight * exp(log_w)
     vec pivot, shift  # the u of the heaviest sample, and the mean u less that
     vec mean_y, var_u, cov_uy
     vec excess  # the logarithm of the factor by which the last two and the shift are too large
     vec squares[3]  # the sums of products of the equivalent weights of the mean and the slope
 
 
-cdef void centre_sums(const Job* job, const Queries* queries, Centred* sums) noexcept nogil:
+cdef void centre_sums(const Job* job, const QueryVector* queries, Centred* sums) noexcept nogil:
     cdef Centre centre = find_centre(job, queries)
     cdef vec top = take_logarithms(job, queries, &centre, 0)
     cdef vec scale = take_logarithms(job, queries, &centre, 1)
@@ -47,9 +47,9 @@ cdef void centre_sums(const Job* job, const Queries* queries, Centred* sums) noe
         sums.squares[2] += of_slope * of_slope * source.ww
     eliminate(&system, of_y, 1)
     sums.excess = vmax(top - scale - PINNED, splat(0))
-    sums.level = scale + sums.excess
+    sums.log_w = scale + sums.excess
     if job.plan.kernel == GAUSSIAN:
-        sums.level -= 0.5 * nearest * nearest
+        sums.log_w -= 0.5 * nearest * nearest
     sums.pivot = lanes_between(basis.pivots[0], queries.a) * queries.per_bandwidth
     sums.shift = system.matrix[1][0] * per_t
     sums.mean_y = centre.nearest_y + of_y[0] * system.inverse[0]
@@ -58,7 +58,7 @@ cdef void centre_sums(const Job* job, const Queries* queries, Centred* sums) noe
     sums.cov_uy = of_y[1] * weight
 
 
-cdef void store_partial_sums(const Job* job, const Lanes* lanes) noexcept nogil:
+cdef void store_partial_sums(const Job* job, const QueryLanes* lanes) noexcept nogil:
     """In the order of the fields of `Line`, in dask/sums.py."""
     cdef double* out
     cdef Centred sums
@@ -68,7 +68,7 @@ cdef void store_partial_sums(const Job* job, const Lanes* lanes) noexcept nogil:
     for i in range(lanes.count):
         for query in range(lanes.edges[i], lanes.edges[i + 1]):
             out = job.sums + query * PARTIAL_SUMS
-            out[0] = log(lane(sums.weight, i)) + lane(sums.level, i)
+            out[0] = log(lane(sums.weight, i)) + lane(sums.log_w, i)
             out[1] = lane(sums.pivot, i)
             out[2] = lane(sums.shift, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0
             out[3], out[4] = lane(sums.mean_y, i), log(lane(sums.var_u, i)) - lane(sums.excess, i)

@@ -16,22 +16,22 @@ cdef double BATCH_SHARE = 0.5
 cdef double ROUGH_LAXITY = 12.0, FIRST_LAXITY = 2.0
 
 cdef enum:
-    SHORT_WINDOW = 48  # so few samples are not worth condensing
-    MAX_PATIENCE = 16  # batches for which a cheap attempt that keeps failing is skipped
+    FEW_SOURCES = 48  # so few samples are not worth condensing
+    MAX_BACKOFF = 16  # batches for which a cheap attempt that keeps failing is skipped
 
 
-cdef struct Patience:
+cdef struct Backoff:
     int wait, next_wait
 
 
-cdef inline bint worth_trying(Patience* patience) noexcept nogil:
-    patience.wait -= patience.wait > 0
-    return patience.wait == 0
+cdef inline bint worth_trying(Backoff* backoff) noexcept nogil:
+    backoff.wait -= backoff.wait > 0
+    return backoff.wait == 0
 
 
-cdef inline void learn(Patience* patience, bint succeeded) noexcept nogil:
-    patience.next_wait = 0 if succeeded else min(2 * patience.next_wait + 1, MAX_PATIENCE)
-    patience.wait = patience.next_wait
+cdef inline void note_outcome(Backoff* backoff, bint succeeded) noexcept nogil:
+    backoff.next_wait = 0 if succeeded else min(2 * backoff.next_wait + 1, MAX_BACKOFF)
+    backoff.wait = backoff.next_wait
 
 
 cdef inline bint plain_applies(const Job* job) noexcept nogil:
@@ -39,10 +39,10 @@ cdef inline bint plain_applies(const Job* job) noexcept nogil:
     return job.fast and job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.bandwidth
 
 
-cdef Py_ssize_t answer_plainly(Job* job, const Lanes* lanes, Range window) noexcept nogil:
+cdef Py_ssize_t answer_short_window(Job* job, const QueryLanes* lanes, Range window) noexcept nogil:
     cdef double estimates[LANES]
     cdef int i = 0
-    estimate_plainly(job, &lanes.queries, window, estimates)
+    estimate_short_window(job, &lanes.queries, window, estimates)
     if store_lanes(job, lanes, load(estimates)):
         return lanes.edges[LANES]
     while isfinite(estimates[i]):
@@ -68,7 +68,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
     cdef bint few, smooth, raw = plan.direct or plan.neighbors
     if plan.neighbors:
         run.end = least
-    elif bars_some(job) and not raw:
+    elif excludes_some(job) and not raw:
         run = edged_batch(job, run)
     while True:
         run = leading_run(job.at, run, 1, width)
@@ -85,7 +85,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
         if not (width > narrow or swing > PIECE_SWING * job.bandwidth):
             break
         width = narrow if width > narrow else 0.5 * width
-    if raw or few or run.end <= least and size(window) <= SHORT_WINDOW:
+    if raw or few or run.end <= least and size(window) <= FEW_SOURCES:
         list_samples(job, window)
     else:
         slack = 24.0 * attempt * attempt if attempt > 0 else 0.0
@@ -118,7 +118,7 @@ cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
     )
 
 
-cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Patience* nearby) noexcept nogil:
+cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Backoff* nearby) noexcept nogil:
     """The direct sums merge ties. So they serve the queries up to the first that cuts one, from
     the samples up to its row."""
     cdef const Plan* whole = job.plan
@@ -138,33 +138,33 @@ cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Patience* nearby) noexcept
     return stop
 
 
-cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* nearby) noexcept nogil:
+cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby) noexcept nogil:
     """Try the cheapest way first."""
     cdef const Plan* plan = job.plan
-    cdef Lanes lanes
+    cdef QueryLanes lanes
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
     cdef Range window
     cdef int attempt
     if not crowded(job, run):
-        window = plain_window(job, Range(run.begin, end))
-        if plain and plain_applies(job) and 0 < size(window) <= PLAIN_WINDOW and (
+        window = support_of(job, Range(run.begin, end))
+        if plain and plain_applies(job) and 0 < size(window) <= LONGEST_PLAIN_WINDOW and (
             worth_trying(plain)
         ):
-            stop = answer_plainly(job, &lanes, window)
-            learn(plain, stop == end)
+            stop = answer_short_window(job, &lanes, window)
+            note_outcome(plain, stop == end)
             if stop > run.begin:
                 return stop
         if job.cuts_ties:
             return answer_up_to_cut(job, run, nearby)
         if plan.kernel != GAUSSIAN:
             return answer_compact(job, run, &lanes, window)
-        if job.gap < OUTSKIRTS * job.bandwidth and worth_trying(nearby) and (
-            few_positions(&plan.x, window, SHORT_WINDOW)
+        if job.gap < GAUSSIAN_CUTOFF * job.bandwidth and worth_trying(nearby) and (
+            few_positions(&plan.x, window, FEW_SOURCES)
         ):
             window = widened(plan, window)
             list_samples(job, window)
             stop = run.begin if job.failed else answer_lanes(job, &lanes, False)
-            learn(nearby, stop == end)
+            note_outcome(nearby, stop == end)
             if stop > run.begin:
                 return stop
     for attempt in range(ROUGH if job.extrapolating else 0, LAST_ATTEMPT + 1):
@@ -175,11 +175,11 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Patience* plain, Patience* near
 
 
 cdef void flush(Job* job) noexcept nogil:
-    cdef Patience plain = Patience(0, 0), nearby = Patience(0, 0)
+    cdef Backoff plain = Backoff(0, 0), nearby = Backoff(0, 0)
     cdef Py_ssize_t stop
     while size(job.deferred) and not job.failed:
         stop = answer_some(job, job.deferred, &plain, &nearby)
-        job.terrain.retries = 0 if stop > job.deferred.begin else job.terrain.retries + 1
+        job.hints.retries = 0 if stop > job.deferred.begin else job.hints.retries + 1
         job.deferred.begin = stop
 
 

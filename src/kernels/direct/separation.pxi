@@ -80,7 +80,9 @@ cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* fla
     if plan.kernel == GAUSSIAN:  # from the samples that the degree needs, however far they are
         job.bandwidth, job.per_bandwidth = bandwidth, 1 / bandwidth
         reach = gaussian_reach(job, a, 0)
-        bandwidth = max(hypot(reach.anchor, WINDOW * bandwidth), reach.anchor * (1 + 1e-15))
+        bandwidth = max(
+            hypot(reach.anchor, SEPARATION_REACH * bandwidth), reach.anchor * (1 + 1e-15)
+        )
     edges = edges_around(job, a, bandwidth)
     follow_signs(plan, Range(edges.left, edges.middle), a, &signs)
     follow_signs(plan, Range(edges.resume, edges.right), a, &signs)

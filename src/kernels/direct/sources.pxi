@@ -2,17 +2,17 @@
 # and, unless the method is "direct", dense runs replaced by proxies.
 #
 # Proxies must be right relative to their own contribution, since in a gap that is all there is.
-# A run of radius r at distance u (in bandwidths) tilts the Gaussian by exp(r u t), so the tilt
-# r u is what limits its width.
+# Along a run of radius r at distance u (in bandwidths) the Gaussian varies as exp(r u t), for t in
+# -1 .. 1. That rate r u is what limits the width of the run.
 #
 # Uses base: simd, positions, solve, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, windows
 
-# By degree, the tilt at which NODES proxies err by 1e-14 on the kernel times t**(2 degree).
-cdef double[MAX_TERMS] SAFE_TILT = [1.7, 1.25, 0.85, 0.5, 0.22]
+# By degree, the rate at which NODES proxies err by 1e-14 on the kernel times t**(2 degree).
+cdef double[MAX_TERMS] SAFE_RATE = [1.7, 1.25, 0.85, 0.5, 0.22]
 
-# Added to u**2 in the tilt; it stands for the Gaussian's own curvature, |He_14(0)|**(1/7).
+# Added to u**2 in the rate; it stands for the Gaussian's own curvature, |He_14(0)|**(1/7).
 cdef double CURVATURE = 6.0
 
 # Proxies are exact up to rounding against the run's mass, which drowns the variance of a run
@@ -39,9 +39,9 @@ cdef struct Grading:
     double widest  # for a compact kernel, the widest run; its support ends at `furthest`
 
 
-cdef inline void add_phantom(Job* job, Point x, double level) noexcept nogil:
-    job.phantoms[job.phantom_count] = Phantom(x, level)
-    job.phantom_count += 1
+cdef inline void add_omitted(Job* job, Point x, double log_w) noexcept nogil:
+    job.omitted[job.omitted_count] = OmittedWeight(x, log_w)
+    job.omitted_count += 1
 
 
 cdef inline void add_sample(Job* job, Py_ssize_t i) noexcept nogil:
@@ -116,19 +116,19 @@ cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
     """Add proxies for the run, in the direction of `step`, unless it is out of balance."""
     cdef const Plan* plan = job.plan
     cdef Proxies proxies
-    cdef double mass, level, per_mass, spread
+    cdef double mass, log_w, per_mass, spread
     cdef int i, k
     condense(plan, run, &proxies)
     mass = total(proxies.w)
     if proxies.radius < DBL_MIN or not balanced(&proxies, mass, plan.degree):
         return False
-    level = log(mass) + (log(proxies.unit) if plan.w else 0.0)
+    log_w = log(mass) + (log(proxies.unit) if plan.w else 0.0)
     per_mass = 1 / mass
     spread = some_spread(plan, run, total(proxies.wy) * per_mass)
     for i in range(NODES):
         k = i if step > 0 else NODES - 1 - i
         job.sources[job.source_count + i] = Source(
-            moved(proxies.first, proxies.radius * (1 + NODE[k])), level, proxies.base,
+            moved(proxies.first, proxies.radius * (1 + NODE[k])), log_w, proxies.base,
             proxies.w[k] * per_mass, proxies.wy[k] * per_mass,
             proxies.ww[k] * per_mass * per_mass, spread, proxies.radius,
         )
@@ -136,7 +136,7 @@ cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
     return True
 
 
-cdef inline double tilt_per_width(const Job* job, const Grading* grading, Point x) noexcept nogil:
+cdef inline double rate_per_width(const Job* job, const Grading* grading, Point x) noexcept nogil:
     cdef double u = job.per_bandwidth * max(
         fabs(between(x, grading.furthest)), fabs(between(x, grading.closest))
     )
@@ -149,27 +149,27 @@ cdef double widest_run(const Job* job, const Grading* grading, Point x, int step
     cdef double u = max(step * between(x, grading.closest), 0) * job.per_bandwidth
     cdef double anchor = grading.anchor * job.per_bandwidth
     cdef double fall = max(0.5 * (u - anchor) * (u + anchor) - grading.slack, 0) + grading.laxity
-    # The error grows as tilt**(NODES - 2 degree), so it stays level as the weight falls.
-    cdef double tilt = SAFE_TILT[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
+    # The error grows as rate**(NODES - 2 degree), so it stays constant as the weight falls.
+    cdef double rate = SAFE_RATE[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
     cdef double width
     if squares_weights(job):
-        tilt *= 0.5  # the square of the kernel tilts twice as much
-    width = tilt / tilt_per_width(job, grading, x)
-    return tilt / tilt_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
+        rate *= 0.5  # the square of the kernel has twice the rate
+    width = rate / rate_per_width(job, grading, x)
+    return rate / rate_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
 
 
-cdef void doubt_proxies(Job* job, const Grading* grading, Range run) noexcept nogil:
-    """Add phantoms for the error of the last proxies, if their tilt is not safe in itself."""
+cdef void bound_proxy_error(Job* job, const Grading* grading, Range run) noexcept nogil:
+    """Bound the error of the last proxies, if their run is too steep to be safe in itself."""
     cdef int degree = job.plan.degree
     cdef Point first = point(&job.plan.x, run.begin), last = point(&job.plan.x, run.end - 1)
-    cdef double excess = between(last, first) / SAFE_TILT[degree] * max(
-        tilt_per_width(job, grading, first), tilt_per_width(job, grading, last)
+    cdef double excess = between(last, first) / SAFE_RATE[degree] * max(
+        rate_per_width(job, grading, first), rate_per_width(job, grading, last)
     )
-    cdef double level = job.sources[job.source_count - 1].level
+    cdef double log_w = job.sources[job.source_count - 1].log_w
     if excess > 1.05:
-        level += log(1e-14) + (NODES - 2 * degree) * log(excess)
-        add_phantom(job, first, level)
-        add_phantom(job, last, level)
+        log_w += log(1e-14) + (NODES - 2 * degree) * log(excess)
+        add_omitted(job, first, log_w)
+        add_omitted(job, last, log_w)
 
 
 cdef void add_samples(Job* job, Range run) noexcept nogil:
@@ -196,12 +196,12 @@ cdef void reverse_sources(Job* job, Py_ssize_t first) noexcept nogil:
         last -= 1
 
 
-cdef inline double gentle_run(const Terrain* terrain, Point x) noexcept nogil:
+cdef inline double widest_for_link(const NewtonHints* hints, Point x) noexcept nogil:
     """How wide a run of proxies may be. Where the variance of y dies away, they widen."""
-    cdef double place = between(x, terrain.origin)
+    cdef double place = between(x, hints.origin)
     return max(
-        2 * SAFE_CHANGE / terrain.steepness, 0.3 * max(
-            terrain.before - place, place - terrain.after
+        2 * SAFE_CHANGE / hints.steepness, 0.3 * max(
+            hints.before - place, place - hints.after
         )
     )
 
@@ -223,8 +223,8 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
                 width = INFINITY
             else:
                 width = min(EDGE_SHARE * fabs(between(grading.furthest, start)), grading.widest)
-        if width and job.terrain.steepness:
-            width = min(width, gentle_run(&job.terrain, start))
+        if width and job.hints.steepness:
+            width = min(width, widest_for_link(&job.hints, start))
         while True:
             run = leading_run(x, rest, step, width)
             width = min(width, span(x, run.begin, run.end))
@@ -237,24 +237,24 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
                 break
             if add_proxies(job, run, step):
                 if job.plan.kernel == GAUSSIAN:
-                    doubt_proxies(job, grading, run)
+                    bound_proxy_error(job, grading, run)
                 break
             width *= 0.5
         rest = Range(run.end, rest.end) if step > 0 else Range(rest.begin, run.begin)
 
 
-cdef void doubt_outside(Job* job, Range window) noexcept nogil:
-    """Add a phantom on each side for all the samples that the window leaves out."""
+cdef void bound_outside(Job* job, Range window) noexcept nogil:
+    """Bound, on each side, the weight of all the samples that the window leaves out."""
     cdef const Plan* plan = job.plan
-    cdef double level = (ilogb(<double>plan.x.size) + ilogb(plan.survey.w_max) + 2) * log(2.0)
+    cdef double log_w = (ilogb(<double>plan.x.size) + ilogb(plan.survey.w_max) + 2) * log(2.0)
     if window.begin > 0:
-        add_phantom(job, point(&plan.x, window.begin - 1), level)
+        add_omitted(job, point(&plan.x, window.begin - 1), log_w)
     if window.end < plan.x.size and not plan.past:
-        add_phantom(job, point(&plan.x, window.end), level)
+        add_omitted(job, point(&plan.x, window.end), log_w)
 
 
 cdef inline void start_list(Job* job, Py_ssize_t first) noexcept nogil:
-    job.source_count, job.phantom_count, job.unlisted = 0, 0, first
+    job.source_count, job.omitted_count, job.unlisted = 0, 0, first
     job.too_steep = False
 
 
@@ -263,7 +263,7 @@ cdef void list_samples(Job* job, Range window) noexcept nogil:
     if reserve(job, 1):
         add_samples(job, window)
         if job.plan.kernel == GAUSSIAN:
-            doubt_outside(job, window)
+            bound_outside(job, window)
 
 
 cdef void add_left_side(Job* job, const Grading* grading, Range run) noexcept nogil:
@@ -276,8 +276,10 @@ cdef void list_condensed(
     Job* job, Range window, const Grading* left, const Grading* right
 ) noexcept nogil:
     """The list of a Gaussian window."""
-    cdef Range first = within(barred_run(job, left.closest), window)
-    cdef Range last = within(barred_run(job, right.closest), window) if bars_some(job) else first
+    cdef Range first = within(excluded_run(job, left.closest), window)
+    cdef Range last = (
+        within(excluded_run(job, right.closest), window) if excludes_some(job) else first
+    )
     start_list(job, window.begin)
     add_left_side(job, left, Range(window.begin, first.begin))
     add_samples(job, Range(first.begin, last.begin))
@@ -285,4 +287,4 @@ cdef void list_condensed(
         add_samples(job, Range(max(last.begin, first.end), last.end))
         add_side(job, right, Range(max(last.end, first.end), window.end), 1)
     if reserve(job, 1):
-        doubt_outside(job, window)
+        bound_outside(job, window)

@@ -1,6 +1,7 @@
-# The local log-linear density. Its slope b gives the tilted kernel K(u) exp(b u), over the part
-# of the support inside the bounds, the mean u of the samples. Positions s are taken from the end
-# of that part which is nearer to the mean, so that a mean close to it keeps its digits.
+# The local log-linear density. Its slope b gives the exponentially tilted kernel K(u) exp(b u),
+# over the part of the support inside the bounds, the mean u of the samples. Positions s are taken
+# from the end of that part which is nearer to the mean, so that a mean close to it keeps its
+# digits.
 #
 # Uses base: simd, shapes
 

@@ -16,7 +16,7 @@ cdef Py_ssize_t thin_out(
 
     Returns how many it wrote, which is at most as many as it was given.
     """
-    cdef Columns columns = Columns(x[0], w, x.hi, 0)
+    cdef SampleColumns columns = SampleColumns(x[0], w, x.hi, 0)
     cdef Range run = Range(0, 0)
     cdef vec sums[2 * NODES]
     cdef Py_ssize_t i, count = 0

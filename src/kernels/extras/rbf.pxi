@@ -3,7 +3,7 @@
 # Uses shared: tolerances
 # Uses base: simd
 
-cdef inline vec radial_level(const Radial* net, const vec* x, Py_ssize_t j) noexcept nogil:
+cdef inline vec log_basis(const Radial* net, const vec* x, Py_ssize_t j) noexcept nogil:
     cdef const double* centre = net.centres + j * net.axes
     cdef double scale = 1 / net.widths[j]
     cdef vec u, total = splat(0)
@@ -14,10 +14,10 @@ cdef inline vec radial_level(const Radial* net, const vec* x, Py_ssize_t j) noex
     return -0.5 * total
 
 
-cdef inline vec level_beside(
+cdef inline vec log_basis_ratio(
     const Radial* net, const vec* x, Py_ssize_t j, const vec* centre, vec scale
 ) noexcept nogil:
-    """The level of function j less that of another, as a product that does not cancel far away."""
+    """The logarithm of function j less that of another, as a product that cannot cancel."""
     cdef const double* own = net.centres + j * net.axes
     cdef vec apart, total = splat(0), wider = 1 / net.widths[j] - scale
     cdef int k
@@ -36,7 +36,7 @@ cdef void find_top(const Radial* net, const vec* x, vec* centre, vec* scale) noe
     scale[0] = splat(0)
     for j in range(net.count):
         if j:
-            higher = positive(level_beside(net, x, j, centre, scale[0]))
+            higher = positive(log_basis_ratio(net, x, j, centre, scale[0]))
         if lanes_set(higher):
             scale[0] = choose(higher, splat(1 / net.widths[j]), scale[0])
             for k in range(net.axes):
@@ -54,7 +54,7 @@ cdef int radial_sums(
     cdef double lanes[LANES]
     cdef vec x[MAX_AXES]
     cdef vec centre[MAX_AXES]
-    cdef vec level, value, total, scale
+    cdef vec log_w, value, total, scale
     cdef int k
     for start from 0 <= start < (count if room else 0) by LANES:
         for k in range(net.axes):
@@ -67,12 +67,12 @@ cdef int radial_sums(
         total = splat(0)
         for j in range(net.count):
             if net.normalized:
-                level = level_beside(net, x, j, centre, scale)
+                log_w = log_basis_ratio(net, x, j, centre, scale)
             else:
-                level = radial_level(net, x, j)
-            value = vmin(splat(1), vmax(splat(LOWEST_EXPONENT), level))
+                log_w = log_basis(net, x, j)
+            value = vmin(splat(1), vmax(splat(LOWEST_EXPONENT), log_w))
             exponentiate(&value, 1)
-            value = choose(at_most(level, splat(LOWEST_EXPONENT)), splat(0), value)
+            value = choose(at_most(log_w, splat(LOWEST_EXPONENT)), splat(0), value)
             total += value
             if not net.coefficients:
                 sums[j] = value

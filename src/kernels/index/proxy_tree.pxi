@@ -21,7 +21,7 @@ cdef inline Proxies* node_at(const Plan* plan, int level, Py_ssize_t i) noexcept
     return plan.tree + plan.level_start[level] + (i >> level_bits(level))
 
 
-cdef int plant(Plan* plan) noexcept nogil:
+cdef int allocate_tree(Plan* plan) noexcept nogil:
     """Allocate the tree, with no proxies in it yet."""
     cdef Py_ssize_t count = 0
     cdef int level
@@ -115,7 +115,7 @@ cdef inline void take_moments(
     const Plan* plan, const Frame* frame, Range run, bint squares, int terms, vec* sums
 ) noexcept nogil:
     """Set the moments of a run. With `squares` and a base of 0, w takes the place of y."""
-    cdef Columns columns = Columns(plan.x, plan.w, plan.y, 1)
+    cdef SampleColumns columns = SampleColumns(plan.x, plan.w, plan.y, 1)
     cdef Range part = Range(run.begin, run.begin)
     cdef const Proxies* node
     cdef int i
@@ -157,7 +157,7 @@ cdef void condense(const Plan* plan, Range run, Proxies* proxies) noexcept nogil
     proxies.unit = unit
 
 
-cdef inline void grow(Plan* plan, int level, Py_ssize_t i) noexcept nogil:
+cdef inline void fill_node(Plan* plan, int level, Py_ssize_t i) noexcept nogil:
     """Give proxies to the node that starts at sample i, if it is narrow enough to be of use."""
     cdef Range run = Range(i, i + (<Py_ssize_t>1 << level_bits(level)))
     cdef double width = span(&plan.x, run.begin, run.end)
@@ -168,11 +168,11 @@ cdef inline void grow(Plan* plan, int level, Py_ssize_t i) noexcept nogil:
         condense(plan, run, node_at(plan, level, i))
 
 
-cdef void crown(Plan* plan) noexcept nogil:
-    """Grow the levels above the leaves."""
+cdef void fill_upper_levels(Plan* plan) noexcept nogil:
+    """Fill the levels above the leaves."""
     cdef Py_ssize_t node
     cdef int level = 1
     while plan.x.size >> level_bits(level):
         for node in range(plan.x.size >> level_bits(level)):
-            grow(plan, level, node << level_bits(level))
+            fill_node(plan, level, node << level_bits(level))
         level += 1

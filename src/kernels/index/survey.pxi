@@ -1,4 +1,4 @@
-# The first pass over the samples. It checks them and grows the leaves of the tree together, a
+# The first pass over the samples. It checks them and fills the leaves of the tree together, a
 # leaf at a time, so that they are read from memory once.
 #
 # Uses base: simd, positions, chebyshev
@@ -78,9 +78,9 @@ cdef void survey(Plan* plan, Py_ssize_t begin, Py_ssize_t end, Survey* found) no
         leaf = Range(leaf.end, min(leaf.end + LEAF, end))
         found.ordered = found.ordered and ascending(&plan.x, leaf, &steps)
         if found.ordered and leaf.end - leaf.begin == LEAF:
-            grow(plan, 0, leaf.begin)
+            fill_node(plan, 0, leaf.begin)
         note_positions(&x, &plan.x, leaf, found.ordered)
-        if not plan.bare:
+        if plan.has_y:
             note_run(&y, plan.y, leaf)
         if plan.w:
             note_run(&w, plan.w, leaf)
@@ -128,7 +128,7 @@ cdef void extend(Plan* plan, Py_ssize_t old) noexcept nogil:
     while found.ordered and run.end >> level_bits(level):
         for node in range(old >> level_bits(level), run.end >> level_bits(level)):
             node_at(plan, level, node << level_bits(level)).unit = 0
-            grow(plan, level, node << level_bits(level))
+            fill_node(plan, level, node << level_bits(level))
         level += 1
 
 

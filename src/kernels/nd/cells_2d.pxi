@@ -1,4 +1,4 @@
-# The fast path of the Gaussian in two dimensions: ../kernels/cells.pxi on each axis in turn.
+# The fast path of the Gaussian in two dimensions: ../cells/translate.pxi on each axis in turn.
 # A tile is a square of cells' moments, or of the coefficients of their polynomials.
 #
 # y is taken from one base for all cells, so the proof asks how far it is from there.
@@ -21,21 +21,21 @@ cdef struct TileBounds:
     double lowest, highest  # of y within the reach
 
 
-cdef inline Py_ssize_t cell_count(const Cloud* cloud) noexcept nogil:
-    return cloud.cells[0] * cloud.cells[1]
+cdef inline Py_ssize_t cell_count(const SamplesND* samples) noexcept nogil:
+    return samples.cells[0] * samples.cells[1]
 
 
-cdef inline int tile_sets(const Cloud* cloud) noexcept nogil:
-    return 1 + cloud.columns
+cdef inline int tile_sets(const SamplesND* samples) noexcept nogil:
+    return 1 + samples.columns
 
 
-cdef Py_ssize_t tiles_size(const Cloud* cloud) noexcept nogil:
+cdef Py_ssize_t tiles_size(const SamplesND* samples) noexcept nogil:
     """In doubles: for each cell a tile of w, one of w y if there is a y, and then its bounds."""
-    return cell_count(cloud) * (tile_sets(cloud) * TILE + sizeof(TileBounds) // sizeof(double))
+    return cell_count(samples) * (tile_sets(samples) * TILE + sizeof(TileBounds) // sizeof(double))
 
 
-cdef inline TileBounds* bounds_of(const Cloud* cloud, const double* tiles) noexcept nogil:
-    return <TileBounds*>(tiles + cell_count(cloud) * tile_sets(cloud) * TILE)
+cdef inline TileBounds* bounds_of(const SamplesND* samples, const double* tiles) noexcept nogil:
+    return <TileBounds*>(tiles + cell_count(samples) * tile_sets(samples) * TILE)
 
 
 cdef inline void chebyshev_rows(vec t, vec first, vec* rows) noexcept nogil:
@@ -63,32 +63,35 @@ cdef inline void add_products(const vec* a, const vec* b, int count, vec* sums) 
 
 
 cdef void take_tile(
-    const Cloud* cloud, Py_ssize_t cell, const double* y, vec* room, double* tile
+    const SamplesND* samples, Py_ssize_t cell, const double* y, vec* room, double* tile
 ) noexcept nogil:
     """The moments of w, or of w (y - base)."""
-    cdef Py_ssize_t i, start, count, end = cloud.runs[2 * cell + 1]
+    cdef Py_ssize_t i, start, count, end = samples.runs[2 * cell + 1]
     cdef vec* rows = room + TILE
     cdef vec* columns = rows + CELL_TERMS * TILE_BLOCK // LANES
-    cdef double across = 2 * (cell // cloud.cells[1]) + 1.0
-    cdef double down = 2 * (cell % cloud.cells[1]) + 1.0
+    cdef double across = 2 * (cell // samples.cells[1]) + 1.0
+    cdef double down = 2 * (cell % samples.cells[1]) + 1.0
     cdef vec weight, t
     cdef mask live
     cdef int v
     clear(room, TILE)
-    for start from cloud.runs[2 * cell] <= start < end by TILE_BLOCK:
+    for start from samples.runs[2 * cell] <= start < end by TILE_BLOCK:
         v = 0
         for i from start <= i < min(start + TILE_BLOCK, end) by LANES:
             count = end - i
-            live, weight = first_lanes(count), load_some(cloud.levels + i, count)
-            if cloud.weighted:
+            live, weight = first_lanes(count), load_some(samples.log_weights + i, count)
+            if samples.weighted:
                 exponentiate(&weight, 1)
-            weight = keep(live, weight if cloud.weighted else splat(1))
+            weight = keep(live, weight if samples.weighted else splat(1))
             if y:
-                weight *= keep(live, load_some(y + i, count) - cloud.base)
-            t = (load_some(cloud.x + i, count) - cloud.origin[0]) * cloud.per_width[0] - across
+                weight *= keep(live, load_some(y + i, count) - samples.base)
+            t = (
+                (load_some(samples.x + i, count) - samples.origin[0]) * samples.per_width[0]
+                - across
+            )
             chebyshev_rows(keep(live, t), weight, rows + v)
-            t = load_some(cloud.x + cloud.stride + i, count) - cloud.origin[1]
-            chebyshev_rows(keep(live, t * cloud.per_width[1] - down), splat(1), columns + v)
+            t = load_some(samples.x + samples.stride + i, count) - samples.origin[1]
+            chebyshev_rows(keep(live, t * samples.per_width[1] - down), splat(1), columns + v)
             v += 1
         add_products(rows, columns, v, room)
     for i from 0 <= i < TILE by LANES:
@@ -118,11 +121,11 @@ cdef inline void add_product(
 
 
 cdef int tile_line(
-    const Cloud* cloud, double* tiles, int axis, Py_ssize_t line, Watch* watch
+    const SamplesND* samples, double* tiles, int axis, Py_ssize_t line, Watch* watch
 ) noexcept nogil:
     """Translate one line of cells along an axis. Axis 1 comes first, and takes the moments."""
-    cdef Py_ssize_t i, cell, source, count = cloud.cells[axis], sets = tile_sets(cloud)
-    cdef Py_ssize_t step = 1 if axis else cloud.cells[1], first = line * (count if axis else 1)
+    cdef Py_ssize_t i, cell, source, count = samples.cells[axis], sets = tile_sets(samples)
+    cdef Py_ssize_t step = 1 if axis else samples.cells[1], first = line * (count if axis else 1)
     cdef Py_ssize_t work = TILE + 2 * CELL_TERMS * TILE_BLOCK // LANES + 1
     cdef void* room = malloc(work * sizeof(vec) + count * TILE * sizeof(double))
     cdef double* held = <double*>(<vec*>aligned(room) + work - 1)
@@ -131,20 +134,20 @@ cdef int tile_line(
     for part in range(sets if room else 0):
         for i in range(count):
             cell = first + i * step
-            if cloud.runs[2 * cell + 1] - cloud.runs[2 * cell] > LONG_PASS and stopped(watch):
+            if samples.runs[2 * cell + 1] - samples.runs[2 * cell] > LONG_PASS and stopped(watch):
                 free(room)
                 return -1
             tile = tiles + (cell * sets + part) * TILE
             if not axis:
                 memcpy(held + i * TILE, tile, TILE * sizeof(double))
-            elif cloud.runs[2 * cell] < cloud.runs[2 * cell + 1]:
+            elif samples.runs[2 * cell] < samples.runs[2 * cell + 1]:
                 take_tile(
-                    cloud, cell, cloud.y if part else NULL, <vec*>aligned(room), held + i * TILE
+                    samples, cell, samples.y if part else NULL, <vec*>aligned(room), held + i * TILE
                 )
             else:
                 memset(held + i * TILE, 0, TILE * sizeof(double))
             if axis and not part:
-                bounds_of(cloud, tiles)[cell].heaviest = held[i * TILE]
+                bounds_of(samples, tiles)[cell].heaviest = held[i * TILE]
         for i in range(count):
             tile = tiles + ((first + i * step) * sets + part) * TILE
             memset(tile, 0, TILE * sizeof(double))
@@ -174,26 +177,28 @@ cdef inline double largest_in(const double* tile) noexcept nogil:
     return highest_lane(largest)
 
 
-cdef int bound_tiles(const Cloud* cloud, double* tiles) noexcept nogil:
+cdef int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil:
     """From each cell's own weight, in `heaviest`, to the bounds over its neighbours."""
-    cdef TileBounds* bounds = bounds_of(cloud, tiles)
-    cdef TileBounds* own = <TileBounds*>malloc(cell_count(cloud) * sizeof(TileBounds))
+    cdef TileBounds* bounds = bounds_of(samples, tiles)
+    cdef TileBounds* own = <TileBounds*>malloc(cell_count(samples) * sizeof(TileBounds))
     cdef const double* errors = &SHORT_EXPANSION.errors[0]
-    cdef Py_ssize_t i, cell, j, k, rows = cloud.cells[0], columns = cloud.cells[1]
+    cdef Py_ssize_t i, cell, j, k, rows = samples.cells[0], columns = samples.cells[1]
     cdef const TileBounds* other
     cdef TileBounds found
     cdef int far, wide
     if not own:
         return -1
-    for cell in range(cell_count(cloud)):
+    for cell in range(cell_count(samples)):
         own[cell] = TileBounds(0, bounds[cell].heaviest, INFINITY, -INFINITY)
-        for i in range(cloud.runs[2 * cell], cloud.runs[2 * cell + 1] if cloud.columns else 0):
-            own[cell].lowest = min(own[cell].lowest, cloud.y[i])
-            own[cell].highest = max(own[cell].highest, cloud.y[i])
-    for cell in range(cell_count(cloud)):
+        for i in range(
+            samples.runs[2 * cell], samples.runs[2 * cell + 1] if samples.columns else 0
+        ):
+            own[cell].lowest = min(own[cell].lowest, samples.y[i])
+            own[cell].highest = max(own[cell].highest, samples.y[i])
+    for cell in range(cell_count(samples)):
         j, k = cell // columns, cell % columns
-        found = TileBounds(BEYOND_HALO * cloud.size, 0, INFINITY, -INFINITY)
-        if cloud.spilled and not (HALO < j < rows - HALO - 1 and HALO < k < columns - HALO - 1):
+        found = TileBounds(BEYOND_HALO * samples.size, 0, INFINITY, -INFINITY)
+        if samples.spilled and not (HALO < j < rows - HALO - 1 and HALO < k < columns - HALO - 1):
             found.error = INFINITY
         for i in range(max(j - HALO, 0), min(j + HALO + 1, rows)):
             far = max(i - j, j - i)
@@ -245,10 +250,10 @@ cdef inline void tile_sums(
 
 
 cdef bint prove_line(
-    const Cloud* cloud, const Probe* probe, const TileBounds* bounds, const double* tile,
-    double s, double t, double allowed, double* out,
+    const SamplesND* samples, const RequestND* request, const TileBounds* bounds,
+    const double* tile, double s, double t, double allowed, double* out,
 ) noexcept nogil:
-    """As ../kernels/proof.pxi, for a plane."""
+    """As ../common/proof.pxi, for a plane."""
     cdef double of_w[6]
     cdef double of_y[3]
     cdef double inverse[3][3]
@@ -272,59 +277,59 @@ cdef bint prove_line(
         swing += inverse[j][j] * errors[j]
     if not swing < FIRST_ORDER:
         return False
-    if not (probe.extrapolate or bounds.heaviest * inverse[0][0] <= MAX_VARIANCE):
+    if not (request.extrapolate or bounds.heaviest * inverse[0][0] <= MAX_VARIANCE):
         return False
-    if probe.quantity == ESTIMATE:
+    if request.quantity == ESTIMATE:
         tile_sums(tile + TILE, s, t, 1, of_y)
-    for j in range(probe.derivative, 1 + 2 * probe.derivative):
+    for j in range(request.derivative, 1 + 2 * request.derivative):
         gain = 0
         for k in range(3):
             gain += inverse[j][k] * inverse[j][k] * errors[k]
-        if probe.quantity == LEVERAGE:
+        if request.quantity == LEVERAGE:
             out[0] = inverse[0][0]
             return 3 * gain <= PROOF_TOLERANCE * out[0]
         if not 12 * gain * (errors[0] + of_w[0] * swing) <= allowed * allowed:
             return False
-        out[j - probe.derivative] = (
+        out[j - request.derivative] = (
             inverse[j][0] * of_y[0] + inverse[j][1] * of_y[1] + inverse[j][2] * of_y[2]
-        ) * (cloud.per_width[j - 1] if j else 1.0) + (0.0 if j else cloud.base)
+        ) * (samples.per_width[j - 1] if j else 1.0) + (0.0 if j else samples.base)
     return True
 
 
 cdef bint look_up_tile(
-    const Cloud* cloud, const Probe* probe, const double* a, double* out
+    const SamplesND* samples, const RequestND* request, const double* a, double* out
 ) noexcept nogil:
     """Answer one query if the tiles prove it. A density is left as the sum of the weights."""
-    cdef double s = (a[0] - cloud.origin[0]) * cloud.per_width[0]
-    cdef double t = (a[1] - cloud.origin[1]) * cloud.per_width[1]
+    cdef double s = (a[0] - samples.origin[0]) * samples.per_width[0]
+    cdef double t = (a[1] - samples.origin[1]) * samples.per_width[1]
     cdef double mass, rise, allowed = PROOF_TOLERANCE
     cdef const TileBounds* bounds
     cdef const double* tile
     cdef Py_ssize_t j, k
-    if not (0 <= s < 2 * cloud.cells[0] and 0 <= t < 2 * cloud.cells[1]):
+    if not (0 <= s < 2 * samples.cells[0] and 0 <= t < 2 * samples.cells[1]):
         return False
     j, k = <Py_ssize_t>(0.5 * s), <Py_ssize_t>(0.5 * t)
     s, t = s - (2 * j + 1), t - (2 * k + 1)
-    bounds = bounds_of(cloud, probe.tiles) + j * cloud.cells[1] + k
-    tile = probe.tiles + (j * cloud.cells[1] + k) * tile_sets(cloud) * TILE
-    if probe.quantity == ESTIMATE and bounds.lowest != bounds.highest:
+    bounds = bounds_of(samples, request.tiles) + j * samples.cells[1] + k
+    tile = request.tiles + (j * samples.cells[1] + k) * tile_sets(samples) * TILE
+    if request.quantity == ESTIMATE and bounds.lowest != bounds.highest:
         allowed *= min((bounds.highest - bounds.lowest) / max(
-            fabs(bounds.highest - cloud.base), fabs(bounds.lowest - cloud.base)
+            fabs(bounds.highest - samples.base), fabs(bounds.lowest - samples.base)
         ), 1)
-    if cloud.degree and probe.quantity < DENSITY:
-        if not prove_line(cloud, probe, bounds, tile, s, t, allowed, out):
+    if samples.degree and request.quantity < DENSITY:
+        if not prove_line(samples, request, bounds, tile, s, t, allowed, out):
             return False
     else:
         tile_sums(tile, s, t, 0, &mass)
         if not 2 * bounds.error < allowed * mass:
             return False
-        out[0] = 1 / mass if probe.quantity == LEVERAGE else mass
-        if probe.quantity == ESTIMATE:
+        out[0] = 1 / mass if request.quantity == LEVERAGE else mass
+        if request.quantity == ESTIMATE:
             tile_sums(tile + TILE, s, t, 0, &rise)
-            out[0] = min(max(cloud.base + rise / mass, bounds.lowest), bounds.highest)
-    for j in range(1 + probe.derivative if probe.quantity == ESTIMATE else 0):
+            out[0] = min(max(samples.base + rise / mass, bounds.lowest), bounds.highest)
+    for j in range(1 + request.derivative if request.quantity == ESTIMATE else 0):
         if bounds.lowest == bounds.highest:
-            out[j] = 0.0 if probe.derivative else bounds.lowest
+            out[j] = 0.0 if request.derivative else bounds.lowest
         elif not isfinite(out[j]):
             return False
     return True

@@ -1,15 +1,15 @@
 # The local polynomial over the listed samples, in several dimensions.
 #
 # Plain normal equations serve if their pivots show that they lose few digits. Otherwise the basis
-# is first eliminated with complete pivoting (Peters and Wilkinson), as in direct.pxi: each function
-# is then 0 at the pivot samples before it, and has the weight of its own pivot for a scale. That
-# bears any ratio of weights, and finds the directions that the samples leave open.
+# is first eliminated with complete pivoting (Peters and Wilkinson), as in one dimension: each
+# function is then 0 at the pivot samples before it, and has the weight of its own pivot for a
+# scale. That bears any ratio of weights, and finds the directions that the samples leave open.
 #
 # Uses shared: tolerances
 # Uses base: simd
 # Uses nd: window_search
 
-cdef double PLAIN_PIVOT = 1e-3  # of its diagonal entry, and of the heaviest weight
+cdef double LEAST_PIVOT = 1e-3  # of its diagonal entry, and of the heaviest weight
 cdef double SLOPE_DEPTH = 12.0  # more than a mean needs: for such a pivot, and the square of u
 
 # Samples that are collinear up to the rounding of their coordinates count as collinear, but that
@@ -20,14 +20,14 @@ cdef enum:
     GRAM_BLOCK = 32  # vectors of each function that stay in the first-level cache
 
 
-cdef struct Plane:
+cdef struct LocalSystem:
     int terms, rank
     int full_rank  # of all the samples, once that is known
     int asked  # targets: the value, then any slopes
     double unit[MAX_AXES]  # the basis is of (x - the heaviest sample) times this
     double targets[MAX_AXES + 1][MAX_BASIS]  # what each function gives for each target
     double matrix[MAX_BASIS][MAX_BASIS]  # the sums of function j times weighted function k
-    double scales[MAX_BASIS]  # the level that the weights of each function are relative to
+    double scales[MAX_BASIS]  # the log-weight that the weights of each function are relative to
     double faintest  # the least logarithm of a pivot's weight times its square
     vec* basis  # a row for each function
     vec* weighted
@@ -37,7 +37,7 @@ cdef struct Plane:
     Watch* watch
 
 
-cdef inline bint given_up(const Plane* plane) noexcept nogil:
+cdef inline bint given_up(const LocalSystem* plane) noexcept nogil:
     """To ask between passes. One query can take minutes, if it has many samples and terms."""
     return plane.length * LANES * plane.terms > LONG_PASS and stopped(plane.watch)
 
@@ -46,7 +46,7 @@ cdef inline int basis_size(int axes, int degree) noexcept nogil:
     return 1 if degree == 0 else 1 + axes if degree == 1 else (axes + 1) * (axes + 2) // 2
 
 
-cdef bint make_room(Plane* plane, Py_ssize_t length) noexcept nogil:
+cdef bint make_room(LocalSystem* plane, Py_ssize_t length) noexcept nogil:
     cdef Py_ssize_t terms = plane.terms
     plane.length = length
     if length > plane.capacity:
@@ -62,33 +62,34 @@ cdef bint make_room(Plane* plane, Py_ssize_t length) noexcept nogil:
     return True
 
 
-cdef void lay_basis(const Near* near, Plane* plane) noexcept nogil:
-    cdef const Cloud* cloud = near.cloud
+cdef void lay_basis(const WindowND* window, LocalSystem* plane) noexcept nogil:
+    cdef const SamplesND* samples = window.samples
     cdef Py_ssize_t v, length = plane.length
     cdef vec* basis = plane.basis
     cdef const double* column
     cdef double centre, unit
-    cdef int j, k, target, term = 1 + cloud.axes
+    cdef int j, k, target, term = 1 + samples.axes
     for target in range(plane.asked):
         memset(plane.targets[target], 0, plane.terms * sizeof(double))
     plane.targets[0][0], plane.rank = 1, plane.terms
     for v in range(length):
         basis[v] = splat(1)
-    for k in range(cloud.axes):
+    for k in range(samples.axes):
         if given_up(plane):
             return
-        column, unit = cloud.x + k * cloud.stride, cloud.per_width[k] * near.per_width
-        if cloud.extent[k] >= DBL_MIN:  # so that squares neither underflow nor overflow
-            unit = min(max(unit, 1 / cloud.extent[k]), 1e30 / cloud.extent[k])
-        centre, plane.unit[k] = column[near.heaviest], unit
+        column, unit = samples.x + k * samples.stride, samples.per_width[k] * window.per_width
+        if samples.extent[k] >= DBL_MIN:  # so that squares neither underflow nor overflow
+            unit = min(max(unit, 1 / samples.extent[k]), 1e30 / samples.extent[k])
+        centre, plane.unit[k] = column[window.heaviest], unit
         for v in range(length):
             basis[(1 + k) * length + v] = keep(
-                less(splat(-INFINITY), near.levels[v]), (listed(near, column, v) - centre) * unit
+                less(splat(-INFINITY), window.log_weights[v]),
+                (listed(window, column, v) - centre) * unit
             )
-        plane.targets[0][1 + k] = (near.a[k] - centre) * unit
+        plane.targets[0][1 + k] = (window.a[k] - centre) * unit
         if plane.asked > 1:
             plane.targets[1 + k][1 + k] = 1
-    for j in range(1, 1 + cloud.axes if cloud.degree == 2 else 0):
+    for j in range(1, 1 + samples.axes if samples.degree == 2 else 0):
         for k in range(1, j + 1):
             for v in range(length):
                 basis[term * length + v] = basis[j * length + v] * basis[k * length + v]
@@ -100,7 +101,7 @@ cdef void lay_basis(const Near* near, Plane* plane) noexcept nogil:
             term += 1
 
 
-cdef inline void weigh_function(Plane* plane, int k, const vec* weights) noexcept nogil:
+cdef inline void weigh_function(LocalSystem* plane, int k, const vec* weights) noexcept nogil:
     cdef const vec* basis = plane.basis + k * plane.length
     cdef vec* weighted = plane.weighted + k * plane.length
     cdef Py_ssize_t v
@@ -119,7 +120,7 @@ cdef inline vec inner_product(const vec* a, const vec* b, Py_ssize_t count) noex
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
 
 
-cdef double factor_plane(Plane* plane, bint symmetric) noexcept nogil:
+cdef double factor_plane(LocalSystem* plane, bint symmetric) noexcept nogil:
     """Form the matrix and its LU factors. Returns the least pivot over its diagonal entry."""
     cdef double diagonal[MAX_BASIS]
     cdef double least = 1
@@ -152,7 +153,9 @@ cdef double factor_plane(Plane* plane, bint symmetric) noexcept nogil:
     return least
 
 
-cdef void solve_plane(const Plane* plane, const double* target, double* result) noexcept nogil:
+cdef void solve_plane(
+    const LocalSystem* plane, const double* target, double* result
+) noexcept nogil:
     cdef int j, k
     for j in range(plane.rank):
         result[j] = target[j]
@@ -164,18 +167,20 @@ cdef void solve_plane(const Plane* plane, const double* target, double* result) 
         result[j] /= plane.matrix[j][j]
 
 
-cdef bint fit_plainly(Near* near, Plane* plane) noexcept nogil:
+cdef bint fit_normal_equations(WindowND* window, LocalSystem* plane) noexcept nogil:
     cdef int k
-    weigh_listed(near, near.top, near.top - cutoff(near), near.weights)
+    weigh_listed(window, window.top, window.top - cutoff(window), window.weights)
     for k in range(plane.terms):
         if given_up(plane):
             return False
-        weigh_function(plane, k, near.weights)
-        plane.scales[k] = near.top
-    if not factor_plane(plane, True) >= PLAIN_PIVOT:
+        weigh_function(plane, k, window.weights)
+        plane.scales[k] = window.top
+    if not factor_plane(plane, True) >= LEAST_PIVOT:
         return False
-    for k in range(plane.terms if near.cloud.kernel == GAUSSIAN or near.cloud.weighted else 0):
-        if not plane.matrix[k][k] >= PLAIN_PIVOT:
+    for k in range(
+        plane.terms if window.samples.kernel == GAUSSIAN or window.samples.weighted else 0
+    ):
+        if not plane.matrix[k][k] >= LEAST_PIVOT:
             return False
     return True
 
@@ -188,16 +193,20 @@ cdef double largest_entry(const vec* row, Py_ssize_t length) noexcept nogil:
     return highest_lane(largest)
 
 
-cdef void gauge_rounding(const Near* near, const Plane* plane, double* noise) noexcept nogil:
+cdef void gauge_rounding(
+    const WindowND* window, const LocalSystem* plane, double* noise
+) noexcept nogil:
     """How far the values of each function may be off."""
-    cdef const Cloud* cloud = near.cloud
+    cdef const SamplesND* samples = window.samples
     cdef double extent, widest = 0, coarsest = 0
     cdef int k
     noise[0] = 0
     for k in range(1, plane.terms):
         extent = largest_entry(plane.basis + k * plane.length, plane.length)
-        if k <= cloud.axes:
-            noise[k] = fabs(cloud.x[(k - 1) * cloud.stride + near.heaviest]) * plane.unit[k - 1]
+        if k <= samples.axes:
+            noise[k] = (
+                fabs(samples.x[(k - 1) * samples.stride + window.heaviest]) * plane.unit[k - 1]
+            )
             noise[k] = min(4 * DBL_EPSILON * noise[k], MOST_ROUNDING * extent)
             widest, coarsest = max(widest, extent), max(coarsest, noise[k])
         else:
@@ -206,26 +215,26 @@ cdef void gauge_rounding(const Near* near, const Plane* plane, double* noise) no
 
 
 cdef bint pick_entry(
-    Near* near, Plane* plane, int step, int* function, Py_ssize_t* sample
+    WindowND* window, LocalSystem* plane, int step, int* function, Py_ssize_t* sample
 ) noexcept nogil:
     """The entry of the remaining functions whose square times its weight is the largest."""
     cdef Py_ssize_t v, length = plane.length
-    cdef vec largest, score, level = splat(-INFINITY)
+    cdef vec largest, score, log_w = splat(-INFINITY)
     cdef double best = 0
     cdef int i, k
     for v in range(length):
         largest = splat(0)
         for k in range(step, plane.terms):
             largest = vmax(largest, vabs(plane.basis[k * length + v]))
-        level = vmax(level, choose(positive(largest), near.levels[v], level))
-    plane.scales[step] = highest_lane(level)
+        log_w = vmax(log_w, choose(positive(largest), window.log_weights[v], log_w))
+    plane.scales[step] = highest_lane(log_w)
     if plane.scales[step] == -INFINITY:
         return False
-    weigh_listed(near, plane.scales[step], INFINITY, near.weights)
+    weigh_listed(window, plane.scales[step], INFINITY, window.weights)
     for k in range(step, plane.terms if step else 1):
         for v in range(length):
             score = plane.basis[k * length + v]
-            score *= score * near.weights[v]
+            score *= score * window.weights[v]
             for i in range(LANES if lanes_set(less(splat(best), score)) else 0):
                 if lane(score, i) > best:
                     best, function[0], sample[0] = lane(score, i), k, v * LANES + i
@@ -233,7 +242,7 @@ cdef bint pick_entry(
     return best > 0
 
 
-cdef void swap_functions(Plane* plane, int j, int k, double* noise) noexcept nogil:
+cdef void swap_functions(LocalSystem* plane, int j, int k, double* noise) noexcept nogil:
     cdef Py_ssize_t v, length = plane.length
     cdef vec* basis = plane.basis
     cdef double* target
@@ -245,7 +254,7 @@ cdef void swap_functions(Plane* plane, int j, int k, double* noise) noexcept nog
     noise[j], noise[k] = noise[k], noise[j]
 
 
-cdef void eliminate_basis(Near* near, Plane* plane) noexcept nogil:
+cdef void eliminate_basis(WindowND* window, LocalSystem* plane) noexcept nogil:
     """Entries that are within their rounding of 0 become 0. The rank is where none is left."""
     cdef Py_ssize_t v, sample = 0, length = plane.length
     cdef vec* growth = plane.weighted + (plane.terms - 1) * length  # until that row is needed
@@ -256,12 +265,12 @@ cdef void eliminate_basis(Near* near, Plane* plane) noexcept nogil:
     cdef vec* row
     cdef vec* other
     cdef int step, k, function = 0
-    gauge_rounding(near, plane, noise)
+    gauge_rounding(window, plane, noise)
     clear(growth, length)
     memset(grown, 0, sizeof(grown))
     plane.faintest = INFINITY
     for step in range(plane.terms):
-        if given_up(plane) or not pick_entry(near, plane, step, &function, &sample):
+        if given_up(plane) or not pick_entry(window, plane, step, &function, &sample):
             plane.rank = step
             return
         swap_functions(plane, step, function, noise)
@@ -284,10 +293,10 @@ cdef void eliminate_basis(Near* near, Plane* plane) noexcept nogil:
                 target = plane.targets[v]
                 target[k] -= factor * target[step]
                 target[k] = target[k] if fabs(target[k]) > grown[v] * noise[k] else 0.0
-        weigh_function(plane, step, near.weights)
+        weigh_function(plane, step, window.weights)
 
 
-cdef inline bint determined(const Plane* plane, int target) noexcept nogil:
+cdef inline bint determined(const LocalSystem* plane, int target) noexcept nogil:
     cdef int k
     for k in range(plane.rank, plane.terms):
         if plane.targets[target][k] != 0:
@@ -295,56 +304,63 @@ cdef inline bint determined(const Plane* plane, int target) noexcept nogil:
     return True
 
 
-cdef bint deep_enough(Near* near, Plane* plane) noexcept nogil:
+cdef bint deep_enough(WindowND* window, LocalSystem* plane) noexcept nogil:
     """Whether the samples that are left out change nothing. If not, deepen the next list."""
-    cdef double needed = near.top - plane.faintest + DROPPED + log(near.cloud.size) + 6
+    cdef double needed = window.top - plane.faintest + DROPPED + log(window.samples.size) + 6
     cdef int target
-    if near.missed == -INFINITY:
-        plane.full_rank = plane.rank if near.cloud.kernel == GAUSSIAN and not near.apart else 0
+    if window.missed == -INFINITY:
+        plane.full_rank = (
+            plane.rank if window.samples.kernel == GAUSSIAN and not window.apart else 0
+        )
         return True
     for target in range(plane.asked if plane.rank != plane.full_rank else 0):
         if not determined(plane, target):
-            needed = max(needed, 2 * (near.top - near.missed))
-    if not near.top - near.missed < needed:
+            needed = max(needed, 2 * (window.top - window.missed))
+    if not window.top - window.missed < needed:
         return True
-    near.depth = max(needed, 1.1 * near.depth)
+    window.depth = max(needed, 1.1 * window.depth)
     return False
 
 
-cdef int fit_plane(Near* near, Plane* plane, bint plainly) noexcept nogil:
+cdef int fit_plane(WindowND* window, LocalSystem* plane, bint normal_first) noexcept nogil:
     """Returns 0, or -1 on failure. There is a fit if any leaf is listed."""
-    while near.count:
-        if not make_room(plane, vector_count(near)):
+    while window.count:
+        if not make_room(plane, vector_count(window)):
             return -1
-        lay_basis(near, plane)
-        if given_up(plane) or plainly and fit_plainly(near, plane) or given_up(plane):
+        lay_basis(window, plane)
+        if (
+            given_up(plane) or normal_first and fit_normal_equations(window, plane)
+            or given_up(plane)
+        ):
             break
-        plainly = False
-        eliminate_basis(near, plane)
+        normal_first = False
+        eliminate_basis(window, plane)
         if given_up(plane):
             break
-        if near.depth == INFINITY or deep_enough(near, plane):
+        if window.depth == INFINITY or deep_enough(window, plane):
             factor_plane(plane, False)
             break
-        gather(near)
+        gather(window)
     return -1 if given_up(plane) else 0
 
 
-cdef double plane_leverage(const Near* near, const Plane* plane) noexcept nogil:
+cdef double plane_leverage(const WindowND* window, const LocalSystem* plane) noexcept nogil:
     """The equivalent weight of a sample at the query, with the largest weight."""
     cdef double solution[MAX_BASIS]
     cdef double total = 0
     cdef int k
     solve_plane(plane, plane.targets[0], solution)
     for k in range(plane.rank):
-        total += solution[k] * plane.targets[0][k] * exp(min(-plane.scales[k] - near.offset, 700))
+        total += solution[k] * plane.targets[0][k] * exp(min(-plane.scales[k] - window.offset, 700))
     return total
 
 
-cdef double share_out(Near* near, const Plane* plane, int target) noexcept nogil:
+cdef double take_equivalent_weights(
+    WindowND* window, const LocalSystem* plane, int target
+) noexcept nogil:
     """Write the equivalent weights of a target over the weights; return their sum of squares."""
-    cdef vec slight = splat(OUTSKIRTS_SHARE / (plane.length * LANES))
-    cdef vec inside = splat(-0.5 * OUTSKIRTS * OUTSKIRTS - near.offset)
+    cdef vec slight = splat(CUTOFF_SHARE / (plane.length * LANES))
+    cdef vec inside = splat(-0.5 * GAUSSIAN_CUTOFF * GAUSSIAN_CUTOFF - window.offset)
     cdef double solution[MAX_BASIS]
     cdef vec share, total = splat(0)
     cdef Py_ssize_t v
@@ -354,6 +370,8 @@ cdef double share_out(Near* near, const Plane* plane, int target) noexcept nogil
         share = splat(0)
         for k in range(plane.rank):
             share += solution[k] * plane.weighted[k * plane.length + v]
-        near.weights[v] = keep(less(inside, near.levels[v]) | less(slight, vabs(share)), share)
+        window.weights[v] = keep(
+            less(inside, window.log_weights[v]) | less(slight, vabs(share)), share
+        )
         total += share * share
     return lane_total(total)

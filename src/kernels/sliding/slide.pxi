@@ -1,6 +1,6 @@
 # The fast path for weights with edges: compact kernels, and the Gaussian of the past or with a gap.
 #
-# Over a short track of queries the kernel is a polynomial in a sample's position t, with
+# Over a short segment of queries the kernel is a polynomial in a sample's position t, with
 # coefficients that depend on the query. So the samples that all the queries of a vector share
 # enter through their sums of powers of t, and only the few that an edge passes are added one by
 # one. A window is put together from suffix sums at its left edge, a core and prefix sums at its
@@ -17,9 +17,9 @@ cdef enum:
     WIDE_WINDOW = 16384  # samples; only with more can a fringe be too light to matter
     PLAIN_RUN = 64  # queries that are left to plain sums at once
 
-# The span of a track in bandwidths. A longer one shares its core more widely, but the terms of
+# The span of a segment in bandwidths. A longer one shares its core more widely, but the terms of
 # the polynomial cancel more.
-cdef double GAUSSIAN_TRACK = 1.0, LONG_TRACK = 0.45, SHORT_TRACK = 0.25
+cdef double GAUSSIAN_SEGMENT = 1.0, LONG_SEGMENT = 0.45, SHORT_SEGMENT = 0.25
 
 # By degree, the share of the weight that the proof can usually spare for neglected fringes.
 cdef double[HIGHEST_DEGREE + 1] NEGLECTED_SHARE = [4e-12, 1e-12, 3e-14, 0]
@@ -34,11 +34,11 @@ cdef struct Shared:
 
 
 cdef inline bint sliding_applies(const Job* job) noexcept nogil:
-    return job.plan.kernel != GAUSSIAN or bars_some(job) and not job.plan.neighbors
+    return job.plan.kernel != GAUSSIAN or excludes_some(job) and not job.plan.neighbors
 
 
 cdef inline void expand_kernel(
-    const Plan* plan, const Track* track, vec at, vec stretch, double sign, vec* even, vec* odd
+    const Plan* plan, const Segment* segment, vec at, vec stretch, double sign, vec* even, vec* odd
 ) noexcept nogil:
     """The kernel at a sample is the sum of (even[k] + side * odd[k]) t**k, for queries at `at`.
 
@@ -59,7 +59,7 @@ cdef inline void expand_kernel(
             term *= step * (1.0 / (k + 1))
         return
     powers[0] = splat(1)
-    for k in range(track.kernel_degree + 1):
+    for k in range(segment.kernel_degree + 1):
         even[k] = odd[k] = splat(0)
         powers[k + 1] = powers[k] * -at
     for k in range(shape.inner):
@@ -72,53 +72,55 @@ cdef inline void expand_kernel(
         term *= step
 
 
-cdef void bound_kernel(const Job* job, Track* track, Range run) noexcept nogil:
+cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nogil:
     cdef const Plan* plan = job.plan
     cdef vec even[GAUSSIAN_DEGREE + 1]
     cdef vec odd[GAUSSIAN_DEGREE + 1]
     cdef double width = width_at(job, run.begin), size, ratio
-    cdef double far = track.frame.per_radius * max(
-        fabs(offset(job.at, run.begin, track.frame.centre)),
-        fabs(offset(job.at, run.end - 1, track.frame.centre)),
+    cdef double far = segment.frame.per_radius * max(
+        fabs(offset(job.at, run.begin, segment.frame.centre)),
+        fabs(offset(job.at, run.end - 1, segment.frame.centre)),
     )
     cdef int k
-    for k in range(track.vectors if job.widths else 0):
-        width = min(width, lowest_lane(track.lanes[k].queries.bandwidth))
-    track.narrowest = width
-    expand_kernel(plan, track, splat(-far), splat(1 / width / track.frame.per_radius), 1, even, odd)
-    memset(track.sizes, 0, sizeof(track.sizes))
-    for k in range(track.kernel_degree + 1):
+    for k in range(segment.vectors if job.widths else 0):
+        width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
+    segment.narrowest = width
+    expand_kernel(
+        plan, segment, splat(-far), splat(1 / width / segment.frame.per_radius), 1, even, odd
+    )
+    memset(segment.sizes, 0, sizeof(segment.sizes))
+    for k in range(segment.kernel_degree + 1):
         size = fabs(lane(even[k], 0)) * MOMENT_ERROR
         if plan.kernel == GAUSSIAN:  # 2 |t| <= 1 + t**2
-            track.sizes[k & ~1] += 0.6 * size
-            track.sizes[(k + 1) & ~1] += 0.6 * size
+            segment.sizes[k & ~1] += 0.6 * size
+            segment.sizes[(k + 1) & ~1] += 0.6 * size
         else:  # |t| <= 1
-            track.sizes[k & ~1] += size + lane(odd[k], 0) * MOMENT_ERROR
+            segment.sizes[k & ~1] += size + lane(odd[k], 0) * MOMENT_ERROR
     if plan.kernel == GAUSSIAN:
         # The rest of the series. It matters when all the weight is many bandwidths back.
-        ratio = far * track.stretch * OUTSKIRTS / (GAUSSIAN_DEGREE + 1)
+        ratio = far * segment.stretch * GAUSSIAN_CUTOFF / (GAUSSIAN_DEGREE + 1)
         size = 1.2 * fabs(lane(even[GAUSSIAN_DEGREE], 0))
-        track.sizes[GAUSSIAN_DEGREE] += size * ratio / (1 - ratio)
+        segment.sizes[GAUSSIAN_DEGREE] += size * ratio / (1 - ratio)
 
 
 cdef inline void add_moments_times(
-    const Track* track, const vec* coefficients, const Moments* moments, int degree, Sums* sums
+    const Segment* segment, const vec* coefficients, const Moments* moments, int degree, Sums* sums
 ) noexcept nogil:
-    cdef const double* of_y = moments.sums + track.of_w
+    cdef const double* of_y = moments.sums + segment.of_w
     cdef int j, k
-    for k in range(track.kernel_degree + 1):
+    for k in range(segment.kernel_degree + 1):
         for j in range(2 * degree + 1):
             sums.of_w[j] += coefficients[k] * moments.sums[k + j]
         for j in range(degree + 1):
             sums.of_y[j] += coefficients[k] * of_y[k + j]
 
 
-cdef inline double fringe_weight(const Job* job, const Track* track, int v) noexcept nogil:
+cdef inline double fringe_weight(const Job* job, const Segment* segment, int v) noexcept nogil:
     """A bound on the error if a vector's outer fringes are left out, and its middle one is taken
     for left of all its queries. The kernel must vanish at its edge as a cube."""
-    cdef const Edges* edges = track.edges + v
+    cdef const Edges* edges = segment.edges + v
     cdef const Axis* x = &job.plan.x
-    cdef Py_ssize_t first = track.lanes[v].edges[0], last = track.lanes[v].edges[LANES] - 1
+    cdef Py_ssize_t first = segment.lanes[v].edges[0], last = segment.lanes[v].edges[LANES] - 1
     cdef Point a = point(job.at, first), z = point(job.at, last)
     cdef double deepest = 0, depth = between(z, a)
     if edges[0].left < edges[1].left:
@@ -128,16 +130,16 @@ cdef inline double fringe_weight(const Job* job, const Track* track, int v) noex
     if edges[0].middle < edges[1].middle:
         depth = max(depth, offset(x, edges[1].middle - 1, a))
     # K is at most (3 (1 - u))**3, and its two sides differ by at most 8 |u|**3.
-    depth = max(3 * deepest, 2 * depth) / track.narrowest
-    return depth * depth * depth * samples_passed(edges[0], edges[1]) * track.heaviest
+    depth = max(3 * deepest, 2 * depth) / segment.narrowest
+    return depth * depth * depth * samples_passed(edges[0], edges[1]) * segment.heaviest
 
 
 cdef inline vec slide_of_degree(
-    const Job* job, const Track* track, int v, const Shared* shared, int degree
+    const Job* job, const Segment* segment, int v, const Shared* shared, int degree
 ) noexcept nogil:
     cdef const Moments* both = &shared.both
     cdef const Plan* plan = job.plan
-    cdef const Edges* edges = track.edges + v
+    cdef const Edges* edges = segment.edges + v
     cdef vec even[GAUSSIAN_DEGREE + 1]
     cdef vec odd[GAUSSIAN_DEGREE + 1]
     cdef vec value[MAX_TERMS]
@@ -147,10 +149,10 @@ cdef inline vec slide_of_degree(
     cdef Plain plain
     cdef Sums sums
     cdef int j, k
-    plain.queries, plain.gap, plain.cuts_ties = track.lanes[v].queries, job.gap, job.cuts_ties
-    plain.base, plain.per_weight = splat(track.frame.base), track.frame.per_weight
-    plain.per_t = track.frame.per_radius
-    plain.query_t = lanes_between(plain.queries.a, spread_point(track.frame.centre)) * plain.per_t
+    plain.queries, plain.gap, plain.cuts_ties = segment.lanes[v].queries, job.gap, job.cuts_ties
+    plain.base, plain.per_weight = splat(segment.frame.base), segment.frame.per_weight
+    plain.per_t = segment.frame.per_radius
+    plain.query_t = lanes_between(plain.queries.a, spread_point(segment.frame.centre)) * plain.per_t
     clear_sums(&sums, degree)
     fringes[0] = Range(edges[0].left, edges[1].left)
     fringes[1] = Range(edges[0].middle, edges[1].middle)
@@ -160,21 +162,21 @@ cdef inline vec slide_of_degree(
         add_plain_run(plan, &plain, fringes[j], degree, &sums)
     if plan.kernel == GAUSSIAN:
         outside = edges.left + (0 if plan.past else plan.x.size - edges.right)
-        outside *= TRACK_REACH_WEIGHT * plan.survey.w_max * plain.per_weight
-        growth = OUTSKIRTS / track.stretch if outside else 1.0
+        outside *= SEGMENT_REACH_WEIGHT * plan.survey.w_max * plain.per_weight
+        growth = GAUSSIAN_CUTOFF / segment.stretch if outside else 1.0
     grow_errors(&sums, splat(outside), growth, degree)
     for j in range(degree + 1):
-        error = UNDERFLOW + PROXY_SHARE * track.sizes[0] * both.sums[0]
-        for k in range(0, track.kernel_degree + 1, 2):
-            error += track.sizes[k] * fabs(both.sums[k + 2 * j])
+        error = UNDERFLOW + PROXY_SHARE * segment.sizes[0] * both.sums[0]
+        for k in range(0, segment.kernel_degree + 1, 2):
+            error += segment.sizes[k] * fabs(both.sums[k + 2 * j])
         sums.error[j] += error + PLAIN_ERROR * (sums.of_w[2 * j] + PROXY_SHARE * sums.of_w[0])
     expand_kernel(
-        plan, track, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
+        plan, segment, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
     )
-    add_moments_times(track, even, both, degree, &sums)
+    add_moments_times(segment, even, both, degree, &sums)
     if shape_of(plan.kernel).inner & 1:
-        add_moments_times(track, odd, &shared.difference, degree, &sums)
-    sums.heaviest = vmin(sums.of_w[0], splat(track.heaviest))
+        add_moments_times(segment, odd, &shared.difference, degree, &sums)
+    sums.heaviest = vmin(sums.of_w[0], splat(segment.heaviest))
     for j in range(degree + 1):
         value[j] = value[j - 1] * plain.query_t if j else splat(1)
         asked[j] = splat(0)
@@ -186,88 +188,94 @@ cdef inline vec slide_of_degree(
 
 
 cdef vec slide_vector(
-    const Job* job, const Track* track, int v, const Shared* shared
+    const Job* job, const Segment* segment, int v, const Shared* shared
 ) noexcept nogil:
     cdef vec rise
     if job.plan.degree == 0:
-        rise = slide_of_degree(job, track, v, shared, 0)
+        rise = slide_of_degree(job, segment, v, shared, 0)
     elif job.plan.degree == 1:
-        rise = slide_of_degree(job, track, v, shared, 1)
+        rise = slide_of_degree(job, segment, v, shared, 1)
     elif job.plan.degree == 2:
-        rise = slide_of_degree(job, track, v, shared, 2)
+        rise = slide_of_degree(job, segment, v, shared, 2)
     else:
-        rise = slide_of_degree(job, track, v, shared, 3)
+        rise = slide_of_degree(job, segment, v, shared, 3)
     if job.quantity == LEVERAGE:
-        return rise * (track.frame.per_weight / job.per_weight)
+        return rise * (segment.frame.per_weight / job.per_weight)
     if job.quantity == DENSITY:
-        rise *= job.per_weight / track.frame.per_weight
+        rise *= job.per_weight / segment.frame.per_weight
         return choose(less(splat(TINY_MASS), rise), rise, splat(NAN))
     if job.quantity > DENSITY:
-        return rise * (track.stretch if job.quantity == MEAN_U else track.stretch * track.stretch)
-    return estimate_from(job, splat(track.frame.base), per_unit(job, rise, track.frame.per_radius))
+        return rise * (
+            segment.stretch if job.quantity == MEAN_U else segment.stretch * segment.stretch
+        )
+    return estimate_from(
+        job, splat(segment.frame.base), per_unit(job, rise, segment.frame.per_radius)
+    )
 
 
-cdef bint run_track(Job* job, Track* track) noexcept nogil:
-    """Write the estimates of the track, and return whether all are proven."""
+cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
+    """Write the estimates of the segment, and return whether all are proven."""
     cdef const Plan* plan = job.plan
-    cdef const Edges* edges = track.edges
-    cdef int v, last = track.vectors - 1
+    cdef const Edges* edges = segment.edges
+    cdef int v, last = segment.vectors - 1
     cdef bint broken = breaks_at_query(job), proven = True
     cdef Moments nothing, behind, ahead, left, right
     cdef double negligible
     cdef Shared shared
-    cdef bint cubed = shape_of(plan.kernel).outer == 3 and not bars_some(job)
+    cdef bint cubed = shape_of(plan.kernel).outer == 3 and not excludes_some(job)
     cdef bint wide = cubed and edges[0].right - edges[0].left > WIDE_WINDOW
     memset(&nothing, 0, sizeof(nothing))
     behind = ahead = right = nothing
     # Without a break at the query, `left` holds the whole core and `right` nothing.
     add_run_powers(
-        plan, track, Range(edges[last + 1].left, edges[0].middle if broken else edges[0].right),
-        &nothing, track.left + last,
+        plan, segment, Range(edges[last + 1].left, edges[0].middle if broken else edges[0].right),
+        &nothing, segment.left + last,
     )
     for v in range(last, 0, -1):
         add_run_powers(
-            plan, track, Range(edges[v].left, edges[v + 1].left), track.left + v, track.left + v - 1
+            plan, segment, Range(edges[v].left, edges[v + 1].left), segment.left + v,
+            segment.left + v - 1
         )
     for v in range(last + 1 if broken else 0):
         add_run_powers(
-            plan, track, Range(edges[v].middle, edges[v + 1].middle), &nothing, track.middle + v
+            plan, segment, Range(edges[v].middle, edges[v + 1].middle), &nothing, segment.middle + v
         )
     if broken and not plan.past:
         add_run_powers(
-            plan, track, Range(edges[last + 1].resume, edges[0].right), &nothing, track.right + last
+            plan, segment, Range(edges[last + 1].resume, edges[0].right), &nothing,
+            segment.right + last
         )
         for v in range(last, 0, -1):
             if job.gap < 0:
-                combine(track, track.right + v, 1, track.middle + v, track.right + v - 1)
+                combine(segment, segment.right + v, 1, segment.middle + v, segment.right + v - 1)
             else:
                 add_run_powers(
-                    plan, track, Range(edges[v].resume, edges[v + 1].resume), track.right + v,
-                    track.right + v - 1,
+                    plan, segment, Range(edges[v].resume, edges[v + 1].resume), segment.right + v,
+                    segment.right + v - 1,
                 )
-    negligible = NEGLECTED_SHARE[plan.degree] * track.left[last].sums[0]
+    negligible = NEGLECTED_SHARE[plan.degree] * segment.left[last].sums[0]
     for v in range(last + 1):
-        shared.neglected = fringe_weight(job, track, v) if wide else 0.0
+        shared.neglected = fringe_weight(job, segment, v) if wide else 0.0
         if shared.neglected > negligible:
             shared.neglected = 0
         if broken:
-            combine(track, track.left + v, 1, &behind, &left)
-            combine(track, &behind, 1, track.middle + v, &behind)
+            combine(segment, segment.left + v, 1, &behind, &left)
+            combine(segment, &behind, 1, segment.middle + v, &behind)
             if shared.neglected:
-                combine(track, track.left + v, 1, &behind, &left)
+                combine(segment, segment.left + v, 1, &behind, &left)
             if not plan.past:
-                combine(track, track.right + v, 1, &ahead, &right)
-            combine(track, &right, 1, &left, &shared.both)
-            combine(track, &right, -1, &left, &shared.difference)
+                combine(segment, segment.right + v, 1, &ahead, &right)
+            combine(segment, &right, 1, &left, &shared.both)
+            combine(segment, &right, -1, &left, &shared.difference)
         else:
-            combine(track, track.left + v, 1, &ahead, &shared.both)
+            combine(segment, segment.left + v, 1, &ahead, &shared.both)
         if v < last and not plan.past:
-            add_run_powers(plan, track, Range(edges[v].right, edges[v + 1].right), &ahead, &ahead)
-        proven &= store_lanes(job, track.lanes + v, slide_vector(job, track, v, &shared))
+            add_run_powers(plan, segment, Range(edges[v].right, edges[v + 1].right), &ahead, &ahead)
+        proven &= store_lanes(job, segment.lanes + v, slide_vector(job, segment, v, &shared))
     return proven
 
 
-cdef Py_ssize_t slide(Job* job, Track* track, Range run) noexcept nogil:
+cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef const Plan* plan = job.plan
     cdef Shape shape = shape_of(plan.kernel)
@@ -275,33 +283,33 @@ cdef Py_ssize_t slide(Job* job, Track* track, Range run) noexcept nogil:
     cdef Py_ssize_t shared
     cdef Edges first, last
     cdef Range part
-    track.kernel_degree = shape.inner * shape.outer
+    segment.kernel_degree = shape.inner * shape.outer
     if plan.kernel == GAUSSIAN:
-        track.kernel_degree = GAUSSIAN_DEGREE
-        reach, length = TRACK_REACH * reach, GAUSSIAN_TRACK * length
+        segment.kernel_degree = GAUSSIAN_DEGREE
+        reach, length = SEGMENT_REACH * reach, GAUSSIAN_SEGMENT * length
     else:
-        length *= LONG_TRACK if track.kernel_degree + 2 * plan.degree < 13 else SHORT_TRACK
+        length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
     length = max(min(length, 0.5 * (reach - job.gap)), 0) if job.gap > 0 else length
-    track.edges[0] = edges_of(job, run.begin, reach)
-    shared = track.edges[0].right - track.edges[0].left
+    segment.edges[0] = edges_of(job, run.begin, reach)
+    shared = segment.edges[0].right - segment.edges[0].left
     part = leading_run(job.at, run, 1, length)
     if plan.kernel == GAUSSIAN and not plan.past:
-        track.edges[0].right = edges_of(job, part.end - 1, reach).right
+        segment.edges[0].right = edges_of(job, part.end - 1, reach).right
     if shared <= SLIDING_WINDOW:
         part = leading_queries(job, run, PLAIN_RUN)
         defer(job, part)
         return part.end
-    part.end = lay_track(job, track, part)
-    first, last = track.edges[0], track.edges[track.vectors]
+    part.end = lay_segment(job, segment, part)
+    first, last = segment.edges[0], segment.edges[segment.vectors]
     shared = max(first.middle - 1, last.left)
     if job.gap >= 0 and shared >= first.middle:
         shared = last.resume
     if shared < first.right and (job.gap < 0 or job.gap < reach and last.left <= first.middle and (
         plan.past or last.resume <= first.right
     )):
-        frame_track(job, track, part, shared)
-        bound_kernel(job, track, part)
-        if not run_track(job, track):
+        frame_segment(job, segment, part, shared)
+        bound_kernel(job, segment, part)
+        if not run_segment(job, segment):
             defer_unproven(job, part)
     else:
         defer(job, part)

@@ -10,13 +10,13 @@ cdef enum:
 
 
 cdef bint weigh(
-    Job* job, const Lanes* lanes, Py_ssize_t most, Range* window, Fit* fit
+    Job* job, const QueryLanes* lanes, Py_ssize_t most, Range* window, Fit* fit
 ) noexcept nogil:
     """Fit the lanes on samples alone, unless their window holds more than `most`."""
     cdef Range run = Range(lanes.edges[0], lanes.edges[LANES])
     cdef bint gaussian = job.plan.kernel == GAUSSIAN
     cdef int attempt
-    window[0] = plain_window(job, run)
+    window[0] = support_of(job, run)
     if gaussian:
         window[0] = widened(job.plan, window[0])
     for attempt in range(LAST_ATTEMPT + 2):
@@ -26,7 +26,7 @@ cdef bint weigh(
         if job.failed:
             return False
         fit_directly(job, &lanes.queries, fit)
-        if not gaussian or attempt > LAST_ATTEMPT or lanes_set(certain(job, fit)) == ALL_LANES:
+        if not gaussian or attempt > LAST_ATTEMPT or lanes_set(complete(job, fit)) == ALL_LANES:
             break
         window[0] = joined(window[0], gaussian_reach(job, point(job.at, run.begin), attempt).window)
         window[0] = joined(
@@ -40,12 +40,12 @@ cdef inline vec sample_share(
 ) noexcept nogil:
     """The equivalent weight of sample i. `source` follows the samples through the list."""
     cdef const Plan* plan = job.plan
-    cdef double level
+    cdef double log_w
     if source[0] + 1 < job.source_count and offset(&plan.x, i, job.sources[source[0]].x) != 0:
         source[0] += 1
     # Tied samples split their source's share by weight.
-    level = (log(plan.w[i]) if plan.w else 0.0) - job.sources[source[0]].level
-    return job.weights[source[0]] * fit.unit * (exp(level) if level else 1.0)
+    log_w = (log(plan.w[i]) if plan.w else 0.0) - job.sources[source[0]].log_w
+    return job.weights[source[0]] * fit.unit * (exp(log_w) if log_w else 1.0)
 
 
 cdef int equivalent_weights(
@@ -55,7 +55,7 @@ cdef int equivalent_weights(
     cdef Job job = new_job(plan, request, NULL, tally)
     cdef Py_ssize_t i, source = 0
     cdef Range window
-    cdef Lanes lanes
+    cdef QueryLanes lanes
     cdef Plan earlier
     cdef Fit fit
     if job.cuts_ties and not hide_later_rows(&job, query, &earlier):
@@ -80,8 +80,8 @@ cdef struct Shares:
 
 
 cdef inline mask apply_shares(
-    const Job* job, const Lanes* lanes, const Shares* shares, const Matrix* y, const Matrix* out,
-    Py_ssize_t first, int count,
+    const Job* job, const QueryLanes* lanes, const Shares* shares, const Matrix* y,
+    const Matrix* out, Py_ssize_t first, int count,
 ) noexcept nogil:
     """Write `count` columns. Returns the lanes where all went well."""
     cdef double values[LANES]
@@ -106,7 +106,7 @@ cdef inline mask apply_shares(
             if mean:
                 lowest[j], highest[j] = vmin(lowest[j], value), vmax(highest[j], value)
     for j in range(count):
-        value = base[j] + rise[j] if job.levelled else rise[j]
+        value = base[j] + rise[j] if job.adds_base else rise[j]
         good &= finite(value)
         if mean:
             value = vmin(highest[j], vmax(lowest[j], value))
@@ -122,7 +122,7 @@ cdef inline mask apply_shares(
 
 
 cdef bint answer_columns(
-    Job* job, const Lanes* lanes, const Matrix* y, const Matrix* out
+    Job* job, const QueryLanes* lanes, const Matrix* y, const Matrix* out
 ) noexcept nogil:
     cdef Py_ssize_t i, source = 0
     cdef vec heaviest = splat(-1), place = splat(0)
@@ -162,7 +162,7 @@ cdef int estimate_columns(
     """Estimate every column at sorted queries. Those with long windows are marked as missed."""
     cdef Job job = new_job(plan, request, NULL, tally)
     cdef Py_ssize_t stop
-    cdef Lanes lanes
+    cdef QueryLanes lanes
     while begin < end and not job.failed:
         stop = load_lanes(&job, Range(begin, end), &lanes)
         memset(missed + begin, not answer_columns(&job, &lanes, y, out), stop - begin)
@@ -174,7 +174,7 @@ cdef int local_sums(const Plan* plan, const Request* request, kernsmooth_sums* s
     cdef Plan line = plan[0]
     cdef Centred found
     cdef Range window
-    cdef Lanes lanes
+    cdef QueryLanes lanes
     cdef Job job
     cdef Fit fit
     line.degree = 1
@@ -183,7 +183,7 @@ cdef int local_sums(const Plan* plan, const Request* request, kernsmooth_sums* s
     if weigh(&job, &lanes, plan.x.size, &window, &fit):
         centre_sums(&job, &lanes.queries, &found)
         sums[0] = kernsmooth_sums(
-            lane(lanes.queries.bandwidth, 0), log(lane(found.weight, 0)) + lane(found.level, 0),
+            lane(lanes.queries.bandwidth, 0), log(lane(found.weight, 0)) + lane(found.log_w, 0),
             lane(found.pivot + found.shift, 0), lane(found.mean_y, 0), lane(found.var_u, 0),
             lane(found.cov_uy, 0),
         )

@@ -7,12 +7,12 @@
 # Uses common: job, query_lanes, windows, proof, short_window
 
 # Of the sum of the terms' sizes: their rounding, and what proxies miss of a Gaussian's tail.
-cdef double ALONE_ERROR = 2e-14
+cdef double SINGLE_QUERY_ERROR = 2e-14
 
 
 cdef inline void add_lanes(
-    Kernel kernel, const Queries* queries, const vec* gaps, vec* w, vec* wy, int count, int degree,
-    Sums* sums,
+    Kernel kernel, const QueryVector* queries, const vec* gaps, vec* w, vec* wy, int count,
+    int degree, Sums* sums,
 ) noexcept nogil:
     cdef vec shape[4]
     cdef vec u
@@ -50,8 +50,8 @@ cdef inline void load_samples(
     wy[0] = w[0] * (load_some(plan.y + i, count) - frame.base)
 
 
-cdef inline void add_run_alone(
-    const Plan* plan, Kernel kernel, const Queries* queries, const Frame* frame, Range run,
+cdef inline void add_single_run(
+    const Plan* plan, Kernel kernel, const QueryVector* queries, const Frame* frame, Range run,
     int degree, Sums* sums,
 ) noexcept nogil:
     cdef Range part = Range(run.begin, run.begin)
@@ -84,8 +84,8 @@ cdef inline void add_run_alone(
             i += count * LANES
 
 
-cdef inline vec alone_of_degree(
-    const Job* job, const Queries* queries, const Frame* frame, Edges edges, int degree
+cdef inline vec single_of_degree(
+    const Job* job, const QueryVector* queries, const Frame* frame, Edges edges, int degree
 ) noexcept nogil:
     cdef vec value[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
@@ -101,29 +101,31 @@ cdef inline vec alone_of_degree(
     for j in range(2):
         run = Range(edges.resume, edges.right) if j else Range(edges.left, edges.middle)
         if plan.kernel == GAUSSIAN:
-            add_run_alone(&plan, GAUSSIAN, queries, frame, run, degree, &sums)
+            add_single_run(&plan, GAUSSIAN, queries, frame, run, degree, &sums)
         elif plan.kernel == EPANECHNIKOV:
-            add_run_alone(&plan, EPANECHNIKOV, queries, frame, run, degree, &sums)
+            add_single_run(&plan, EPANECHNIKOV, queries, frame, run, degree, &sums)
         else:
-            add_run_alone(&plan, plan.kernel, queries, frame, run, degree, &sums)
+            add_single_run(&plan, plan.kernel, queries, frame, run, degree, &sums)
     if job.plan.kernel == GAUSSIAN:
-        outside = OUTSKIRTS_WEIGHT * job.plan.x.size * job.heaviest_sample
+        outside = CUTOFF_WEIGHT * job.plan.x.size * job.heaviest_sample
     for j in range(2 * degree + 1):
         sums.of_w[j] = splat(lane_total(sums.of_w[j]))
     for j in range(degree + 1):
         sums.of_y[j] = splat(lane_total(sums.of_y[j]))
-        sums.error[j] = ALONE_ERROR * (lane_total(sums.error[j]) + PROXY_SHARE * sums.of_w[0])
+        sums.error[j] = SINGLE_QUERY_ERROR * (
+            lane_total(sums.error[j]) + PROXY_SHARE * sums.of_w[0]
+        )
         sums.error[j] += outside
-        outside *= OUTSKIRTS * OUTSKIRTS
+        outside *= GAUSSIAN_CUTOFF * GAUSSIAN_CUTOFF
     sums.heaviest = vmin(sums.of_w[0], splat(job.heaviest_sample))
     centre_targets(job, value, asked, degree)
     return proven_rise(job, &sums, value, asked, False, degree)
 
 
-cdef bint answer_alone(Job* job, Py_ssize_t query) noexcept nogil:
+cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
     """Returns whether the answer is proven."""
     cdef const Plan* plan = job.plan
-    cdef Lanes lanes
+    cdef QueryLanes lanes
     cdef Edges edges
     cdef Frame frame
     cdef vec rise
@@ -134,9 +136,9 @@ cdef bint answer_alone(Job* job, Py_ssize_t query) noexcept nogil:
     frame = Frame(point(job.at, query), 1, job.per_weight, 0)
     frame.base = plan.y[edges.middle - 1 if edges.left < edges.middle else edges.resume]
     if plan.degree == 0:
-        rise = alone_of_degree(job, &lanes.queries, &frame, edges, 0)
+        rise = single_of_degree(job, &lanes.queries, &frame, edges, 0)
     elif plan.degree == 1:
-        rise = alone_of_degree(job, &lanes.queries, &frame, edges, 1)
+        rise = single_of_degree(job, &lanes.queries, &frame, edges, 1)
     else:
         return False
     rise = estimate_from(job, splat(frame.base), per_unit(job, rise, job.per_bandwidth))
