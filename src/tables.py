@@ -243,7 +243,8 @@ def density_tables() -> str:
     masses = [[term / (2 * sum(area)) for term in area] for area in areas]
     rule = zip(*map(legendre_point, range(LEGENDRE_NODES)), strict=True)
     return (
-        f"enum {{ SUBCELLS = {SUBCELLS}, SUBCELL_TERMS = {SUBCELL_TERMS}, EDGE_TERMS = {EDGE_TERMS},\n"
+        f"enum {{ SUBCELLS = {SUBCELLS}, SUBCELL_TERMS = {SUBCELL_TERMS},\n"
+        f"       EDGE_TERMS = {EDGE_TERMS},\n"
         f"       MILLS_TERMS = {MILLS_TERMS}, LEGENDRE_NODES = {LEGENDRE_NODES} }};\n"
         f"static const double PEAK[] = {braces(peaks)};\n"
         f"static const double MILLS_SHIFT = {MILLS_SHIFT}, MILLS[] = {braces(mills_series())};\n"

@@ -39,7 +39,7 @@ cdef Py_ssize_t unfit_for_cells(Job* job, Range run) noexcept nogil:
     cdef const Plan* plan = job.plan
     cdef Point first = point(job.at, run.begin)
     cdef Py_ssize_t count = min(size(run), SPARSE_RUN)
-    cdef double extent = span(job.at, run.begin, run.begin + count) * job.per_bandwidth
+    cdef double extent = span(job.at, run.begin, run.begin + count) * job.scale.per_bandwidth
     cdef double room = plan.bandwidth
     cdef Range near
     if 2 * extent > count and size(samples_around(job, first, 0, extent)) < 2 * extent:
@@ -56,11 +56,11 @@ cdef Py_ssize_t route(Job* job, double* rows, Range run, Backoff* backoff) noexc
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef Range part = Range(run.begin, run.begin + unfit_for_cells(job, run))
     cdef Point first = point(job.at, run.begin)
-    cdef Py_ssize_t deferred = job.deferred_count
+    cdef Py_ssize_t deferred = job.route.deferred_count
     cdef double cells, samples, window
     if size(part) == 0:
         part = leading_run(job.at, run, 1, (2 * BLOCK_CELLS - 1) * job.plan.bandwidth)
-        cells = floor(0.5 * span(job.at, part.begin, part.end) * job.per_bandwidth) + 1
+        cells = floor(0.5 * span(job.at, part.begin, part.end) * job.scale.per_bandwidth) + 1
         if 1 <= cells <= BLOCK_CELLS:
             samples = size(samples_around(job, first, 2 * HALO, 2 * (cells + HALO)))
             window = samples * 2 * HALO / (cells + 2 * HALO)
@@ -69,7 +69,7 @@ cdef Py_ssize_t route(Job* job, double* rows, Range run, Backoff* backoff) noexc
                 < max(size(part), LANES) * (DIRECT_QUERY_COST + window * PAIR_COST)
             ) and (size(part) > FEW_PER_CELL * cells or worth_trying(backoff)):
                 run.end = answer_cell_block(job, rows, run, <Py_ssize_t>cells)
-                note_outcome(backoff, 2 * (job.deferred_count - deferred) < size(run))
+                note_outcome(backoff, 2 * (job.route.deferred_count - deferred) < size(run))
                 if run.end > run.begin:
                     return run.end
     defer(job, part)
@@ -88,11 +88,11 @@ cdef int estimate(
     cdef void* room = NULL
     if end - begin == 1 and plain_applies(&job) and answer_single_query(&job, begin):
         begin = end
-    elif job.fast and cells_apply(plan, job.gap):
+    elif job.route.fast and cells_apply(plan, job.windows.gap):
         room = calloc(TABLE_ROWS * BLOCK_STRIDE + LANES, sizeof(double))
         while room and begin < end and not job.failed:
             begin = route(&job, <double*>room, Range(begin, end), &backoff)
-    elif job.fast and sliding_applies(&job):
+    elif job.route.fast and sliding_applies(&job):
         room = malloc(sizeof(Segment) + sizeof(vec))
         while room and begin < end and not job.failed:
             begin = slide(&job, <Segment*>aligned(room), Range(begin, end))
@@ -111,27 +111,28 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
     cdef Point first = point(job.at, run.begin), last = point(job.at, run.end - 1)
     cdef double extent = between(last, first)
     cdef Range window
-    job.bandwidth = width_at(job, run.begin) + (extent if job.widths else 0.0)
-    job.per_bandwidth = 1 / job.bandwidth
+    job.scale.bandwidth = width_at(job, run.begin) + (extent if job.windows.widths else 0.0)
+    job.scale.per_bandwidth = 1 / job.scale.bandwidth
     if plan.direct or plan.kernel == GAUSSIAN and plan.neighbors:
         window = support_of(job, run)
         if plan.kernel == GAUSSIAN:
             window = joined(window, gaussian_reach(job, first, 0).window)
             window = joined(window, gaussian_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)
-    if job.uses_newton and size(run) > CHUNK_NEWTON and not (
-        interpolable(plan, job.gap) and extent <= HALO * job.bandwidth
+    if job.target.uses_newton and size(run) > CHUNK_NEWTON and not (
+        interpolable(plan, job.windows.gap) and extent <= HALO * job.scale.bandwidth
     ):
         return False
     # Dense queries in cells cost little each, and a longer chunk shares its halo.
     if size(run) > CHUNK_QUERIES and (
-        extent > 8 * BLOCK_CELLS * job.bandwidth or not (job.fast and cells_apply(plan, job.gap))
+        extent > 8 * BLOCK_CELLS * job.scale.bandwidth
+        or not (job.route.fast and cells_apply(plan, job.windows.gap))
     ):
         return False
     job.near = first_from(&plan.x, job.near, first, 0)
     return (
         first_from(&plan.x, job.near, last, 0) - job.near <= CHUNK_SAMPLES
-        or extent <= HALO * job.bandwidth
+        or extent <= HALO * job.scale.bandwidth
     )
 
 

@@ -189,12 +189,14 @@ cdef bint look_up_each(Job* job, const Polynomials* poly, Range run) noexcept no
     cdef Cell cell
     queue.count, queue.unproven = 0, False
     for i in range(run.begin, run.end):
-        place = offset(job.at, i, grid_origin(plan)) * (0.5 * job.per_bandwidth)
+        place = offset(job.at, i, grid_origin(plan)) * (0.5 * job.scale.per_bandwidth)
         if 0 <= place < cells:
             cell = grid_cell(plan, poly, <Py_ssize_t>place)
-            enqueue(job, &queue, &cell, job.at, Range(i, i + 1), cell_base(job, &cell), job.out)
+            enqueue(
+                job, &queue, &cell, job.at, Range(i, i + 1), cell_base(job, &cell), job.out.values
+            )
         else:
-            job.out[i], queue.unproven = NAN, True
+            job.out.values[i], queue.unproven = NAN, True
     drain(job, &queue)
     return not queue.unproven
 
@@ -213,7 +215,7 @@ cdef bint look_up_block(
     for i in range(<Py_ssize_t>grid_cells(job.plan)):
         run = Range(run.end, buckets.ends[i])
         cell = grid_cell(job.plan, poly, i)
-        piece.centre, piece.radius = cell.centre, job.bandwidth
+        piece.centre, piece.radius = cell.centre, job.scale.bandwidth
         if size(run) >= CELL_PIECE_QUERIES and fit_cell_piece(job, &cell, &piece) > 0:
             evaluate_piece(job, &piece, &bucketed, run, buckets.y)
         else:
@@ -221,7 +223,7 @@ cdef bint look_up_block(
     drain(job, &queue)
     fill(buckets.y, Range(run.end, bucketed.size), NAN)
     for i in range(bucketed.size):
-        job.out[block.begin + i] = buckets.y[buckets.slot[i]]
+        job.out.values[block.begin + i] = buckets.y[buckets.slot[i]]
     return not queue.unproven and run.end == bucketed.size
 
 

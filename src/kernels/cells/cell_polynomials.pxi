@@ -96,7 +96,7 @@ cdef inline void drain_of_degree(const Job* job, Queue* queue, int degree) noexc
         grow_errors(&slot.sums, splat(slot.poly.error[slot.lane]), growth, degree)
         centre_targets(job, of_value, asked, degree)
         value = proven_rise(job, &slot.sums, of_value, asked, False, degree)
-        value = slot.base + per_unit(job, value, job.per_bandwidth)
+        value = slot.base + per_unit(job, value, job.scale.per_bandwidth)
         queue.unproven |= lanes_set(first_lanes(slot.count) & ~finite(value)) != 0
         store_some(slot.out, confined(job, value), slot.count)
     queue.count = 0
@@ -127,14 +127,15 @@ cdef inline void enqueue(
         slot = queue.slots + queue.count
         slot.count = run.end - i
         slot.t = keep(
-            first_lanes(slot.count), offsets(at, i, slot.count, cell.centre) * job.per_bandwidth
+            first_lanes(slot.count),
+            offsets(at, i, slot.count, cell.centre) * job.scale.per_bandwidth
         )
         slot.poly, slot.lane, slot.base, slot.out = cell.poly, cell.lane, base, out + i
         queue.count += 1
 
 
 cdef inline double cell_base(const Job* job, const Cell* cell) noexcept nogil:
-    return cell.poly.base[cell.lane] if job.adds_base else 0.0
+    return cell.poly.base[cell.lane] if job.target.adds_base else 0.0
 
 
 cdef int fit_cell_piece(const Job* job, const Cell* cell, Piece* piece) noexcept nogil:
@@ -143,12 +144,12 @@ cdef int fit_cell_piece(const Job* job, const Cell* cell, Piece* piece) noexcept
     cdef double low[NODES]
     cdef double values[NODES]
     cdef Axis nodes = Axis(&high[0], &low[0], NODES)
-    cdef vec spread = per_unit(job, splat(cell.poly.spread[cell.lane]), job.per_bandwidth)
+    cdef vec spread = per_unit(job, splat(cell.poly.spread[cell.lane]), job.scale.per_bandwidth)
     cdef unsigned proven = 0
     cdef Job unconfined = job[0]
     cdef Queue queue
     cdef int i
-    unconfined.floor, unconfined.ceiling = -INFINITY, INFINITY
+    unconfined.target.floor, unconfined.target.ceiling = -INFINITY, INFINITY
     for i from 0 <= i < NODES by LANES:
         store(high + i, splat(piece.centre.hi))
         store(low + i, piece.centre.lo + piece.radius * load(NODE + i))

@@ -53,12 +53,11 @@ cdef void answer_in_cell(
         enqueue(job, queue, cell, at, run, cell_base(job, cell), out)
         return
     span_piece(&piece, at, run)
-    if piece.radius <= job.piece_radius:
+    if piece.radius <= job.route.piece_radius:
         outcome = fit_cell_piece(job, cell, &piece)
         if outcome >= 0:
-            job.piece_radius = max(
-                min(1.01 * job.piece_radius if outcome else 0.9 * piece.radius, job.plan.bandwidth),
-                0.1 * job.plan.bandwidth,
+            job.route.piece_radius = max(
+                min(1.01 * job.route.piece_radius if outcome else 0.9 * piece.radius, job.plan.bandwidth), 0.1 * job.plan.bandwidth,
             )
     if outcome > 0:
         evaluate_piece(job, &piece, at, run, out)
@@ -103,6 +102,6 @@ cdef Py_ssize_t answer_cell_block(
                 settled, translated = part.begin, i
                 translate(plan, &table, i, &poly)
             cell.lane = i - translated
-            answer_in_cell(job, &queue, &cell, job.at, part, job.out)
+            answer_in_cell(job, &queue, &cell, job.at, part, job.out.values)
     settle(job, &queue, Range(settled, part.end))
     return part.end

@@ -52,8 +52,8 @@ cdef bint fit_piece(
 ) noexcept nogil:
     """Interpolate the values at the nodes. Returns whether that keeps the promise."""
     cdef double series[NODES]
-    cdef double scale = spread if job.quantity == ESTIMATE else least_value(values)
-    if job.quantity == MEAN_U:
+    cdef double scale = spread if job.target.quantity == ESTIMATE else least_value(values)
+    if job.target.quantity == MEAN_U:
         scale = max(fabs(values[0]), fabs(values[NODES - 1]))
     cdef double allowed = PIECE_TOLERANCE * scale
     cdef double dropped = 0

@@ -33,47 +33,78 @@ cdef struct NewtonHints:
     double steepness  # about the largest slope of the link, which limits runs of proxies
     Point origin
     double before, after  # from the origin: the stretch that mattered, where that limit holds
+    bint too_steep  # the proxies were too wide for the last fit
     int retries  # since a query was last answered
     bint warm_start  # the line with this link and slope at the origin is a good start
     double link, slope
 
 
+cdef struct Windows:
+    # Which samples each query sees, as in Request.
+    const double* widths
+    const double* visible
+    double gap
+    bint cuts_ties  # a query may see only the first of the samples at its position
+
+
+cdef struct Target:
+    # What is computed at each query. It is fixed for the job.
+    Quantity quantity
+    int derivative
+    double orders[MAX_TERMS]  # that derivative of each power of u, at u = 0
+    bint adds_base  # the result moves with a shift of y, so a base is added to it
+    bint uses_newton  # the estimate is by local likelihood
+    double max_variance
+    double floor, ceiling  # the range that estimates cannot leave
+
+
+cdef struct Output:
+    double* values  # one for each query
+    double* sums  # or NULL
+    Tally* tally
+
+
+cdef struct Scale:
+    double bandwidth, per_bandwidth  # the widest of the queries in hand
+    double per_weight  # the fast paths multiply the weights by this power of two
+    double heaviest_sample  # the largest weight after that
+
+
+cdef struct Routing:
+    # What the choice of a path carries from one run of queries to the next.
+    bint fast  # the paths that end in a proof may be used
+    Range deferred  # queries that wait for sums over samples
+    Py_ssize_t deferred_count  # so far
+    double piece_radius  # the widest piece of a cell that is likely to serve
+    bint extrapolating  # the last direct fit was refused for that
+
+
+cdef struct SourceList:
+    # What the direct sums run over.
+    Source* items
+    Py_ssize_t count, capacity
+    Py_ssize_t unlisted  # the samples before the first source
+    OmittedWeight* omitted
+    Py_ssize_t omitted_count
+    # A vector for each source. A fit turns log-weights into weights, and those into equivalent
+    # weights, in place.
+    vec* weights
+    void* scratch  # the block that holds them
+
+
 cdef struct Job:
     const Plan* plan
     const Axis* at
-    double* out
-    double* sums
-    Tally* tally
-    const double* widths
-    const double* visible
-    bint cuts_ties  # a query may see only the first of the samples at its position
-    Quantity quantity
-    int derivative
-    double gap
-    bint adds_base  # the result moves with a shift of y, so a base is added to it
-    double orders[MAX_TERMS]  # that derivative of each power of u, at u = 0
-    double max_variance
-    double piece_radius  # the widest piece of a cell that is likely to serve
-    double bandwidth, per_bandwidth  # with `widths`, the widest of the current queries
-    double per_weight, heaviest_sample  # the fast paths scale the weights; the largest after that
-    double floor, ceiling  # the range that estimates cannot leave
-    bint fast  # the paths that end in a proof may be used
-    bint extrapolating  # the last direct fit was refused for that
-    bint uses_newton  # the estimate is by local likelihood
+    Windows windows
+    Target target
+    Output out
+    Scale scale
+    Routing route
+    SourceList sources
     NewtonHints hints
-    bint too_steep  # the proxies were too wide for the last fit
-    bint failed  # an allocation did, or the caller has given up
-    Watch* watch
     Py_ssize_t near  # a sample near the last query, where searches start
-    Range deferred  # queries that wait for direct sums
-    Py_ssize_t deferred_count  # so far
-    # The lists of the direct sums.
-    Py_ssize_t unlisted  # the samples before the first source
-    Source* sources
-    OmittedWeight* omitted
-    vec* weights  # within `scratch`
-    void* scratch
-    Py_ssize_t source_count, omitted_count, capacity
+    Watch* watch
+    bint failed  # an allocation did, or the caller has given up
 
 
 cdef inline double per_weight(const Plan* plan) noexcept nogil:
@@ -81,12 +112,12 @@ cdef inline double per_weight(const Plan* plan) noexcept nogil:
 
 
 cdef inline bint squares_weights(const Job* job) noexcept nogil:
-    return job.quantity == VARIANCE or job.quantity == NOISE
+    return job.target.quantity == VARIANCE or job.target.quantity == NOISE
 
 
 cdef inline bint halted(const Job* job) noexcept nogil:
     """To ask between passes over the sources, of which one query may have millions."""
-    return job.source_count > LONG_PASS and stopped(job.watch)
+    return job.sources.count > LONG_PASS and stopped(job.watch)
 
 
 cdef Job new_job(
@@ -96,33 +127,38 @@ cdef Job new_job(
     memset(&job, 0, sizeof(job))
     job.plan = plan
     job.at = &request.at
-    job.widths, job.visible, job.watch = request.widths, request.visible, request.watch
-    job.cuts_ties = plan.past and request.gap < 0 and (
+    job.windows.widths, job.windows.visible, job.watch = (
+        request.widths, request.visible, request.watch
+    )
+    job.windows.cuts_ties = plan.past and request.gap < 0 and (
         request.visible != NULL or request.own and not plan.survey.step_min > 0
     )
-    job.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
-    job.derivative, job.gap = request.derivative, request.gap
-    job.out, job.sums, job.tally = out, request.sums, tally
-    job.adds_base = job.quantity == ESTIMATE and not job.derivative
-    job.orders[job.derivative] = 6 if job.derivative == 3 else max(job.derivative, 1)
-    job.max_variance = INFINITY if request.extrapolate or not plan.degree else MAX_VARIANCE
-    job.piece_radius = 0.6 * plan.bandwidth
-    job.bandwidth, job.per_bandwidth = plan.bandwidth, 1 / plan.bandwidth
-    job.per_weight = per_weight(plan)
-    job.heaviest_sample = plan.survey.w_max * job.per_weight
-    job.floor, job.ceiling = -INFINITY, INFINITY
-    if job.adds_base and not plan.degree:
-        job.floor, job.ceiling = plan.survey.y_min, plan.survey.y_max
-    job.uses_newton = plan.family != LEAST_SQUARES and job.quantity == ESTIMATE
-    job.fast = not (
-        plan.direct or job.uses_newton or plan.degree > HIGHEST_DEGREE or squares_weights(&job)
-        or job.quantity == CUMULATIVE or job.sums != NULL
+    job.target.quantity = DENSITY if request.quantity == LOG_DENSITY else request.quantity
+    job.target.derivative, job.windows.gap = request.derivative, request.gap
+    job.out.values, job.out.sums, job.out.tally = out, request.sums, tally
+    job.target.adds_base = job.target.quantity == ESTIMATE and not job.target.derivative
+    job.target.orders[job.target.derivative] = (
+        6 if job.target.derivative == 3 else max(job.target.derivative, 1)
+    )
+    job.target.max_variance = INFINITY if request.extrapolate or not plan.degree else MAX_VARIANCE
+    job.route.piece_radius = 0.6 * plan.bandwidth
+    job.scale.bandwidth, job.scale.per_bandwidth = plan.bandwidth, 1 / plan.bandwidth
+    job.scale.per_weight = per_weight(plan)
+    job.scale.heaviest_sample = plan.survey.w_max * job.scale.per_weight
+    job.target.floor, job.target.ceiling = -INFINITY, INFINITY
+    if job.target.adds_base and not plan.degree:
+        job.target.floor, job.target.ceiling = plan.survey.y_min, plan.survey.y_max
+    job.target.uses_newton = plan.family != LEAST_SQUARES and job.target.quantity == ESTIMATE
+    job.route.fast = not (
+        plan.direct or job.target.uses_newton or plan.degree > HIGHEST_DEGREE
+        or squares_weights(&job)
+        or job.target.quantity == CUMULATIVE or job.out.sums != NULL
     )
     return job
 
 
 cdef inline int power_of_u(const Job* job) noexcept nogil:
-    return 1 if job.quantity == MEAN_U else 2 if job.quantity == MEAN_SQUARE else 0
+    return 1 if job.target.quantity == MEAN_U else 2 if job.target.quantity == MEAN_SQUARE else 0
 
 
 cdef inline const Plan* plan_for(
@@ -139,12 +175,12 @@ cdef inline const Plan* plan_for(
 cdef inline mask excluded(const Job* job, vec gap) noexcept nogil:
     """Which queries must not see a sample that is this far to their right."""
     if job.plan.past:
-        return at_most(splat(-job.gap), gap) if job.gap >= 0 else positive(gap)
-    return at_most(vabs(gap), splat(job.gap))
+        return at_most(splat(-job.windows.gap), gap) if job.windows.gap >= 0 else positive(gap)
+    return at_most(vabs(gap), splat(job.windows.gap))
 
 
 cdef inline bint excludes_some(const Job* job) noexcept nogil:
-    return job.plan.past or job.gap >= 0
+    return job.plan.past or job.windows.gap >= 0
 
 
 cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
@@ -153,20 +189,20 @@ cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
 
 
 cdef inline double width_at(const Job* job, Py_ssize_t query) noexcept nogil:
-    return job.widths[query] if job.widths else job.plan.bandwidth
+    return job.windows.widths[query] if job.windows.widths else job.plan.bandwidth
 
 
 cdef inline Py_ssize_t visible_end(const Job* job, Py_ssize_t query) noexcept nogil:
     """Where the samples that a query may see end, if ties are cut."""
     cdef Py_ssize_t count = job.plan.x.size
-    if job.visible:
-        return min(<Py_ssize_t>job.visible[query], count)
+    if job.windows.visible:
+        return min(<Py_ssize_t>job.windows.visible[query], count)
     return max(count - (job.at.size - 1 - query), 0)
 
 
 cdef inline Range leading_queries(const Job* job, Range run, Py_ssize_t count) noexcept nogil:
     """The first `count` queries of the run, and any further ones that share their answers."""
-    if job.cuts_ties:
+    if job.windows.cuts_ties:
         return Range(run.begin, min(run.begin + count, run.end))
     return leading_ties(job.at, run, 1, count)
 
@@ -175,14 +211,14 @@ cdef bint hide_later_rows(Job* job, Py_ssize_t query, Plan* room) noexcept nogil
     """Give the job a plan that ends at the query's row. Returns whether it has a sample."""
     room[0] = job.plan[0]
     room.x.size = visible_end(job, query)
-    job.plan, job.cuts_ties, job.near = room, False, min(job.near, room.x.size)
+    job.plan, job.windows.cuts_ties, job.near = room, False, min(job.near, room.x.size)
     return room.x.size > 0
 
 
 cdef int finish(Job* job) noexcept nogil:
-    free(job.sources)
-    free(job.omitted)
-    free(job.scratch)
+    free(job.sources.items)
+    free(job.sources.omitted)
+    free(job.sources.scratch)
     return -1 if job.failed else 0
 
 
@@ -194,34 +230,40 @@ cdef inline void* resized(Job* job, void* block, size_t size) noexcept nogil:
 
 cdef bint reserve(Job* job, Py_ssize_t count) noexcept nogil:
     """Make room for `count` more sources. There are never more bounds than sources + 2."""
-    if job.source_count + count > job.capacity and not job.failed:
-        job.capacity = max(job.source_count + count, 2 * job.capacity, 64)
-        job.sources = <Source*>resized(job, job.sources, job.capacity * sizeof(Source))
-        job.omitted = <OmittedWeight*>resized(
-            job, job.omitted, (job.capacity + 2) * sizeof(OmittedWeight)
+    if job.sources.count + count > job.sources.capacity and not job.failed:
+        job.sources.capacity = max(job.sources.count + count, 2 * job.sources.capacity, 64)
+        job.sources.items = <Source*>resized(
+            job, job.sources.items, job.sources.capacity * sizeof(Source)
         )
-        job.scratch = resized(job, job.scratch, (job.capacity + CHAINS + 1) * sizeof(vec))
-        job.weights = <vec*>aligned(job.scratch)
+        job.sources.omitted = <OmittedWeight*>resized(
+            job, job.sources.omitted, (job.sources.capacity + 2) * sizeof(OmittedWeight)
+        )
+        job.sources.scratch = resized(
+            job, job.sources.scratch, (job.sources.capacity + CHAINS + 1) * sizeof(vec)
+        )
+        job.sources.weights = <vec*>aligned(job.sources.scratch)
         if job.failed:
-            job.capacity = 0
+            job.sources.capacity = 0
     return not job.failed
 
 
 cdef inline mask stable(const Job* job, vec variance) noexcept nogil:
-    return at_most(vmin(variance, splat(INFINITY)), splat(job.max_variance))
+    return at_most(vmin(variance, splat(INFINITY)), splat(job.target.max_variance))
 
 
 cdef inline vec confined(const Job* job, vec estimates) noexcept nogil:
     """Keep rounding from taking a weighted mean out of the range of y. NaN passes through."""
-    return vmin(splat(job.ceiling), vmax(splat(job.floor), estimates))
+    return vmin(splat(job.target.ceiling), vmax(splat(job.target.floor), estimates))
 
 
 cdef inline vec estimate_from(const Job* job, vec base, vec rise) noexcept nogil:
-    return confined(job, base + rise) if job.adds_base else rise
+    return confined(job, base + rise) if job.target.adds_base else rise
 
 
 cdef inline void fix_bandwidth(const Job* job, QueryVector* queries) noexcept nogil:
-    queries.bandwidth, queries.per_bandwidth = splat(job.bandwidth), splat(job.per_bandwidth)
+    queries.bandwidth, queries.per_bandwidth = (
+        splat(job.scale.bandwidth), splat(job.scale.per_bandwidth)
+    )
 
 
 cdef inline void fill(double* out, Range run, double value) noexcept nogil:

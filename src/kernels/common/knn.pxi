@@ -44,7 +44,7 @@ cdef void measure_widths(
     for i in range(begin, end):
         a = point(job.at, i)
         if plan.past:
-            edge = visible_end(&job, i) if job.cuts_ties else advance_past(x, edge, a, 0)
+            edge = visible_end(&job, i) if job.windows.cuts_ties else advance_past(x, edge, a, 0)
             width = -offset(x, max(edge - k, 0), a)
         else:
             edge = nearest_run(x, k, edge, a)

@@ -27,7 +27,7 @@ cdef inline void centre_targets(const Job* job, vec* value, vec* asked, int degr
     """The powers of t at a query that is at t = 0, and their derivatives of the order asked."""
     cdef int j
     for j in range(degree + 1):
-        value[j], asked[j] = splat(j == 0), splat(job.orders[j])
+        value[j], asked[j] = splat(j == 0), splat(job.target.orders[j])
 
 
 cdef inline vec proven_mass(
@@ -37,12 +37,14 @@ cdef inline vec proven_mass(
     cdef double tolerance = 0.5 * PROOF_TOLERANCE  # subcells may add as much again
     cdef mask proven = less(sums.error[0], tolerance * sums.of_w[0])
     cdef vec first, second
-    if job.quantity == DENSITY or not degree:
+    if job.target.quantity == DENSITY or not degree:
         return choose(proven, sums.of_w[0], splat(NAN))
     first = sums.of_w[1] - value[1] * sums.of_w[0]
     second = sums.of_w[2] - value[1] * (sums.of_w[1] + first)
     proven &= less(sums.error[1] + value[1] * value[1] * sums.error[0], tolerance * second)
-    return choose(proven, (first if job.quantity == MEAN_U else second) / sums.of_w[0], splat(NAN))
+    return choose(
+        proven, (first if job.target.quantity == MEAN_U else second) / sums.of_w[0], splat(NAN)
+    )
 
 
 cdef inline vec proven_rise(
@@ -57,7 +59,7 @@ cdef inline vec proven_rise(
     cdef mask proven = positive(sums.of_w[0])
     cdef Normal system
     cdef int j, k
-    if degree < 2 and job.quantity >= DENSITY:
+    if degree < 2 and job.target.quantity >= DENSITY:
         return proven_mass(job, sums, value, degree)
     for j in range(degree + 1):
         for k in range(j + 1):
@@ -78,9 +80,9 @@ cdef inline vec proven_rise(
         gain += asked[j] * sums.error[j] * asked[j]
         swing += leverage(&system, b, degree) * sums.error[j]
     proven &= less(swing, splat(FIRST_ORDER))
-    if job.quantity == LEVERAGE:
+    if job.target.quantity == LEVERAGE:
         proven &= at_most(gain, own * (PROOF_TOLERANCE / (degree + 1)))
-        return choose(proven, own * job.heaviest_sample, splat(NAN))
+        return choose(proven, own * job.scale.heaviest_sample, splat(NAN))
     proven &= at_most(
         gain * (sums.error[0] + sums.of_w[0] * swing),
         splat(PROOF_TOLERANCE * PROOF_TOLERANCE / ((degree + 1) * (degree + 2))),
@@ -91,6 +93,6 @@ cdef inline vec proven_rise(
 cdef inline vec per_unit(const Job* job, vec value, double per_t) noexcept nogil:
     """From a derivative in t to one per unit of x."""
     cdef int _
-    for _ in range(job.derivative):
+    for _ in range(job.target.derivative):
         value *= per_t
     return value

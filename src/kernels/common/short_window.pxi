@@ -139,7 +139,7 @@ cdef inline vec plain_of_degree(
     clear_sums(&sums, degree)
     add_plain_run(job.plan, plain, window, degree, &sums)
     if job.plan.kernel == GAUSSIAN:
-        outside = CUTOFF_WEIGHT * job.plan.x.size * job.heaviest_sample
+        outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
     grow_errors(&sums, splat(outside), GAUSSIAN_CUTOFF, degree)
     for j in range(degree + 1):
         sums.error[j] += PLAIN_ERROR * sums.of_w[2 * j]
@@ -156,12 +156,14 @@ cdef void estimate_short_window(
     cdef Py_ssize_t left = advance(&plan.x, window, first, 0, 0)
     cdef Plain plain
     cdef vec rise
-    plain.queries, plain.gap, plain.cuts_ties = queries[0], job.gap, job.cuts_ties
-    if job.cuts_ties:
+    plain.queries, plain.gap, plain.cuts_ties = queries[0], job.windows.gap, job.windows.cuts_ties
+    if job.windows.cuts_ties:
         plain.base = last_visible_y(plan, queries)
     else:
         plain.base = nearest_y(plan, queries.a, max(left - 1, window.begin), window.end)
-    plain.query_t, plain.per_t, plain.per_weight = splat(0), job.per_bandwidth, job.per_weight
+    plain.query_t, plain.per_t, plain.per_weight = (
+        splat(0), job.scale.per_bandwidth, job.scale.per_weight
+    )
     if plan.degree == 0:
         rise = plain_of_degree(job, &plain, window, 0)
     elif plan.degree == 1:

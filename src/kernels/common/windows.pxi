@@ -24,11 +24,11 @@ cdef struct Reach:
 cdef inline Range excluded_run(Job* job, Point a) noexcept nogil:
     """The samples in the query's gap. Without one, the empty run just after the query."""
     cdef const Axis* x = &job.plan.x
-    if job.gap < 0:
+    if job.windows.gap < 0:
         job.near = first_after(x, job.near, a, 0)
         return Range(job.near, job.near)
-    job.near = first_from(x, job.near, a, -job.gap)
-    return Range(job.near, max(job.near, first_after(x, job.near, a, job.gap)))
+    job.near = first_from(x, job.near, a, -job.windows.gap)
+    return Range(job.near, max(job.near, first_after(x, job.near, a, job.windows.gap)))
 
 
 cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
@@ -56,8 +56,8 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
             last = found.end
             found.end = end_of_ties(x, last, x.size)
     reach.anchor = fabs(offset(x, last, a))
-    u = reach.anchor * job.per_bandwidth
-    further = job.bandwidth * (2 * depth / (sqrt(u * u + 2 * depth) + u))
+    u = reach.anchor * job.scale.per_bandwidth
+    further = job.scale.bandwidth * (2 * depth / (sqrt(u * u + 2 * depth) + u))
     # On the anchor's side, measure from the anchor: far away, anchor + further would round.
     if last < job.near:
         reach.window.begin = first_from(x, found.begin, point(x, last), -further)
@@ -72,7 +72,10 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
 
 
 cdef inline double radius_at(const Job* job, Py_ssize_t query) noexcept nogil:
-    return GAUSSIAN_CUTOFF * job.bandwidth if job.plan.kernel == GAUSSIAN else width_at(job, query)
+    return (
+        GAUSSIAN_CUTOFF * job.scale.bandwidth if job.plan.kernel == GAUSSIAN
+        else width_at(job, query)
+    )
 
 
 cdef Range support_of(Job* job, Range run) noexcept nogil:
@@ -84,7 +87,7 @@ cdef Range support_of(Job* job, Range run) noexcept nogil:
         job.near = first_from(x, job.near, first, -radius)
     else:
         job.near = advance(x, Range(job.near, x.size), first, -radius, 0)
-    if job.cuts_ties:
+    if job.windows.cuts_ties:
         return Range(job.near, max(visible_end(job, run.end - 1), job.near))
     radius = 0.0 if job.plan.past else radius_at(job, run.end - 1)
     return Range(job.near, advance_past(x, job.near, point(job.at, run.end - 1), radius))
@@ -118,10 +121,10 @@ cdef inline Edges edges_from(
     cdef double width = width_at(job, query)
     if plan.kernel != GAUSSIAN:
         earlier.left = count_on(x, Range(earlier.left, x.size), a, -width, not closed, 0)
-    if job.gap >= 0:
-        earlier.middle = advance(x, Range(earlier.middle, x.size), a, -job.gap, 0)
-        earlier.resume = advance_past(x, earlier.resume, a, job.gap)
-    elif job.cuts_ties:
+    if job.windows.gap >= 0:
+        earlier.middle = advance(x, Range(earlier.middle, x.size), a, -job.windows.gap, 0)
+        earlier.resume = advance_past(x, earlier.resume, a, job.windows.gap)
+    elif job.windows.cuts_ties:
         earlier.middle = max(visible_end(job, query), earlier.middle)
     elif middle:
         earlier.middle = earlier.resume = advance_past(x, earlier.middle, a, 0)
@@ -145,7 +148,7 @@ cdef Edges edges_around(Job* job, Point a, double reach) noexcept nogil:
 
 cdef inline Edges edges_of(Job* job, Py_ssize_t query, double reach) noexcept nogil:
     cdef Edges edges = edges_around(job, point(job.at, query), reach)
-    if job.cuts_ties:
+    if job.windows.cuts_ties:
         edges.middle = edges.resume = edges.right = max(visible_end(job, query), edges.left)
     return edges
 

@@ -14,14 +14,14 @@ cdef inline vec sum_of_powers(const Job* job, const QueryVector* queries, int po
     cdef vec term, block, total = splat(0)
     cdef Py_ssize_t i, start
     cdef int _
-    for start from 0 <= start < job.source_count by SUM_BLOCK:
+    for start from 0 <= start < job.sources.count by SUM_BLOCK:
         block = splat(0)
-        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
-            term = job.weights[i] * job.sources[i].w
+        for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
+            term = job.sources.weights[i] * job.sources.items[i].w
             for _ in range(power):
                 term *= keep(
-                    positive(job.weights[i]),
-                    lanes_between(spread_point(job.sources[i].x), queries.a)
+                    positive(job.sources.weights[i]),
+                    lanes_between(spread_point(job.sources.items[i].x), queries.a)
                     * queries.per_bandwidth,
                 )
             block += term
@@ -49,14 +49,16 @@ cdef inline void weigh_sources(const Job* job, const QueryVector* queries, Fit* 
     cdef Py_ssize_t i
     take_weights(job, queries, scale)
     mass = sum_of_powers(job, queries, 0)
-    for i in range(job.omitted_count):
-        log_w = job.omitted[i].log_w + log_gaussian(&centre, job.omitted[i].x) - scale
+    for i in range(job.sources.omitted_count):
+        log_w = (
+            job.sources.omitted[i].log_w + log_gaussian(&centre, job.sources.omitted[i].x) - scale
+        )
         relative_weights(&log_w, &weight, 1)
         fit.truncation_bound += keep(positive(weight), weight / vabs(mass))
-    if job.quantity == DENSITY:
+    if job.target.quantity == DENSITY:
         if job.plan.kernel == GAUSSIAN:
             scale -= 0.5 * u * u
-        fit.rise = held_mass(scale + log(job.per_weight) if job.plan.w else scale, mass)
+        fit.rise = held_mass(scale + log(job.scale.per_weight) if job.plan.w else scale, mass)
     else:
         fit.rise = keep(positive(mass), sum_of_powers(job, queries, power_of_u(job)) / mass)
 
@@ -103,24 +105,28 @@ cdef inline void accumulate_sources(
     cdef vec block, log_w, total = splat(0)
     cdef const Source* source
     cdef double weight
-    cdef Py_ssize_t i, start, last = job.source_count - 1
+    cdef Py_ssize_t i, start, last = job.sources.count - 1
     cdef int j
-    for start from 0 <= start < job.source_count by SUM_BLOCK:
+    for start from 0 <= start < job.sources.count by SUM_BLOCK:
         block = splat(0)
-        for i from start <= i < min(start + SUM_BLOCK, job.source_count) by 4:
+        for i from start <= i < min(start + SUM_BLOCK, job.sources.count) by 4:
             for j in range(4):
-                gaps[j] = lanes_between(spread_point(job.sources[min(i + j, last)].x), queries.a)
+                gaps[j] = lanes_between(
+                    spread_point(job.sources.items[min(i + j, last)].x), queries.a
+                )
                 tails[j] = vabs(gaps[j])
             tail_masses(job.plan.kernel, queries, tails, 4)
-            for j in range(min(4, job.source_count - i)):
-                source = job.sources + i + j
+            for j in range(min(4, job.sources.count - i)):
+                source = job.sources.items + i + j
                 weight = source.w * exp(source.log_w) if source.log_w else source.w
                 block += weight * choose(positive(gaps[j]), tails[j], 1.0 - tails[j])
         total += block
-    fit.rise = total + (job.plan.y[job.unlisted - 1] if job.unlisted else 0.0)
-    for i in range(job.omitted_count):
-        log_w = lanes_between(spread_point(job.omitted[i].x), queries.a) * queries.per_bandwidth
-        log_w = job.omitted[i].log_w - 0.5 * log_w * log_w
+    fit.rise = total + (job.plan.y[job.sources.unlisted - 1] if job.sources.unlisted else 0.0)
+    for i in range(job.sources.omitted_count):
+        log_w = (
+            lanes_between(spread_point(job.sources.omitted[i].x), queries.a) * queries.per_bandwidth
+        )
+        log_w = job.sources.omitted[i].log_w - 0.5 * log_w * log_w
         block = vmax(log_w, splat(LOWEST_EXPONENT))
         exponentiate(&block, 1)
         fit.truncation_bound += keep(less(splat(LOWEST_EXPONENT), log_w), block / vabs(fit.rise))
@@ -133,7 +139,7 @@ cdef void weigh_directly(const Job* job, const QueryVector* queries, Fit* fit) n
     fit.base = fit.truncation_bound = splat(0)
     fit.variance = fit.unit = splat(1)
     fit.occupied = fit.determined = positive(splat(1))
-    if job.quantity == CUMULATIVE:
+    if job.target.quantity == CUMULATIVE:
         accumulate_sources(&local, &held, fit)
     else:
         weigh_sources(&local, &held, fit)
@@ -141,17 +147,19 @@ cdef void weigh_directly(const Job* job, const QueryVector* queries, Fit* fit) n
 
 cdef void to_densities(const Job* job, const Request* request, Range run) noexcept nogil:
     """Turn the masses of these queries into what was asked."""
-    cdef double share = PEAK[<int>job.plan.kernel] / (request.total * job.heaviest_sample)
+    cdef double share = PEAK[<int>job.plan.kernel] / (request.total * job.scale.heaviest_sample)
     cdef double mass, width, factor = share / job.plan.bandwidth
     cdef Py_ssize_t i
-    for i in range(run.begin, run.end if job.quantity == DENSITY else 0):
-        mass, width = job.out[i], width_at(job, i)
+    for i in range(run.begin, run.end if job.target.quantity == DENSITY else 0):
+        mass, width = job.out.values[i], width_at(job, i)
         if width == DBL_MIN:  # all the neighbours tie with the query
-            job.out[i] = INFINITY
+            job.out.values[i] = INFINITY
         elif mass < 0:
             mass += log(share) - log(width)
-            job.out[i] = exp(mass) if request.quantity == DENSITY else mass
+            job.out.values[i] = exp(mass) if request.quantity == DENSITY else mass
         elif request.quantity == LOG_DENSITY:
-            job.out[i] = log(mass * share) - log(width)
+            job.out.values[i] = log(mass * share) - log(width)
         else:
-            job.out[i] = mass * factor if 1e-290 < factor < INFINITY else mass * share / width
+            job.out.values[i] = (
+                mass * factor if 1e-290 < factor < INFINITY else mass * share / width
+            )

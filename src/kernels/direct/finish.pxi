@@ -26,9 +26,9 @@ cdef enum:
 
 cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     fit.abrupt = False
-    if job.quantity >= DENSITY:
+    if job.target.quantity >= DENSITY:
         weigh_directly(job, queries, fit)
-    elif job.uses_newton:
+    elif job.target.uses_newton:
         fit_likelihood(job, queries, fit)
     else:
         fit_directly(job, queries, fit)
@@ -37,20 +37,20 @@ cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) no
 cdef inline mask complete(const Job* job, const Fit* fit) noexcept nogil:
     return at_most(fit.truncation_bound, splat(TRUNCATION_TOLERANCE)) | (
         at_most(fit.truncation_bound, splat(ROUGH_TRUNCATION))
-        & less(splat(CLEARLY * job.max_variance), fit.variance)
+        & less(splat(CLEARLY * job.target.max_variance), fit.variance)
     )
 
 
 cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noexcept nogil:
     """Whether lane i has an estimate. If not, it counts that many undefined ones."""
-    job.extrapolating = False
+    job.route.extrapolating = False
     if not lanes_set(fit.occupied) >> i & 1:
-        job.tally.empty += count
+        job.out.tally.empty += count
     elif not lanes_set(fit.determined) >> i & 1:
-        job.tally.singular += count
+        job.out.tally.singular += count
     elif not lanes_set(stable(job, fit.variance)) >> i & 1:
-        job.tally.unstable += count
-        job.extrapolating = True
+        job.out.tally.unstable += count
+        job.route.extrapolating = True
     else:
         return True
     return False
@@ -64,13 +64,13 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
     cdef int i
     sum_directly(job, &lanes.queries, &fit)
     store(estimates, estimate_from(job, fit.base, fit.rise))
-    if job.sums:
+    if job.out.sums:
         store_partial_sums(job, lanes)
     for i in range(lanes.count):
         run = lane_run(lanes, i)
-        if not (insist and not job.too_steep or lanes_set(complete(job, &fit)) >> i & 1):
+        if not (insist and not job.hints.too_steep or lanes_set(complete(job, &fit)) >> i & 1):
             return run.begin
-        fill(job.out, run, estimates[i] if defined(job, &fit, i, size(run)) else NAN)
+        fill(job.out.values, run, estimates[i] if defined(job, &fit, i, size(run)) else NAN)
     return lanes.edges[lanes.count]
 
 
@@ -81,13 +81,15 @@ cdef double known_spread(const Job* job, const Piece* piece, const Fit* fit) noe
     cdef vec of_heavy = splat(0)
     cdef const Source* source
     cdef Py_ssize_t i
-    for i in range(job.source_count):
-        source = job.sources + i
+    for i in range(job.sources.count):
+        source = job.sources.items + i
         distance = fabs(between(source.x, piece.centre))
         nearest = min(nearest, distance)
         rise = max(fabs(source.base - lane(fit.base, 0)), source.spread)
         of_near = max(of_near, rise if distance < near else 0.0)
-        of_heavy = vmax(of_heavy, keep(less(splat(SUBSTANTIAL), vabs(job.weights[i])), splat(rise)))
+        of_heavy = vmax(
+            of_heavy, keep(less(splat(SUBSTANTIAL), vabs(job.sources.weights[i])), splat(rise))
+        )
     # At a sample, even heavy samples beyond the cutoff may count for nothing.
     if nearest > piece.radius + job.plan.bandwidth:
         return max(of_near, lowest_lane(of_heavy))
@@ -109,10 +111,12 @@ cdef void variance_range(double* variances, double* lowest, double* highest) noe
 
 
 cdef inline bint narrow_enough(const Job* job, const Piece* piece) noexcept nogil:
-    cdef double extent = between(job.sources[job.source_count - 1].x, job.sources[0].x)
-    cdef double swing = (2 * piece.radius * job.per_bandwidth) * (extent * job.per_bandwidth)
+    cdef double extent = between(job.sources.items[job.sources.count - 1].x, job.sources.items[0].x)
+    cdef double swing = (
+        (2 * piece.radius * job.scale.per_bandwidth) * (extent * job.scale.per_bandwidth)
+    )
     # So few sources are interpolated, whatever their weights.
-    return swing <= PIECE_SWING or job.source_count <= job.plan.degree + 1
+    return swing <= PIECE_SWING or job.sources.count <= job.plan.degree + 1
 
 
 cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
@@ -133,27 +137,27 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
         if fit.abrupt or lanes_set(fit.determined & complete(job, &fit)) != ALL_LANES:
             return False
         rough |= highest_lane(fit.truncation_bound) > TRUNCATION_TOLERANCE
-        base = fit.base if job.adds_base else splat(0)
+        base = fit.base if job.target.adds_base else splat(0)
         if i == 0:
             piece.base = lane(base, 0)
         store(values + i, (base - piece.base) + fit.rise)
         store(variances + i, fit.variance)
-        if job.uses_newton:
+        if job.target.uses_newton:
             spread = LINK_SPREAD * lowest_lane(fit.unit)
-        elif job.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
+        elif job.target.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
             spread = min(spread, known_spread(job, piece, &fit) * lowest_lane(fit.unit))
     variance_range(variances, &lowest, &highest)
-    job.extrapolating = lowest > job.max_variance
-    if job.extrapolating:
-        fill(job.out, run, NAN)
-        job.tally.unstable += size(run)
+    job.route.extrapolating = lowest > job.target.max_variance
+    if job.route.extrapolating:
+        fill(job.out.values, run, NAN)
+        job.out.tally.unstable += size(run)
         return True
-    if job.adds_base:
+    if job.target.adds_base:
         # The promise widens with sum(|l|), which is at least the root of the variance.
         spread *= sqrt(max(lowest, 1))
-    if rough or not highest <= job.max_variance or not fit_piece(job, piece, values, spread):
+    if rough or not highest <= job.target.max_variance or not fit_piece(job, piece, values, spread):
         return False
-    evaluate_piece(job, piece, job.at, run, job.out)
+    evaluate_piece(job, piece, job.at, run, job.out.values)
     return True
 
 
@@ -166,7 +170,7 @@ cdef Py_ssize_t answer_batch(Job* job, Range run, bint smooth, bint insist) noex
         span_piece(&piece, job.at, run)
         if narrow_enough(job, &piece) and answer_by_piece(job, run, &piece):
             return run.end
-        if job.too_steep:
+        if job.hints.too_steep:
             return run.begin
         end = halfway(job.at, run, piece.centre)
         stop = answer_batch(job, Range(run.begin, end), smooth, insist)

@@ -49,10 +49,13 @@ cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexc
     cdef Py_ssize_t i = 0
     centre.nearest, centre.per_bandwidth = a, queries.per_bandwidth
     centre.nearest_y = splat(0)
-    while i + 1 < job.source_count and between(job.sources[i + 1].x, leftmost) < -max(job.gap, 0):
+    while (
+        i + 1 < job.sources.count
+        and between(job.sources.items[i + 1].x, leftmost) < -max(job.windows.gap, 0)
+    ):
         i += 1
-    while i < job.source_count:
-        x = spread_point(job.sources[i].x)
+    while i < job.sources.count:
+        x = spread_point(job.sources.items[i].x)
         gap = lanes_between(x, a)
         # Far away all distances round alike, but on the left the later source is the nearer.
         open = at_most(gap, splat(0))
@@ -61,7 +64,7 @@ cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexc
         nearer = open & ~excluded(job, gap)
         best = choose(nearer, vabs(gap), best)
         centre.nearest = choose_points(nearer, x, centre.nearest)
-        centre.nearest_y = choose(nearer, splat(job.sources[i].base), centre.nearest_y)
+        centre.nearest_y = choose(nearer, splat(job.sources.items[i].base), centre.nearest_y)
         if not lanes_set(open):
             break
         i += 1
@@ -87,21 +90,21 @@ cdef inline vec take_logarithms(
     cdef int j
     for j in range(degree + 1):
         heaviest[j] = splat(-INFINITY)
-    for start from 0 <= start < job.source_count by LONG_PASS:
+    for start from 0 <= start < job.sources.count by LONG_PASS:
         if start and halted(job):
             break
-        for i in range(start, min(start + LONG_PASS, job.source_count)):
-            log_w = splat(job.sources[i].log_w)
-            gap = lanes_between(spread_point(job.sources[i].x), queries.a)
+        for i in range(start, min(start + LONG_PASS, job.sources.count)):
+            log_w = splat(job.sources.items[i].log_w)
+            gap = lanes_between(spread_point(job.sources.items[i].x), queries.a)
             if kernel == GAUSSIAN:
-                log_w += log_gaussian(centre, job.sources[i].x)
+                log_w += log_gaussian(centre, job.sources.items[i].x)
             else:
                 log_w = choose(
                     supported(kernel, vabs(gap), queries.bandwidth), log_w, splat(-INFINITY)
                 )
             if excludes_some(job):
                 log_w = choose(excluded(job, gap), splat(-INFINITY), log_w)
-            job.weights[i] = log_w
+            job.sources.weights[i] = log_w
             for j in range(degree + 1):
                 lighter = vmin(heaviest[j], log_w)
                 heaviest[j] = vmax(heaviest[j], log_w)
@@ -128,14 +131,16 @@ cdef inline void take_weights(const Job* job, const QueryVector* queries, vec sc
     cdef vec log_weights[CHAINS]
     cdef Py_ssize_t i
     cdef int j
-    clear(job.weights + job.source_count, CHAINS)  # the list has room for this overrun
-    for i from 0 <= i < job.source_count by CHAINS:
+    clear(job.sources.weights + job.sources.count, CHAINS)  # the list has room for this overrun
+    for i from 0 <= i < job.sources.count by CHAINS:
         for j in range(CHAINS):
-            log_weights[j] = job.weights[i + j] - scale
-        relative_weights(log_weights, job.weights + i, CHAINS)
-    for i in range(0 if kernel == GAUSSIAN else job.source_count):
-        distance = vabs(lanes_between(spread_point(job.sources[i].x), queries.a))
-        job.weights[i] *= compact_kernel(kernel, distance, queries.bandwidth, queries.per_bandwidth)
+            log_weights[j] = job.sources.weights[i + j] - scale
+        relative_weights(log_weights, job.sources.weights + i, CHAINS)
+    for i in range(0 if kernel == GAUSSIAN else job.sources.count):
+        distance = vabs(lanes_between(spread_point(job.sources.items[i].x), queries.a))
+        job.sources.weights[i] *= compact_kernel(
+            kernel, distance, queries.bandwidth, queries.per_bandwidth
+        )
 
 
 cdef inline void start_basis(
@@ -148,15 +153,15 @@ cdef inline void start_basis(
     cdef double extent = 0
     cdef mask heavier
     cdef Py_ssize_t i
-    for i in range(job.source_count):
-        source = job.sources + i
-        heavier = less(heaviest, job.weights[i])
-        heaviest = vmax(heaviest, job.weights[i])
+    for i in range(job.sources.count):
+        source = job.sources.items + i
+        heavier = less(heaviest, job.sources.weights[i])
+        heaviest = vmax(heaviest, job.sources.weights[i])
         pivot = choose_points(heavier, spread_point(source.x), pivot)
     basis.pivots[0] = pivot
     # Any unit that is not below the span of the sources with weight, nor absurdly above it.
-    if job.source_count:
-        extent = between(job.sources[job.source_count - 1].x, job.sources[0].x)
+    if job.sources.count:
+        extent = between(job.sources.items[job.sources.count - 1].x, job.sources.items[0].x)
     reach = splat(2)
     if job.plan.kernel == GAUSSIAN:
         reach = 2.0 * GAUSSIAN_CUTOFF + vsqrt(2.0 * vabs(scale))
@@ -180,10 +185,10 @@ cdef inline void pick_pivot(const Job* job, Basis* basis, int index) noexcept no
     cdef vec score, best = splat(0)
     cdef PointLanes x, pivot = basis.pivots[0]
     cdef Py_ssize_t i
-    for i in range(job.source_count):
-        x = spread_point(job.sources[i].x)
+    for i in range(job.sources.count):
+        x = spread_point(job.sources.items[i].x)
         expand(basis, x, terms, index)
-        score = job.weights[i] * terms[index] * terms[index]
+        score = job.sources.weights[i] * terms[index] * terms[index]
         pivot = choose_points(less(best, score), x, pivot)
         best = vmax(best, score)
     basis.pivots[index] = pivot
@@ -199,12 +204,12 @@ cdef inline void form_normal(
     cdef int j, k
     for j in range(degree + 1):
         clear(system.matrix[j], j + 1)
-    for start from 0 <= start < job.source_count by SUM_BLOCK:
+    for start from 0 <= start < job.sources.count by SUM_BLOCK:
         for j in range(degree + 1):
             clear(block.matrix[j], j + 1)
-        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
-            expand(basis, spread_point(job.sources[i].x), terms, degree)
-            weight = job.weights[i] * job.sources[i].w
+        for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
+            expand(basis, spread_point(job.sources.items[i].x), terms, degree)
+            weight = job.sources.weights[i] * job.sources.items[i].w
             for j in range(degree + 1):
                 for k in range(j + 1):
                     block.matrix[j][k] += weight * terms[j] * terms[k]
@@ -238,24 +243,24 @@ cdef inline void apply_weights(
     """
     cdef vec terms[MAX_TERMS]
     cdef vec cutoff = GAUSSIAN_CUTOFF * queries.bandwidth
-    cdef vec slight = splat(CUTOFF_SHARE / job.source_count)
+    cdef vec slight = splat(CUTOFF_SHARE / job.sources.count)
     cdef vec share, block, total = splat(0), variance = splat(0)
     cdef const Source* source
     cdef PointLanes x
     cdef mask inside
     cdef Py_ssize_t i, start
-    for start from 0 <= start < job.source_count by SUM_BLOCK:
+    for start from 0 <= start < job.sources.count by SUM_BLOCK:
         block = splat(0)
-        for i in range(start, min(start + SUM_BLOCK, job.source_count)):
-            source = job.sources + i
+        for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
+            source = job.sources.items + i
             x = spread_point(source.x)
             expand(basis, x, terms, degree)
-            share = job.weights[i] * dot(of_value, terms, degree)
+            share = job.sources.weights[i] * dot(of_value, terms, degree)
             variance += share * share * source.ww
-            if job.derivative:
-                share = job.weights[i] * dot(of_estimate, terms, degree)
+            if job.target.derivative:
+                share = job.sources.weights[i] * dot(of_estimate, terms, degree)
             inside = less(vabs(lanes_between(x, queries.a)), cutoff) | less(slight, vabs(share))
-            job.weights[i] = share = keep(inside, share)
+            job.sources.weights[i] = share = keep(inside, share)
             block += share * ((source.base - fit.base) * source.w + source.wy)
         total += block
     fit.rise, fit.variance = total, variance
@@ -267,13 +272,13 @@ cdef vec sum_of_squares(const Job* job) noexcept nogil:
     cdef const Source* source
     cdef double factor
     cdef Py_ssize_t i
-    for i in range(job.source_count):
-        source = job.sources + i
+    for i in range(job.sources.count):
+        source = job.sources.items + i
         factor = source.ww
-        if job.quantity == NOISE:
+        if job.target.quantity == NOISE:
             factor = source.base * source.w + source.wy
             factor *= exp(min(-source.log_w, 700)) if source.log_w else 1.0
-        total += job.weights[i] * job.weights[i] * factor
+        total += job.sources.weights[i] * job.sources.weights[i] * factor
     return total
 
 
@@ -286,8 +291,8 @@ cdef inline vec truncation_bound(
     cdef vec log_w, weight, total = splat(0)
     cdef const OmittedWeight* bound
     cdef Py_ssize_t i
-    for i in range(job.omitted_count):
-        bound = job.omitted + i
+    for i in range(job.sources.omitted_count):
+        bound = job.sources.omitted + i
         log_w = bound.log_w + log_gaussian(centre, bound.x) - scale
         relative_weights(&log_w, &weight, 1)
         expand(basis, spread_point(bound.x), terms, degree)
@@ -336,19 +341,19 @@ cdef inline void fit_of_degree(
     form_normal(job, &basis, &system, degree)
     factor(&system, degree)
     differentiate(&basis, queries.a, 0, of_value, degree)
-    differentiate(&basis, queries.a, job.derivative, of_estimate, degree)
+    differentiate(&basis, queries.a, job.target.derivative, of_estimate, degree)
     fit.occupied = positive(system.inverse[0])
     fit.determined = solve(&system, of_value, degree) & solve(&system, of_estimate, degree)
     if halted(job):
         return
     apply_weights(job, queries, &basis, of_value, of_estimate, fit, degree)
     fit.unit = splat(1)
-    for j in range(job.derivative):
+    for j in range(job.target.derivative):
         fit.rise *= basis.scale
         fit.unit *= basis.scale
     if squares_weights(job):
         fit.rise = sum_of_squares(job) * fit.unit * fit.unit
-    elif job.quantity == LEVERAGE:
+    elif job.target.quantity == LEVERAGE:
         differentiate(&basis, queries.a, 0, of_value, degree)
         fit.rise = leverage(&system, of_value, degree)
         unscale_leverage(job, queries, scale, fit)

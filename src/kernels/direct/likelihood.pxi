@@ -40,15 +40,15 @@ cdef inline void take_score_of(
     for j in range(degree + 1):
         clear(system.matrix[j], j + 1)
     # Short loops over a block keep more of these long chains in flight than one loop would.
-    for start from 0 <= start < job.source_count by SCORE_BLOCK:
-        count = min(job.source_count - start, <Py_ssize_t>SCORE_BLOCK)
+    for start from 0 <= start < job.sources.count by SCORE_BLOCK:
+        count = min(job.sources.count - start, <Py_ssize_t>SCORE_BLOCK)
         for i in range((count + 3) & -4):
-            source = job.sources + start + min(i, count - 1)
+            source = job.sources.items + start + min(i, count - 1)
             links[i] = source_link(basis, source, beta, terms, degree)
         for i from 0 <= i < count by 4:
             take_odds(job.plan.family, links + i, odds + i, 4)
         for i in range(count):
-            source, weight = job.sources + start + i, job.weights[start + i]
+            source, weight = job.sources.items + start + i, job.sources.weights[start + i]
             expand(basis, spread_point(source.x), terms, degree)
             successes = splat(source.base * source.w + source.wy)
             variance = responses(
@@ -69,10 +69,10 @@ cdef vec constant_link(const Job* job) noexcept nogil:
     cdef const Source* source
     cdef double links[LANES]
     cdef Py_ssize_t i
-    for i in range(job.source_count):
-        source = job.sources + i
-        successes += job.weights[i] * (source.base * source.w + source.wy)
-        failures += job.weights[i] * (
+    for i in range(job.sources.count):
+        source = job.sources.items + i
+        successes += job.sources.weights[i] * (source.base * source.w + source.wy)
+        failures += job.sources.weights[i] * (
             (1 - source.base) * source.w - source.wy if job.plan.family == BINOMIAL else source.w
         )
     for i in range(LANES):
@@ -148,7 +148,7 @@ cdef inline mask newton_lanes(
         )
         promise = choose(sound, dot(gradient, fresh, degree), promise)
         active &= ~done & at_most(vabs(limits[0]), splat(0))
-    if job.derivative:
+    if job.target.derivative:
         return active
     link, shift = dot(beta, at_query, degree), dot(step, at_query, degree)
     return active & ~settled(job.plan.family, link, start, shift)
@@ -168,10 +168,10 @@ cdef inline vec steepness_error(
     cdef Py_ssize_t i
     cdef int _
     hints.before, hints.after = INFINITY, -INFINITY
-    for i from 0 <= i < job.source_count by 3:  # a third of the sources tell as much
-        source = job.sources + i
+    for i from 0 <= i < job.sources.count by 3:  # a third of the sources tell as much
+        source = job.sources.items + i
         link = source_link(basis, source, beta, terms, degree)
-        share = variance_at(job.plan.family, link) * job.weights[i]
+        share = variance_at(job.plan.family, link) * job.sources.weights[i]
         matters = used & less(1e-13 * vabs(system.matrix[0][0]), share)
         if lanes_set(matters):
             hints.before = min(hints.before, between(source.x, hints.origin) - source.radius)
@@ -205,9 +205,9 @@ cdef inline vec likelihood_truncation(
     cdef vec log_w, link, weight, total = splat(0)
     cdef Source source
     cdef Py_ssize_t i
-    for i in range(job.omitted_count):
-        source.x = job.omitted[i].x
-        log_w = job.omitted[i].log_w + log_gaussian(centre, source.x) - scale
+    for i in range(job.sources.omitted_count):
+        source.x = job.sources.omitted[i].x
+        log_w = job.sources.omitted[i].log_w + log_gaussian(centre, source.x) - scale
         link = source_link(basis, &source, beta, terms, degree)
         if job.plan.family == POISSON:
             log_w += vmax(link, splat(0))
@@ -244,7 +244,7 @@ cdef inline void likelihood_of_degree(
         fit.abrupt |= not (open[i] or flat)
     active = positive(load(open)) & fit.determined & stable(job, fit.variance)
     differentiate(&basis, queries.a, 0, at_query, degree)
-    differentiate(&basis, queries.a, job.derivative, asked, degree)
+    differentiate(&basis, queries.a, job.target.derivative, asked, degree)
     while True:
         failed = newton_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
         if not (lanes_set(failed) and job.hints.warm_start):
@@ -259,7 +259,7 @@ cdef inline void likelihood_of_degree(
     fit.abrupt |= lanes_set(positive(vabs(limits))) != 0
     link, fit.base = dot(beta, at_query, degree), splat(0)
     fit.rise = choose(
-        active, dot(beta, asked, degree) * fit.unit, limits * <double>(not job.derivative)
+        active, dot(beta, asked, degree) * fit.unit, limits * <double>(not job.target.derivative)
     )
     fit.rise = choose(positive(load(open)), fit.rise, load(links))
     fit.determined &= ~failed & finite(fit.rise)
@@ -271,16 +271,14 @@ cdef inline void likelihood_of_degree(
     error = steepness_error(job, &basis, beta, &system, active, failed, degree)
     if job.plan.family == BINOMIAL:  # on the scale of the response
         error *= choose(failed, splat(1), variance_at(BINOMIAL, link))
-    job.too_steep = highest_lane(0.1 * error) > TRUNCATION_TOLERANCE
+    job.hints.too_steep = highest_lane(0.1 * error) > TRUNCATION_TOLERANCE
     fit.truncation_bound += 0.1 * error
 
 
-cdef void update_hints(
-    NewtonHints* found, const NewtonHints* known, bint too_steep, double least
-) noexcept nogil:
+cdef void update_hints(NewtonHints* found, const NewtonHints* known, double least) noexcept nogil:
     """Until a list is fine enough, the limit on its runs tightens."""
     cdef double shift = between(known.origin, found.origin)
-    if too_steep:
+    if found.too_steep:
         found.steepness = max(min(found.steepness, 8 * known.steepness), 2 * known.steepness, least)
     elif known.retries:
         found.steepness = known.steepness
@@ -288,7 +286,7 @@ cdef void update_hints(
         found.steepness = max(min(found.steepness, known.steepness), 0.9 * known.steepness)
     if known.retries > MOST_RETRIES:
         found.before, found.after = -INFINITY, INFINITY
-    elif not found.before <= found.after or known.retries and not too_steep:
+    elif not found.before <= found.after or known.retries and not found.too_steep:
         found.before, found.after = known.before + shift, known.after + shift
 
 
@@ -306,5 +304,5 @@ cdef void fit_likelihood(Job* job, const QueryVector* queries, Fit* fit) noexcep
     else:
         likelihood_of_degree(&local, &held, fit, 3)
     job.failed = halted(job)
-    update_hints(&local.hints, &job.hints, local.too_steep, 2 * job.per_bandwidth)
-    job.hints, job.too_steep = local.hints, local.too_steep
+    update_hints(&local.hints, &job.hints, 2 * job.scale.per_bandwidth)
+    job.hints = local.hints

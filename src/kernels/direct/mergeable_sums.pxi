@@ -33,15 +33,17 @@ cdef void centre_sums(const Job* job, const QueryVector* queries, Centred* sums)
     factor(&system, 1)
     clear(of_y, 2)
     clear(sums.squares, 3)
-    for i in range(job.source_count):
-        source = job.sources + i
+    for i in range(job.sources.count):
+        source = job.sources.items + i
         expand(&basis, spread_point(source.x), terms, 1)
-        weight = job.weights[i] * ((source.base - centre.nearest_y) * source.w + source.wy)
-        weight = keep(less(1e-29 * vmin(sums.weight, splat(1)), job.weights[i]), weight)
+        weight = job.sources.weights[i] * ((source.base - centre.nearest_y) * source.w + source.wy)
+        weight = keep(less(1e-29 * vmin(sums.weight, splat(1)), job.sources.weights[i]), weight)
         of_y[0] += weight
         of_y[1] += weight * terms[1]
-        of_mean = job.weights[i] * system.inverse[0]
-        of_slope = job.weights[i] * (terms[1] - system.matrix[1][0]) * system.inverse[1] / per_t
+        of_mean = job.sources.weights[i] * system.inverse[0]
+        of_slope = (
+            job.sources.weights[i] * (terms[1] - system.matrix[1][0]) * system.inverse[1] / per_t
+        )
         sums.squares[0] += of_mean * of_mean * source.ww
         sums.squares[1] += of_mean * of_slope * source.ww
         sums.squares[2] += of_slope * of_slope * source.ww
@@ -67,7 +69,7 @@ cdef void store_partial_sums(const Job* job, const QueryLanes* lanes) noexcept n
     centre_sums(job, &lanes.queries, &sums)
     for i in range(lanes.count):
         for query in range(lanes.edges[i], lanes.edges[i + 1]):
-            out = job.sums + query * PARTIAL_SUMS
+            out = job.out.sums + query * PARTIAL_SUMS
             out[0] = log(lane(sums.weight, i)) + lane(sums.log_w, i)
             out[1] = lane(sums.pivot, i)
             out[2] = lane(sums.shift, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0

@@ -36,7 +36,10 @@ cdef inline void note_outcome(Backoff* backoff, bint succeeded) noexcept nogil:
 
 cdef inline bint plain_applies(const Job* job) noexcept nogil:
     # Against a bandwidth that dwarfs the data, powers of u would underflow.
-    return job.fast and job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.bandwidth
+    return (
+        job.route.fast
+        and job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.scale.bandwidth
+    )
 
 
 cdef Py_ssize_t answer_short_window(Job* job, const QueryLanes* lanes, Range window) noexcept nogil:
@@ -60,7 +63,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
     cdef const Plan* plan = job.plan
     cdef Point last, first = point(job.at, run.begin)
     cdef Reach ahead, behind = gaussian_reach(job, first, attempt)
-    cdef double narrow = max(BATCH_SPAN * job.bandwidth, BATCH_SHARE * behind.nearest)
+    cdef double narrow = max(BATCH_SPAN * job.scale.bandwidth, BATCH_SHARE * behind.nearest)
     cdef double width = max(narrow, offset(job.at, least - 1, first))
     cdef double slack, laxity, swing
     cdef Grading left, right
@@ -81,8 +84,8 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
             break
         if not 0 < width < INFINITY:
             break
-        swing = width * job.per_bandwidth * span(&plan.x, window.begin, window.end)
-        if not (width > narrow or swing > PIECE_SWING * job.bandwidth):
+        swing = width * job.scale.per_bandwidth * span(&plan.x, window.begin, window.end)
+        if not (width > narrow or swing > PIECE_SWING * job.scale.bandwidth):
             break
         width = narrow if width > narrow else 0.5 * width
     if raw or few or run.end <= least and size(window) <= FEW_SOURCES:
@@ -97,7 +100,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
         list_condensed(job, window, &left, &right)
     if job.failed:
         return run.begin
-    smooth = interpolable(plan, job.gap) and not (raw or job.sums) and run.end > least
+    smooth = interpolable(plan, job.windows.gap) and not (raw or job.out.sums) and run.end > least
     return answer_batch(job, run, smooth, attempt == LAST_ATTEMPT)
 
 
@@ -106,7 +109,7 @@ cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Point first = point(job.at, run.begin)
     cdef double extent
-    if not interpolable(job.plan, job.gap) or size(run) < 2 * DIRECT_PIECE_QUERIES:
+    if not interpolable(job.plan, job.windows.gap) or size(run) < 2 * DIRECT_PIECE_QUERIES:
         return False
     extent = span(job.at, run.begin, run.begin + 2 * DIRECT_PIECE_QUERIES)
     if extent <= BATCH_SPAN * job.plan.bandwidth:
@@ -132,9 +135,9 @@ cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Backoff* nearby) noexcept 
     if hide_later_rows(job, last, &earlier):
         stop = answer_some(job, Range(run.begin, last + 1), NULL, nearby)
     else:
-        job.out[run.begin] = NAN
-        job.tally.empty += 1
-    job.plan, job.cuts_ties = whole, True
+        job.out.values[run.begin] = NAN
+        job.out.tally.empty += 1
+    job.plan, job.windows.cuts_ties = whole, True
     return stop
 
 
@@ -154,11 +157,11 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
             note_outcome(plain, stop == end)
             if stop > run.begin:
                 return stop
-        if job.cuts_ties:
+        if job.windows.cuts_ties:
             return answer_up_to_cut(job, run, nearby)
         if plan.kernel != GAUSSIAN:
             return answer_compact(job, run, &lanes, window)
-        if job.gap < GAUSSIAN_CUTOFF * job.bandwidth and worth_trying(nearby) and (
+        if job.windows.gap < GAUSSIAN_CUTOFF * job.scale.bandwidth and worth_trying(nearby) and (
             few_positions(&plan.x, window, FEW_SOURCES)
         ):
             window = widened(plan, window)
@@ -167,9 +170,9 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
             note_outcome(nearby, stop == end)
             if stop > run.begin:
                 return stop
-    for attempt in range(ROUGH if job.extrapolating else 0, LAST_ATTEMPT + 1):
+    for attempt in range(ROUGH if job.route.extrapolating else 0, LAST_ATTEMPT + 1):
         stop = answer_gaussian(job, run, end, attempt)
-        if stop > run.begin or job.too_steep:  # then the next list has narrower runs
+        if stop > run.begin or job.hints.too_steep:  # then the next list has narrower runs
             return stop
     return run.end  # out of memory
 
@@ -177,23 +180,23 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
 cdef void flush(Job* job) noexcept nogil:
     cdef Backoff plain = Backoff(0, 0), nearby = Backoff(0, 0)
     cdef Py_ssize_t stop
-    while size(job.deferred) and not job.failed:
-        stop = answer_some(job, job.deferred, &plain, &nearby)
-        job.hints.retries = 0 if stop > job.deferred.begin else job.hints.retries + 1
-        job.deferred.begin = stop
+    while size(job.route.deferred) and not job.failed:
+        stop = answer_some(job, job.route.deferred, &plain, &nearby)
+        job.hints.retries = 0 if stop > job.route.deferred.begin else job.hints.retries + 1
+        job.route.deferred.begin = stop
 
 
 cdef inline void defer(Job* job, Range run) noexcept nogil:
     """Leave queries to sums over samples, which do best on long runs. Runs come in order."""
-    job.deferred_count += size(run)
-    if run.begin - job.deferred.end > LANES // 2 or not size(job.deferred):
+    job.route.deferred_count += size(run)
+    if run.begin - job.route.deferred.end > LANES // 2 or not size(job.route.deferred):
         flush(job)
-        job.deferred.begin = run.begin
-    job.deferred.end = run.end
+        job.route.deferred.begin = run.begin
+    job.route.deferred.end = run.end
 
 
 cdef void defer_unproven(Job* job, Range run) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(run.begin, run.end):
-        if not isfinite(job.out[i]):
+        if not isfinite(job.out.values[i]):
             defer(job, Range(i, i + 1))

@@ -78,7 +78,7 @@ cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* fla
     cdef Edges edges
     cdef Reach reach
     if plan.kernel == GAUSSIAN:  # from the samples that the degree needs, however far they are
-        job.bandwidth, job.per_bandwidth = bandwidth, 1 / bandwidth
+        job.scale.bandwidth, job.scale.per_bandwidth = bandwidth, 1 / bandwidth
         reach = gaussian_reach(job, a, 0)
         bandwidth = max(
             hypot(reach.anchor, SEPARATION_REACH * bandwidth), reach.anchor * (1 + 1e-15)
@@ -90,10 +90,10 @@ cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* fla
     if signs.roots > plan.degree:
         return False
     if size(signs.here):
-        link[0] = NAN if job.derivative else link_of_ties(plan, signs.here)
+        link[0] = NAN if job.target.derivative else link_of_ties(plan, signs.here)
     elif signs.before == signs.after or signs.before == 2 or signs.after == 2:
         link[0] = LIMIT * min(signs.before, signs.after)
-        link[0] = NAN if fabs(link[0]) != LIMIT else 0.0 if job.derivative else link[0]
+        link[0] = NAN if fabs(link[0]) != LIMIT else 0.0 if job.target.derivative else link[0]
     else:
         link[0] = NAN
     return True

@@ -40,16 +40,16 @@ cdef struct Grading:
 
 
 cdef inline void add_omitted(Job* job, Point x, double log_w) noexcept nogil:
-    job.omitted[job.omitted_count] = OmittedWeight(x, log_w)
-    job.omitted_count += 1
+    job.sources.omitted[job.sources.omitted_count] = OmittedWeight(x, log_w)
+    job.sources.omitted_count += 1
 
 
 cdef inline void add_sample(Job* job, Py_ssize_t i) noexcept nogil:
     cdef const Plan* plan = job.plan
-    job.sources[job.source_count] = Source(
+    job.sources.items[job.sources.count] = Source(
         point(&plan.x, i), log(plan.w[i]) if plan.w else 0.0, plan.y[i], 1, 0, 1, 0, 0
     )
-    job.source_count += 1
+    job.sources.count += 1
 
 
 cdef inline double total(const double* weights) noexcept nogil:
@@ -87,11 +87,11 @@ cdef void add_ties(Job* job, Range run) noexcept nogil:
             frame.base = 0
             take_moments(plan, &frame, run, True, 2, sums)
             ww = lane_total(sums[2])
-    job.sources[job.source_count] = Source(
+    job.sources.items[job.sources.count] = Source(
         point(&plan.x, run.begin), log(w) + (log(unit) if plan.w else 0.0), base,
         1, wy / w, ww / (w * w), some_spread(plan, run, wy / w), 0,
     )
-    job.source_count += 1
+    job.sources.count += 1
 
 
 cdef bint balanced(const Proxies* proxies, double mass, int degree) noexcept nogil:
@@ -127,27 +127,27 @@ cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
     spread = some_spread(plan, run, total(proxies.wy) * per_mass)
     for i in range(NODES):
         k = i if step > 0 else NODES - 1 - i
-        job.sources[job.source_count + i] = Source(
+        job.sources.items[job.sources.count + i] = Source(
             moved(proxies.first, proxies.radius * (1 + NODE[k])), log_w, proxies.base,
             proxies.w[k] * per_mass, proxies.wy[k] * per_mass,
             proxies.ww[k] * per_mass * per_mass, spread, proxies.radius,
         )
-    job.source_count += NODES
+    job.sources.count += NODES
     return True
 
 
 cdef inline double rate_per_width(const Job* job, const Grading* grading, Point x) noexcept nogil:
-    cdef double u = job.per_bandwidth * max(
+    cdef double u = job.scale.per_bandwidth * max(
         fabs(between(x, grading.furthest)), fabs(between(x, grading.closest))
     )
-    return 0.5 * sqrt(u * u + CURVATURE) * job.per_bandwidth
+    return 0.5 * sqrt(u * u + CURVATURE) * job.scale.per_bandwidth
 
 
 cdef double widest_run(const Job* job, const Grading* grading, Point x, int step) noexcept nogil:
     """How wide a run may be that starts at x and leads away from the queries."""
     cdef int degree = job.plan.degree
-    cdef double u = max(step * between(x, grading.closest), 0) * job.per_bandwidth
-    cdef double anchor = grading.anchor * job.per_bandwidth
+    cdef double u = max(step * between(x, grading.closest), 0) * job.scale.per_bandwidth
+    cdef double anchor = grading.anchor * job.scale.per_bandwidth
     cdef double fall = max(0.5 * (u - anchor) * (u + anchor) - grading.slack, 0) + grading.laxity
     # The error grows as rate**(NODES - 2 degree), so it stays constant as the weight falls.
     cdef double rate = SAFE_RATE[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
@@ -165,7 +165,7 @@ cdef void bound_proxy_error(Job* job, const Grading* grading, Range run) noexcep
     cdef double excess = between(last, first) / SAFE_RATE[degree] * max(
         rate_per_width(job, grading, first), rate_per_width(job, grading, last)
     )
-    cdef double log_w = job.sources[job.source_count - 1].log_w
+    cdef double log_w = job.sources.items[job.sources.count - 1].log_w
     if excess > 1.05:
         log_w += log(1e-14) + (NODES - 2 * degree) * log(excess)
         add_omitted(job, first, log_w)
@@ -175,23 +175,23 @@ cdef void bound_proxy_error(Job* job, const Grading* grading, Range run) noexcep
 cdef void add_samples(Job* job, Range run) noexcept nogil:
     """Add every sample of the run, from left to right."""
     cdef Range ties = Range(run.begin, run.begin)
-    while ties.end < run.end and (job.source_count < job.capacity or reserve(job, 1)):
+    while ties.end < run.end and (job.sources.count < job.sources.capacity or reserve(job, 1)):
         ties = Range(ties.end, end_of_ties(&job.plan.x, ties.end, run.end))
         if ties.end - ties.begin == 1:
             add_sample(job, ties.begin)
         else:
             add_ties(job, ties)
-        if not job.source_count & (LONG_PASS - 1) and halted(job):
-            job.failed, job.capacity = True, 0
+        if not job.sources.count & (LONG_PASS - 1) and halted(job):
+            job.failed, job.sources.capacity = True, 0
 
 
 cdef void reverse_sources(Job* job, Py_ssize_t first) noexcept nogil:
-    cdef Py_ssize_t last = job.source_count - 1
+    cdef Py_ssize_t last = job.sources.count - 1
     cdef Source held
     while first < last:
-        held = job.sources[first]
-        job.sources[first] = job.sources[last]
-        job.sources[last] = held
+        held = job.sources.items[first]
+        job.sources.items[first] = job.sources.items[last]
+        job.sources.items[last] = held
         first += 1
         last -= 1
 
@@ -230,7 +230,7 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
             width = min(width, span(x, run.begin, run.end))
             if size(run) < SHORTEST_RUN or not 0 < width < INFINITY:
                 run = leading_ties(x, rest, step, SHORTEST_RUN // 2)
-                first = job.source_count
+                first = job.sources.count
                 add_samples(job, run)
                 if step < 0:
                     reverse_sources(job, first)
@@ -254,8 +254,8 @@ cdef void bound_outside(Job* job, Range window) noexcept nogil:
 
 
 cdef inline void start_list(Job* job, Py_ssize_t first) noexcept nogil:
-    job.source_count, job.omitted_count, job.unlisted = 0, 0, first
-    job.too_steep = False
+    job.sources.count, job.sources.omitted_count, job.sources.unlisted = 0, 0, first
+    job.hints.too_steep = False
 
 
 cdef void list_samples(Job* job, Range window) noexcept nogil:
@@ -267,7 +267,7 @@ cdef void list_samples(Job* job, Range window) noexcept nogil:
 
 
 cdef void add_left_side(Job* job, const Grading* grading, Range run) noexcept nogil:
-    cdef Py_ssize_t first = job.source_count
+    cdef Py_ssize_t first = job.sources.count
     add_side(job, grading, run, -1)
     reverse_sources(job, first)
 

@@ -174,7 +174,7 @@ cdef void frame_segment(
         segment.frame.per_radius = 1 / radius if radius >= DBL_MIN else 0.0
     if segment.frame.per_radius == 0:
         segment.frame.per_radius = 1 / width_at(job, run.begin)
-    segment.stretch = job.per_bandwidth / segment.frame.per_radius
+    segment.stretch = job.scale.per_bandwidth / segment.frame.per_radius
     segment.frame.base, segment.frame.per_weight = plan.y[shared], 1 / unit
     segment.heaviest = min(plan.survey.w_max / unit, 2.0)
     segment.of_w = segment.kernel_degree + 2 * plan.degree + 1

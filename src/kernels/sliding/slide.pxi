@@ -82,7 +82,7 @@ cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nog
         fabs(offset(job.at, run.end - 1, segment.frame.centre)),
     )
     cdef int k
-    for k in range(segment.vectors if job.widths else 0):
+    for k in range(segment.vectors if job.windows.widths else 0):
         width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
     segment.narrowest = width
     expand_kernel(
@@ -149,7 +149,9 @@ cdef inline vec slide_of_degree(
     cdef Plain plain
     cdef Sums sums
     cdef int j, k
-    plain.queries, plain.gap, plain.cuts_ties = segment.lanes[v].queries, job.gap, job.cuts_ties
+    plain.queries, plain.gap, plain.cuts_ties = (
+        segment.lanes[v].queries, job.windows.gap, job.windows.cuts_ties
+    )
     plain.base, plain.per_weight = splat(segment.frame.base), segment.frame.per_weight
     plain.per_t = segment.frame.per_radius
     plain.query_t = lanes_between(plain.queries.a, spread_point(segment.frame.centre)) * plain.per_t
@@ -158,7 +160,7 @@ cdef inline vec slide_of_degree(
     fringes[1] = Range(edges[0].middle, edges[1].middle)
     fringes[2] = Range(edges[0].right, edges[1].right)
     fringes[3] = Range(max(edges[0].resume, edges[1].middle), edges[1].resume)
-    for j in range(0 if shared.neglected else 2 if plan.past else 3 if job.gap < 0 else 4):
+    for j in range(0 if shared.neglected else 2 if plan.past else 3 if job.windows.gap < 0 else 4):
         add_plain_run(plan, &plain, fringes[j], degree, &sums)
     if plan.kernel == GAUSSIAN:
         outside = edges.left + (0 if plan.past else plan.x.size - edges.right)
@@ -180,9 +182,9 @@ cdef inline vec slide_of_degree(
     for j in range(degree + 1):
         value[j] = value[j - 1] * plain.query_t if j else splat(1)
         asked[j] = splat(0)
-        if j >= job.derivative:
-            asked[j] = value[j - job.derivative] * (
-                CHOOSE[j][job.derivative] * job.orders[job.derivative]
+        if j >= job.target.derivative:
+            asked[j] = value[j - job.target.derivative] * (
+                CHOOSE[j][job.target.derivative] * job.target.orders[job.target.derivative]
             )
     return proven_rise(job, &sums, value, asked, False, degree)
 
@@ -199,14 +201,14 @@ cdef vec slide_vector(
         rise = slide_of_degree(job, segment, v, shared, 2)
     else:
         rise = slide_of_degree(job, segment, v, shared, 3)
-    if job.quantity == LEVERAGE:
-        return rise * (segment.frame.per_weight / job.per_weight)
-    if job.quantity == DENSITY:
-        rise *= job.per_weight / segment.frame.per_weight
+    if job.target.quantity == LEVERAGE:
+        return rise * (segment.frame.per_weight / job.scale.per_weight)
+    if job.target.quantity == DENSITY:
+        rise *= job.scale.per_weight / segment.frame.per_weight
         return choose(less(splat(TINY_MASS), rise), rise, splat(NAN))
-    if job.quantity > DENSITY:
+    if job.target.quantity > DENSITY:
         return rise * (
-            segment.stretch if job.quantity == MEAN_U else segment.stretch * segment.stretch
+            segment.stretch if job.target.quantity == MEAN_U else segment.stretch * segment.stretch
         )
     return estimate_from(
         job, splat(segment.frame.base), per_unit(job, rise, segment.frame.per_radius)
@@ -246,7 +248,7 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
             segment.right + last
         )
         for v in range(last, 0, -1):
-            if job.gap < 0:
+            if job.windows.gap < 0:
                 combine(segment, segment.right + v, 1, segment.middle + v, segment.right + v - 1)
             else:
                 add_run_powers(
@@ -289,7 +291,7 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
         reach, length = SEGMENT_REACH * reach, GAUSSIAN_SEGMENT * length
     else:
         length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
-    length = max(min(length, 0.5 * (reach - job.gap)), 0) if job.gap > 0 else length
+    length = max(min(length, 0.5 * (reach - job.windows.gap)), 0) if job.windows.gap > 0 else length
     segment.edges[0] = edges_of(job, run.begin, reach)
     shared = segment.edges[0].right - segment.edges[0].left
     part = leading_run(job.at, run, 1, length)
@@ -302,9 +304,9 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     part.end = lay_segment(job, segment, part)
     first, last = segment.edges[0], segment.edges[segment.vectors]
     shared = max(first.middle - 1, last.left)
-    if job.gap >= 0 and shared >= first.middle:
+    if job.windows.gap >= 0 and shared >= first.middle:
         shared = last.resume
-    if shared < first.right and (job.gap < 0 or job.gap < reach and last.left <= first.middle and (
+    if shared < first.right and (job.windows.gap < 0 or job.windows.gap < reach and last.left <= first.middle and (
         plan.past or last.resume <= first.right
     )):
         frame_segment(job, segment, part, shared)

@@ -42,7 +42,7 @@ cdef inline void filter_vectors(
             for j in range(vectors):
                 rise[j] += weights.taps[k] * (held[j] - base[j])
     for j in range(vectors):
-        store_some(job.out + i + j * LANES, estimate_from(job, base[j], rise[j]), count)
+        store_some(job.out.values + i + j * LANES, estimate_from(job, base[j], rise[j]), count)
 
 
 cdef void filter_once(const Job* job, const Filter* weights, Range run) noexcept nogil:
@@ -100,7 +100,7 @@ cdef inline void refine(
     for j in range(FILTER_VECTORS):
         i = run.begin + j * LANES
         if i < run.end:
-            store_some(job.out + i, confined(job, base + rise[j]), run.end - i)
+            store_some(job.out.values + i, confined(job, base + rise[j]), run.end - i)
 
 
 cdef void filter_twice(Job* job, const Filter* weights, Range run) noexcept nogil:

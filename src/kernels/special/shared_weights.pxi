@@ -41,11 +41,14 @@ cdef inline vec sample_share(
     """The equivalent weight of sample i. `source` follows the samples through the list."""
     cdef const Plan* plan = job.plan
     cdef double log_w
-    if source[0] + 1 < job.source_count and offset(&plan.x, i, job.sources[source[0]].x) != 0:
+    if (
+        source[0] + 1 < job.sources.count
+        and offset(&plan.x, i, job.sources.items[source[0]].x) != 0
+    ):
         source[0] += 1
     # Tied samples split their source's share by weight.
-    log_w = (log(plan.w[i]) if plan.w else 0.0) - job.sources[source[0]].log_w
-    return job.weights[source[0]] * fit.unit * (exp(log_w) if log_w else 1.0)
+    log_w = (log(plan.w[i]) if plan.w else 0.0) - job.sources.items[source[0]].log_w
+    return job.sources.weights[source[0]] * fit.unit * (exp(log_w) if log_w else 1.0)
 
 
 cdef int equivalent_weights(
@@ -58,7 +61,7 @@ cdef int equivalent_weights(
     cdef QueryLanes lanes
     cdef Plan earlier
     cdef Fit fit
-    if job.cuts_ties and not hide_later_rows(&job, query, &earlier):
+    if job.windows.cuts_ties and not hide_later_rows(&job, query, &earlier):
         tally.empty += 1
         return 0
     load_lanes(&job, Range(query, query + 1), &lanes)
@@ -106,7 +109,7 @@ cdef inline mask apply_shares(
             if mean:
                 lowest[j], highest[j] = vmin(lowest[j], value), vmax(highest[j], value)
     for j in range(count):
-        value = base[j] + rise[j] if job.adds_base else rise[j]
+        value = base[j] + rise[j] if job.target.adds_base else rise[j]
         good &= finite(value)
         if mean:
             value = vmin(highest[j], vmax(lowest[j], value))
@@ -131,7 +134,7 @@ cdef bint answer_columns(
     cdef Fit fit
     # The weights cost as much as 65 columns, and a fast path as a window of 1,000 samples.
     i = min(1000 * y.columns // (65 + y.columns), COLUMN_WINDOW)
-    if job.cuts_ties or not weigh(job, lanes, i, &shares.window, &fit):
+    if job.windows.cuts_ties or not weigh(job, lanes, i, &shares.window, &fit):
         return False
     sound = fit.determined & stable(job, fit.variance)
     shares.undefined = choose(sound, splat(0), splat(NAN))

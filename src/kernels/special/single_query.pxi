@@ -107,7 +107,7 @@ cdef inline vec single_of_degree(
         else:
             add_single_run(&plan, plan.kernel, queries, frame, run, degree, &sums)
     if job.plan.kernel == GAUSSIAN:
-        outside = CUTOFF_WEIGHT * job.plan.x.size * job.heaviest_sample
+        outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
     for j in range(2 * degree + 1):
         sums.of_w[j] = splat(lane_total(sums.of_w[j]))
     for j in range(degree + 1):
@@ -117,7 +117,7 @@ cdef inline vec single_of_degree(
         )
         sums.error[j] += outside
         outside *= GAUSSIAN_CUTOFF * GAUSSIAN_CUTOFF
-    sums.heaviest = vmin(sums.of_w[0], splat(job.heaviest_sample))
+    sums.heaviest = vmin(sums.of_w[0], splat(job.scale.heaviest_sample))
     centre_targets(job, value, asked, degree)
     return proven_rise(job, &sums, value, asked, False, degree)
 
@@ -133,7 +133,7 @@ cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
     edges = edges_of(job, query, radius_at(job, query))
     if edges.left == edges.middle and edges.resume == edges.right:
         return False
-    frame = Frame(point(job.at, query), 1, job.per_weight, 0)
+    frame = Frame(point(job.at, query), 1, job.scale.per_weight, 0)
     frame.base = plan.y[edges.middle - 1 if edges.left < edges.middle else edges.resume]
     if plan.degree == 0:
         rise = single_of_degree(job, &lanes.queries, &frame, edges, 0)
@@ -141,5 +141,5 @@ cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
         rise = single_of_degree(job, &lanes.queries, &frame, edges, 1)
     else:
         return False
-    rise = estimate_from(job, splat(frame.base), per_unit(job, rise, job.per_bandwidth))
+    rise = estimate_from(job, splat(frame.base), per_unit(job, rise, job.scale.per_bandwidth))
     return store_lanes(job, &lanes, rise)
