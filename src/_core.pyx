@@ -54,6 +54,7 @@ cdef const KernelTable* kernels = <const KernelTable*>PyCapsule_GetPointer(
 )
 
 include "shared/tolerances.pxi"
+include "shared/selection.pxi"
 
 include "driver/chunks.pxi"
 include "driver/sort.pxi"

@@ -58,6 +58,7 @@ cdef extern from "tables.h":
     const double LEGENDRE[2][LEGENDRE_NODES]
 
 include "shared/tolerances.pxi"
+include "shared/selection.pxi"
 
 include "kernels/base/simd.pxi"
 include "kernels/base/positions.pxi"

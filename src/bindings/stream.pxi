@@ -60,15 +60,18 @@ cdef class Past:
         fresh.x.size = capacity
         if kernels.allocate_tree(&fresh) or not columns:
             free(fresh.tree)
-            free(NULL if columns == self.columns else columns)
+            if columns != self.columns:
+                free(columns)
             return KERNSMOOTH_NO_MEMORY
-        for i from 0 <= i < (3 if kept else 0) by (1 if plan.x.lo else 2):
-            memmove(
-                columns + i * capacity, self.columns + i * self.capacity + start,
-                kept * sizeof(double),
-            )
+        if kept:
+            for i from 0 <= i < 3 by (1 if plan.x.lo else 2):
+                memmove(
+                    columns + i * capacity, self.columns + i * self.capacity + start,
+                    kept * sizeof(double),
+                )
         free(plan.tree)
-        free(NULL if columns == self.columns else self.columns)
+        if columns != self.columns:
+            free(self.columns)
         plan[0], self.columns, self.capacity = fresh, columns, capacity
         plan.x = Axis(columns, NULL, kept)
         plan.y = columns + 2 * capacity

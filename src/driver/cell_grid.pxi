@@ -200,6 +200,7 @@ cdef int evaluate_on_grid(
         status = evaluate_rows(
             part if part else prepared, request, rows, count, ordered, out, tally, runner
         )
-    discard(NULL if prepared.reusable else part)
+    if not prepared.reusable:
+        discard(part)
     free(rows)
     return status

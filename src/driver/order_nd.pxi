@@ -1,6 +1,7 @@
 # An order of samples in several dimensions that keeps neighbours together: that of a k-d tree, or
 # of a grid of cells where tiles may serve.
 #
+# Uses shared: selection
 # Uses driver: chunks, sort
 
 cdef enum:
@@ -8,26 +9,6 @@ cdef enum:
     MOST_TILES = 262144
     TILE_MARGIN = 16  # cells round the bulk of the samples, if a grid cannot hold them all
     RANGE_SAMPLE = 4096
-
-
-cdef void select_rows(Keyed* items, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
-    """Put the k least keys first."""
-    cdef Py_ssize_t i, j, low = 0, high = count - 1
-    cdef uint64_t pivot
-    cdef Keyed held
-    while low < high:
-        pivot, i, j = items[(low + high) >> 1].key, low, high
-        while i <= j:
-            while items[i].key < pivot:
-                i += 1
-            while items[j].key > pivot:
-                j -= 1
-            if i <= j:
-                held = items[i]
-                items[i] = items[j]
-                items[j] = held
-                i, j = i + 1, j - 1
-        low, high = (i if k > j else low), (j if k < i else high)
 
 
 cdef inline Py_ssize_t first_half(Py_ssize_t count) noexcept nogil:
@@ -51,7 +32,7 @@ cdef void split_rows(
             widest, axis = spread * samples.per_width[k], k
     for i in range(count):
         items[i].key = sort_key(x[items[i].row * axes + axis])
-    select_rows(items, count, half)
+    select_rank(items, count, half)
     if deep:
         split_rows(samples, x, items, half, True)
         split_rows(samples, x, items + half, count - half, True)
@@ -129,7 +110,7 @@ cdef bint lay_grid_on_bulk(SamplesND* samples, const double* x) noexcept nogil:
             items[i].key = sort_key(x[2 * items[i].row + k])
         for side in range(2):
             rank = count - 1 - count // 500 if side else count // 500
-            select_rows(items, count, rank)
+            select_rank(&items[0], count, rank)
             ends[side][k] = x[2 * items[rank].row + k]
     return lay_grid(samples, ends[0], ends[1], TILE_MARGIN)
 
@@ -173,8 +154,10 @@ cdef int order_by_cells(SamplesND* samples, const double* x, Runner* runner) noe
         samples.crowding += <double>runs[2 * i + 1] * runs[2 * i + 1] / samples.size
     inside = runs[2 * cells + 1] = place_cells(samples, 0, samples.cells[0], 0, samples.cells[1], 0)
     for start from 0 <= start < samples.size by CHUNK:
-        status = status or interruption(runner)
-        for i in range(start, 0 if status else min(start + CHUNK, samples.size)):
+        status = interruption(runner)
+        if status:
+            break
+        for i in range(start, min(start + CHUNK, samples.size)):
             samples.rows[runs[2 * places[i] + 1]] = i
             runs[2 * places[i] + 1] += 1
     free(places)

@@ -130,9 +130,11 @@ cdef int prepare(Prepared* prepared, Runner* runner) noexcept nogil:
         return status
     prepared.y_unit = Y_SCALE if largest > 1 else 1 / Y_SCALE
     status = take(&plan.y, prepared.owned + 4, NULL, plan.x.size, runner)
-    for i in range(0 if status else plan.x.size):
+    if status:
+        return status
+    for i in range(plan.x.size):
         prepared.owned[4][i] /= prepared.y_unit
-    return status or survey_plan(plan, runner)
+    return survey_plan(plan, runner)
 
 
 cdef int copy_rows(

@@ -1,5 +1,6 @@
 # Samples in several dimensions: an ordered copy, under a tree of boxes.
 #
+# Uses shared: selection
 # Uses driver: chunks, sort, order_nd
 
 cdef double EVEN_TILES = 1e-100  # the least ratio of two weights
@@ -147,5 +148,5 @@ cdef double middle_value(const double* values, Py_ssize_t count) noexcept nogil:
     cdef int i
     for i in range(33):
         items[i] = Keyed(sort_key(values[count * i // 33]), count * i // 33)
-    select_rows(items, 33, 16)
+    select_rank(&items[0], 33, 16)
     return values[items[16].row]

@@ -1,17 +1,13 @@
 # The order of positions: a stable radix sort from the top digit. C's qsort is ten times slower,
 # and NumPy's needs the GIL and cannot be interrupted.
 #
+# Uses shared: selection
 # Uses driver: chunks
 
 cdef enum:
     DIGIT_BITS = 11
     FEW_KEYS = 24  # that insertion sorts sooner
     TOP_TASKS = 64
-
-
-cdef struct Keyed:
-    uint64_t key
-    Py_ssize_t row
 
 
 cdef inline uint64_t sort_key(double value) noexcept nogil:
@@ -109,10 +105,13 @@ cdef int sort_run(
     cdef Py_ssize_t i, tied = begin, parts = 2 if job.axis.lo else 1
     cdef const double* values = (job.axis.lo if depth % parts else job.axis.hi) + depth // parts
     cdef int status
-    for i in range(begin, end if depth else 0):
-        items[i].key = sort_key(values[items[i].row * job.axes])
+    if depth:
+        for i in range(begin, end):
+            items[i].key = sort_key(values[items[i].row * job.axes])
     status = sort_keys(items + begin, job.spare + begin, end - begin, job.runner)
-    for i in range(begin + 1, end + 1 if depth + 1 < parts * job.axes else 0):
+    if depth + 1 == parts * job.axes:
+        return status
+    for i in range(begin + 1, end + 1):
         if not status and (i == end or items[i].key != items[tied].key):
             if i - tied > 1:
                 status = sort_run(job, tied, i, depth + 1)

@@ -171,7 +171,9 @@ cdef void* grid_polynomials(const Plan* plan, const double* grid) noexcept nogil
     cdef Table table = grid_table(plan, grid)
     cdef Py_ssize_t i, cells = <Py_ssize_t>grid_cells(plan)
     cdef Polynomials* poly = <Polynomials*>malloc((cells // LANES + 1) * sizeof(Polynomials))
-    for i from 0 <= i < (cells if poly else 0) by LANES:
+    if not poly:
+        return NULL
+    for i from 0 <= i < cells by LANES:
         translate(plan, &table, i, poly + i // LANES)
     return poly
 
@@ -248,8 +250,9 @@ cdef int look_up(
             proven = look_up_block(&job, <const Polynomials*>polynomials, block, buckets)
         else:
             proven = look_up_each(&job, <const Polynomials*>polynomials, block)
-        for i in range(block.begin, 0 if proven else block.end):
-            missed[0] += not isfinite(out[i])
+        if not proven:
+            for i in range(block.begin, block.end):
+                missed[0] += not isfinite(out[i])
         to_densities(&job, request, block)
     free(buckets)
     return 0

@@ -150,7 +150,9 @@ cdef void to_densities(const Job* job, const Request* request, Range run) noexce
     cdef double share = PEAK[<int>job.plan.kernel] / (request.total * job.scale.heaviest_sample)
     cdef double mass, width, factor = share / job.plan.bandwidth
     cdef Py_ssize_t i
-    for i in range(run.begin, run.end if job.target.quantity == DENSITY else 0):
+    if job.target.quantity != DENSITY:
+        return
+    for i in range(run.begin, run.end):
         mass, width = job.out.values[i], width_at(job, i)
         if width == DBL_MIN:  # all the neighbours tie with the query
             job.out.values[i] = INFINITY

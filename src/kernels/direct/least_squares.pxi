@@ -136,11 +136,12 @@ cdef inline void take_weights(const Job* job, const QueryVector* queries, vec sc
         for j in range(CHAINS):
             log_weights[j] = job.sources.weights[i + j] - scale
         relative_weights(log_weights, job.sources.weights + i, CHAINS)
-    for i in range(0 if kernel == GAUSSIAN else job.sources.count):
-        distance = vabs(lanes_between(spread_point(job.sources.items[i].x), queries.a))
-        job.sources.weights[i] *= compact_kernel(
-            kernel, distance, queries.bandwidth, queries.per_bandwidth
-        )
+    if kernel != GAUSSIAN:
+        for i in range(job.sources.count):
+            distance = vabs(lanes_between(spread_point(job.sources.items[i].x), queries.a))
+            job.sources.weights[i] *= compact_kernel(
+                kernel, distance, queries.bandwidth, queries.per_bandwidth
+            )
 
 
 cdef inline void start_basis(

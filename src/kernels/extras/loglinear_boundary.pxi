@@ -44,7 +44,9 @@ cdef Tilted tilted(Kernel kernel, double start, double length, double slope) noe
     clear(sums, 3)
     for part in range(2):
         half = 0.5 * (cuts[part + 1] - cuts[part])
-        for i from 0 <= i < (LEGENDRE_NODES if half > 0 else 0) by LANES:
+        if not half > 0:
+            continue
+        for i from 0 <= i < LEGENDRE_NODES by LANES:
             s = cuts[part] + half * (1.0 + load(LEGENDRE[0] + i))
             weight = s * (slope - 0.5 * s) if kernel == GAUSSIAN else s * slope
             exponentiate(&weight, 1)

@@ -56,7 +56,9 @@ cdef int radial_sums(
     cdef vec centre[MAX_AXES]
     cdef vec log_w, value, total, scale
     cdef int k
-    for start from 0 <= start < (count if room else 0) by LANES:
+    if not room:
+        return -1
+    for start from 0 <= start < count by LANES:
         for k in range(net.axes):
             for i in range(LANES):
                 lanes[i] = points[min(start + i, count - 1) * net.axes + k]
@@ -74,13 +76,14 @@ cdef int radial_sums(
             exponentiate(&value, 1)
             value = choose(at_most(log_w, splat(LOWEST_EXPONENT)), splat(0), value)
             total += value
-            if not net.coefficients:
+            if net.coefficients:
+                for i in range(width):
+                    sums[i] += value * net.coefficients[j * width + i]
+            else:
                 sums[j] = value
-            for i in range(width if net.coefficients else 0):
-                sums[i] += value * net.coefficients[j * width + i]
         for j in range(width):
             store(lanes, sums[j] / total if net.normalized else sums[j])
             for i in range(min(<Py_ssize_t>LANES, count - start)):
                 out[(start + i) * width + j] = lanes[i]
     free(room)
-    return 0 if room else -1
+    return 0

@@ -126,9 +126,10 @@ cdef inline void take_moments(
         return
     clear(sums, 2 * terms)
     # The nodes skip over the samples, so nothing else would announce the leaf at the end.
-    for i in range(0, LEAF if run.end & (LEAF - 1) else 0, 8):
-        prefetch(plan.x.hi, (run.end & -LEAF) + i)
-        prefetch(plan.y, (run.end & -LEAF) + i)
+    if run.end & (LEAF - 1):
+        for i in range(0, LEAF, 8):
+            prefetch(plan.x.hi, (run.end & -LEAF) + i)
+            prefetch(plan.y, (run.end & -LEAF) + i)
     while part.end < run.end:
         node = next_part(plan, &part, run.end)
         if node:

@@ -131,7 +131,9 @@ cdef int tile_line(
     cdef double* held = <double*>(<vec*>aligned(room) + work - 1)
     cdef double* tile
     cdef int part, offset, reach = SHORT_EXPANSION.reach
-    for part in range(sets if room else 0):
+    if not room:
+        return -1
+    for part in range(sets):
         for i in range(count):
             cell = first + i * step
             if samples.runs[2 * cell + 1] - samples.runs[2 * cell] > LONG_PASS and stopped(watch):
@@ -166,7 +168,7 @@ cdef int tile_line(
                         tile,
                     )
     free(room)
-    return 0 if room else -1
+    return 0
 
 
 cdef inline double largest_in(const double* tile) noexcept nogil:
@@ -190,11 +192,10 @@ cdef int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil:
         return -1
     for cell in range(cell_count(samples)):
         own[cell] = TileBounds(0, bounds[cell].heaviest, INFINITY, -INFINITY)
-        for i in range(
-            samples.runs[2 * cell], samples.runs[2 * cell + 1] if samples.columns else 0
-        ):
-            own[cell].lowest = min(own[cell].lowest, samples.y[i])
-            own[cell].highest = max(own[cell].highest, samples.y[i])
+        if samples.columns:
+            for i in range(samples.runs[2 * cell], samples.runs[2 * cell + 1]):
+                own[cell].lowest = min(own[cell].lowest, samples.y[i])
+                own[cell].highest = max(own[cell].highest, samples.y[i])
     for cell in range(cell_count(samples)):
         j, k = cell // columns, cell % columns
         found = TileBounds(BEYOND_HALO * samples.size, 0, INFINITY, -INFINITY)
@@ -327,7 +328,9 @@ cdef bint look_up_tile(
         if request.quantity == ESTIMATE:
             tile_sums(tile + TILE, s, t, 0, &rise)
             out[0] = min(max(samples.base + rise / mass, bounds.lowest), bounds.highest)
-    for j in range(1 + request.derivative if request.quantity == ESTIMATE else 0):
+    if request.quantity != ESTIMATE:
+        return True
+    for j in range(1 + request.derivative):
         if bounds.lowest == bounds.highest:
             out[j] = 0.0 if request.derivative else bounds.lowest
         elif not isfinite(out[j]):

@@ -9,7 +9,7 @@ cdef enum:
 
 
 cdef struct JobND:
-    WindowND window  # first
+    WindowND window
     LocalSystem plane
     const RequestND* request
     Tally* tally
@@ -48,10 +48,11 @@ cdef void answer_target(JobND* job, int slot, double unit, double* out) noexcept
     cdef int column
     cdef const double* y
     cdef Py_ssize_t i, sample
-    for i in range(window.count * BOX_LEAF if job.shares else 0):
-        sample = window.leaves[i // BOX_LEAF] * BOX_LEAF + i % BOX_LEAF
-        if sample < samples.size:
-            job.shares[samples.rows[sample]] = (<double*>window.weights)[i] * unit
+    if job.shares:
+        for i in range(window.count * BOX_LEAF):
+            sample = window.leaves[i // BOX_LEAF] * BOX_LEAF + i % BOX_LEAF
+            if sample < samples.size:
+                job.shares[samples.rows[sample]] = (<double*>window.weights)[i] * unit
     if request.quantity != ESTIMATE:
         y = samples.y if request.quantity == NOISE else NULL
         out[slot] = sum_against(window, y, 0, True) * unit * unit
@@ -153,12 +154,60 @@ cdef int answer_from_window(JobND* job, double* out) noexcept nogil:
         out[0] = plane_leverage(window, plane)
     elif not request.derivative:
         answer_target(job, 0, 1, out)
-    for k in range(1, 1 if uses_newton else plane.asked):
-        if given_up(plane):
-            break
-        take_equivalent_weights(window, plane, k)
-        answer_target(job, k - 1, plane.unit[k - 1] if determined(plane, k) else NAN, out)
+    if not uses_newton:
+        for k in range(1, plane.asked):
+            if given_up(plane):
+                break
+            take_equivalent_weights(window, plane, k)
+            answer_target(job, k - 1, plane.unit[k - 1] if determined(plane, k) else NAN, out)
     return -1 if given_up(plane) else 0
+
+
+cdef void start_job(JobND* job, const SamplesND* samples, Py_ssize_t vectors) noexcept nogil:
+    """The job has its request, and is followed by room for lists of so many vectors."""
+    cdef WindowND* window = &job.window
+    cdef int k
+    job.plane.terms = basis_size(samples.axes, samples.degree)
+    job.plane.asked = 1 + samples.axes * (job.request.derivative > 0)
+    job.plane.room, job.plane.capacity, job.plane.full_rank = NULL, 0, 0
+    job.plane.length, job.plane.watch = 0, job.request.watch
+    window.samples, window.apart = samples, job.request.gap >= 0
+    window.width = window.per_width = 1
+    window.running = window.fused = False
+    window.log_weights = <vec*>(job + 1)
+    window.shapes, window.weights = window.log_weights + vectors, window.log_weights + 2 * vectors
+    window.leaves = <Py_ssize_t*>(window.log_weights + 3 * vectors)
+    for k in range(samples.axes):
+        window.per_binary_width[k] = samples.per_width[k] * sqrt(0.5 * M_LOG2E)
+
+
+cdef int answer_query(JobND* job, Py_ssize_t query, double* out) noexcept nogil:
+    """Returns 0, or -1 on failure."""
+    cdef WindowND* window = &job.window
+    cdef const SamplesND* samples = window.samples
+    cdef const RequestND* request = job.request
+    cdef bint sound = True, vast = samples.size * (samples.axes + samples.columns) > MANY_VALUES
+    cdef int k, status
+    window.a = request.at + query * samples.axes
+    if samples.neighbors:
+        window.width = request.widths[query] if request.widths else neighbor_width(window)
+        window.per_width = 1 / window.width
+    if request.quantity == WIDTH:
+        out[0] = window.width
+        return -1 if vast and stopped(request.watch) else 0
+    if request.tiles and look_up_tile(samples, request, window.a, out):
+        if request.quantity >= DENSITY:
+            out[0] = density_from(job, 0, out[0])
+        return 0
+    status = answer_from_window(job, out)
+    if status < 0 or (vast or request.tiles) and stopped(request.watch):
+        return -1
+    if request.quantity < DENSITY:
+        for k in range(answers_each(samples, request)):
+            if status or not isfinite(out[k]):
+                out[k], sound = NAN, False
+    job.tally.singular += not (status or sound)
+    return 0
 
 
 cdef int estimate_nd(
@@ -166,51 +215,19 @@ cdef int estimate_nd(
     double* out, double* shares, Tally* tally,
 ) noexcept nogil:
     """Write the answers at the queries begin .. end. The tally counts queries."""
-    cdef Py_ssize_t i, k, vectors = samples.stride // LANES + LEAF_VECTORS
+    cdef Py_ssize_t vectors = samples.stride // LANES + LEAF_VECTORS
     cdef void* room = malloc(
         sizeof(JobND) + (3 * vectors + 1) * sizeof(vec) + vectors * sizeof(Py_ssize_t)
     )
     cdef JobND* job = <JobND*>aligned(room)
-    cdef int status = 0 if room else -1, each = answers_each(samples, request)
-    cdef WindowND* window = <WindowND*>job
-    cdef double* answers
-    cdef bint sound, vast = samples.size * (samples.axes + samples.columns) > MANY_VALUES
-    if not status:
-        job.request, job.tally, job.shares = request, tally, shares
-        job.plane.terms = basis_size(samples.axes, samples.degree)
-        job.plane.asked = 1 + samples.axes * (request.derivative > 0)
-        job.plane.room, job.plane.capacity, job.plane.full_rank = NULL, 0, 0
-        job.plane.length, job.plane.watch = 0, request.watch
-        window.samples, window.apart, window.width, window.per_width = (
-            samples, request.gap >= 0, 1, 1
-        )
-        window.log_weights, window.running, window.fused = <vec*>(job + 1), False, False
-        window.shapes, window.weights = (
-            window.log_weights + vectors, window.log_weights + 2 * vectors
-        )
-        window.leaves = <Py_ssize_t*>(window.log_weights + 3 * vectors)
-        for k in range(samples.axes):
-            window.per_binary_width[k] = samples.per_width[k] * sqrt(0.5 * M_LOG2E)
-        for i in range(begin, end):
-            window.a, answers = request.at + i * samples.axes, out + i * each
-            if samples.neighbors:
-                window.width = request.widths[i] if request.widths else neighbor_width(window)
-                window.per_width = 1 / window.width
-            if request.quantity == WIDTH:
-                answers[0] = window.width
-                status = -1 if vast and stopped(request.watch) else 0
-            elif request.tiles and look_up_tile(samples, request, window.a, answers):
-                if request.quantity >= DENSITY:
-                    answers[0] = density_from(job, 0, answers[0])
-            else:
-                status, sound = answer_from_window(job, answers), True
-                status = -1 if stopped(request.watch if vast or request.tiles else NULL) else status
-                for k in range(each if request.quantity < DENSITY else 0):
-                    if status or not isfinite(answers[k]):
-                        answers[k], sound = NAN, False
-                tally.singular += not (status or sound)
-            if status < 0:
-                break
-        free(job.plane.room)
+    cdef int status = 0
+    if not room:
+        return -1
+    job.request, job.tally, job.shares = request, tally, shares
+    start_job(job, samples, vectors)
+    while begin < end and not status:
+        status = answer_query(job, begin, out + begin * answers_each(samples, request))
+        begin += 1
+    free(job.plane.room)
     free(room)
-    return min(status, 0)
+    return status

@@ -1,5 +1,6 @@
 # The distance from a query to its k-th nearest sample, through the tree of boxes.
 #
+# Uses shared: selection
 # Uses base: simd, positions
 # Uses nd: window_search
 
@@ -11,22 +12,8 @@ cdef struct Nearest:
 
 
 cdef void keep_least(Nearest* found, Py_ssize_t k) noexcept nogil:
-    """Hoare's selection."""
-    cdef double* values = found.squares
-    cdef Py_ssize_t i, j, low = 0, high = found.count - 1
-    cdef double pivot
-    while low < high:
-        pivot, i, j = values[(low + high) >> 1], low, high
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while values[j] > pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        low, high = (i if k > j + 1 else low), (j if k <= i else high)
-    found.count, found.bound = k, values[k - 1]
+    select_rank(found.squares, found.count, k - 1)
+    found.count, found.bound = k, found.squares[k - 1]
 
 
 cdef void search_nearest(

@@ -89,7 +89,9 @@ cdef void lay_basis(const WindowND* window, LocalSystem* plane) noexcept nogil:
         plane.targets[0][1 + k] = (window.a[k] - centre) * unit
         if plane.asked > 1:
             plane.targets[1 + k][1 + k] = 1
-    for j in range(1, 1 + samples.axes if samples.degree == 2 else 0):
+    if samples.degree < 2:
+        return
+    for j in range(1, 1 + samples.axes):
         for k in range(1, j + 1):
             for v in range(length):
                 basis[term * length + v] = basis[j * length + v] * basis[k * length + v]
@@ -177,11 +179,10 @@ cdef bint fit_normal_equations(WindowND* window, LocalSystem* plane) noexcept no
         plane.scales[k] = window.top
     if not factor_plane(plane, True) >= LEAST_PIVOT:
         return False
-    for k in range(
-        plane.terms if window.samples.kernel == GAUSSIAN or window.samples.weighted else 0
-    ):
-        if not plane.matrix[k][k] >= LEAST_PIVOT:
-            return False
+    if window.samples.kernel == GAUSSIAN or window.samples.weighted:
+        for k in range(plane.terms):
+            if not plane.matrix[k][k] >= LEAST_PIVOT:
+                return False
     return True
 
 
@@ -235,7 +236,9 @@ cdef bint pick_entry(
         for v in range(length):
             score = plane.basis[k * length + v]
             score *= score * window.weights[v]
-            for i in range(LANES if lanes_set(less(splat(best), score)) else 0):
+            if not lanes_set(less(splat(best), score)):
+                continue
+            for i in range(LANES):
                 if lane(score, i) > best:
                     best, function[0], sample[0] = lane(score, i), k, v * LANES + i
     plane.faintest = min(plane.faintest, plane.scales[step] + log(best))
@@ -313,9 +316,10 @@ cdef bint deep_enough(WindowND* window, LocalSystem* plane) noexcept nogil:
             plane.rank if window.samples.kernel == GAUSSIAN and not window.apart else 0
         )
         return True
-    for target in range(plane.asked if plane.rank != plane.full_rank else 0):
-        if not determined(plane, target):
-            needed = max(needed, 2 * (window.top - window.missed))
+    if plane.rank != plane.full_rank:
+        for target in range(plane.asked):
+            if not determined(plane, target):
+                needed = max(needed, 2 * (window.top - window.missed))
     if not window.top - window.missed < needed:
         return True
     window.depth = max(needed, 1.1 * window.depth)

@@ -96,11 +96,14 @@ cdef void shape_leaf(const WindowND* window, Py_ssize_t leaf, vec* shapes) noexc
     cdef int j, k
     if samples.neighbors:
         squared_distances(samples, window.a, leaf, shapes)
+        for j in range(LEAF_VECTORS):
+            shapes[j] = compact_kernel(
+                samples.kernel, vsqrt(shapes[j]), splat(window.width), splat(window.per_width)
+            )
+        return
     for j in range(LEAF_VECTORS):
-        shapes[j] = splat(1) if not samples.neighbors else compact_kernel(
-            samples.kernel, vsqrt(shapes[j]), splat(window.width), splat(window.per_width)
-        )
-    for k in range(0 if samples.neighbors else samples.axes):
+        shapes[j] = splat(1)
+    for k in range(samples.axes):
         for j in range(LEAF_VECTORS):
             shapes[j] *= compact_kernel(
                 samples.kernel, vabs(load(column + j * LANES) - window.a[k]),

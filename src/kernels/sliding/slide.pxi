@@ -82,8 +82,9 @@ cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nog
         fabs(offset(job.at, run.end - 1, segment.frame.centre)),
     )
     cdef int k
-    for k in range(segment.vectors if job.windows.widths else 0):
-        width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
+    if job.windows.widths:
+        for k in range(segment.vectors):
+            width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
     segment.narrowest = width
     expand_kernel(
         plan, segment, splat(-far), splat(1 / width / segment.frame.per_radius), 1, even, odd
@@ -160,8 +161,9 @@ cdef inline vec slide_of_degree(
     fringes[1] = Range(edges[0].middle, edges[1].middle)
     fringes[2] = Range(edges[0].right, edges[1].right)
     fringes[3] = Range(max(edges[0].resume, edges[1].middle), edges[1].resume)
-    for j in range(0 if shared.neglected else 2 if plan.past else 3 if job.windows.gap < 0 else 4):
-        add_plain_run(plan, &plain, fringes[j], degree, &sums)
+    if not shared.neglected:
+        for j in range(2 if plan.past else 3 if job.windows.gap < 0 else 4):
+            add_plain_run(plan, &plain, fringes[j], degree, &sums)
     if plan.kernel == GAUSSIAN:
         outside = edges.left + (0 if plan.past else plan.x.size - edges.right)
         outside *= SEGMENT_REACH_WEIGHT * plan.survey.w_max * plain.per_weight
@@ -238,10 +240,12 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
             plan, segment, Range(edges[v].left, edges[v + 1].left), segment.left + v,
             segment.left + v - 1
         )
-    for v in range(last + 1 if broken else 0):
-        add_run_powers(
-            plan, segment, Range(edges[v].middle, edges[v + 1].middle), &nothing, segment.middle + v
-        )
+    if broken:
+        for v in range(last + 1):
+            add_run_powers(
+                plan, segment, Range(edges[v].middle, edges[v + 1].middle), &nothing,
+                segment.middle + v
+            )
     if broken and not plan.past:
         add_run_powers(
             plan, segment, Range(edges[last + 1].resume, edges[0].right), &nothing,

@@ -117,8 +117,9 @@ cdef void filter_twice(Job* job, const Filter* weights, Range run) noexcept nogi
     cdef Py_ssize_t reach, ready = 0
     cdef const double* middle
     job.failed = not coarse or not padded
-    for i in range(0 if job.failed else weights.count):
-        padded[block + i] = weights.taps[i] * stride
+    if not job.failed:
+        for i in range(weights.count):
+            padded[block + i] = weights.taps[i] * stride
     while size(run) > 0 and not job.failed:
         while (first + points.begin) * stride < run.begin - radius:
             points.begin += 1

@@ -67,11 +67,13 @@ cdef inline void add_single_run(
         prefetch(plan.y, i)
     while part.end < run.end:
         node = next_part(plan, &part, run.end)
-        for i from 0 <= i < (NODES if node else 0) by 2 * LANES:
-            for j in range(2):
-                gaps[j] = node_in_frame(frame, node, i + j * LANES, False, w + j, wy + j)
-            add_lanes(kernel, queries, gaps, w, wy, 2, degree, sums)
-        i = part.end if node else part.begin
+        if node:
+            for i from 0 <= i < NODES by 2 * LANES:
+                for j in range(2):
+                    gaps[j] = node_in_frame(frame, node, i + j * LANES, False, w + j, wy + j)
+                add_lanes(kernel, queries, gaps, w, wy, 2, degree, sums)
+            continue
+        i = part.begin
         while i < part.end:
             count = 4 if i + 4 * LANES <= part.end else 1
             if count == 4:
