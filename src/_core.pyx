@@ -31,9 +31,8 @@ cdef extern from "atomic.h" nogil:
 cdef extern from "arrays.h" nogil:
     void* new_array(size_t size)
 
-KERNELS = (
-    "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular", "uniform"
-)
+KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): TRAITS[i] for i in range(KERNEL_COUNT)}
+KERNELS = tuple(KERNEL_TRAITS)
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
     "estimate", "leverage", "variance", "noise", "width", "density", "log_density", "mean_u",

@@ -50,7 +50,7 @@ cdef extern from "tables.h":
     const double SUBCELLS_TO_CELL[SUBCELLS * SUBCELL_TERMS][CELL_TERMS]
     const double TILE_STEPS[9][CELL_TERMS * STEP_ROW]
     const double* PEAK
-    const double EDGE_MASS[7][EDGE_TERMS]
+    const double EDGE_MASS[][EDGE_TERMS]
     const double* EXP_SERIES
     const double* EXP2_SERIES
     const double* MILLS

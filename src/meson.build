@@ -2,7 +2,12 @@ cc = meson.get_compiler('c')
 
 headers = include_directories('c', '../kernsmooth_core/include')
 
-tables = custom_target(output: 'tables.h', input: 'tables.py', command: [py, '@INPUT@', '@OUTPUT@'])
+tables = custom_target(
+  output: 'tables.h',
+  input: 'tables.py',
+  depend_files: 'kernel_shapes.py',
+  command: [py, '-B', '@INPUT@', '@OUTPUT@'],
+)
 
 cython_args = [
   '-3',

@@ -4,12 +4,15 @@ The Gaussian's tables are worked out to 50 digits, because the kernels different
 polynomials that they give, and that would magnify any noise in them.
 """
 
+import json
 import math
 import sys
 from collections.abc import Iterable
 from decimal import Decimal, getcontext
 from fractions import Fraction
 from pathlib import Path
+
+from kernel_shapes import HIGHEST_DEGREE, SHAPES, TRAITS, Gaussian, Polynomial
 
 getcontext().prec = 50
 
@@ -22,10 +25,7 @@ SUBCELLS, SUBCELL_TERMS = 16, 8  # parts of a cell, and the powers that describe
 EXP_TERMS, EXP2_TERMS = 11, 9  # the next are below 3e-16 and 1.2e-12
 MILLS_SHIFT, MILLS_TERMS = 5, 24  # the next term of the series is below 1e-16
 LEGENDRE_NODES = 32  # integrate exp(-45 s) over 0 .. 1 to rounding
-
-# The compact kernels, in the order of their numbers, as (1 - |u|**inner)**outer.
-SHAPES = [(2, 1), (3, 3), (2, 2), (2, 3), (1, 1), (2, 0)]
-EDGE_TERMS = 10
+EDGE_TERMS = HIGHEST_DEGREE + 1  # of the area near the edge of a compact kernel
 
 # By the offset of a cell: an entry that changes no sum by this much is left out.
 NEGLIGIBLE = [6e-17, 6e-17, 4e-17, 2e-17, 1e-17, 1e-17]
@@ -237,18 +237,34 @@ def tile_steps() -> str:
     )
 
 
+def peak_and_edge_mass(shape: Gaussian | Polynomial) -> tuple[float, list[Fraction]]:
+    """K(0) for an area of 1; and of a compact kernel, `edge_area` on that scale."""
+    if isinstance(shape, Gaussian):
+        return 1 / math.sqrt(2 * math.pi), [Fraction(0)]
+    area = edge_area(shape.inner, shape.outer)
+    return float(1 / (2 * sum(area))), [term / (2 * sum(area)) for term in area]
+
+
+def kernel_tables() -> str:
+    numbers = [*(f"KERNEL_{name.upper()}" for name in SHAPES), "KERNEL_COUNT"]
+    traits = (braces(int(getattr(shape, trait)) for trait in TRAITS) for shape in SHAPES.values())
+    peaks, masses = zip(*map(peak_and_edge_mass, SHAPES.values()), strict=True)
+    return (
+        f"typedef enum {braces(numbers)} Kernel;\n"
+        f"typedef struct {{ int {', '.join(TRAITS)}; }} Traits;\n"
+        f"static const Traits TRAITS[] = {braces(traits)};\n"
+        f"static const char *const KERNEL_NAMES[] = {braces(map(json.dumps, SHAPES))};\n"
+        f"static const double PEAK[] = {braces(peaks)};\n"
+        f"enum {{ EDGE_TERMS = {EDGE_TERMS} }};\n" + array("EDGE_MASS[][EDGE_TERMS]", masses)
+    )
+
+
 def density_tables() -> str:
-    areas = [edge_area(*shape) for shape in SHAPES]
-    peaks = [1 / math.sqrt(2 * math.pi), *(float(1 / (2 * sum(area))) for area in areas)]
-    masses = [[term / (2 * sum(area)) for term in area] for area in areas]
     rule = zip(*map(legendre_point, range(LEGENDRE_NODES)), strict=True)
     return (
         f"enum {{ SUBCELLS = {SUBCELLS}, SUBCELL_TERMS = {SUBCELL_TERMS},\n"
-        f"       EDGE_TERMS = {EDGE_TERMS},\n"
         f"       MILLS_TERMS = {MILLS_TERMS}, LEGENDRE_NODES = {LEGENDRE_NODES} }};\n"
-        f"static const double PEAK[] = {braces(peaks)};\n"
         f"static const double MILLS_SHIFT = {MILLS_SHIFT}, MILLS[] = {braces(mills_series())};\n"
-        + array("EDGE_MASS[][EDGE_TERMS]", [[0.0], *masses])
         + array("SUBCELLS_TO_CELL[][CELL_TERMS]", subcells_to_cell())
         + array("LEGENDRE[][LEGENDRE_NODES]", rule)
     )
@@ -294,6 +310,7 @@ def header() -> str:
         + expansion("LONG_EXPANSION", terms=30, order=6, reach=5, growth=3.5, errors=LONG_ERRORS)
         + exp_tables()
         + tile_steps()
+        + kernel_tables()
         + density_tables()
     )
 

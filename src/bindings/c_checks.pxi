@@ -35,7 +35,7 @@ cdef const char* status_name(int status) noexcept nogil:
 cdef int check_options(const kernsmooth_options* options) noexcept nogil:
     if options.size != sizeof(kernsmooth_options):
         return KERNSMOOTH_BAD_OPTION
-    if not (0 <= options.kernel <= KERNSMOOTH_UNIFORM and 0 <= options.degree <= HIGHEST_DEGREE):
+    if not (0 <= options.kernel < KERNEL_COUNT and 0 <= options.degree <= HIGHEST_DEGREE):
         return KERNSMOOTH_BAD_OPTION
     if options.neighbors > 0 and options.bandwidth == 0:
         return 0

@@ -40,7 +40,7 @@ cdef class Past:
     cdef Py_ssize_t first_needed(self) noexcept nogil:
         cdef const Plan* plan = &self.prepared.plan
         cdef double reach = plan.bandwidth
-        if plan.kernel == GAUSSIAN:
+        if not traits(plan.kernel).compact:
             reach *= FULL_REACH[plan.degree]
         if plan.x.size <= plan.neighbors:
             return 0

@@ -37,7 +37,7 @@ cdef double even_step(const Plan* plan, int derivative) noexcept nogil:
         return 0
     if plan.survey.step_min == step:
         return step
-    if plan.survey.step_min < 0.999 * step or plan.kernel == UNIFORM:
+    if plan.survey.step_min < 0.999 * step or traits(plan.kernel).closed:
         return 0
     step = plan.x.hi[last] - plan.x.hi[0] + (plan.x.lo[last] - plan.x.lo[0] if plan.x.lo else 0.0)
     step /= last
@@ -107,12 +107,12 @@ cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexc
     """For estimates at the samples. The caller frees even.room."""
     cdef double step = even_step(plan, request.derivative)
     cdef double width = plan.neighbors if plan.neighbors else plan.bandwidth / step
-    cdef bint gaussian = plan.kernel == GAUSSIAN
-    cdef double reach = 12 * width if gaussian else width
+    cdef bint compact = traits(plan.kernel).compact
+    cdef double reach = width if compact else 12 * width
     if not step > 0 or not 0 <= reach <= plan.x.size // 4:
         return 0
     if is_gaussian_mean(plan, request.derivative) and LEAST_STAGED <= width <= MOST_STAGED:
         return two_stage_filter(width, even)
-    if (15 if gaussian else 2) * width > MOST_TAPS * (1 + plan.past):
+    if (2 if compact else 15) * width > MOST_TAPS * (1 + plan.past):
         return 0
     return one_stage_filter(plan, request[0], step, <Py_ssize_t>ceil(reach) + plan.degree + 1, even)

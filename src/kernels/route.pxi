@@ -113,9 +113,9 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
     cdef Range window
     job.scale.bandwidth = width_at(job, run.begin) + (extent if job.windows.widths else 0.0)
     job.scale.per_bandwidth = 1 / job.scale.bandwidth
-    if plan.direct or plan.kernel == GAUSSIAN and plan.neighbors:
+    if plan.direct or not traits(plan.kernel).compact and plan.neighbors:
         window = support_of(job, run)
-        if plan.kernel == GAUSSIAN:
+        if not traits(plan.kernel).compact:
             window = joined(window, gaussian_reach(job, first, 0).window)
             window = joined(window, gaussian_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)

@@ -5,6 +5,24 @@ from kernsmooth_core.capi cimport kernsmooth_sums
 cdef extern from "tables.h":
     enum: NODES
 
+    # kernel_shapes.py defines the kernels. Only those with code of their own are named here.
+    ctypedef enum Kernel:
+        GAUSSIAN "KERNEL_GAUSSIAN"
+        EPANECHNIKOV "KERNEL_EPANECHNIKOV"
+        TRICUBE "KERNEL_TRICUBE"
+    enum: KERNEL_COUNT
+
+    ctypedef struct Traits:
+        bint compact  # it is 0 beyond one bandwidth, so a window omits no weight
+        bint polynomial  # on its support it is (1 - |u|**inner)**outer
+        bint analytic  # everywhere, so estimates can be interpolated
+        bint closed  # it does not vanish at the edge of its support, and the edge counts
+        bint kinked  # it is a different polynomial on each side of 0
+        int inner, outer
+
+    const Traits* TRAITS
+    const char** KERNEL_NAMES
+
 cdef enum:
     HIGHEST_DEGREE = 3  # that users may ask for, and that the fast paths serve
     MAX_DEGREE = 4  # an interval needs one more
@@ -16,14 +34,9 @@ cdef enum:
     BOX_LEAF = 64  # samples
     LONG_PASS = 16384  # samples, over which a pass takes far longer than asking a Watch
 
-cdef enum Kernel:
-    GAUSSIAN
-    EPANECHNIKOV
-    TRICUBE
-    BIWEIGHT
-    TRIWEIGHT
-    TRIANGULAR
-    UNIFORM
+
+cdef inline const Traits* traits(Kernel kernel) noexcept nogil:
+    return TRAITS + <int>kernel
 
 
 cdef enum Family:

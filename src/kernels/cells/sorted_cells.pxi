@@ -48,6 +48,7 @@ cdef void answer_in_cell(
     """Answer or enqueue the sorted queries of one cell."""
     cdef Piece piece
     cdef Py_ssize_t middle
+    cdef double radius
     cdef int outcome = 0
     if size(run) < CELL_PIECE_QUERIES:
         enqueue(job, queue, cell, at, run, cell_base(job, cell), out)
@@ -56,9 +57,8 @@ cdef void answer_in_cell(
     if piece.radius <= job.route.piece_radius:
         outcome = fit_cell_piece(job, cell, &piece)
         if outcome >= 0:
-            job.route.piece_radius = max(
-                min(1.01 * job.route.piece_radius if outcome else 0.9 * piece.radius, job.plan.bandwidth), 0.1 * job.plan.bandwidth,
-            )
+            radius = 1.01 * job.route.piece_radius if outcome else 0.9 * piece.radius
+            job.route.piece_radius = max(min(radius, job.plan.bandwidth), 0.1 * job.plan.bandwidth)
     if outcome > 0:
         evaluate_piece(job, &piece, at, run, out)
     elif outcome < 0 or not piece.radius > 0:

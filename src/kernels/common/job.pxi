@@ -1,7 +1,7 @@
 # The state of one call of the kernels: a range of queries, and where their estimates go.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions, solve, shapes
+# Uses base: simd, positions, solve
 # Uses index: proxy_tree
 
 cdef struct Source:
@@ -185,7 +185,7 @@ cdef inline bint excludes_some(const Job* job) noexcept nogil:
 
 cdef inline bint breaks_at_query(const Job* job) noexcept nogil:
     """Whether the weights on the two sides of a query follow different formulas."""
-    return excludes_some(job) or shape_of(job.plan.kernel).inner & 1
+    return excludes_some(job) or traits(job.plan.kernel).kinked
 
 
 cdef inline double width_at(const Job* job, Py_ssize_t query) noexcept nogil:

@@ -138,7 +138,7 @@ cdef inline vec plain_of_degree(
     cdef int j
     clear_sums(&sums, degree)
     add_plain_run(job.plan, plain, window, degree, &sums)
-    if job.plan.kernel == GAUSSIAN:
+    if not traits(job.plan.kernel).compact:
         outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
     grow_errors(&sums, splat(outside), GAUSSIAN_CUTOFF, degree)
     for j in range(degree + 1):

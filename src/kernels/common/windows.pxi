@@ -72,10 +72,9 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
 
 
 cdef inline double radius_at(const Job* job, Py_ssize_t query) noexcept nogil:
-    return (
-        GAUSSIAN_CUTOFF * job.scale.bandwidth if job.plan.kernel == GAUSSIAN
-        else width_at(job, query)
-    )
+    if traits(job.plan.kernel).compact:
+        return width_at(job, query)
+    return GAUSSIAN_CUTOFF * job.scale.bandwidth
 
 
 cdef Range support_of(Job* job, Range run) noexcept nogil:
@@ -116,10 +115,10 @@ cdef inline Edges edges_from(
     """The edges of a query, from those of an earlier one. Those not needed stay as they were."""
     cdef const Plan* plan = job.plan
     cdef const Axis* x = &plan.x
-    cdef bint closed = plan.kernel == UNIFORM
+    cdef bint closed = traits(plan.kernel).closed
     cdef Point a = point(job.at, query)
     cdef double width = width_at(job, query)
-    if plan.kernel != GAUSSIAN:
+    if traits(plan.kernel).compact:
         earlier.left = count_on(x, Range(earlier.left, x.size), a, -width, not closed, 0)
     if job.windows.gap >= 0:
         earlier.middle = advance(x, Range(earlier.middle, x.size), a, -job.windows.gap, 0)
@@ -130,14 +129,14 @@ cdef inline Edges edges_from(
         earlier.middle = earlier.resume = advance_past(x, earlier.middle, a, 0)
     if plan.past:
         earlier.right = earlier.resume = earlier.middle
-    elif plan.kernel != GAUSSIAN:
+    elif traits(plan.kernel).compact:
         earlier.right = count_on(x, Range(earlier.right, x.size), a, width, closed, 0)
     return earlier
 
 
 cdef Edges edges_around(Job* job, Point a, double reach) noexcept nogil:
     cdef const Axis* x = &job.plan.x
-    cdef bint closed = job.plan.kernel == UNIFORM
+    cdef bint closed = traits(job.plan.kernel).closed
     cdef Range gap = excluded_run(job, a)
     cdef Edges edges = Edges(0, gap.begin, gap.begin, gap.begin)
     edges.left = min(locate(x, gap.begin, a, -reach, not closed), gap.begin)

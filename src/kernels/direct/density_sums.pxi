@@ -71,7 +71,7 @@ cdef inline void tail_masses(
     cdef vec u[CHAINS]
     cdef vec series[CHAINS]
     cdef int j, k
-    if kernel != GAUSSIAN:
+    if traits(kernel).polynomial:
         for j in range(count):
             t[j] = vmax(queries.bandwidth - distances[j], splat(0)) * queries.per_bandwidth
             distances[j] = splat(0)

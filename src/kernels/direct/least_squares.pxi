@@ -136,7 +136,7 @@ cdef inline void take_weights(const Job* job, const QueryVector* queries, vec sc
         for j in range(CHAINS):
             log_weights[j] = job.sources.weights[i + j] - scale
         relative_weights(log_weights, job.sources.weights + i, CHAINS)
-    if kernel != GAUSSIAN:
+    if traits(kernel).polynomial:
         for i in range(job.sources.count):
             distance = vabs(lanes_between(spread_point(job.sources.items[i].x), queries.a))
             job.sources.weights[i] *= compact_kernel(
@@ -164,7 +164,7 @@ cdef inline void start_basis(
     if job.sources.count:
         extent = between(job.sources.items[job.sources.count - 1].x, job.sources.items[0].x)
     reach = splat(2)
-    if job.plan.kernel == GAUSSIAN:
+    if not traits(job.plan.kernel).compact:
         reach = 2.0 * GAUSSIAN_CUTOFF + vsqrt(2.0 * vabs(scale))
     basis.scale = reciprocal(vmin(reach * queries.bandwidth, splat(max(extent, DBL_MIN))))
     if not extent > 0:

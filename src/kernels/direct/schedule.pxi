@@ -55,7 +55,7 @@ cdef Py_ssize_t answer_short_window(Job* job, const QueryLanes* lanes, Range win
 
 cdef inline bint interpolable(const Plan* plan, double gap) noexcept nogil:
     """Whether the estimate is an analytic function of the query."""
-    return plan.kernel == GAUSSIAN and not plan.past and not plan.neighbors and gap < 0
+    return traits(plan.kernel).analytic and not plan.past and not plan.neighbors and gap < 0
 
 
 cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
@@ -159,7 +159,7 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
                 return stop
         if job.windows.cuts_ties:
             return answer_up_to_cut(job, run, nearby)
-        if plan.kernel != GAUSSIAN:
+        if traits(plan.kernel).compact:
             return answer_compact(job, run, &lanes, window)
         if job.windows.gap < GAUSSIAN_CUTOFF * job.scale.bandwidth and worth_trying(nearby) and (
             few_positions(&plan.x, window, FEW_SOURCES)

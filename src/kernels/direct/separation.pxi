@@ -77,7 +77,8 @@ cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* fla
     cdef Signs signs = Signs(0, 0, 0, 2, 2, Range(0, 0))
     cdef Edges edges
     cdef Reach reach
-    if plan.kernel == GAUSSIAN:  # from the samples that the degree needs, however far they are
+    if not traits(plan.kernel).compact:
+        # From the samples that the degree needs, however far they are.
         job.scale.bandwidth, job.scale.per_bandwidth = bandwidth, 1 / bandwidth
         reach = gaussian_reach(job, a, 0)
         bandwidth = max(

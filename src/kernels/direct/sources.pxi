@@ -219,7 +219,7 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
             start = point(x, rest.begin if step > 0 else rest.end - 1)
             if job.plan.kernel == GAUSSIAN:
                 width = widest_run(job, grading, start, step)
-            elif job.plan.kernel == UNIFORM:
+            elif traits(job.plan.kernel).closed:
                 width = INFINITY
             else:
                 width = min(EDGE_SHARE * fabs(between(grading.furthest, start)), grading.widest)
@@ -262,7 +262,7 @@ cdef void list_samples(Job* job, Range window) noexcept nogil:
     start_list(job, window.begin)
     if reserve(job, 1):
         add_samples(job, window)
-        if job.plan.kernel == GAUSSIAN:
+        if not traits(job.plan.kernel).compact:
             bound_outside(job, window)
 
 

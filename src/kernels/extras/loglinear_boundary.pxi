@@ -51,7 +51,7 @@ cdef Tilted tilted(Kernel kernel, double start, double length, double slope) noe
             weight = s * (slope - 0.5 * s) if kernel == GAUSSIAN else s * slope
             exponentiate(&weight, 1)
             weight *= half * load(LEGENDRE[1] + i)
-            if kernel != GAUSSIAN:
+            if traits(kernel).polynomial:
                 weight *= end_factor(kernel, peak + s, start)
             sums[0] += weight
             sums[1] += weight * s

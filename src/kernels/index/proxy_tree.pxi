@@ -164,7 +164,7 @@ cdef inline void fill_node(Plan* plan, int level, Py_ssize_t i) noexcept nogil:
     cdef double width = span(&plan.x, run.begin, run.end)
     cdef bint useful = width <= NODE_SPAN * plan.bandwidth
     if plan.neighbors:
-        useful = plan.kernel != GAUSSIAN and 4 * size(run) <= plan.neighbors
+        useful = traits(plan.kernel).polynomial and 4 * size(run) <= plan.neighbors
     if width == 0 or useful and not plan.direct:
         condense(plan, run, node_at(plan, level, i))
 

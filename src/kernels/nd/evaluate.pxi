@@ -109,7 +109,7 @@ cdef int answer_mean(JobND* job, double* out) noexcept nogil:
             out[0] = -INFINITY if quantity == LOG_DENSITY else 0.0
             job.tally.empty += quantity < DENSITY
             return quantity < DENSITY
-        if samples.kernel == GAUSSIAN:
+        if not traits(samples.kernel).compact:
             depth = min(window.depth, 0.5 * GAUSSIAN_CUTOFF * GAUSSIAN_CUTOFF)
         mass, log_w = (
             weigh_listed(window, window.top, depth, window.weights), window.top + window.offset

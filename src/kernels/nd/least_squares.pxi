@@ -179,7 +179,7 @@ cdef bint fit_normal_equations(WindowND* window, LocalSystem* plane) noexcept no
         plane.scales[k] = window.top
     if not factor_plane(plane, True) >= LEAST_PIVOT:
         return False
-    if window.samples.kernel == GAUSSIAN or window.samples.weighted:
+    if not traits(window.samples.kernel).compact or window.samples.weighted:
         for k in range(plane.terms):
             if not plane.matrix[k][k] >= LEAST_PIVOT:
                 return False
@@ -313,7 +313,7 @@ cdef bint deep_enough(WindowND* window, LocalSystem* plane) noexcept nogil:
     cdef int target
     if window.missed == -INFINITY:
         plane.full_rank = (
-            plane.rank if window.samples.kernel == GAUSSIAN and not window.apart else 0
+            plane.rank if not traits(window.samples.kernel).compact and not window.apart else 0
         )
         return True
     if plane.rank != plane.full_rank:

@@ -123,7 +123,7 @@ cdef mask at_query(const WindowND* window, Py_ssize_t i) noexcept nogil:
 
 
 cdef inline double cutoff(const WindowND* window) noexcept nogil:
-    if window.samples.kernel != GAUSSIAN:
+    if traits(window.samples.kernel).compact:
         return -INFINITY
     return window.top - window.depth - 1e-14 * fabs(window.top)  # the last is for its rounding
 
@@ -139,7 +139,7 @@ cdef inline void weigh_four(
         weights[j] = vmin(relative[j], splat(PINNED))
     exponentiate(weights, 4)
     for j in range(4):
-        if window.samples.kernel != GAUSSIAN:
+        if traits(window.samples.kernel).polynomial:
             weights[j] *= shapes[j]
         weights[j] = keep(less(splat(max(floor, LOWEST_EXPONENT)), relative[j]), weights[j])
 
@@ -204,7 +204,7 @@ cdef void take_any_leaf(WindowND* window, Py_ssize_t leaf) noexcept nogil:
         return
     for j in range(LEAF_VECTORS):
         window.log_weights[vector_count(window) + j] = log_weights[j]
-        if samples.kernel != GAUSSIAN:
+        if traits(samples.kernel).polynomial:
             window.shapes[vector_count(window) + j] = shapes[j]
     window.leaves[window.count] = leaf
     window.count += 1

@@ -7,7 +7,7 @@
 # right edge. Nothing is ever subtracted, so a huge y leaves no trace once it is out.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions, solve, shapes
+# Uses base: simd, positions, solve
 # Uses common: job, query_lanes, windows, proof, short_window
 # Uses direct: density_sums, schedule
 # Uses sliding: power_sums
@@ -34,7 +34,7 @@ cdef struct Shared:
 
 
 cdef inline bint sliding_applies(const Job* job) noexcept nogil:
-    return job.plan.kernel != GAUSSIAN or excludes_some(job) and not job.plan.neighbors
+    return traits(job.plan.kernel).polynomial or excludes_some(job) and not job.plan.neighbors
 
 
 cdef inline void expand_kernel(
@@ -45,7 +45,7 @@ cdef inline void expand_kernel(
     The side is 1 right of the query and -1 left of it. With a sign of 1 in place of -1, and
     -|at|, this gives the sum of the sizes of the terms.
     """
-    cdef Shape shape = shape_of(plan.kernel)
+    cdef const Traits* shape = traits(plan.kernel)
     cdef vec powers[NODES]
     cdef vec term = splat(1), step = splat(sign)
     cdef vec* target
@@ -178,7 +178,7 @@ cdef inline vec slide_of_degree(
         plan, segment, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
     )
     add_moments_times(segment, even, both, degree, &sums)
-    if shape_of(plan.kernel).inner & 1:
+    if traits(plan.kernel).kinked:
         add_moments_times(segment, odd, &shared.difference, degree, &sums)
     sums.heaviest = vmin(sums.of_w[0], splat(segment.heaviest))
     for j in range(degree + 1):
@@ -226,7 +226,9 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
     cdef Moments nothing, behind, ahead, left, right
     cdef double negligible
     cdef Shared shared
-    cdef bint cubed = shape_of(plan.kernel).outer == 3 and not excludes_some(job)
+    cdef bint cubed = (
+        traits(plan.kernel).outer == 3 and traits(plan.kernel).inner > 1 and not excludes_some(job)
+    )
     cdef bint wide = cubed and edges[0].right - edges[0].left > WIDE_WINDOW
     memset(&nothing, 0, sizeof(nothing))
     behind = ahead = right = nothing
@@ -284,8 +286,8 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
 cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef Shape shape = shape_of(plan.kernel)
-    cdef double reach = width_at(job, run.begin), length = reach
+    cdef const Traits* shape = traits(plan.kernel)
+    cdef double reach = width_at(job, run.begin), length = reach, gap = job.windows.gap
     cdef Py_ssize_t shared
     cdef Edges first, last
     cdef Range part
@@ -295,7 +297,7 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
         reach, length = SEGMENT_REACH * reach, GAUSSIAN_SEGMENT * length
     else:
         length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
-    length = max(min(length, 0.5 * (reach - job.windows.gap)), 0) if job.windows.gap > 0 else length
+    length = max(min(length, 0.5 * (reach - gap)), 0) if gap > 0 else length
     segment.edges[0] = edges_of(job, run.begin, reach)
     shared = segment.edges[0].right - segment.edges[0].left
     part = leading_run(job.at, run, 1, length)
@@ -308,9 +310,9 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     part.end = lay_segment(job, segment, part)
     first, last = segment.edges[0], segment.edges[segment.vectors]
     shared = max(first.middle - 1, last.left)
-    if job.windows.gap >= 0 and shared >= first.middle:
+    if gap >= 0 and shared >= first.middle:
         shared = last.resume
-    if shared < first.right and (job.windows.gap < 0 or job.windows.gap < reach and last.left <= first.middle and (
+    if shared < first.right and (gap < 0 or gap < reach and last.left <= first.middle and (
         plan.past or last.resume <= first.right
     )):
         frame_segment(job, segment, part, shared)

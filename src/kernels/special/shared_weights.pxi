@@ -14,10 +14,10 @@ cdef bint weigh(
 ) noexcept nogil:
     """Fit the lanes on samples alone, unless their window holds more than `most`."""
     cdef Range run = Range(lanes.edges[0], lanes.edges[LANES])
-    cdef bint gaussian = job.plan.kernel == GAUSSIAN
+    cdef bint compact = traits(job.plan.kernel).compact
     cdef int attempt
     window[0] = support_of(job, run)
-    if gaussian:
+    if not compact:
         window[0] = widened(job.plan, window[0])
     for attempt in range(LAST_ATTEMPT + 2):
         if size(window[0]) > most:
@@ -26,7 +26,7 @@ cdef bint weigh(
         if job.failed:
             return False
         fit_directly(job, &lanes.queries, fit)
-        if not gaussian or attempt > LAST_ATTEMPT or lanes_set(complete(job, fit)) == ALL_LANES:
+        if compact or attempt > LAST_ATTEMPT or lanes_set(complete(job, fit)) == ALL_LANES:
             break
         window[0] = joined(window[0], gaussian_reach(job, point(job.at, run.begin), attempt).window)
         window[0] = joined(

@@ -108,7 +108,7 @@ cdef inline vec single_of_degree(
             add_single_run(&plan, EPANECHNIKOV, queries, frame, run, degree, &sums)
         else:
             add_single_run(&plan, plan.kernel, queries, frame, run, degree, &sums)
-    if job.plan.kernel == GAUSSIAN:
+    if not traits(job.plan.kernel).compact:
         outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
     for j in range(2 * degree + 1):
         sums.of_w[j] = splat(lane_total(sums.of_w[j]))
