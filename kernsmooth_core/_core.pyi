@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import TypeAlias, TypedDict, type_check_only
 
 import numpy as np
@@ -7,6 +8,8 @@ from ._data.arrays import Floats, Rows
 
 __version__: str
 KERNELS: tuple[str, ...]
+PATHS: dict[str, int]
+SHORTCUTS: dict[str, int]
 FAMILIES: tuple[str, ...]
 sums_per_query: int
 largest_streamed_y: float
@@ -62,6 +65,13 @@ def radial_sums(
     out: Floats,
     workers: int | None,
 ) -> None: ...
+
+class PathRecord:
+    def __init__(self, *, off: Iterable[str] = ()) -> None: ...
+    def __enter__(self) -> PathRecord: ...
+    def __exit__(self, *error: object) -> None: ...
+    @property
+    def counts(self) -> dict[str, int]: ...
 
 class Points:
     def __init__(

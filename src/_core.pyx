@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextvars import ContextVar
 from importlib import import_module
 
 from kernsmooth_core._runtime.threads import default_workers
@@ -25,7 +26,6 @@ cdef extern from "cpu.h":
 cdef extern from "atomic.h" nogil:
     void* published(void** slot)
     bint publish(void** slot, void* value)
-    Py_ssize_t atomic_add(Py_ssize_t* total, Py_ssize_t amount)
     Py_ssize_t atomic_read(Py_ssize_t* total)
 
 cdef extern from "arrays.h" nogil:
@@ -53,6 +53,8 @@ cdef const KernelTable* kernels = <const KernelTable*>PyCapsule_GetPointer(
 )
 
 include "shared/tolerances.pxi"
+include "shared/costs.pxi"
+include "shared/paths.pxi"
 include "shared/selection.pxi"
 
 include "driver/chunks.pxi"
@@ -73,6 +75,7 @@ include "bindings/c_nd.pxi"
 include "bindings/c_table.pxi"
 include "bindings/threads.pxi"
 include "bindings/arrays.pxi"
+include "bindings/path_record.pxi"
 include "bindings/python_1d.pxi"
 include "bindings/python_nd.pxi"
 include "bindings/stream.pxi"

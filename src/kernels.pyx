@@ -58,6 +58,8 @@ cdef extern from "tables.h":
     const double LEGENDRE[2][LEGENDRE_NODES]
 
 include "shared/tolerances.pxi"
+include "shared/costs.pxi"
+include "shared/paths.pxi"
 include "shared/selection.pxi"
 
 include "kernels/base/simd.pxi"

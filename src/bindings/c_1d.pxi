@@ -1,6 +1,7 @@
 # The functions of kernsmooth.h for one dimension. They check their arguments and call the driver,
 # with no runner.
 #
+# Uses shared: paths
 # Uses driver: chunks, prepared, requests, cell_grid, evaluate
 # Uses bindings: c_checks
 
@@ -106,7 +107,7 @@ cdef int answer(
     if overlap(at, q, out, q):
         return KERNSMOOTH_OVERLAP
     found.ordered = prepared.plan.survey.ordered
-    if not at_samples(prepared, &request):
+    if not at_samples(&prepared.plan, &request):
         status = check_queries(prepared, &request.at, &found)
     status = status or evaluate(prepared, request, found.ordered, out, &tally, NULL)
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)
@@ -175,6 +176,7 @@ cdef int make_plan(
 ) noexcept nogil:
     cdef Handle* handle
     cdef Prepared* sorted_copy
+    cdef Request request = new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False)
     cdef int status
     if not plan:
         return KERNSMOOTH_NULL_POINTER
@@ -194,7 +196,8 @@ cdef int make_plan(
             sorted_copy, options.extrapolate, True
         )
         handle.total = 1.0 if y else total_weight(&sorted_copy.plan)
-        status = build_grid(sorted_copy, NULL) if kernels.grid_size(&sorted_copy.plan) else 0
+        if grid_serves(&sorted_copy.plan, &request):
+            status = build_grid(sorted_copy, NULL)
     if status:
         plan_free(<kernsmooth_plan*>handle)
     else:

@@ -1,7 +1,7 @@
 # The driver in one dimension, for Python.
 #
 # Uses driver: chunks, prepared, requests, evaluate
-# Uses bindings: threads, arrays
+# Uses bindings: threads, arrays, path_record
 
 cdef struct ColumnsTask:
     Chunks chunks
@@ -51,6 +51,7 @@ cdef class Samples:
     cdef const double[::1] hi, lo, y, w
     cdef Prepared* prepared
     cdef object workers
+    cdef PathRecord record
 
     def __cinit__(
         self, const double[::1] hi, const double[::1] lo, const double[::1] y,
@@ -70,6 +71,7 @@ cdef class Samples:
         )
         plan.family = <Family><int>FAMILIES.index(family)
         check(not plan.family or y is not None and 0 < degree <= HIGHEST_DEGREE)
+        self.record = attach_record(&plan.control)
         self.prepared = new_prepared(&plan, reusable)
         if not self.prepared:
             raise MemoryError

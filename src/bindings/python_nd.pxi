@@ -1,13 +1,14 @@
 # The driver in several dimensions, for Python. Callers check the values.
 #
 # Uses driver: prepared_nd, evaluate_nd
-# Uses bindings: threads, arrays
+# Uses bindings: threads, arrays, path_record
 
 cdef class Points:
     """A copy of finite samples with positive weights, and the options."""
 
     cdef PreparedND* prepared
     cdef object workers
+    cdef PathRecord record
 
     def __cinit__(
         self, const double[:, ::1] x not None, const double[:, ::1] y not None,
@@ -31,6 +32,7 @@ cdef class Points:
             <Kernel><int>KERNELS.index(kernel), <Family><int>FAMILIES.index(family)
         )
         samples.neighbors, samples.degree, samples.direct = neighbors, degree, direct
+        self.record = attach_record(&samples.control)
         with nogil:
             status = prepare_nd(self.prepared, given, &widths[0], &threads.team.runner)
         threads.finish(status)

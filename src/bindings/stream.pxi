@@ -2,7 +2,7 @@
 # a batch costs only its own length. When they fill, the samples that no later query can see go.
 #
 # Uses driver: chunks, prepared, requests, even_filter, in_order
-# Uses bindings: c_checks, threads, arrays
+# Uses bindings: c_checks, threads, arrays, path_record
 
 # By degree, the bandwidths of a Gaussian beyond which a sample changes nothing, even where the
 # nearer ones lie within 1e-17 bandwidths of each other and leave the fit almost open.
@@ -21,6 +21,7 @@ cdef class Past:
     cdef double* columns  # hi, lo and y
     cdef Py_ssize_t capacity, before  # the samples that fit; those held before the last batch
     cdef object workers
+    cdef PathRecord record
 
     def __cinit__(self, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, workers):
         cdef Plan plan = new_plan(
@@ -28,7 +29,7 @@ cdef class Past:
             degree, False,
         )
         check(0 <= degree <= HIGHEST_DEGREE and neighbors >= 0)
-        plan.has_y = True
+        plan.has_y, self.record = True, attach_record(&plan.control)
         self.prepared, self.workers = new_prepared(&plan, False), workers
         if not self.prepared:
             raise MemoryError

@@ -6,6 +6,7 @@
 # the calling thread asks its watch. If one raises, every thread gives up, and the exception is
 # held until the driver has unwound.
 #
+# Uses shared: paths
 # Uses driver: chunks
 
 cdef extern from "pythread.h" nogil:

@@ -1,20 +1,21 @@
 # The cell grid: Gaussian cells over all the samples, which answer queries in any order. The few
 # that it cannot prove are answered from a sort of just the samples near them.
 #
+# Uses shared: costs, paths
 # Uses driver: chunks, prepared, requests, in_order
-
-# Samples this many cells beyond those that determine a fit are exp(-98) times lighter, so they
-# change nothing if the weights differ by no more than the factor.
-cdef double EVEN_WEIGHTS = 1e8
 
 cdef double SPARSE_SHARE = 0.05  # of the weight of a cell up to SPARSE_REACH away
 
 cdef enum:
-    MARGIN_CELLS = 7
+    MARGIN_CELLS = 7  # samples so far beyond those that determine a fit are exp(-98) times lighter
     SPARSE_REACH = 2
     # Shuffled samples are added up in at most this many grids, or in chunks of this many.
     GRIDS = 8
     GRID_CHUNK = 16777216
+
+
+cdef inline bint grid_serves(const Plan* plan, const Request* request) noexcept nogil:
+    return among(paths_for(plan, request), CELL_GRID) and kernels.grid_size(plan) > 0
 
 
 cdef struct ScatterTask:
@@ -181,6 +182,7 @@ cdef int evaluate_on_grid(
     cdef int status = (
         build_grid(prepared, runner) or run(runner, look_up_chunk, &job, chunk_count(job.chunks))
     )
+    count_path(&prepared.plan.control, CELL_GRID, request.at.size - job.missed)
     if status or not job.missed:
         return status
     rows = <Py_ssize_t*>new_array(job.missed * sizeof(Py_ssize_t))
@@ -191,10 +193,12 @@ cdef int evaluate_on_grid(
             rows[count] = i
             count += 1
     if (
-        not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min
+        among(paths_for(&prepared.plan, &request), PARTIAL_SORT)
         and max(-survey.x_min, survey.x_max) * 4 * DBL_EPSILON < prepared.plan.bandwidth
     ):
         status = subset_for(prepared, &request.at, rows, count, runner, &part)
+    if part:
+        count_path(&prepared.plan.control, PARTIAL_SORT, count)
     if count and not status:
         request.total *= survey.w_max / part.plan.survey.w_max if part else 1.0
         status = evaluate_rows(

@@ -1,8 +1,9 @@
 # Work in chunks. The driver cuts them, by the data alone, and a runner decides who does them:
 # Python's gives them to threads, and with none they run here, in order.
+#
+# Uses shared: costs
 
 cdef enum:
-    CHUNK = 262144  # samples or queries, about a millisecond's work; a multiple of the tree's leaf
     INTERRUPTED = -100  # a status of the runner's own
 
 

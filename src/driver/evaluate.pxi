@@ -1,11 +1,7 @@
 # Brings queries to the kernels: through the cell grid if that spares a sort, or else in order.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs
 # Uses driver: chunks, prepared, requests, in_order, cell_grid
-
-cdef enum:
-    SORTING_SHARE = 8  # a pass over the samples costs as much as sorting 1 / 8 as many queries
-
 
 cdef int evaluate(
     Prepared* prepared, Request request, bint ordered, double* out, Tally* tally, Runner* runner
@@ -16,8 +12,7 @@ cdef int evaluate(
     cdef bint on_grid = not plan.survey.ordered or not (ordered or few) or few and prepared.reusable
     cdef Py_ssize_t i
     cdef int status
-    on_grid &= request.quantity == ESTIMATE or DENSITY <= request.quantity < CUMULATIVE
-    if on_grid and request.gap < 0 and kernels.grid_size(plan):
+    if on_grid and grid_serves(plan, &request):
         status = evaluate_on_grid(prepared, request, ordered, out, tally, runner)
     else:
         status = evaluate_by_sorting(prepared, request, ordered, out, tally, runner)

@@ -1,16 +1,7 @@
 # Brings queries in several dimensions to the kernels, through tiles if those repay their making.
 #
+# Uses shared: costs, paths
 # Uses driver: chunks, requests, prepared_nd
-
-# Rough costs in nanoseconds, which decide nothing but the speed.
-cdef double TILE_COST = 6000.0, TILED_SAMPLE_COST = 10.0, LISTED_SAMPLE_COST = 0.7
-
-cdef enum:
-    CELLS_IN_WINDOW = 80
-    CHUNK_PAIRS_ND = 16777216  # to a chunk, if every sample counted
-    FEWEST_QUERIES_ND = 16
-    MOST_QUERIES_ND = 2048
-
 
 cdef struct TileTask:
     const SamplesND* samples
@@ -75,14 +66,10 @@ cdef int evaluate_nd(
     Runner* runner
 ) noexcept nogil:
     cdef const SamplesND* samples = &prepared.samples
-    cdef Py_ssize_t size = CHUNK_PAIRS_ND // (samples.size * (1 + samples.degree * samples.axes))
+    cdef Py_ssize_t size = CHUNK_PAIRS // (samples.size * (1 + samples.degree * samples.axes))
     cdef QueryTaskND job
     cdef int status = 0
-    cdef bint plain = request.quantity == ESTIMATE and samples.family == LEAST_SQUARES
-    plain |= request.quantity == LEVERAGE or request.quantity >= DENSITY
-    if plain and request.gap < 0 and (
-        samples.columns < 2 and samples.degree < 2 and tiles_pay(prepared, count)
-    ):
+    if among(paths_for_nd(samples, &request), CELLS_2D) and tiles_pay(prepared, count):
         status, size = build_tiles(prepared, runner), MOST_QUERIES_ND
         request.tiles = <const double*>published(&prepared.tiles)
     job.chunks = Chunks(

@@ -1,10 +1,7 @@
 # Evenly spaced samples: whether they are, and the filter that serves all but their ends.
 #
+# Uses shared: tolerances, costs, paths
 # Uses driver: chunks, prepared, requests
-
-cdef enum:
-    FEWEST_SAMPLES = 4096  # that repay finding the taps
-    MOST_TAPS = 300  # beyond this, the general paths are as quick
 
 cdef double DROPPED_SHARE = 1e-12  # of the taps' total size, at each end
 
@@ -13,27 +10,22 @@ cdef double DROPPED_SHARE = 1e-12  # of the taps' total size, at each end
 cdef double JITTER = 1e-10
 
 # Two Gaussian filters of sigma / sqrt(2), cut off at this many sigma (where they are 2e-13), and
-# joined by a grid with this step in sigma (which errs by 8e-14), beat one in this range of sigma.
-cdef double STAGE_REACH = 5.4, STAGE_STEP = 0.4, LEAST_STAGED = 7.5, MOST_STAGED = 250.0
+# joined by a grid with this step in sigma (which errs by 8e-14), make one of sigma.
+cdef double STAGE_REACH = 5.4, STAGE_STEP = 0.4
 
 
 cdef struct Even:
+    Path path
     Filter weights
     double* room  # that holds the taps
     Py_ssize_t margin  # samples at each end that the filter does not serve; 0 for no filter
-
-
-cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nogil:
-    """With samples on both sides alike, a local line has the weights of a mean."""
-    cdef bint symmetric = not plan.past and not plan.neighbors
-    return plan.kernel == GAUSSIAN and symmetric and plan.degree < 2 and not derivative
 
 
 cdef double even_step(const Plan* plan, int derivative) noexcept nogil:
     """The step of sorted samples of equal weight if it is even enough for the promise, or 0."""
     cdef Py_ssize_t last = plan.x.size - 1
     cdef double allowed, step = plan.survey.step_max
-    if last < FEWEST_SAMPLES or plan.survey.w_min != plan.survey.w_max or plan.direct:
+    if last < FEWEST_SAMPLES or plan.survey.w_min != plan.survey.w_max:
         return 0
     if plan.survey.step_min == step:
         return step
@@ -104,15 +96,23 @@ cdef int one_stage_filter(
 
 
 cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexcept nogil:
-    """For estimates at the samples. The caller frees even.room."""
-    cdef double step = even_step(plan, request.derivative)
-    cdef double width = plan.neighbors if plan.neighbors else plan.bandwidth / step
+    """Leaves the margin at 0 if no filter serves. The caller frees even.room."""
+    cdef unsigned paths = paths_for(plan, request)
     cdef bint compact = traits(plan.kernel).compact
-    cdef double reach = width if compact else 12 * width
+    cdef double step, width, reach, taps
+    if not (among(paths, TWO_STAGE_FILTER) or among(paths, EVEN_FILTER)):
+        return 0
+    step = even_step(plan, request.derivative)
+    width = plan.neighbors if plan.neighbors else plan.bandwidth / step
+    reach = width if compact else 2 * HALO * width
     if not step > 0 or not 0 <= reach <= plan.x.size // 4:
         return 0
-    if is_gaussian_mean(plan, request.derivative) and LEAST_STAGED <= width <= MOST_STAGED:
+    if among(paths, TWO_STAGE_FILTER) and LEAST_STAGED <= width <= MOST_STAGED:
+        even.path = TWO_STAGE_FILTER
         return two_stage_filter(width, even)
-    if (2 if compact else 15) * width > MOST_TAPS * (1 + plan.past):
+    # About 15 bandwidths of a Gaussian's taps are too large to drop.
+    taps = (2 if compact else 15) * width
+    if not among(paths, EVEN_FILTER) or taps > MOST_TAPS * (1 + plan.past):
         return 0
+    even.path = EVEN_FILTER
     return one_stage_filter(plan, request[0], step, <Py_ssize_t>ceil(reach) + plan.degree + 1, even)

@@ -1,5 +1,6 @@
 # Sorts the samples and the queries if they need it, and hands them to the kernels in chunks.
 #
+# Uses shared: costs, paths
 # Uses driver: chunks, prepared, requests, even_filter
 
 cdef enum:
@@ -48,19 +49,16 @@ cdef int evaluate_in_order(
     cdef QueryTask job = query_task(prepared, request, out, tally)
     cdef Py_ssize_t q = request.at.size
     cdef double* widths = NULL
-    cdef int status = 0
+    cdef int status
     cdef Even even
     job.request.watch = <Watch*>runner
     if request.quantity == WIDTH:
         return run(runner, measure_chunk, &job, chunk_count(job.chunks))
     even.room, even.margin = NULL, 0
-    if (
-        request.quantity == ESTIMATE and request.gap < 0 and at_samples(prepared, &request)
-        and prepared.plan.degree <= HIGHEST_DEGREE and not (request.widths or prepared.plan.family)
-    ):
-        status = find_filter(&prepared.plan, &request, &even)
+    status = find_filter(&prepared.plan, &request, &even)
     status = status or supply_widths(prepared, &job.request, &widths, runner)
     if even.margin:
+        count_path(&prepared.plan.control, even.path, q - 2 * even.margin)
         job.chunks, job.weights = Chunks(even.margin, q - even.margin, CHUNK), &even.weights
         status = (
             status or run(runner, filter_chunk, &job, chunk_count(job.chunks))
@@ -112,7 +110,7 @@ cdef int evaluate_by_sorting(
     cdef int status = in_order(prepared, runner, &sorted_copy)
     if status or ordered:
         return status or evaluate_in_order(sorted_copy, request, out, tally, runner)
-    if sorted_copy != prepared and at_samples(prepared, &request):
+    if sorted_copy != prepared and at_samples(&prepared.plan, &request):
         request.at = Axis(NULL, NULL, q)  # the copy has them in order already
         return evaluate_rows(sorted_copy, request, sorted_copy.rows, q, True, out, tally, runner)
     status = (

@@ -1,12 +1,10 @@
 # An order of samples in several dimensions that keeps neighbours together: that of a k-d tree, or
 # of a grid of cells where tiles may serve.
 #
-# Uses shared: selection
+# Uses shared: costs, selection
 # Uses driver: chunks, sort
 
 cdef enum:
-    SAMPLES_PER_TILE = 16  # on average, at least; a tile takes the memory of 60 samples
-    MOST_TILES = 262144
     TILE_MARGIN = 16  # cells round the bulk of the samples, if a grid cannot hold them all
     RANGE_SAMPLE = 4096
 

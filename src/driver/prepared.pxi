@@ -1,6 +1,7 @@
 # Prepared samples: their survey, and what is made from them when it is first needed. Threads may
 # share them. Whichever finishes such a thing first publishes it, and the others drop theirs.
 #
+# Uses shared: costs
 # Uses driver: chunks, sort
 
 # Sums of y beyond this range would overflow or lose digits, so y is scaled by the power of two.

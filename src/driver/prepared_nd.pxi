@@ -1,6 +1,6 @@
 # Samples in several dimensions: an ordered copy, under a tree of boxes.
 #
-# Uses shared: selection
+# Uses shared: costs, paths, selection
 # Uses driver: chunks, sort, order_nd
 
 cdef double EVEN_TILES = 1e-100  # the least ratio of two weights
@@ -114,8 +114,7 @@ cdef int prepare_nd(
     samples.y = samples.log_weights + samples.stride
     samples.boxes = samples.y + samples.columns * samples.stride
     if (
-        axes == 2 and samples.kernel == GAUSSIAN and not (samples.neighbors or samples.direct)
-        and lightest > EVEN_TILES * heaviest
+        among(paths_for_samples_nd(samples), CELLS_2D) and lightest > EVEN_TILES * heaviest
         and (lay_grid(samples, lowest, highest, 1) or lay_grid_on_bulk(samples, given.x))
     ):
         status = order_by_cells(samples, given.x, runner)

@@ -1,5 +1,6 @@
 # What every path of the driver needs to work on a request: its tasks, tallies and bandwidths.
 #
+# Uses shared: costs, paths
 # Uses driver: chunks, prepared
 
 cdef struct QueryTask:
@@ -29,11 +30,6 @@ cdef inline QueryTask query_task(
     job.edges = NULL
     job.request, job.out, job.tally, job.missed = request, out, tally, 0
     return job
-
-
-cdef inline bint at_samples(const Prepared* prepared, const Request* request) noexcept nogil:
-    cdef const Axis* x = &prepared.plan.x
-    return request.at.hi == x.hi and request.at.lo == x.lo and request.at.size == x.size
 
 
 cdef inline Py_ssize_t undefined_count(const Tally* tally) noexcept nogil:

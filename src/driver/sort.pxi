@@ -1,7 +1,7 @@
 # The order of positions: a stable radix sort from the top digit. C's qsort is ten times slower,
 # and NumPy's needs the GIL and cannot be interrupted.
 #
-# Uses shared: selection
+# Uses shared: costs, selection
 # Uses driver: chunks
 
 cdef enum:

@@ -1,31 +1,13 @@
-# The choice between cell moments and direct sums, region by region. Both keep the promise, so
-# the rough costs below (nanoseconds on one AVX-512 core) decide nothing but the speed.
+# Where a chunk of sorted queries enters the kernels, and goes to one of the paths that paths.pxi
+# allows. Also where the chunks end.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions
-# Uses common: job, windows
+# Uses common: job, windows, short_window
 # Uses direct: density_sums, schedule
 # Uses cells: translate, sorted_cells
 # Uses sliding: power_sums, slide
 # Uses special: single_query
-
-cdef double CELL_COST = 150.0
-cdef double CELL_QUERY_COST = 2.0
-cdef double DIRECT_QUERY_COST = 8.0
-cdef double PAIR_COST = 0.7
-
-# Samples that span less than this many bandwidths give cells no variance to work with.
-cdef double TIGHT_SPAN = 0.125
-
-cdef enum:
-    FEW_PER_CELL = 16  # with no more queries than this, cells that prove little are a real loss
-    SPARSE_RUN = 32  # queries that are routed at once where both they and the samples are sparse
-    # A chunk is one call of the kernels, a few milliseconds of work at most.
-    CHUNK_QUERIES = 131072
-    CHUNK_NEWTON = 2048  # queries that each need Newton's method
-    CHUNK_SAMPLES = 1048576
-    CHUNK_PAIRS = 16777216
-
 
 cdef Range samples_around(Job* job, Point a, double before, double after) noexcept nogil:
     """The samples from `before` bandwidths left of a to `after` bandwidths right of it."""
@@ -52,7 +34,7 @@ cdef Py_ssize_t unfit_for_cells(Job* job, Range run) noexcept nogil:
     return size(leading_run(job.at, run, 1, room))
 
 
-cdef Py_ssize_t route(Job* job, double* rows, Range run, Backoff* backoff) noexcept nogil:
+cdef Py_ssize_t try_cells(Job* job, double* rows, Range run, Backoff* backoff) noexcept nogil:
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef Range part = Range(run.begin, run.begin + unfit_for_cells(job, run))
     cdef Point first = point(job.at, run.begin)
@@ -76,6 +58,39 @@ cdef Py_ssize_t route(Job* job, double* rows, Range run, Backoff* backoff) noexc
     return part.end
 
 
+cdef void answer_by_cells(Job* job, Range run) noexcept nogil:
+    cdef double* rows = <double*>calloc(TABLE_ROWS * BLOCK_STRIDE + LANES, sizeof(double))
+    cdef Backoff backoff = Backoff(0, 0)
+    job.failed |= not rows
+    while size(run) and not job.failed:
+        run.begin = try_cells(job, rows, run, &backoff)
+    free(rows)
+
+
+cdef void answer_by_sliding(Job* job, Range run) noexcept nogil:
+    cdef void* room = malloc(sizeof(Segment) + sizeof(vec))
+    job.failed |= not room
+    while size(run) and not job.failed:
+        run.begin = slide(job, <Segment*>aligned(room), run)
+    free(room)
+
+
+cdef Path route(Job* job, Range run) noexcept nogil:
+    """Give the queries to the first path that may serve. It defers those that it cannot answer."""
+    if size(run) == 1 and may_use(job, SINGLE_QUERY) and powers_in_range(job) and (
+        answer_single_query(job, run.begin)
+    ):
+        return SINGLE_QUERY
+    if may_use(job, SORTED_CELLS):
+        answer_by_cells(job, run)
+        return SORTED_CELLS
+    if may_use(job, SLIDING_SUMS):
+        answer_by_sliding(job, run)
+        return SLIDING_SUMS
+    defer(job, run)
+    return DIRECT_SUMS
+
+
 cdef int estimate(
     const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
     Tally* tally,
@@ -83,26 +98,12 @@ cdef int estimate(
     """Write the estimates at the sorted queries begin .. end to the same places in `out`."""
     cdef Plan line
     cdef Job job = new_job(plan_for(plan, request, &line), request, out, tally)
-    cdef Range whole = Range(begin, end)
-    cdef Backoff backoff = Backoff(0, 0)
-    cdef void* room = NULL
-    if end - begin == 1 and plain_applies(&job) and answer_single_query(&job, begin):
-        begin = end
-    elif job.route.fast and cells_apply(plan, job.windows.gap):
-        room = calloc(TABLE_ROWS * BLOCK_STRIDE + LANES, sizeof(double))
-        while room and begin < end and not job.failed:
-            begin = route(&job, <double*>room, Range(begin, end), &backoff)
-    elif job.route.fast and sliding_applies(&job):
-        room = malloc(sizeof(Segment) + sizeof(vec))
-        while room and begin < end and not job.failed:
-            begin = slide(&job, <Segment*>aligned(room), Range(begin, end))
-    else:
-        defer(&job, Range(begin, end))
-        begin = end
+    cdef Path path = route(&job, Range(begin, end))
     flush(&job)
-    free(room)
-    job.failed |= begin < end
-    to_densities(&job, request, whole)
+    count_use(&job, path, end - begin - job.route.summed)
+    count_use(&job, SHORT_WINDOW, job.route.short_windows)
+    count_use(&job, DIRECT_SUMS, job.route.summed - job.route.short_windows)
+    to_densities(&job, request, Range(begin, end))
     return finish(&job)
 
 
@@ -113,20 +114,20 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
     cdef Range window
     job.scale.bandwidth = width_at(job, run.begin) + (extent if job.windows.widths else 0.0)
     job.scale.per_bandwidth = 1 / job.scale.bandwidth
-    if plan.direct or not traits(plan.kernel).compact and plan.neighbors:
+    if not may_use(job, PROXIES):
         window = support_of(job, run)
         if not traits(plan.kernel).compact:
             window = joined(window, gaussian_reach(job, first, 0).window)
             window = joined(window, gaussian_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)
     if job.target.uses_newton and size(run) > CHUNK_NEWTON and not (
-        interpolable(plan, job.windows.gap) and extent <= HALO * job.scale.bandwidth
+        may_use(job, DIRECT_INTERPOLATION) and extent <= HALO * job.scale.bandwidth
     ):
         return False
     # Dense queries in cells cost little each, and a longer chunk shares its halo.
     if size(run) > CHUNK_QUERIES and (
         extent > 8 * BLOCK_CELLS * job.scale.bandwidth
-        or not (job.route.fast and cells_apply(plan, job.windows.gap))
+        or not may_use(job, SORTED_CELLS)
     ):
         return False
     job.near = first_from(&plan.x, job.near, first, 0)

@@ -69,6 +69,12 @@ cdef inline bint stopped(Watch* watch) noexcept nogil:
     return watch != NULL and watch.stopped(watch)
 
 
+cdef struct PathControl:
+    # For tests and benchmarks, by the numbers of paths.pxi. It is all 0 in ordinary use.
+    unsigned off  # a bit for each path that is switched off
+    Py_ssize_t* counts  # or NULL
+
+
 cdef struct Point:
     double hi, lo
 
@@ -114,6 +120,7 @@ cdef struct Plan:
     bint past
     int degree
     bint direct
+    PathControl control
     Family family  # it changes the estimates alone, which are then on the scale of its link
     Py_ssize_t* runs  # for a family, of separation.pxi
     Survey survey
@@ -164,6 +171,7 @@ cdef struct SamplesND:
     Kernel kernel
     Family family
     bint direct, weighted
+    PathControl control
     double width[MAX_AXES]  # the bandwidths; with neighbours, one unit of distance
     double per_width[MAX_AXES]
     double extent[MAX_AXES]

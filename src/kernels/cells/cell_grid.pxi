@@ -4,7 +4,7 @@
 #
 # A grid is a table of cells (translate.pxi) that starts at the smallest x.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, interpolation
@@ -12,8 +12,6 @@
 # Uses cells: translate, cell_polynomials, subcell_moments
 
 cdef enum:
-    MAX_GRID_CELLS = 4096  # beyond this, a block leaves too few samples in each cell
-    SAMPLES_PER_GRID_CELL = 16  # with fewer, sorting is as quick
     BUCKET_BLOCK = 32768  # fits the second-level cache
 
 
@@ -44,10 +42,10 @@ cdef inline Table grid_table(const Plan* plan, const double* grid) noexcept nogi
 
 
 cdef Py_ssize_t grid_size(const Plan* plan) noexcept nogil:
-    """How many doubles the plan's grid takes, or 0 if a grid does not suit it."""
+    """How many doubles the plan's grid takes, or 0 if it would have too many cells."""
     cdef double cells = grid_cells(plan)
     cdef double most = min(MAX_GRID_CELLS, plan.x.size // SAMPLES_PER_GRID_CELL)
-    if not (cells_apply(plan, -1) and cells <= most) or plan.degree > HIGHEST_DEGREE or plan.family:
+    if not cells <= most:
         return 0
     return TABLE_ROWS * (<Py_ssize_t>cells + 2 * HALO + LANES)
 
@@ -125,6 +123,7 @@ cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* gri
     cdef Buckets* buckets
     cdef Axis x
     if subcells_apply(plan, cells, Range(begin, end)):
+        count_path(&plan.control, SUBCELL_MOMENTS, end - begin)
         return scatter_in_subcells(plan, grid_origin(plan), cells, Range(begin, end), &table)
     buckets = <Buckets*>malloc(sizeof(Buckets))
     if not buckets:
@@ -218,7 +217,11 @@ cdef bint look_up_block(
         run = Range(run.end, buckets.ends[i])
         cell = grid_cell(job.plan, poly, i)
         piece.centre, piece.radius = cell.centre, job.scale.bandwidth
-        if size(run) >= CELL_PIECE_QUERIES and fit_cell_piece(job, &cell, &piece) > 0:
+        if (
+            size(run) >= CELL_PIECE_QUERIES and may_use(job, CELL_INTERPOLATION)
+            and fit_cell_piece(job, &cell, &piece) > 0
+        ):
+            count_use(job, CELL_INTERPOLATION, size(run))
             evaluate_piece(job, &piece, &bucketed, run, buckets.y)
         else:
             enqueue(job, &queue, &cell, &bucketed, run, cell_base(job, &cell), buckets.y)

@@ -6,7 +6,6 @@
 
 cdef enum:
     QUEUE_SLOTS = 16
-    CELL_PIECE_QUERIES = 64  # fewer queries in a cell are not worth interpolating
 
 
 cdef inline void horner(vec* taylor, vec t, double coefficient, int order) noexcept nogil:

@@ -1,7 +1,7 @@
 # Cell moments for sorted samples and queries, a block of cells at a time, so that the table
 # stays in the cache. What a cell cannot prove is deferred to the direct sums.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, interpolation
@@ -50,7 +50,7 @@ cdef void answer_in_cell(
     cdef Py_ssize_t middle
     cdef double radius
     cdef int outcome = 0
-    if size(run) < CELL_PIECE_QUERIES:
+    if size(run) < CELL_PIECE_QUERIES or not may_use(job, CELL_INTERPOLATION):
         enqueue(job, queue, cell, at, run, cell_base(job, cell), out)
         return
     span_piece(&piece, at, run)
@@ -60,6 +60,7 @@ cdef void answer_in_cell(
             radius = 1.01 * job.route.piece_radius if outcome else 0.9 * piece.radius
             job.route.piece_radius = max(min(radius, job.plan.bandwidth), 0.1 * job.plan.bandwidth)
     if outcome > 0:
+        count_use(job, CELL_INTERPOLATION, size(run))
         evaluate_piece(job, &piece, at, run, out)
     elif outcome < 0 or not piece.radius > 0:
         fill(out, run, NAN)

@@ -3,19 +3,18 @@
 #
 # The powers that are left out change the weight of a sample by 5e-15 of the kernel's peak.
 #
+# Uses shared: costs, paths
 # Uses base: simd, positions, chebyshev
 # Uses common: job
 # Uses cells: translate
 
 cdef enum:
-    MAX_SUBCELL_CELLS = 1024  # whose subcells fit the second-level cache
-    SAMPLES_PER_SUBCELL = 4  # with fewer, turning subcells into cells costs more than it saves
     SUBCELL_BLOCK = 256
     SUBCELL_ROUND = 262144  # samples that are added up before rounding may pile up
 
 
 cdef inline bint subcells_apply(const Plan* plan, Py_ssize_t cells, Range run) noexcept nogil:
-    return not plan.has_y and cells <= min(
+    return among(paths_for_samples(plan), SUBCELL_MOMENTS) and cells <= min(
         MAX_SUBCELL_CELLS, size(run) // (SAMPLES_PER_SUBCELL * SUBCELLS)
     )
 

@@ -9,7 +9,6 @@
 # Uses shared: tolerances
 # Uses base: simd, positions, chebyshev
 # Uses common: job
-# Uses direct: schedule
 
 cdef enum:
     MAX_REACH = 5  # cells on each side that an expansion reads; they stay within 12 bandwidths
@@ -35,10 +34,6 @@ cdef struct Polynomials:
     double error[LANES]
     double heaviest[LANES]  # at least the largest w K
     double spread[LANES]  # at most the spread of y in the window
-
-
-cdef inline bint cells_apply(const Plan* plan, double gap) noexcept nogil:
-    return interpolable(plan, gap) and not plan.direct and plan.bandwidth < 1e300
 
 
 cdef inline Point cell_centre(const Plan* plan, Point origin, Py_ssize_t cell) noexcept nogil:

@@ -1,6 +1,6 @@
 # The state of one call of the kernels: a range of queries, and where their estimates go.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd, positions, solve
 # Uses index: proxy_tree
 
@@ -72,9 +72,10 @@ cdef struct Scale:
 
 cdef struct Routing:
     # What the choice of a path carries from one run of queries to the next.
-    bint fast  # the paths that end in a proof may be used
+    unsigned paths  # those that may serve
     Range deferred  # queries that wait for sums over samples
     Py_ssize_t deferred_count  # so far
+    Py_ssize_t summed, short_windows  # the queries that those sums answered; and plain sums of them
     double piece_radius  # the widest piece of a cell that is likely to serve
     bint extrapolating  # the last direct fit was refused for that
 
@@ -109,6 +110,14 @@ cdef struct Job:
 
 cdef inline double per_weight(const Plan* plan) noexcept nogil:
     return 1 / power_of_two_near(plan.survey.w_max) if plan.w else 1.0
+
+
+cdef inline bint may_use(const Job* job, Path path) noexcept nogil:
+    return among(job.route.paths, path)
+
+
+cdef inline void count_use(const Job* job, Path path, Py_ssize_t count) noexcept nogil:
+    count_path(&job.plan.control, path, count)
 
 
 cdef inline bint squares_weights(const Job* job) noexcept nogil:
@@ -149,11 +158,7 @@ cdef Job new_job(
     if job.target.adds_base and not plan.degree:
         job.target.floor, job.target.ceiling = plan.survey.y_min, plan.survey.y_max
     job.target.uses_newton = plan.family != LEAST_SQUARES and job.target.quantity == ESTIMATE
-    job.route.fast = not (
-        plan.direct or job.target.uses_newton or plan.degree > HIGHEST_DEGREE
-        or squares_weights(&job)
-        or job.target.quantity == CUMULATIVE or job.out.sums != NULL
-    )
+    job.route.paths = paths_for(plan, request)
     return job
 
 

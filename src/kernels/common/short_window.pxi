@@ -12,6 +12,11 @@ cdef double PLAIN_ERROR = 5e-15
 cdef double UNDERFLOW = 1e-100  # against the heaviest sample; lighter sums may have lost digits
 
 
+cdef inline bint powers_in_range(const Job* job) noexcept nogil:
+    """Against a bandwidth that dwarfs the data, powers of u would underflow."""
+    return job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.scale.bandwidth
+
+
 cdef inline vec nearest_y(
     const Plan* plan, PointLanes a, Py_ssize_t i, Py_ssize_t end
 ) noexcept nogil:

@@ -2,16 +2,10 @@
 # the kernel has a kink there or only the past counts. Samples that an edge passes within a batch
 # of queries are listed one by one, and the rest are condensed.
 #
+# Uses shared: costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, windows
 # Uses direct: sources, finish
-
-cdef enum:
-    SHARED_WINDOW = 256  # a vector of queries may share this many samples, however far apart
-    EDGED_QUERIES = 1024  # in a batch at most
-    # Each query pays for the samples that the edges pass, and the batch once for condensing.
-    EDGED_SAMPLES = 192
-    EDGED_VECTOR_SAMPLES = 2048
 
 # The square of a kernel may be past the degree that proxies are exact for. Over this many
 # bandwidths, what they miss of the variance is rounding.
@@ -64,7 +58,7 @@ cdef void list_compact(Job* job, Range run) noexcept nogil:
 cdef Py_ssize_t answer_compact(Job* job, Range run, QueryLanes* lanes, Range window) noexcept nogil:
     """Answer the lanes, whose window this is, or another batch from the start of the run."""
     cdef Py_ssize_t end
-    if size(window) > SHARED_WINDOW and not job.plan.direct:
+    if size(window) > SHARED_WINDOW and may_use(job, PROXIES):
         run = edged_batch(job, run)
         list_compact(job, run)
         return run.end if job.failed else answer_batch(job, run, False, True)

@@ -1,6 +1,6 @@
 # From the direct fits over the current list of sources to the estimates at queries.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, interpolation
 # Uses direct: least_squares, density_sums, likelihood, mergeable_sums
@@ -19,9 +19,6 @@ cdef double PIECE_SWING = 48.0
 cdef double LINK_SPREAD = 10.0  # takes the place of the spread of y, for a link
 
 cdef double SMOOTH_TAIL = 1e-4  # a logarithmic singularity leaves at least 1e-2
-
-cdef enum:
-    DIRECT_PIECE_QUERIES = NODES + 8  # fewer queries are not worth interpolating
 
 
 cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
@@ -169,6 +166,7 @@ cdef Py_ssize_t answer_batch(Job* job, Range run, bint smooth, bint insist) noex
     if smooth and end < run.end and size(run) >= DIRECT_PIECE_QUERIES:
         span_piece(&piece, job.at, run)
         if narrow_enough(job, &piece) and answer_by_piece(job, run, &piece):
+            count_use(job, DIRECT_INTERPOLATION, size(run))
             return run.end
         if job.hints.too_steep:
             return run.begin

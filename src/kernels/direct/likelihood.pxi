@@ -4,6 +4,7 @@
 # linear in y and smooth in x, so proxies serve it, if the link changes little along each run.
 # The result is on the scale of the link.
 #
+# Uses shared: paths
 # Uses base: simd, positions, solve, glm
 # Uses common: job
 # Uses direct: least_squares, separation
@@ -109,7 +110,8 @@ cdef inline mask newton_lanes(
     memset(system, 0, sizeof(Normal))
     limits[0], start = splat(0), constant_link(job)
     beta[0] = start
-    if degree == 1 and hints.warm_start:
+    if degree == 1 and hints.warm_start and may_use(job, WARM_START):
+        count_use(job, WARM_START, 1)
         link = lanes_between(basis.pivots[0], spread_point(hints.origin)) * hints.slope
         done = less(vabs(link + hints.link - start), splat(2))
         beta[0] = choose(done, link + hints.link, start)

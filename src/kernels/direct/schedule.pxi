@@ -2,22 +2,13 @@
 # much care each batch gets. Every function here that returns an index answers some queries from
 # the start of a run, or none, and returns the first that it left.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, windows, short_window
 # Uses direct: sources, finish, compact
 
-# A batch of queries spans at most this many bandwidths, or this share of its distance from the
-# data. Wider batches need narrower runs of proxies.
-cdef double BATCH_SPAN = 2.0
-cdef double BATCH_SHARE = 0.5
-
 # The logarithm of the factor by which the proxies of early attempts may err more.
 cdef double ROUGH_LAXITY = 12.0, FIRST_LAXITY = 2.0
-
-cdef enum:
-    FEW_SOURCES = 48  # so few samples are not worth condensing
-    MAX_BACKOFF = 16  # batches for which a cheap attempt that keeps failing is skipped
 
 
 cdef struct Backoff:
@@ -34,30 +25,6 @@ cdef inline void note_outcome(Backoff* backoff, bint succeeded) noexcept nogil:
     backoff.wait = backoff.next_wait
 
 
-cdef inline bint plain_applies(const Job* job) noexcept nogil:
-    # Against a bandwidth that dwarfs the data, powers of u would underflow.
-    return (
-        job.route.fast
-        and job.plan.survey.x_max - job.plan.survey.x_min > 1e-30 * job.scale.bandwidth
-    )
-
-
-cdef Py_ssize_t answer_short_window(Job* job, const QueryLanes* lanes, Range window) noexcept nogil:
-    cdef double estimates[LANES]
-    cdef int i = 0
-    estimate_short_window(job, &lanes.queries, window, estimates)
-    if store_lanes(job, lanes, load(estimates)):
-        return lanes.edges[LANES]
-    while isfinite(estimates[i]):
-        i += 1
-    return lanes.edges[i]
-
-
-cdef inline bint interpolable(const Plan* plan, double gap) noexcept nogil:
-    """Whether the estimate is an analytic function of the query."""
-    return traits(plan.kernel).analytic and not plan.past and not plan.neighbors and gap < 0
-
-
 cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
     """A batch anywhere on the axis; if it costs little more, one that reaches `least`."""
     cdef const Plan* plan = job.plan
@@ -68,7 +35,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
     cdef double slack, laxity, swing
     cdef Grading left, right
     cdef Range window
-    cdef bint few, smooth, raw = plan.direct or plan.neighbors
+    cdef bint few, smooth, raw = not may_use(job, PROXIES)
     if plan.neighbors:
         run.end = least
     elif excludes_some(job) and not raw:
@@ -100,7 +67,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
         list_condensed(job, window, &left, &right)
     if job.failed:
         return run.begin
-    smooth = interpolable(plan, job.windows.gap) and not (raw or job.out.sums) and run.end > least
+    smooth = may_use(job, DIRECT_INTERPOLATION) and run.end > least
     return answer_batch(job, run, smooth, attempt == LAST_ATTEMPT)
 
 
@@ -109,7 +76,7 @@ cdef inline bint crowded(const Job* job, Range run) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Point first = point(job.at, run.begin)
     cdef double extent
-    if not interpolable(job.plan, job.windows.gap) or size(run) < 2 * DIRECT_PIECE_QUERIES:
+    if not may_use(job, DIRECT_INTERPOLATION) or size(run) < 2 * DIRECT_PIECE_QUERIES:
         return False
     extent = span(job.at, run.begin, run.begin + 2 * DIRECT_PIECE_QUERIES)
     if extent <= BATCH_SPAN * job.plan.bandwidth:
@@ -141,37 +108,67 @@ cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Backoff* nearby) noexcept 
     return stop
 
 
+cdef Py_ssize_t try_short_window(
+    Job* job, const QueryLanes* lanes, Range window, Backoff* backoff
+) noexcept nogil:
+    cdef double estimates[LANES]
+    cdef int i = 0
+    if not (
+        may_use(job, SHORT_WINDOW) and powers_in_range(job)
+        and 0 < size(window) <= LONGEST_PLAIN_WINDOW and worth_trying(backoff)
+    ):
+        return lanes.edges[0]
+    estimate_short_window(job, &lanes.queries, window, estimates)
+    if store_lanes(job, lanes, load(estimates)):
+        i = LANES
+    else:
+        while isfinite(estimates[i]):
+            i += 1
+    note_outcome(backoff, lanes.edges[i] == lanes.edges[LANES])
+    job.route.short_windows += lanes.edges[i] - lanes.edges[0]
+    return lanes.edges[i]
+
+
+cdef Py_ssize_t try_nearby_samples(
+    Job* job, const QueryLanes* lanes, Range window, Backoff* backoff
+) noexcept nogil:
+    cdef Py_ssize_t stop = lanes.edges[0]
+    if (
+        may_use(job, NEARBY_SAMPLES) and job.windows.gap < GAUSSIAN_CUTOFF * job.scale.bandwidth
+        and worth_trying(backoff) and few_positions(&job.plan.x, window, FEW_SOURCES)
+    ):
+        list_samples(job, widened(job.plan, window))
+        if not job.failed:
+            stop = answer_lanes(job, lanes, False)
+        note_outcome(backoff, stop == lanes.edges[LANES])
+        count_use(job, NEARBY_SAMPLES, stop - lanes.edges[0])
+    return stop
+
+
 cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby) noexcept nogil:
-    """Try the cheapest way first."""
-    cdef const Plan* plan = job.plan
+    """Try the cheapest way first. `plain` is NULL if plain sums have had their turn."""
     cdef QueryLanes lanes
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
+    cdef bint rough
     cdef Range window
     cdef int attempt
     if not crowded(job, run):
         window = support_of(job, Range(run.begin, end))
-        if plain and plain_applies(job) and 0 < size(window) <= LONGEST_PLAIN_WINDOW and (
-            worth_trying(plain)
-        ):
-            stop = answer_short_window(job, &lanes, window)
-            note_outcome(plain, stop == end)
-            if stop > run.begin:
-                return stop
+        stop = try_short_window(job, &lanes, window, plain) if plain else run.begin
+        if stop > run.begin:
+            return stop
         if job.windows.cuts_ties:
             return answer_up_to_cut(job, run, nearby)
-        if traits(plan.kernel).compact:
+        if traits(job.plan.kernel).compact:
             return answer_compact(job, run, &lanes, window)
-        if job.windows.gap < GAUSSIAN_CUTOFF * job.scale.bandwidth and worth_trying(nearby) and (
-            few_positions(&plan.x, window, FEW_SOURCES)
-        ):
-            window = widened(plan, window)
-            list_samples(job, window)
-            stop = run.begin if job.failed else answer_lanes(job, &lanes, False)
-            note_outcome(nearby, stop == end)
-            if stop > run.begin:
-                return stop
-    for attempt in range(ROUGH if job.route.extrapolating else 0, LAST_ATTEMPT + 1):
+        stop = try_nearby_samples(job, &lanes, window, nearby)
+        if stop > run.begin:
+            return stop
+    rough = job.route.extrapolating and may_use(job, EARLY_REFUSAL)
+    for attempt in range(ROUGH if rough else 0, LAST_ATTEMPT + 1):
         stop = answer_gaussian(job, run, end, attempt)
+        if attempt == ROUGH:
+            count_use(job, EARLY_REFUSAL, stop - run.begin)
         if stop > run.begin or job.hints.too_steep:  # then the next list has narrower runs
             return stop
     return run.end  # out of memory
@@ -183,6 +180,7 @@ cdef void flush(Job* job) noexcept nogil:
     while size(job.route.deferred) and not job.failed:
         stop = answer_some(job, job.route.deferred, &plain, &nearby)
         job.hints.retries = 0 if stop > job.route.deferred.begin else job.hints.retries + 1
+        job.route.summed += stop - job.route.deferred.begin
         job.route.deferred.begin = stop
 
 

@@ -5,6 +5,7 @@
 # Along a run of radius r at distance u (in bandwidths) the Gaussian varies as exp(r u t), for t in
 # -1 .. 1. That rate r u is what limits the width of the run.
 #
+# Uses shared: costs, paths
 # Uses base: simd, positions, solve, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, windows
@@ -24,10 +25,6 @@ cdef double LEAST_BALANCE = 0.01
 cdef double EDGE_SHARE = 0.75
 
 cdef double SAFE_CHANGE = 0.5  # of the link of a likelihood fit, over half a run
-
-cdef enum:
-    SHORTEST_RUN = NODES + 8  # that is worth replacing by proxies
-    FEW_TIES = 16  # up to here, a plain loop merges ties sooner than the tree
 
 
 cdef struct Grading:
@@ -133,6 +130,7 @@ cdef bint add_proxies(Job* job, Range run, int step) noexcept nogil:
             proxies.ww[k] * per_mass * per_mass, spread, proxies.radius,
         )
     job.sources.count += NODES
+    count_use(job, PROXIES, size(run))
     return True
 
 

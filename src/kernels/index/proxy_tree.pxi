@@ -1,6 +1,7 @@
 # A tree of proxies over the sorted samples, so that the moments of any narrow run cost
 # O(log n), however many samples it holds. A node has proxies only if it is narrow itself.
 #
+# Uses shared: paths
 # Uses base: simd, positions, chebyshev
 
 cdef enum:
@@ -164,8 +165,10 @@ cdef inline void fill_node(Plan* plan, int level, Py_ssize_t i) noexcept nogil:
     cdef double width = span(&plan.x, run.begin, run.end)
     cdef bint useful = width <= NODE_SPAN * plan.bandwidth
     if plan.neighbors:
-        useful = traits(plan.kernel).polynomial and 4 * size(run) <= plan.neighbors
-    if width == 0 or useful and not plan.direct:
+        useful = 4 * size(run) <= plan.neighbors
+    useful &= among(paths_for_samples(plan), PROXY_TREE)
+    count_path(&plan.control, PROXY_TREE, useful * size(run))
+    if width == 0 or useful:
         condense(plan, run, node_at(plan, level, i))
 
 

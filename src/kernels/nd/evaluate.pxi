@@ -1,6 +1,6 @@
 # From the listed samples and their plane to the answers at a range of queries.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd, glm
 # Uses nd: window_search, knn, least_squares, likelihood, cells_2d
 
@@ -13,6 +13,7 @@ cdef struct JobND:
     LocalSystem plane
     const RequestND* request
     Tally* tally
+    Path path  # that answered the last query
     double* shares  # if not NULL, takes the equivalent weights of one query
 
 
@@ -96,11 +97,10 @@ cdef int answer_mean(JobND* job, double* out) noexcept nogil:
     cdef WindowND* window = &job.window
     cdef const SamplesND* samples = window.samples
     cdef Quantity quantity = job.request.quantity
-    cdef bint single = quantity == ESTIMATE and samples.columns == 1
+    cdef const double* y = samples.y if quantity == ESTIMATE else NULL
     cdef double mass, log_w, depth = INFINITY
-    if (single or quantity == LEVERAGE or quantity >= DENSITY) and not samples.direct and (
-        take_running_sums(window, samples.y if single else NULL)
-    ):
+    if among(window.paths, RUNNING_SUMS) and take_running_sums(window, y):
+        job.path = RUNNING_SUMS
         mass, log_w = lane_total(window.mass), window.scale
         out[0] = window.base + lane_total(window.rise) / mass
     else:
@@ -139,8 +139,10 @@ cdef int answer_from_window(JobND* job, double* out) noexcept nogil:
     if request.quantity >= DENSITY or not samples.degree:
         return answer_mean(job, out)
     gather(window)
-    if fit_plane(window, plane, not uses_newton):
+    if fit_plane(window, plane):
         return -1
+    if plane.normal and window.count:
+        job.path = NORMAL_EQUATIONS
     if not (window.count and determined(plane, 0)):
         job.tally.empty += not window.count
         job.tally.singular += window.count > 0
@@ -172,6 +174,7 @@ cdef void start_job(JobND* job, const SamplesND* samples, Py_ssize_t vectors) no
     job.plane.room, job.plane.capacity, job.plane.full_rank = NULL, 0, 0
     job.plane.length, job.plane.watch = 0, job.request.watch
     window.samples, window.apart = samples, job.request.gap >= 0
+    window.paths = paths_for_nd(samples, job.request)
     window.width = window.per_width = 1
     window.running = window.fused = False
     window.log_weights = <vec*>(job + 1)
@@ -198,8 +201,11 @@ cdef int answer_query(JobND* job, Py_ssize_t query, double* out) noexcept nogil:
     if request.tiles and look_up_tile(samples, request, window.a, out):
         if request.quantity >= DENSITY:
             out[0] = density_from(job, 0, out[0])
+        count_path(&samples.control, CELLS_2D, 1)
         return 0
+    job.path = DIRECT_SUMS_ND
     status = answer_from_window(job, out)
+    count_path(&samples.control, job.path, 1)
     if status < 0 or (vast or request.tiles) and stopped(request.watch):
         return -1
     if request.quantity < DENSITY:

@@ -5,7 +5,7 @@
 # function is then 0 at the pivot samples before it, and has the weight of its own pivot for a
 # scale. That bears any ratio of weights, and finds the directions that the samples leave open.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd
 # Uses nd: window_search
 
@@ -23,6 +23,7 @@ cdef enum:
 cdef struct LocalSystem:
     int terms, rank
     int full_rank  # of all the samples, once that is known
+    bint normal  # the last fit was by normal equations
     int asked  # targets: the value, then any slopes
     double unit[MAX_AXES]  # the basis is of (x - the heaviest sample) times this
     double targets[MAX_AXES + 1][MAX_BASIS]  # what each function gives for each target
@@ -326,18 +327,19 @@ cdef bint deep_enough(WindowND* window, LocalSystem* plane) noexcept nogil:
     return False
 
 
-cdef int fit_plane(WindowND* window, LocalSystem* plane, bint normal_first) noexcept nogil:
+cdef int fit_plane(WindowND* window, LocalSystem* plane) noexcept nogil:
     """Returns 0, or -1 on failure. There is a fit if any leaf is listed."""
+    plane.normal = among(window.paths, NORMAL_EQUATIONS)
     while window.count:
         if not make_room(plane, vector_count(window)):
             return -1
         lay_basis(window, plane)
         if (
-            given_up(plane) or normal_first and fit_normal_equations(window, plane)
+            given_up(plane) or plane.normal and fit_normal_equations(window, plane)
             or given_up(plane)
         ):
             break
-        normal_first = False
+        plane.normal = False
         eliminate_basis(window, plane)
         if given_up(plane):
             break

@@ -2,7 +2,7 @@
 # A lane is a sample. A weight is exp(log_w) * shape: log_w holds the sample's own weight and
 # a Gaussian, which may be far out of range, and the shape a compact kernel.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd, positions, shapes
 
 cdef enum:
@@ -30,6 +30,7 @@ cdef struct WindowND:
     vec* shapes
     vec* weights
     # A sum of weights, and of those times y, needs no list. It is added up leaf by leaf.
+    unsigned paths  # those that may serve
     bint running
     bint fused  # they are running, with a Gaussian of fixed width and no sample left out
     const double* y  # or NULL
@@ -330,9 +331,8 @@ cdef double weigh_listed(
 cdef bint take_running_sums(WindowND* window, const double* y) noexcept nogil:
     """Returns whether the sums hold. If not, the samples must be gathered."""
     window.running, window.y, window.mass, window.rise = True, y, splat(0), splat(0)
-    window.fused = window.samples.kernel == GAUSSIAN and not (
-        window.samples.neighbors or window.apart
-    )
+    window.fused = among(window.paths, FUSED_GAUSSIAN)
+    count_path(&window.samples.control, FUSED_GAUSSIAN, window.fused)
     window.top = window.missed = window.scale = -INFINITY
     visit(window, 0, Range(0, window.samples.stride // BOX_LEAF), INFINITY)
     window.running = window.fused = False

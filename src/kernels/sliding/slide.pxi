@@ -6,16 +6,11 @@
 # one. A window is put together from suffix sums at its left edge, a core and prefix sums at its
 # right edge. Nothing is ever subtracted, so a huge y leaves no trace once it is out.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, costs, paths
 # Uses base: simd, positions, solve
 # Uses common: job, query_lanes, windows, proof, short_window
 # Uses direct: density_sums, schedule
 # Uses sliding: power_sums
-
-cdef enum:
-    SLIDING_WINDOW = 96  # samples; plain sums are quicker for fewer
-    WIDE_WINDOW = 16384  # samples; only with more can a fringe be too light to matter
-    PLAIN_RUN = 64  # queries that are left to plain sums at once
 
 # The span of a segment in bandwidths. A longer one shares its core more widely, but the terms of
 # the polynomial cancel more.
@@ -31,10 +26,6 @@ cdef struct Shared:
     # The samples that all the queries of a vector have in their windows.
     Moments both, difference  # right + left and right - left of the queries
     double neglected  # if not 0, the fringes are not to be added, and this bounds the error
-
-
-cdef inline bint sliding_applies(const Job* job) noexcept nogil:
-    return traits(job.plan.kernel).polynomial or excludes_some(job) and not job.plan.neighbors
 
 
 cdef inline void expand_kernel(
@@ -226,10 +217,7 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
     cdef Moments nothing, behind, ahead, left, right
     cdef double negligible
     cdef Shared shared
-    cdef bint cubed = (
-        traits(plan.kernel).outer == 3 and traits(plan.kernel).inner > 1 and not excludes_some(job)
-    )
-    cdef bint wide = cubed and edges[0].right - edges[0].left > WIDE_WINDOW
+    cdef bint wide = may_use(job, LIGHT_FRINGES) and edges[0].right - edges[0].left > WIDE_WINDOW
     memset(&nothing, 0, sizeof(nothing))
     behind = ahead = right = nothing
     # Without a break at the query, `left` holds the whole core and `right` nothing.
@@ -266,6 +254,8 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
         shared.neglected = fringe_weight(job, segment, v) if wide else 0.0
         if shared.neglected > negligible:
             shared.neglected = 0
+        if shared.neglected:
+            count_use(job, LIGHT_FRINGES, segment.lanes[v].count)
         if broken:
             combine(segment, segment.left + v, 1, &behind, &left)
             combine(segment, &behind, 1, segment.middle + v, &behind)

@@ -1,11 +1,11 @@
 # Explicit equivalent weights, from the direct sums: for one query, or to share between columns.
 #
+# Uses shared: costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, windows
 # Uses direct: sources, least_squares, mergeable_sums, finish
 
 cdef enum:
-    COLUMN_WINDOW = 320  # samples; with more, a fast path for each column is quicker
     COLUMN_GROUP = 4  # columns whose sums are formed together
 
 
@@ -132,9 +132,10 @@ cdef bint answer_columns(
     cdef mask good = positive(splat(1)), sound
     cdef Shares shares
     cdef Fit fit
-    # The weights cost as much as 65 columns, and a fast path as a window of 1,000 samples.
-    i = min(1000 * y.columns // (65 + y.columns), COLUMN_WINDOW)
-    if job.windows.cuts_ties or not weigh(job, lanes, i, &shares.window, &fit):
+    i = min(COLUMN_FIT_COST * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
+    if not may_use(job, SHARED_WEIGHTS) or job.windows.cuts_ties:
+        return False
+    if not weigh(job, lanes, i, &shares.window, &fit):
         return False
     sound = fit.determined & stable(job, fit.variance)
     shares.undefined = choose(sound, splat(0), splat(NAN))
@@ -155,6 +156,7 @@ cdef bint answer_columns(
         return False
     for i in range(lanes.count):
         defined(job, &fit, i, size(lane_run(lanes, i)) * y.columns)
+    count_use(job, SHARED_WEIGHTS, (lanes.edges[LANES] - lanes.edges[0]) * y.columns)
     return True
 
 

@@ -125,7 +125,7 @@ cdef inline vec single_of_degree(
 
 
 cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
-    """Returns whether the answer is proven."""
+    """For a mean or a line. Returns whether the answer is proven."""
     cdef const Plan* plan = job.plan
     cdef QueryLanes lanes
     cdef Edges edges
@@ -139,9 +139,7 @@ cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
     frame.base = plan.y[edges.middle - 1 if edges.left < edges.middle else edges.resume]
     if plan.degree == 0:
         rise = single_of_degree(job, &lanes.queries, &frame, edges, 0)
-    elif plan.degree == 1:
-        rise = single_of_degree(job, &lanes.queries, &frame, edges, 1)
     else:
-        return False
+        rise = single_of_degree(job, &lanes.queries, &frame, edges, 1)
     rise = estimate_from(job, splat(frame.base), per_unit(job, rise, job.scale.per_bandwidth))
     return store_lanes(job, &lanes, rise)

@@ -1,0 +1,75 @@
+# The thresholds at which one path takes over from another, and the sizes of chunks. They decide the
+# speed and the last bits of a result, and never whether it keeps the promise.
+#
+# All are rough. They were set by timing on one AVX-512 core, and no script reproduces them. What is
+# measured is their effect: `python bench/paths.py gains` times each path against the way round it,
+# and `python bench/paths.py crossovers` does so on each side of the main thresholds. A ratio well
+# under 1 there means that a path takes over too soon.
+
+# Sorted cells against sums over samples, in nanoseconds.
+cdef double CELL_COST = 150.0, CELL_QUERY_COST = 2.0
+cdef double DIRECT_QUERY_COST = 8.0, PAIR_COST = 0.7  # a pair is a query and a sample
+cdef double TIGHT_SPAN = 0.125  # bandwidths; samples that span less give cells no variance
+cdef enum:
+    FEW_PER_CELL = 16  # with no more queries than this, cells that prove little are a real loss
+    SPARSE_RUN = 32  # queries that are routed at once where both they and the samples are sparse
+    CELL_PIECE_QUERIES = 64  # fewer queries in a cell are not worth interpolating
+
+# The cell grid against a sort.
+cdef enum:
+    SORTING_SHARE = 8  # a pass over the samples costs as much as sorting 1 / 8 as many queries
+    MAX_GRID_CELLS = 4096  # beyond this, a block leaves too few samples in each cell
+    SAMPLES_PER_GRID_CELL = 16  # with fewer, sorting is as quick
+    MAX_SUBCELL_CELLS = 1024  # whose subcells fit the second-level cache
+    SAMPLES_PER_SUBCELL = 4  # with fewer, turning subcells into cells costs more than it saves
+
+# Filters on even samples.
+cdef double LEAST_STAGED = 7.5, MOST_STAGED = 250.0  # steps to a bandwidth, for two stages
+cdef enum:
+    FEWEST_SAMPLES = 4096  # that repay finding the taps
+    MOST_TAPS = 300  # beyond this, the general paths are as quick
+
+# Sliding sums.
+cdef enum:
+    SLIDING_WINDOW = 96  # samples; plain sums are quicker for fewer
+    PLAIN_RUN = 64  # queries that are left to plain sums at once
+    WIDE_WINDOW = 16384  # samples; only with more can a fringe be too light to matter
+
+# Weights that columns share. The costs are in units of one sample of one column.
+cdef enum:
+    WEIGHTS_COST = 65  # of finding a sample's weight
+    COLUMN_FIT_COST = 1000  # of one column's estimate by a fast path
+    COLUMN_WINDOW = 320  # samples; with more, a fast path for each column is quicker
+
+# Direct sums. A batch of queries shares one list of sources. It spans at most so many bandwidths,
+# or this share of its distance from the data. Wider batches need narrower runs of proxies.
+cdef double BATCH_SPAN = 2.0, BATCH_SHARE = 0.5
+cdef enum:
+    DIRECT_PIECE_QUERIES = NODES + 8  # fewer queries are not worth interpolating
+    SHORTEST_RUN = NODES + 8  # that is worth replacing by proxies
+    FEW_SOURCES = 48  # a window of so few samples is not worth condensing
+    FEW_TIES = 16  # up to here, a plain loop merges ties sooner than the tree
+    SHARED_WINDOW = 256  # a vector of queries may share this many samples, however far apart
+    # Where weights have edges, each query pays for the samples that they pass within the batch.
+    EDGED_QUERIES = 1024
+    EDGED_SAMPLES = 192
+    EDGED_VECTOR_SAMPLES = 2048
+    MAX_BACKOFF = 16  # batches for which a cheap attempt that keeps failing is skipped
+
+# Cells in two dimensions against the tree of boxes, in nanoseconds.
+cdef double TILE_COST = 6000.0, TILED_SAMPLE_COST = 10.0, LISTED_SAMPLE_COST = 0.7
+cdef enum:
+    CELLS_IN_WINDOW = 80
+    SAMPLES_PER_TILE = 16  # on average, at least; a tile takes the memory of 60 samples
+    MOST_TILES = 262144
+
+# A chunk is one call of the kernels, a few milliseconds of work at most.
+# `python bench/interrupts.py` measures how long a call takes to notice Ctrl-C.
+cdef enum:
+    CHUNK = 262144  # samples or queries in a simple pass; a multiple of the tree's leaf
+    CHUNK_QUERIES = 131072
+    CHUNK_NEWTON = 2048  # queries that each need Newton's method
+    CHUNK_SAMPLES = 1048576
+    CHUNK_PAIRS = 16777216  # of a query and a sample, if every sample counted
+    FEWEST_QUERIES_ND = 16
+    MOST_QUERIES_ND = 2048

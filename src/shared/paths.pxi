@@ -1,0 +1,168 @@
+# The decision table: which paths may serve a request. Each query takes the first of them, from
+# the top, that pays on its data (costs.pxi) and can keep the promise there.
+#
+#   one dimension                                        chosen in
+#     |- many columns, short windows   SHARED_WEIGHTS    special/shared_weights.pxi
+#     |- unsorted, or a reused fit     CELL_GRID         driver/evaluate.pxi
+#     v  sort
+#     |- even samples, at themselves   TWO_STAGE_FILTER  driver/even_filter.pxi
+#     |                                EVEN_FILTER
+#     v  chunks of sorted queries
+#     |- a chunk of one query          SINGLE_QUERY      kernels/route.pxi
+#     |- a Gaussian on both sides      SORTED_CELLS
+#     |- weights with edges            SLIDING_SUMS
+#     v  what is left or unproven
+#     |- up to 256 samples             SHORT_WINDOW      direct/schedule.pxi
+#     `- anything                      DIRECT_SUMS
+#
+#   several dimensions
+#     |- a Gaussian on two axes        CELLS_2D          driver/evaluate_nd.pxi
+#     |- a mean or a density           RUNNING_SUMS      nd/evaluate.pxi
+#     |- a well-conditioned fit        NORMAL_EQUATIONS  nd/least_squares.pxi
+#     `- anything                      DIRECT_SUMS_ND
+
+cdef extern from "atomic.h" nogil:
+    Py_ssize_t atomic_add(Py_ssize_t* total, Py_ssize_t amount)
+
+cdef enum Path:
+    # Exactly one of these answers each query, and counts it.
+    SHARED_WEIGHTS
+    CELL_GRID
+    TWO_STAGE_FILTER
+    EVEN_FILTER
+    SINGLE_QUERY
+    SORTED_CELLS
+    SLIDING_SUMS
+    SHORT_WINDOW
+    DIRECT_SUMS
+    CELLS_2D
+    RUNNING_SUMS
+    NORMAL_EQUATIONS
+    DIRECT_SUMS_ND
+    # Shortcuts within those. Each counts the queries, samples or steps that it was used for.
+    PROXY_TREE  # moments of long runs of samples, from nodes
+    SUBCELL_MOMENTS  # the grid's moments, without bucketing the samples
+    PARTIAL_SORT  # of just the samples near the queries that the grid left
+    CELL_INTERPOLATION  # between estimates at Chebyshev nodes
+    LIGHT_FRINGES  # sliding sums leave out samples where the kernel has almost vanished
+    PROXIES  # in place of dense runs, in the direct sums
+    DIRECT_INTERPOLATION
+    NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
+    EARLY_REFUSAL  # rough sums, enough to show that a fit extrapolates
+    WARM_START  # of Newton's method, from the last query's line
+    FUSED_GAUSSIAN  # running sums that stay in registers
+    PATH_COUNT
+
+# Samples some cells beyond those that determine a fit are exp(-98) times lighter (MARGIN_CELLS), so
+# they change nothing if the weights differ by no more than this factor.
+cdef double EVEN_WEIGHTS = 1e8
+
+cdef double WIDEST_CELLS = 1e300  # of the bandwidth; the centres of wider cells may overflow
+
+
+cdef inline unsigned path_if(Path path, bint applies) noexcept nogil:
+    return <unsigned>(applies != 0) << <int>path
+
+
+cdef inline bint among(unsigned paths, Path path) noexcept nogil:
+    return paths >> <int>path & 1
+
+
+cdef inline void count_path(const PathControl* control, Path path, Py_ssize_t count) noexcept nogil:
+    if control.counts:
+        atomic_add(control.counts + <int>path, count)
+
+
+cdef inline bint at_samples(const Plan* plan, const Request* request) noexcept nogil:
+    cdef const Axis* at = &request.at
+    return at.hi == plan.x.hi and at.lo == plan.x.lo and at.size == plan.x.size
+
+
+cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nogil:
+    """With samples on both sides alike, a local line has the weights of a mean."""
+    cdef bint symmetric = not plan.past and not plan.neighbors
+    return plan.kernel == GAUSSIAN and symmetric and plan.degree < 2 and not derivative
+
+
+cdef inline bint condensable(const Plan* plan) noexcept nogil:
+    """Whether proxies may stand for samples. A Gaussian's must be narrow against its bandwidth."""
+    return not plan.direct and (traits(plan.kernel).polynomial or not plan.neighbors)
+
+
+cdef inline unsigned paths_for_samples(const Plan* plan) noexcept nogil:
+    """What is prepared before any request."""
+    return ~plan.control.off & (
+        path_if(PROXY_TREE, condensable(plan))
+        | path_if(SUBCELL_MOMENTS, not plan.has_y)
+    )
+
+
+cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcept nogil:
+    cdef const Traits* kernel = traits(plan.kernel)
+    cdef const Survey* survey = &plan.survey
+    cdef Quantity quantity = request.quantity
+    cdef bint newton = plan.family != LEAST_SQUARES and quantity == ESTIMATE
+    # Sums of powers of u give the answer, and common/proof.pxi can check it.
+    cdef bint provable = not (
+        plan.direct or newton or plan.degree > HIGHEST_DEGREE or request.sums != NULL
+        or quantity in (VARIANCE, NOISE, WIDTH, CUMULATIVE)
+    )
+    cdef bint excludes = plan.past or request.gap >= 0  # some samples near the query
+    # The answer is an analytic function of the query.
+    cdef bint smooth = kernel.analytic and not (excludes or plan.neighbors)
+    cdef bint fixed_gaussian = plan.kernel == GAUSSIAN and not plan.neighbors
+    cdef bint cells = provable and fixed_gaussian and not excludes and plan.bandwidth < WIDEST_CELLS
+    cdef bint filters = (
+        provable and quantity == ESTIMATE and request.gap < 0 and at_samples(plan, request)
+        and request.widths == NULL
+    )
+    return ~plan.control.off & (
+        path_if(SHARED_WEIGHTS, True)
+        | path_if(CELL_GRID, cells and quantity != LEVERAGE and plan.family == LEAST_SQUARES)
+        | path_if(TWO_STAGE_FILTER, filters and is_gaussian_mean(plan, request.derivative))
+        | path_if(EVEN_FILTER, filters)
+        | path_if(SINGLE_QUERY, provable and plan.degree < 2)
+        | path_if(SORTED_CELLS, cells)
+        | path_if(SLIDING_SUMS, provable and (kernel.polynomial or fixed_gaussian and excludes))
+        | path_if(SHORT_WINDOW, provable)
+        | path_if(PARTIAL_SORT, not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min)
+        | path_if(CELL_INTERPOLATION, cells)
+        | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
+        | path_if(PROXIES, condensable(plan))
+        | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
+        | path_if(NEARBY_SAMPLES, not kernel.compact)
+        | path_if(EARLY_REFUSAL, not kernel.compact)
+        | path_if(WARM_START, newton and plan.degree == 1)
+    )
+
+
+cdef inline unsigned paths_for_samples_nd(const SamplesND* samples) noexcept nogil:
+    """Cells need the samples in their order."""
+    cdef bint fixed_gaussian = samples.kernel == GAUSSIAN and not samples.neighbors
+    return ~samples.control.off & path_if(
+        CELLS_2D, fixed_gaussian and samples.axes == 2 and not samples.direct
+    )
+
+
+cdef inline unsigned paths_for_nd(
+    const SamplesND* samples, const RequestND* request
+) noexcept nogil:
+    cdef Quantity quantity = request.quantity
+    cdef bint newton = samples.family != LEAST_SQUARES and quantity == ESTIMATE
+    cdef bint of_weights = quantity == LEVERAGE or quantity >= DENSITY
+    cdef bint mean = samples.degree == 0 or quantity >= DENSITY
+    cdef bint cells = (
+        among(paths_for_samples_nd(samples), CELLS_2D) and request.gap < 0
+        and samples.columns < 2 and samples.degree < 2
+    )
+    cdef bint running = (
+        mean and not samples.direct
+        and (of_weights or quantity == ESTIMATE and samples.columns == 1)
+    )
+    cdef bint fixed_gaussian = samples.kernel == GAUSSIAN and not samples.neighbors
+    return ~samples.control.off & (
+        path_if(CELLS_2D, cells and (of_weights or quantity == ESTIMATE and not newton))
+        | path_if(RUNNING_SUMS, running)
+        | path_if(NORMAL_EQUATIONS, not (mean or newton))
+        | path_if(FUSED_GAUSSIAN, running and fixed_gaussian and request.gap < 0)
+    )
