@@ -1,17 +1,19 @@
 from collections.abc import Iterable
-from typing import TypeAlias, TypedDict, type_check_only
+from typing import Any, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._data.arrays import Floats, Rows
+from ._data.arrays import Floats, Records, Rows
 
 __version__: str
 KERNELS: tuple[str, ...]
+KERNEL_TRAITS: dict[str, dict[str, Any]]
 PATHS: dict[str, int]
 SHORTCUTS: dict[str, int]
 FAMILIES: tuple[str, ...]
-sums_per_query: int
+line_fields: tuple[str, ...]
+cutoff_weight: float
 largest_streamed_y: float
 full_reach: list[float]
 highest_degree: int
@@ -40,31 +42,36 @@ class Survey(TypedDict):
 
 def low_parts(whole: NDArray[np.uint64], hi: Floats, lo: Floats) -> None: ...
 def survey(hi: Floats, lo: Floats | None) -> tuple[bool, bool, float, float]: ...
-def order(hi: Floats, lo: Floats | None, axes: int, rows: Rows, workers: int | None) -> None: ...
-def thin_out(hi: Floats, lo: Floats | None, w: Floats, width: float, out: Floats) -> int: ...
+def order(hi: Floats, lo: Floats | None, rows: Rows, *, axes: int, workers: int | None) -> None: ...
+def thin_out(hi: Floats, lo: Floats | None, w: Floats, out: Floats, *, width: float) -> int: ...
 def sum_pairs(
     hi: Floats,
     lo: Floats | None,
     w: Floats,
+    totals: Floats,
+    *,
     bandwidth: float,
     order: int,
     count: int,
     chunk: int,
-    totals: Floats,
     workers: int | None,
 ) -> None: ...
 def log_tilted_areas(
-    kernel: str, lower: Floats, upper: Floats, means: Floats, workers: int | None
+    lower: Floats, upper: Floats, means: Floats, *, kernel: str, workers: int | None
 ) -> None: ...
 def radial_sums(
     points: Floats,
     centres: Floats,
     widths: Floats,
     coefficients: Floats | None,
-    normalized: bool,
     out: Floats,
+    *,
+    normalized: bool,
     workers: int | None,
 ) -> None: ...
+def estimates_from_sums(
+    sums: Records, out: Floats, *, degree: int, derivative: int, extrapolate: bool
+) -> _Counts: ...
 
 class PathRecord:
     def __init__(self, *, off: Iterable[str] = ()) -> None: ...
@@ -73,12 +80,13 @@ class PathRecord:
     @property
     def counts(self) -> dict[str, int]: ...
 
-class Points:
+class SmootherND:
     def __init__(
         self,
         x: Floats,
         y: Floats,
         w: Floats | None,
+        *,
         kernel: str,
         widths: Floats,
         neighbors: int,
@@ -87,34 +95,37 @@ class Points:
         direct: bool,
         workers: int | None,
     ) -> None: ...
+    def first_remote(self, at: Floats) -> int | None: ...
     def tiles_pay(self, count: int) -> bool: ...
     def evaluate(
         self,
         at: Floats,
+        out: Floats,
+        *,
         widths: Floats | None,
         quantity: str,
         gradient: bool,
         extrapolate: bool,
         gap: float,
         log_factor: float,
-        out: Floats,
         shares: Floats | None = None,
     ) -> _Counts: ...
 
 class Past:
     def __init__(
-        self, kernel: str, bandwidth: float, neighbors: int, degree: int, workers: int | None
+        self, *, kernel: str, bandwidth: float, neighbors: int, degree: int, workers: int | None
     ) -> None: ...
     def append(self, hi: Floats, lo: Floats | None, y: Floats, out: Floats | None) -> bool: ...
     def keep(self) -> None: ...
     def retract(self) -> None: ...
     def recent(self) -> list[bytes]: ...
 
-class Question:
+class BoundRequest:
     def __init__(
         self,
         hi: Floats,
         lo: Floats | None,
+        *,
         widths: Floats | None,
         own: bool,
         visible: Floats | None,
@@ -125,13 +136,14 @@ class Question:
         total: float,
     ) -> None: ...
 
-class Samples:
+class Smoother:
     def __init__(
         self,
         hi: Floats,
         lo: Floats | None,
         y: Floats | None,
         w: Floats | None,
+        *,
         kernel: str,
         bandwidth: float,
         neighbors: int,
@@ -145,16 +157,17 @@ class Samples:
     @property
     def survey(self) -> Survey: ...
     def first_remote(
-        self, hi: Floats, lo: Floats | None, ordered: bool, lowest: float, highest: float
+        self, hi: Floats, lo: Floats | None, *, ordered: bool, lowest: float, highest: float
     ) -> int | None: ...
-    def evaluate(self, question: Question, ordered: bool, out: Floats) -> _Counts: ...
-    def partial_sums(self, question: Question, sums: Floats) -> None: ...
-    def equivalent_weights(self, question: Question, out: Floats) -> _Counts: ...
+    def evaluate(self, bound: BoundRequest, out: Floats, *, ordered: bool) -> _Counts: ...
+    def line_sums(self, bound: BoundRequest, sums: Records) -> None: ...
+    def equivalent_weights(self, bound: BoundRequest, out: Floats) -> _Counts: ...
     def estimate_columns(
         self,
-        question: Question,
+        bound: BoundRequest,
         y: Floats,
         out: Floats,
         missed: NDArray[np.uint8],
+        *,
         chunk: int,
     ) -> _Counts: ...

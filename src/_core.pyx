@@ -10,7 +10,7 @@ from kernsmooth_core._runtime.threads import default_workers
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX
-from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, ldexp, log
+from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, isnan, ldexp, log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memmove, memset
@@ -65,6 +65,7 @@ include "driver/even_filter.pxi"
 include "driver/in_order.pxi"
 include "driver/cell_grid.pxi"
 include "driver/evaluate.pxi"
+include "driver/line.pxi"
 include "driver/order_nd.pxi"
 include "driver/prepared_nd.pxi"
 include "driver/evaluate_nd.pxi"
@@ -82,5 +83,5 @@ include "bindings/stream.pxi"
 include "bindings/functions.pxi"
 
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
-full_reach, sums_per_query, largest_streamed_y = FULL_REACH, PARTIAL_SUMS, LARGEST_STREAMED_Y
+full_reach, largest_streamed_y, cutoff_weight = FULL_REACH, LARGEST_STREAMED_Y, CUTOFF_WEIGHT
 highest_degree, most_axes, most_curved_axes = HIGHEST_DEGREE, MAX_AXES, MOST_CURVED_AXES

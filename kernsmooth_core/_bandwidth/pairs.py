@@ -42,7 +42,7 @@ class Pairs:
 
     def _thinned(self, x: Coordinates, weights: Floats, power: int) -> tuple[Coordinates, Floats]:
         out = np.empty((3, len(weights)))
-        count = _core.thin_out(*x, weights, math.ldexp(self._scale, power), out)
+        count = _core.thin_out(*x, weights, out, width=math.ldexp(self._scale, power))
         if count > 0.9 * len(weights):
             return x, weights
         hi, lo, weights = out[:, :count].copy()
@@ -58,7 +58,16 @@ class Pairs:
             x = joined([x.plus(turn * self._period) for turn in turns])
             weights = np.tile(weights, len(turns))
         parts = np.empty((-(-count // CHUNK), 2))
-        _core.sum_pairs(*x, weights, width, order, count, CHUNK, parts, self._workers)
+        _core.sum_pairs(
+            *x,
+            weights,
+            parts,
+            bandwidth=width,
+            order=order,
+            count=count,
+            chunk=CHUNK,
+            workers=self._workers,
+        )
         plain, squared = 2 * parts.sum(axis=0)
         return float(plain + own * math.prod(range(-1, -order, -2))), float(squared + own)
 

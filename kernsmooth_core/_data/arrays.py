@@ -15,6 +15,7 @@ from .tags import NO_TAG, Tag, tag_of, tagged, untagged
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
+Records = NDArray[np.void]  # with named fields
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:

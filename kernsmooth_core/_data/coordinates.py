@@ -115,7 +115,7 @@ class Coordinates(NamedTuple):
         rows = np.empty(len(self.hi), np.intp)
         if len(rows):
             lo = None if self.lo is None else self.lo.ravel()
-            _core.order(self.hi.ravel(), lo, self.axes, rows, workers)
+            _core.order(self.hi.ravel(), lo, rows, axes=self.axes, workers=workers)
         return rows
 
 

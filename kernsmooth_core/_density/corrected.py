@@ -38,7 +38,9 @@ class Corrected:
             if not parzen.gaussian:
                 lower, upper = np.maximum(lower, -1), np.minimum(upper, 1)
             means = parzen.compute("mean_u", at)
-            _core.log_tilted_areas(parzen.kernel, lower, upper, means, parzen.options.workers)
+            _core.log_tilted_areas(
+                lower, upper, means, kernel=parzen.kernel, workers=parzen.options.workers
+            )
             return -means
         factors = np.ones(len(lower))
         rows = np.flatnonzero(np.minimum(-lower, upper) < (LAST_GAUSSIAN if parzen.gaussian else 1))

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Records, Rows
 from .._data.coordinates import Coordinates, check_range
 from .._data.samples import Samples
 from .._runtime.cached import cached
@@ -20,7 +19,7 @@ from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, window_for
 from . import periodic
 from .n_d import SpatialEngine
-from .one_d import Engine, Queries, Request
+from .one_d import LINE_SUMS, Engine, Queries, Request
 from .robust import Evidence, bisquare
 
 # A Gaussian this many times narrower than the bandwidth ends about a bandwidth away: a mean with it
@@ -210,7 +209,9 @@ class Curve:
         if self.period:
             at = periodic.wrapped(at, self.period)
             _, ordered, lowest, highest = at.survey()
-        remote = self.passes[0].engine.first_remote(*at, ordered, lowest, highest)
+        remote = self.passes[0].engine.first_remote(
+            at, ordered=ordered, lowest=lowest, highest=highest
+        )
         if remote is not None:
             raise ValueError(
                 f"at has a value at position {remote} whose squared distance from every sample, "
@@ -218,10 +219,10 @@ class Curve:
             )
         return Queries(at, ordered), None
 
-    def partial_sums(self, at: Coordinates) -> Floats:
+    def partial_sums(self, at: Coordinates) -> Records:
         """The sums of a local line, to merge with those of other samples."""
         (queries, rows), engine = self.checked(at), self.passes[0].engine
-        sums = np.full((len(at.hi), _core.sums_per_query), np.nan)
+        sums = np.full(len(at.hi), np.nan, LINE_SUMS)
         if queries is not None and isinstance(engine, Engine):
             sums[slice(None) if rows is None else rows] = engine.partial_sums(queries)
         return sums

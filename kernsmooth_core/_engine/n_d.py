@@ -15,8 +15,6 @@ from .._spec.undefined import Tally, combined
 from .._spec.window import Window
 from .one_d import Queries, Request
 
-FURTHEST = 1e150  # bandwidths; up to here, squared distances are finite
-
 
 class SpatialEngine:
     def __init__(
@@ -48,36 +46,30 @@ class SpatialEngine:
         points = x.hi if self._origin is None else x.minus(self._origin)
         return points if self._whitening is None else points @ self._whitening
 
-    def _points_with(self, y: Floats) -> _core.Points:
+    def _smoother_of(self, y: Floats) -> _core.SmootherND:
         options, y = self._options, np.ascontiguousarray(y[:, None] if y.ndim == 1 else y)
-        return _core.Points(
+        return _core.SmootherND(
             self._points(self.samples.x),
             y,
             self.samples.weights,
-            options.kernel,
-            self._widths,
-            min(self.window.neighbors, len(y)),  # a robust pass has fewer, and is given its widths
-            options.degree,
-            options.fitted_family,
-            options.method == "direct",
-            options.workers,
+            kernel=options.kernel,
+            widths=self._widths,
+            # A robust pass has fewer samples, and is given its widths.
+            neighbors=min(self.window.neighbors, len(y)),
+            degree=options.degree,
+            family=options.fitted_family,
+            direct=options.method == "direct",
+            workers=options.workers,
         )
 
     @cached
-    def _cloud(self) -> _core.Points:
-        return self._points_with(self.samples.y)
+    def _smoother(self) -> _core.SmootherND:
+        return self._smoother_of(self.samples.y)
 
     def first_remote(
-        self, hi: Floats, lo: Floats | None, ordered: bool, lowest: float, highest: float
+        self, at: Coordinates, *, ordered: bool, lowest: float, highest: float
     ) -> int | None:
-        extent = max(highest, self.survey["x_max"]) / 2 - min(lowest, self.survey["x_min"]) / 2
-        scale = self._widths.min() if self._whitening is None else 1 / np.abs(self._whitening).max()
-        if self._options.kernel != "gaussian" or self.window.neighbors or extent / FURTHEST < scale:
-            return None
-        self.estimate(
-            Queries(Coordinates(hi, lo), False), Request("log_density"), logs := np.empty(len(hi))
-        )
-        return None if np.isfinite(logs).all() else int(np.isfinite(logs).argmin())
+        return self._smoother.first_remote(self._points(at))
 
     def measured(self, queries: Queries) -> Queries:
         if not self.window.neighbors or queries.widths is not None:
@@ -95,23 +87,24 @@ class SpatialEngine:
 
     def _evaluate(
         self,
-        core: _core.Points,
+        core: _core.SmootherND,
         queries: Queries,
         request: Request,
         out: Floats,
         shares: Floats | None = None,
     ) -> Tally:
         answers = out if out.flags.c_contiguous else np.empty(out.shape)
+        of_density = request.quantity.endswith("density")
         counts = core.evaluate(
             self._points(queries.at),
-            queries.widths,
-            request.quantity,
-            request.derivative > 0,
-            request.extrapolate,
-            request.gap,
-            self._log_factor(request.total) if request.quantity.endswith("density") else 0.0,
             answers.reshape(len(out), -1),
-            shares,
+            widths=queries.widths,
+            quantity=request.quantity,
+            gradient=request.derivative > 0,
+            extrapolate=request.extrapolate,
+            gap=request.gap,
+            log_factor=self._log_factor(request.total) if of_density else 0.0,
+            shares=shares,
         )
         if request.derivative and self._whitening is not None:
             answers = np.einsum("jk,qk...->qj...", self._whitening, answers)
@@ -123,19 +116,19 @@ class SpatialEngine:
         """`out` has an axis for the slopes of a gradient, and then one for the columns of y."""
         y = self.samples.y
         if y.ndim == 1 or request.quantity != "estimate":
-            return self._evaluate(self._cloud, queries, request, out)
-        if y.shape[1] > 1 and request.gap < 0 and self._cloud.tiles_pay(len(out)):
-            cores = map(self._points_with, y.T)  # tiles hold one column
+            return self._evaluate(self._smoother, queries, request, out)
+        if y.shape[1] > 1 and request.gap < 0 and self._smoother.tiles_pay(len(out)):
+            cores = map(self._smoother_of, y.T)  # tiles hold one column
             return combined(
                 [
                     self._evaluate(core, queries, request, out[..., i])
                     for i, core in enumerate(cores)
                 ]
             )
-        return combined([self._evaluate(self._cloud, queries, request, out)] * y.shape[1])
+        return combined([self._evaluate(self._smoother, queries, request, out)] * y.shape[1])
 
     def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         if request.derivative:
             raise ValueError("derivative must be 0 for equivalent weights in several dimensions.")
         shares, request = np.zeros((1, len(self.samples.y))), request._replace(quantity="variance")
-        return shares[0], self._evaluate(self._cloud, query, request, np.empty(1), shares)
+        return shares[0], self._evaluate(self._smoother, query, request, np.empty(1), shares)

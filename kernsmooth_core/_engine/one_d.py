@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Records, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._runtime.cached import cached
@@ -22,9 +22,14 @@ CHUNK_VALUES, CHUNK_QUERIES = 2**20, 2**15
 # Columns that are copied out of a matrix together: a cache line's worth.
 COLUMN_BLOCK = 8
 
+# The sums of a local line at one query: LineSums, in src/shared/interface.pxd.
+LINE_SUMS = np.dtype([(name, np.float64) for name in _core.line_fields])
+
 
 class Queries(NamedTuple):
     """Finite positions, at least one, with the widths of their windows if those are known.
+
+    Widths are those that `Engine.measured` gives. The core refuses ones that vary more roughly.
 
     With side="past", a row of the data sees no later row, not even one at its own x. The queries
     are rows if they are `own` or have `visible`.
@@ -40,14 +45,24 @@ class Queries(NamedTuple):
         widths, visible = (None if v is None else v.take(rows) for v in (self.widths, self.visible))
         return Queries(self.at.take(rows), self.ordered, widths, False, visible)
 
-    def question(self, request: "Request") -> _core.Question:
-        return _core.Question(self.at.hi, self.at.lo, self.widths, self.own, self.visible, *request)
+    def bound_to(self, request: "Request") -> _core.BoundRequest:
+        return _core.BoundRequest(
+            *self.at,
+            widths=self.widths,
+            own=self.own,
+            visible=self.visible,
+            quantity=request.quantity,
+            derivative=request.derivative,
+            extrapolate=request.extrapolate,
+            gap=request.gap,
+            total=request.total,
+        )
 
 
 class Request(NamedTuple):
     """What is to be computed at each query."""
 
-    quantity: str = "estimate"  # or another of engine.pxd
+    quantity: str = "estimate"  # or another of src/shared/interface.pxd
     derivative: int = 0
     extrapolate: bool = True
     gap: float = -1.0  # samples this near to the query are left out; negative for none
@@ -66,21 +81,28 @@ class Engine:
     ) -> None:
         self.samples, self.window, self._options = samples, window, options
         y = samples.y
-        self._core = _core.Samples(
+        self._core = _core.Smoother(
             *samples.x,
             y if y.ndim == 1 else y[:, 0].copy() if y.size else None,
             samples.weights,
-            options.kernel,
-            *window,
-            options.past,
-            options.degree,
-            options.fitted_family,
-            options.method == "direct",
-            reusable and len(samples.y) > REUSABLE_SAMPLES,
-            options.workers,
+            kernel=options.kernel,
+            bandwidth=window.bandwidth,
+            neighbors=window.neighbors,
+            past=options.past,
+            degree=options.degree,
+            family=options.fitted_family,
+            direct=options.method == "direct",
+            reusable=reusable and len(samples.y) > REUSABLE_SAMPLES,
+            workers=options.workers,
         )
-        self.survey, self.first_remote = self._core.survey, self._core.first_remote
+        self.survey = self._core.survey
         self.complete = self.survey["finite"] and self.survey["w_min"] > 0
+
+    def first_remote(
+        self, at: Coordinates, *, ordered: bool, lowest: float, highest: float
+    ) -> int | None:
+        """The first query whose squared distance from every sample overflows, if there is one."""
+        return self._core.first_remote(*at, ordered=ordered, lowest=lowest, highest=highest)
 
     def measured(self, queries: Queries) -> Queries:
         """With the widths that this engine's samples give them, if the window is of neighbours."""
@@ -92,8 +114,8 @@ class Engine:
     def estimate(self, queries: Queries, request: Request, out: Floats) -> Tally:
         """Write the answer at each query to `out`, which has y's columns if it has estimates."""
         if out.ndim == 1:
-            question = queries.question(request)
-            return Tally(*self._core.evaluate(question, queries.ordered, out))
+            bound = queries.bound_to(request)
+            return Tally(*self._core.evaluate(bound, out, ordered=queries.ordered))
         engine = self if self.survey["ordered"] else self._in_order
         if queries.ordered:
             return engine._estimate_columns(queries, request, out)
@@ -114,12 +136,14 @@ class Engine:
 
     def _estimate_columns(self, queries: Queries, request: Request, out: Floats) -> Tally:
         queries, y, missed = self.measured(queries), self.samples.y, np.empty(len(out), np.uint8)
-        question = queries.question(request)
+        bound = queries.bound_to(request)
         size = max(64, min(CHUNK_VALUES // y.shape[1], CHUNK_QUERIES))
-        tallies = [self._core.estimate_columns(question, y, out, missed, size)]
+        tallies = [self._core.estimate_columns(bound, y, out, missed, chunk=size)]
+        if not missed.any():
+            return combined(tallies)
         rows = slice(None) if missed.all() else np.flatnonzero(missed)
         queries = queries if isinstance(rows, slice) else queries.take(rows)
-        for begin in range(0, y.shape[1] if missed.any() else 0, COLUMN_BLOCK):
+        for begin in range(0, y.shape[1], COLUMN_BLOCK):
             block = np.ascontiguousarray(y.T[begin : begin + COLUMN_BLOCK])
             estimates = np.empty((len(block), len(queries.at.hi)))
             for column, part in zip(block, estimates, strict=True):
@@ -128,15 +152,15 @@ class Engine:
             out[rows, begin : begin + COLUMN_BLOCK] = estimates.T
         return combined(tallies)
 
-    def partial_sums(self, queries: Queries) -> Floats:
-        """A row for each query, with the fields of `Line` in dask/sums.py."""
+    def partial_sums(self, queries: Queries) -> Records:
+        """The LINE_SUMS of each query."""
         order = queries.at.order(self._options.workers)
-        in_order, sums = np.empty((2, len(order), _core.sums_per_query))
-        self._core.partial_sums(queries.take(order).question(Request()), in_order)
+        in_order, sums = np.empty((2, len(order)), LINE_SUMS)
+        self._core.line_sums(queries.take(order).bound_to(Request()), in_order)
         sums[order] = in_order
         return sums
 
     def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         """The weight of each sample in the estimate at one query; zeros if there is none."""
         weights = np.zeros(len(self.samples.y))
-        return weights, Tally(*self._core.equivalent_weights(query.question(request), weights))
+        return weights, Tally(*self._core.equivalent_weights(query.bound_to(request), weights))

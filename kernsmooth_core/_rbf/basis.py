@@ -18,7 +18,13 @@ class Basis(NamedTuple):
         columns = len(self.widths) if coefficients is None else coefficients.shape[1]
         out = np.empty((len(points), columns))
         _core.radial_sums(
-            points, self.centres, self.widths, coefficients, self.normalized, out, workers
+            points,
+            self.centres,
+            self.widths,
+            coefficients,
+            out,
+            normalized=self.normalized,
+            workers=workers,
         )
         if not np.isfinite(out).all():
             raise ValueError(

@@ -165,12 +165,18 @@ class Stream(Stored):
 
     def _new_series(self, unit: Unit) -> _core.Past:
         options, bandwidth = self._options, self._bandwidth
-        window = (
+        width, neighbors = (
             (0.0, int(bandwidth.size))
             if isinstance(bandwidth, Neighbors)
             else (as_distance("bandwidth", bandwidth, unit), 0)
         )
-        return _core.Past(options.kernel, *window, options.degree, options.workers)
+        return _core.Past(
+            kernel=options.kernel,
+            bandwidth=width,
+            neighbors=neighbors,
+            degree=options.degree,
+            workers=options.workers,
+        )
 
     def _refuse(self, x: Coordinates, y: Floats) -> None:
         for name, values in (("x", x.hi), ("y", y)):

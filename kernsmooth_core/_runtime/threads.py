@@ -1,4 +1,4 @@
-"""How many threads a call uses by default. src/driver/threads.pxi runs them."""
+"""How many threads a call uses by default. src/bindings/threads.pxi runs them."""
 
 import os
 

@@ -2,7 +2,7 @@
 # with no runner.
 #
 # Uses shared: paths
-# Uses driver: chunks, prepared, requests, cell_grid, evaluate
+# Uses driver: chunks, prepared, requests, cell_grid, evaluate, line
 # Uses bindings: c_checks
 
 cdef struct Handle:
@@ -64,10 +64,8 @@ cdef int open_samples(
 
 
 cdef int check_queries(Prepared* prepared, const Axis* at, Survey* found) noexcept nogil:
-    cdef Py_ssize_t first
     kernels.survey_axis(at, found)
-    first = check_survey(found) or first_remote(prepared, at, found, NULL)
-    return first if first < 0 else KERNSMOOTH_RESCALE if first < at.size else 0
+    return check_survey(found) or remote_status(first_remote(prepared, at, found, NULL), at.size)
 
 
 cdef double total_weight(const Plan* plan) noexcept nogil:
@@ -273,7 +271,6 @@ cdef int solve_line(const kernsmooth_sums* sums, double* value, double* slope) n
     if not (sums and value and slope):
         return KERNSMOOTH_NULL_POINTER
     rise = sums.cov_uy / sums.var_u if sums.var_u > 0 else NAN
-    # With all the weight at the query, the slope is open but the height is not.
-    value[0] = sums.mean_y if sums.mean_u == 0 else sums.mean_y - sums.mean_u * rise
+    value[0] = line_height(sums.mean_u, sums.mean_y, rise)
     slope[0] = rise / sums.bandwidth
     return KERNSMOOTH_OK if isfinite(value[0]) and isfinite(slope[0]) else KERNSMOOTH_UNDEFINED

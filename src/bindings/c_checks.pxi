@@ -54,3 +54,8 @@ cdef inline bint overlap(const double* a, int64_t n, const double* b, int64_t q)
     return a and <size_t>a < <size_t>b + q * sizeof(double) and (
         <size_t>b < <size_t>a + n * sizeof(double)
     )
+
+
+cdef inline int remote_status(Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    """From the first of so many queries that is remote, or a negative status."""
+    return first if first < 0 else KERNSMOOTH_RESCALE if first < count else 0

@@ -12,7 +12,7 @@ cdef int check_values(const double* values, int64_t count, double largest) noexc
     return 0
 
 
-cdef int check_widths(
+cdef int check_bandwidths(
     const kernsmooth_options* options, int axes, const double* given, double* widths
 ) noexcept nogil:
     cdef kernsmooth_options one
@@ -55,7 +55,7 @@ cdef int smooth_nd(
     const double* x, const double* y, const double* weights, int64_t q, const double* at,
     int derivative, double* out,
 ) noexcept nogil:
-    cdef RequestND request = RequestND(at, NULL, ESTIMATE, derivative, False, -1, 0, NULL, NULL)
+    cdef RequestND request = new_request_nd(at if at else x, ESTIMATE, NULL)
     cdef double widths[MAX_AXES]
     cdef Tally tally = Tally(0, 0, 0)
     cdef PreparedND* prepared
@@ -67,9 +67,9 @@ cdef int smooth_nd(
         0 < n <= MOST_POINTS and 0 <= q <= MOST_POINTS and 0 < d <= MAX_AXES and (at or q in (0, n))
     ):
         return KERNSMOOTH_BAD_SIZE
-    request.at, written = at if at else x, q * (d if derivative else 1)
+    request.derivative, written = derivative, q * (d if derivative else 1)
     status = (
-        check_widths(options, d, bandwidths, widths)
+        check_bandwidths(options, d, bandwidths, widths)
         or (0 if 0 <= derivative <= options.degree else KERNSMOOTH_BAD_OPTION)
         or check_values(x, n * d, LARGEST_POSITION) or check_values(y, n, DBL_MAX)
         or check_values(request.at, q * d, LARGEST_POSITION)
@@ -90,8 +90,10 @@ cdef int smooth_nd(
     prepared.samples.size, prepared.samples.axes, prepared.samples.columns = n, d, 1
     prepared.samples.kernel, prepared.samples.degree = <Kernel>options.kernel, options.degree
     prepared.samples.neighbors, request.extrapolate = options.neighbors, options.extrapolate
-    status = open_samples_nd(prepared, Rows(x, y, weights), widths) or evaluate_nd(
-        prepared, request, q, out, &tally, NULL
+    status = (
+        open_samples_nd(prepared, Rows(x, y, weights), widths)
+        or remote_status(first_remote_nd(prepared, request.at, q, NULL), q)
+        or evaluate_nd(prepared, request, q, out, &tally, NULL)
     )
     discard_nd(prepared)
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&tally) else KERNSMOOTH_OK)

@@ -1,6 +1,6 @@
 # For Python: the kernels that need no prepared samples.
 #
-# Uses driver: chunks, sort
+# Uses driver: chunks, sort, line
 # Uses bindings: threads, arrays
 
 def low_parts(
@@ -27,8 +27,8 @@ def survey(const double[::1] hi, const double[::1] lo):
 
 
 def order(
-    const double[::1] hi, const double[::1] lo, Py_ssize_t axes, Py_ssize_t[::1] rows not None,
-    workers,
+    const double[::1] hi, const double[::1] lo, Py_ssize_t[::1] rows not None, *,
+    Py_ssize_t axes, workers,
 ):
     """Write the rows in the order of their positions, each of which is so many values."""
     cdef Axis axis = as_axis(hi, lo)
@@ -42,8 +42,8 @@ def order(
 
 
 def thin_out(
-    const double[::1] hi, const double[::1] lo, const double[::1] w, double width,
-    double[:, ::1] out not None,
+    const double[::1] hi, const double[::1] lo, const double[::1] w, double[:, ::1] out not None,
+    *, double width,
 ):
     """Write hi, lo and w to the rows of `out`, with proxies for dense runs. Returns how many."""
     cdef Axis x = as_axis(hi, lo)
@@ -74,8 +74,9 @@ cdef int pairs_chunk(void* context, Py_ssize_t index) noexcept nogil:
 
 
 def sum_pairs(
-    const double[::1] hi, const double[::1] lo, const double[::1] w not None, double bandwidth,
-    int order, Py_ssize_t count, Py_ssize_t chunk, double[:, ::1] totals not None, workers,
+    const double[::1] hi, const double[::1] lo, const double[::1] w not None,
+    double[:, ::1] totals not None, *, double bandwidth, int order, Py_ssize_t count,
+    Py_ssize_t chunk, workers,
 ):
     """Write the two sums of pair_sums.pxi, for each chunk of the first `count` positions."""
     cdef PairTask job = PairTask(
@@ -107,8 +108,8 @@ cdef int boundary_chunk(void* context, Py_ssize_t index) noexcept nogil:
 
 
 def log_tilted_areas(
-    str kernel, const double[::1] lower not None, const double[::1] upper not None,
-    double[::1] means not None, workers,
+    const double[::1] lower not None, const double[::1] upper not None, double[::1] means not None,
+    *, str kernel, workers,
 ):
     """Replace each mean u by the logarithm of the area of the kernel that is tilted to have it."""
     cdef BoundaryTask job = BoundaryTask(
@@ -142,8 +143,8 @@ cdef int radial_chunk(void* context, Py_ssize_t index) noexcept nogil:
 
 def radial_sums(
     const double[:, ::1] points not None, const double[:, ::1] centres not None,
-    const double[::1] widths not None, const double[:, ::1] coefficients, bint normalized,
-    double[:, ::1] out not None, workers,
+    const double[::1] widths not None, const double[:, ::1] coefficients,
+    double[:, ::1] out not None, *, bint normalized, workers,
 ):
     """Write the network's value at each point; with no coefficients, its basis functions."""
     cdef Radial net = Radial(
@@ -159,3 +160,21 @@ def radial_sums(
         1 + CHUNK_TERMS // (WIDEST_VECTOR * net.count * (net.axes + net.columns))
     )
     Threads(workers).do(radial_chunk, &job, chunk_count(job.chunks))
+
+
+cdef LineSums no_sums
+line_fields = tuple(<dict>no_sums)  # in the order of the struct
+
+
+def estimates_from_sums(
+    const LineSums[::1] sums not None, double[::1] out not None, *, int degree, int derivative,
+    bint extrapolate,
+):
+    """Write the estimate for each query's sums, and return the counts of undefined ones."""
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef Py_ssize_t i
+    check(sums.shape[0] == out.shape[0])
+    with nogil:
+        for i in range(out.shape[0]):
+            out[i] = estimate_from_sums(&sums[i], degree, derivative, extrapolate, &tally)
+    return tally.empty, tally.singular, tally.unstable

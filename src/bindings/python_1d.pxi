@@ -23,14 +23,14 @@ cdef int columns_chunk(void* context, Py_ssize_t index) noexcept nogil:
     return status
 
 
-cdef class Question:
-    """What is asked, and where."""
+cdef class BoundRequest:
+    """A Request, with the arrays that it points to."""
 
     cdef const double[::1] hi, lo, widths, visible
     cdef Request request
 
     def __cinit__(
-        self, const double[::1] hi, const double[::1] lo, const double[::1] widths, bint own,
+        self, const double[::1] hi, const double[::1] lo, *, const double[::1] widths, bint own,
         const double[::1] visible, str quantity, int derivative, bint extrapolate, double gap,
         double total,
     ):
@@ -45,7 +45,7 @@ cdef class Question:
         self.request.extrapolate, self.request.gap, self.request.total = extrapolate, gap, total
 
 
-cdef class Samples:
+cdef class Smoother:
     """Surveyed samples and options. Answers are the counts of empty, singular and unstable fits."""
 
     cdef const double[::1] hi, lo, y, w
@@ -55,7 +55,7 @@ cdef class Samples:
 
     def __cinit__(
         self, const double[::1] hi, const double[::1] lo, const double[::1] y,
-        const double[::1] w, str kernel, double bandwidth, Py_ssize_t neighbors, bint past,
+        const double[::1] w, *, str kernel, double bandwidth, Py_ssize_t neighbors, bint past,
         int degree, str family, bint direct, bint reusable, workers,
     ):
         cdef Axis x = as_axis(hi, lo)
@@ -87,7 +87,7 @@ cdef class Samples:
         return self.prepared.plan.survey
 
     def first_remote(
-        self, const double[::1] hi, const double[::1] lo, bint ordered, double lowest,
+        self, const double[::1] hi, const double[::1] lo, *, bint ordered, double lowest,
         double highest,
     ):
         """The first query with no finite squared distance, or None."""
@@ -101,28 +101,28 @@ cdef class Samples:
         threads.finish(query)
         return query if query < at.size else None
 
-    def evaluate(self, Question question not None, bint ordered, double[::1] out not None):
+    def evaluate(self, BoundRequest bound not None, double[::1] out not None, *, bint ordered):
         cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
-        check(out.shape[0] == question.request.at.size)
+        check(out.shape[0] == bound.request.at.size)
         with nogil:
             status = evaluate(
-                self.prepared, question.request, ordered, &out[0], &tally, &threads.team.runner
+                self.prepared, bound.request, ordered, &out[0], &tally, &threads.team.runner
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
 
-    def partial_sums(self, Question question not None, double[:, ::1] sums not None):
+    def line_sums(self, BoundRequest bound not None, LineSums[::1] sums not None):
         """Write the centred sums of a local line, for sorted queries."""
-        cdef Request request = question.request
+        cdef Request request = bound.request
         cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef double* unused
         cdef Py_ssize_t i
         cdef int status = KERNSMOOTH_NO_MEMORY
-        check(sums.shape[0] == request.at.size and sums.shape[1] == PARTIAL_SUMS)
-        request.sums, request.quantity, unused = &sums[0, 0], VARIANCE, new_doubles(sums.shape[0])
+        check(sums.shape[0] == request.at.size)
+        request.sums, request.quantity, unused = &sums[0], VARIANCE, new_doubles(sums.shape[0])
         with nogil:
             if unused:
                 status = evaluate(
@@ -130,34 +130,36 @@ cdef class Samples:
                 )
             free(unused)
             for i in range(sums.shape[0]):
-                sums[i, 3] *= self.prepared.y_unit
-                sums[i, 5] *= self.prepared.y_unit
+                sums[i].mean_y *= self.prepared.y_unit
+                sums[i].slope *= self.prepared.y_unit
         threads.finish(status)
 
-    def equivalent_weights(self, Question question not None, double[::1] out not None):
+    def equivalent_weights(self, BoundRequest bound not None, double[::1] out not None):
         """Write the weights of one query over zeros, if it has an estimate."""
         cdef Threads threads = Threads(self.workers)
         cdef Tally tally = Tally(0, 0, 0)
         cdef int status
-        check(question.request.at.size == 1 and out.shape[0] == self.prepared.plan.x.size)
+        check(bound.request.at.size == 1 and out.shape[0] == self.prepared.plan.x.size)
         with nogil:
             status = weigh_samples(
-                self.prepared, question.request, &out[0], &tally, &threads.team.runner
+                self.prepared, bound.request, &out[0], &tally, &threads.team.runner
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
 
     def estimate_columns(
-        self, Question question not None, const double[:, :] y not None, double[:, :] out not None,
-        unsigned char[::1] missed not None, Py_ssize_t chunk,
+        self, BoundRequest bound not None, const double[:, :] y not None, double[:, :] out not None,
+        unsigned char[::1] missed not None, *, Py_ssize_t chunk,
     ):
         """Estimate each column of y at sorted queries, and mark those that it leaves."""
+        cdef Threads threads = Threads(self.workers)
         cdef ColumnsTask job
-        check(chunk > 0 and missed.shape[0] == out.shape[0] == question.request.at.size)
+        check(chunk > 0 and missed.shape[0] == out.shape[0] == bound.request.at.size)
         check(y.shape[0] == self.prepared.plan.x.size and 0 < y.shape[1] == out.shape[1])
         job.chunks, job.tally = Chunks(0, out.shape[0], chunk), Tally(0, 0, 0)
-        job.plan, job.request, job.missed = &self.prepared.plan, &question.request, &missed[0]
+        job.plan, job.request, job.missed = &self.prepared.plan, &bound.request, &missed[0]
         job.y = as_matrix(y)
         job.out = as_matrix(out)
-        Threads(self.workers).do(columns_chunk, &job, chunk_count(job.chunks))
+        threads.finish(check_widths(job.plan, job.request))
+        threads.do(columns_chunk, &job, chunk_count(job.chunks))
         return job.tally.empty, job.tally.singular, job.tally.unstable

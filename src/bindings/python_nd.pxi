@@ -1,9 +1,9 @@
 # The driver in several dimensions, for Python. Callers check the values.
 #
-# Uses driver: prepared_nd, evaluate_nd
+# Uses driver: chunks, prepared_nd, evaluate_nd
 # Uses bindings: threads, arrays, path_record
 
-cdef class Points:
+cdef class SmootherND:
     """A copy of finite samples with positive weights, and the options."""
 
     cdef PreparedND* prepared
@@ -12,7 +12,7 @@ cdef class Points:
 
     def __cinit__(
         self, const double[:, ::1] x not None, const double[:, ::1] y not None,
-        const double[::1] w, str kernel, const double[::1] widths not None, Py_ssize_t neighbors,
+        const double[::1] w, *, str kernel, const double[::1] widths not None, Py_ssize_t neighbors,
         int degree, str family, bint direct, workers,
     ):
         cdef Rows given = Rows(&x[0, 0], &y[0, 0], first(w))
@@ -43,10 +43,20 @@ cdef class Points:
     def tiles_pay(self, Py_ssize_t count):
         return tiles_pay(self.prepared, count)
 
+    def first_remote(self, const double[:, ::1] at not None):
+        """The first query with no finite squared distance, or None."""
+        cdef Threads threads = Threads(self.workers)
+        cdef Py_ssize_t query
+        check(at.shape[0] > 0 and at.shape[1] == self.prepared.samples.axes)
+        with nogil:
+            query = first_remote_nd(self.prepared, &at[0, 0], at.shape[0], &threads.team.runner)
+        threads.finish(query)
+        return query if query < at.shape[0] else None
+
     def evaluate(
-        self, const double[:, ::1] at not None, const double[::1] widths, str quantity,
-        bint gradient, bint extrapolate, double gap, double log_factor,
-        double[:, ::1] out not None, double[:, ::1] shares=None,
+        self, const double[:, ::1] at not None, double[:, ::1] out not None, *,
+        const double[::1] widths, str quantity, bint gradient, bint extrapolate, double gap,
+        double log_factor, double[:, ::1] shares=None,
     ):
         """With `shares`, write there over zeros the equivalent weights of the one query."""
         cdef const SamplesND* samples = &self.prepared.samples
@@ -64,6 +74,8 @@ cdef class Points:
         check(
             request.quantity <= LOG_DENSITY and (samples.columns > 0 or request.quantity != NOISE)
         )
+        if widths is not None and not samples.neighbors:
+            threads.finish(BAD_WIDTHS)
         if shares is not None:
             check(shares.shape[0] == 1 and shares.shape[1] == samples.size)
             with nogil:

@@ -23,7 +23,7 @@ cdef class Past:
     cdef object workers
     cdef PathRecord record
 
-    def __cinit__(self, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, workers):
+    def __cinit__(self, *, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, workers):
         cdef Plan plan = new_plan(
             Axis(NULL, NULL, 0), NULL, NULL, KERNELS.index(kernel), bandwidth, neighbors, True,
             degree, False,

@@ -107,6 +107,11 @@ cdef class Threads:
         if self.error is not None:
             error, self.error = self.error, None
             raise error
+        if status == BAD_WIDTHS:
+            raise ValueError(
+                "widths need a window of neighbours, must be positive, and may change by no more "
+                "than the distance between their queries. Use one fit for each fixed bandwidth."
+            )
         if status < 0:
             raise MemoryError
 

@@ -4,7 +4,9 @@
 # Uses shared: costs
 
 cdef enum:
-    INTERRUPTED = -100  # a status of the runner's own
+    # Statuses that the C interface never meets.
+    INTERRUPTED = -100
+    BAD_WIDTHS = -101
 
 
 ctypedef int (*Task)(void* context, Py_ssize_t index) noexcept nogil

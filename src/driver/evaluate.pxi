@@ -34,7 +34,7 @@ cdef Py_ssize_t first_remote(
     cdef Request request
     cdef int status
     # The margin is for the low parts of positions, which the surveys do not see.
-    if traits(prepared.plan.kernel).compact or prepared.plan.neighbors or extent + 1e4 <= limit:
+    if not may_be_remote(prepared.plan.kernel, prepared.plan.neighbors) or extent + 1e4 <= limit:
         return at.size
     request = new_request(at[0], WIDTH, 0, True)
     distances = new_doubles(at.size)

@@ -1,7 +1,16 @@
 # Brings queries in several dimensions to the kernels, through tiles if those repay their making.
 #
-# Uses shared: costs, paths
+# Uses shared: tolerances, costs, paths
 # Uses driver: chunks, requests, prepared_nd
+
+cdef inline RequestND new_request_nd(
+    const double* at, Quantity quantity, Watch* watch
+) noexcept nogil:
+    cdef RequestND request
+    memset(&request, 0, sizeof(request))
+    request.at, request.quantity, request.gap, request.watch = at, quantity, -1, watch
+    return request
+
 
 cdef struct TileTask:
     const SamplesND* samples
@@ -77,3 +86,32 @@ cdef int evaluate_nd(
     )
     job.samples, job.request, job.out, job.tally = samples, request, out, tally
     return status or run(runner, estimate_chunk_nd, &job, chunk_count(job.chunks))
+
+
+cdef Py_ssize_t first_remote_nd(
+    PreparedND* prepared, const double* at, Py_ssize_t count, Runner* runner
+) noexcept nogil:
+    """The first query with no finite squared distance, `count` if none, or a negative status."""
+    cdef const SamplesND* samples = &prepared.samples
+    cdef RequestND request = new_request_nd(at, LOG_DENSITY, <Watch*>runner)
+    cdef Tally tally = Tally(0, 0, 0)
+    cdef double lowest, highest, extent = 0
+    cdef double* logs
+    cdef Py_ssize_t first = 0
+    cdef int k, status
+    if not count or not may_be_remote(samples.kernel, samples.neighbors):
+        return count
+    for k in range(samples.axes):  # the first box holds all the samples
+        lowest, highest = column_range(at + k, count, samples.axes)
+        lowest, highest = min(lowest, samples.boxes[2 * k]), max(highest, samples.boxes[2 * k + 1])
+        extent += (highest - lowest) * samples.per_width[k]
+    if extent <= FURTHEST:
+        return count
+    logs = new_doubles(count)
+    if not logs:
+        return KERNSMOOTH_NO_MEMORY
+    status = evaluate_nd(prepared, request, count, logs, &tally, runner)
+    while not status and first < count and isfinite(logs[first]):
+        first += 1
+    free(logs)
+    return status if status else first

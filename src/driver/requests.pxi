@@ -3,6 +3,9 @@
 # Uses shared: costs, paths
 # Uses driver: chunks, prepared
 
+cdef double WIDTH_ROUNDING = 1e-12  # relative; a measured width has a few roundings of 1e-16
+
+
 cdef struct QueryTask:
     Chunks chunks
     const Prepared* prepared
@@ -32,6 +35,11 @@ cdef inline QueryTask query_task(
     return job
 
 
+cdef inline bint may_be_remote(Kernel kernel, Py_ssize_t neighbors) noexcept nogil:
+    """Whether a query can be so far off that its squared distance in bandwidths overflows."""
+    return not (traits(kernel).compact or neighbors)
+
+
 cdef inline Py_ssize_t undefined_count(const Tally* tally) noexcept nogil:
     return tally.empty + tally.singular + tally.unstable
 
@@ -40,6 +48,24 @@ cdef inline void add_tally(Tally* whole, const Tally* part) noexcept nogil:
     atomic_add(&whole.empty, part.empty)
     atomic_add(&whole.singular, part.singular)
     atomic_add(&whole.unstable, part.unstable)
+
+
+cdef int check_widths(const Plan* plan, const Request* request) noexcept nogil:
+    """The kernels find the window of each sorted query by moving on from the last one's. So neither
+    end may move back: a width changes by no more than the query moves. The past has one end."""
+    cdef const double* widths = request.widths
+    cdef const Axis* at = &request.at
+    cdef double step, change
+    cdef Py_ssize_t i
+    cdef bint sound
+    if not widths:
+        return 0
+    sound = plan.neighbors > 0 and 0 < widths[0] < INFINITY
+    for i in range(1, at.size):
+        step = at.hi[i] - at.hi[i - 1] + (at.lo[i] - at.lo[i - 1] if at.lo else 0.0)
+        change = widths[i] - widths[i - 1] if plan.past else fabs(widths[i] - widths[i - 1])
+        sound &= (widths[i] > 0) & (change <= step + WIDTH_ROUNDING * (step + widths[i - 1]))
+    return 0 if sound else BAD_WIDTHS
 
 
 cdef int measure_chunk(void* context, Py_ssize_t index) noexcept nogil:
@@ -54,10 +80,10 @@ cdef int measure_chunk(void* context, Py_ssize_t index) noexcept nogil:
 cdef int supply_widths(
     const Prepared* prepared, Request* request, double** widths, Runner* runner
 ) noexcept nogil:
-    """Measure the windows of sorted queries, if they need that. The caller frees the widths."""
+    """Measure the windows of sorted queries, or check those given. The caller frees them."""
     cdef QueryTask job
     if not prepared.plan.neighbors or request.widths:
-        return 0
+        return check_widths(&prepared.plan, request)
     widths[0] = new_doubles(request.at.size)
     request.widths = widths[0]
     job = query_task(prepared, request[0], widths[0], NULL)

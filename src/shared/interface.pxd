@@ -27,7 +27,6 @@ cdef enum:
     HIGHEST_DEGREE = 3  # that users may ask for, and that the fast paths serve
     MAX_DEGREE = 4  # an interval needs one more
     MAX_LEVELS = 20  # of the tree; its top node would span 2**66 samples
-    PARTIAL_SUMS = 9
     MAX_AXES = 64
     MOST_CURVED_AXES = 5  # for degree 2
     MAX_BASIS = MAX_AXES + 1
@@ -135,9 +134,37 @@ cdef struct Tally:
     Py_ssize_t unstable
 
 
+cdef inline bint count_undefined(
+    Tally* tally, bint occupied, bint determined, bint stable, Py_ssize_t count
+) noexcept nogil:
+    """Count so many estimates under the first cause that applies. Returns whether one does."""
+    if not occupied:
+        tally.empty += count
+    elif not determined:
+        tally.singular += count
+    elif not stable:
+        tally.unstable += count
+    return not (occupied and determined and stable)
+
+
+cdef struct LineSums:
+    # Of a local line at one query, in a form that merges with those of other samples. They are
+    # weighted means, with u in bandwidths from the query.
+    double log_weight
+    double pivot  # the u of the heaviest sample
+    double lean  # the mean u less that, over the variance: both may underflow
+    double mean_y
+    double log_variance  # of u
+    double slope
+    # The variance of mean_y, its covariance with the slope, and the slope's, for unit noise.
+    double mean_variance, covariance, slope_variance
+
+
 cdef struct Request:
     Axis at
-    const double* widths  # a bandwidth for each query, or NULL for the plan's
+    # A bandwidth for each query, or NULL. Only a plan with neighbours takes them, and they must
+    # vary as distances to neighbours do. check_widths, in the driver, refuses any others.
+    const double* widths
     # A query sees all the samples at its own position. With `past`, a row sees no later row:
     bint own  # the queries are the last samples, one each
     const double* visible  # or for each query, how many of the sorted samples come up to its row
@@ -146,8 +173,7 @@ cdef struct Request:
     bint extrapolate
     double gap  # samples this near to the query are left out; negative for none
     double total  # for a density, the sum of the weights over the largest
-    # If not NULL, takes PARTIAL_SUMS of mergeable_sums.pxi for each of the sorted queries.
-    double* sums
+    LineSums* sums  # if not NULL, takes those of each of the sorted queries
     Watch* watch  # or NULL
 
 

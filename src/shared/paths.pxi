@@ -110,7 +110,7 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
     cdef bint excludes = plan.past or request.gap >= 0  # some samples near the query
     # The answer is an analytic function of the query.
     cdef bint smooth = kernel.analytic and not (excludes or plan.neighbors)
-    cdef bint fixed_gaussian = plan.kernel == GAUSSIAN and not plan.neighbors
+    cdef bint fixed_gaussian = plan.kernel == GAUSSIAN and not (plan.neighbors or request.widths)
     cdef bint cells = provable and fixed_gaussian and not excludes and plan.bandwidth < WIDEST_CELLS
     cdef bint filters = (
         provable and quantity == ESTIMATE and request.gap < 0 and at_samples(plan, request)

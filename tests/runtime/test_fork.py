@@ -59,7 +59,7 @@ def fork_at(module, function, call, child=None):
     ("module", "function", "call"),
     [
         ("kernsmooth_core._density.corrected", "_zones", "density"),
-        ("kernsmooth_core._engine.n_d", "_cloud", "cloud"),
+        ("kernsmooth_core._engine.n_d", "_smoother", "cloud"),
         ("kernsmooth_core._engine.model", "<module>", "cloud"),
         ("scipy.optimize", "<module>", "density"),
     ],
@@ -107,7 +107,7 @@ def test_child_is_told_of_a_stream_that_was_half_updated():
 @posix
 def test_child_goes_on_with_a_stream_that_was_at_rest():
     call = f"{CALLS['stream']}, {CALLS['cloud']}"
-    assert fork_at("kernsmooth_core._engine.n_d", "_cloud", call) == "finished\n"
+    assert fork_at("kernsmooth_core._engine.n_d", "_smoother", call) == "finished\n"
 
 
 @posix

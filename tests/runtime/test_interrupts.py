@@ -192,7 +192,7 @@ def test_python_exits_cleanly_while_a_daemon_thread_is_in_a_call():
 
 def test_an_error_before_the_threads_start_reaches_the_caller():
     with pytest.raises(TypeError):
-        _core.order(np.arange(1e6), None, 1, np.empty(10**6, np.intp), "two")
+        _core.order(np.arange(1e6), None, np.empty(10**6, np.intp), axes=1, workers="two")
 
 
 @pytest.mark.parametrize("shape", [(0,), (1,), (3, 4097)])

@@ -60,7 +60,7 @@ cdef struct Target:
 
 cdef struct Output:
     double* values  # one for each query
-    double* sums  # or NULL
+    LineSums* sums  # or NULL
     Tally* tally
 
 

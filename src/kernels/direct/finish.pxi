@@ -40,17 +40,11 @@ cdef inline mask complete(const Job* job, const Fit* fit) noexcept nogil:
 
 cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noexcept nogil:
     """Whether lane i has an estimate. If not, it counts that many undefined ones."""
-    job.route.extrapolating = False
-    if not lanes_set(fit.occupied) >> i & 1:
-        job.out.tally.empty += count
-    elif not lanes_set(fit.determined) >> i & 1:
-        job.out.tally.singular += count
-    elif not lanes_set(stable(job, fit.variance)) >> i & 1:
-        job.out.tally.unstable += count
-        job.route.extrapolating = True
-    else:
-        return True
-    return False
+    cdef bint occupied = lanes_set(fit.occupied) >> i & 1
+    cdef bint determined = lanes_set(fit.determined) >> i & 1
+    cdef bint steady = lanes_set(stable(job, fit.variance)) >> i & 1
+    job.route.extrapolating = occupied and determined and not steady
+    return not count_undefined(job.out.tally, occupied, determined, steady, count)
 
 
 cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noexcept nogil:
@@ -62,7 +56,7 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
     sum_directly(job, &lanes.queries, &fit)
     store(estimates, estimate_from(job, fit.base, fit.rise))
     if job.out.sums:
-        store_partial_sums(job, lanes)
+        store_line_sums(job, lanes)
     for i in range(lanes.count):
         run = lane_run(lanes, i)
         if not (insist and not job.hints.too_steep or lanes_set(complete(job, &fit)) >> i & 1):

@@ -60,20 +60,21 @@ cdef void centre_sums(const Job* job, const QueryVector* queries, Centred* sums)
     sums.cov_uy = of_y[1] * weight
 
 
-cdef void store_partial_sums(const Job* job, const QueryLanes* lanes) noexcept nogil:
-    """In the order of the fields of `Line`, in dask/sums.py."""
-    cdef double* out
+cdef void store_line_sums(const Job* job, const QueryLanes* lanes) noexcept nogil:
     cdef Centred sums
+    cdef LineSums line
+    cdef double variance
     cdef Py_ssize_t query
-    cdef int i, j
+    cdef int i
     centre_sums(job, &lanes.queries, &sums)
     for i in range(lanes.count):
+        variance = lane(sums.var_u, i)
+        line.log_weight = log(lane(sums.weight, i)) + lane(sums.log_w, i)
+        line.pivot, line.mean_y = lane(sums.pivot, i), lane(sums.mean_y, i)
+        line.lean = lane(sums.shift, i) / variance if variance else 0.0
+        line.log_variance = log(variance) - lane(sums.excess, i)
+        line.slope = lane(sums.cov_uy, i) / variance if variance else 0.0
+        line.mean_variance, line.covariance = lane(sums.squares[0], i), lane(sums.squares[1], i)
+        line.slope_variance = lane(sums.squares[2], i)
         for query in range(lanes.edges[i], lanes.edges[i + 1]):
-            out = job.out.sums + query * PARTIAL_SUMS
-            out[0] = log(lane(sums.weight, i)) + lane(sums.log_w, i)
-            out[1] = lane(sums.pivot, i)
-            out[2] = lane(sums.shift, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0
-            out[3], out[4] = lane(sums.mean_y, i), log(lane(sums.var_u, i)) - lane(sums.excess, i)
-            out[5] = lane(sums.cov_uy, i) / lane(sums.var_u, i) if lane(sums.var_u, i) else 0.0
-            for j in range(3):
-                out[6 + j] = lane(sums.squares[j], i)
+            job.out.sums[query] = line

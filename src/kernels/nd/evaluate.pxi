@@ -130,6 +130,7 @@ cdef int answer_from_window(JobND* job, double* out) noexcept nogil:
     cdef const SamplesND* samples = window.samples
     cdef const RequestND* request = job.request
     cdef bint uses_newton = samples.family != LEAST_SQUARES and request.quantity == ESTIMATE
+    cdef bint solved, stable
     cdef int k
     window.depth = DROPPED + log(samples.size) + (SLOPE_DEPTH if samples.degree else 0.0)
     window.depth = (
@@ -143,12 +144,11 @@ cdef int answer_from_window(JobND* job, double* out) noexcept nogil:
         return -1
     if plane.normal and window.count:
         job.path = NORMAL_EQUATIONS
-    if not (window.count and determined(plane, 0)):
-        job.tally.empty += not window.count
-        job.tally.singular += window.count > 0
-        return 1
-    if not take_equivalent_weights(window, plane, 0) <= MAX_VARIANCE and not request.extrapolate:
-        job.tally.unstable += 1
+    solved = window.count > 0 and determined(plane, 0)
+    stable = solved and (
+        take_equivalent_weights(window, plane, 0) <= MAX_VARIANCE or request.extrapolate
+    )
+    if count_undefined(job.tally, window.count > 0, solved, stable, 1):
         return 1
     if uses_newton:
         answer_likelihood(job, out)
