@@ -13,7 +13,7 @@ from .._noise.details import spread_rows
 from .._noise.series import Series
 from .._spec.choice import Found
 from .._spec.family import deviances
-from .._spec.kernel import from_gaussian
+from .._spec.kernel import TRAITS, from_gaussian
 from .._spec.window import Bandwidth, Neighbors
 from . import axes
 from .search import Search
@@ -133,11 +133,11 @@ class Task(NamedTuple):
             span, gaps = max(span, float(gaps.sum())), gaps[gaps > 0]
             if len(gaps):
                 step = min(step, float(np.quantile(gaps[spread_rows(len(gaps), 0)], 0.25)))
-        gaussian, ratio = first.options.kernel == "gaussian", from_gaussian(first.options.kernel)
+        compact, ratio = TRAITS[first.options.kernel].compact, from_gaussian(first.options.kernel)
         widest = min(WIDEST * span * ratio, 1e307)
         if first.period:  # any wider, and a sample's images would weigh in its own estimate
-            widest, step = first.period / (2 if gaussian else 1), step * min(first.period / span, 1)
-        narrowest = max(NARROWEST * step, GAP_SHARE * gap) if gaussian else max(0.9 * step, gap)
+            widest, step = first.period / (1 if compact else 2), step * min(first.period / span, 1)
+        narrowest = max(0.9 * step, gap) if compact else max(NARROWEST * step, GAP_SHARE * gap)
         return widest, max(min(narrowest, widest), SMALLEST_BANDWIDTH)
 
 
@@ -210,7 +210,7 @@ def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
     widest, narrowest = task.limits(gap)
     size = max(series.size for series in task.series)
     ratio, tolerance = next(effort[1:] for effort in EFFORT if size <= effort[0])
-    if task.series[0].options.kernel != "gaussian" and ratio < 2:
+    if not TRAITS[task.series[0].options.kernel].analytic and ratio < 2:
         ratio **= 0.25
     scorer = Scorer(task, criterion)
     search = Search(scorer, whole=task.neighbors)

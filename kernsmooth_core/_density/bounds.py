@@ -10,6 +10,7 @@ from .._data.axis import Unit, read_queries
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
 from .._engine.periodic import FLAT_GAUSSIAN, WIDEST_COMPACT
+from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.window import Neighbors
 from .corrected import Corrected
@@ -113,7 +114,7 @@ def distribution_of(
         )
     if not several:
         return Reflected(Parzen(samples, float(bandwidth), None, options), bounds)
-    reach = bandwidth * (GAUSSIAN_REACH if options.kernel == "gaussian" else 1)
+    reach = bandwidth * (1 if TRAITS[options.kernel].compact else GAUSSIAN_REACH)
     if np.prod(1 + 2 * reach / width) > MOST_IMAGES:
         raise ValueError(
             f"bandwidth is so wide against the bounds that a query has over {MOST_IMAGES} mirror "

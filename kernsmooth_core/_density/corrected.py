@@ -35,7 +35,7 @@ class Corrected:
         with np.errstate(over="ignore"):
             lower, upper = self.bounds.around(at) / parzen.bandwidth
         if not self._linear:
-            if not parzen.gaussian:
+            if parzen.traits.compact:
                 lower, upper = np.maximum(lower, -1), np.minimum(upper, 1)
             means = parzen.compute("mean_u", at)
             _core.log_tilted_areas(
@@ -43,7 +43,9 @@ class Corrected:
             )
             return -means
         factors = np.ones(len(lower))
-        rows = np.flatnonzero(np.minimum(-lower, upper) < (LAST_GAUSSIAN if parzen.gaussian else 1))
+        rows = np.flatnonzero(
+            np.minimum(-lower, upper) < (1 if parzen.traits.compact else LAST_GAUSSIAN)
+        )
         a0, a1, a2 = (partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3))
         factors[rows] = (a2 - a1 * parzen.compute("mean_u", at.take(rows))) / (a0 * a2 - a1 * a1)
         return factors
@@ -58,9 +60,9 @@ class Corrected:
         parzen, h = self.parzen, self.parzen.bandwidth
         x = parzen.positions.within(zone.plus(np.array([-parzen.reach, parzen.reach])))
         parts = [zone, knots(parzen, self.bounds, h, x)]
-        if not parzen.gaussian:
+        if parzen.traits.compact:
             parts += [x.plus(-h), x.plus(h)]
-            parts += [x] if parzen.kernel in ("tricube", "triangular") else []
+            parts += [x] if parzen.traits.kinked else []
         insets = min(h, self.bounds.gaps()[0]) / 2.0 ** np.arange(SPIKE_HALVINGS + 1)
         for side, sign in ((0, 1), (1, -1)):
             parts.append(self.bounds.take(np.array([side])).plus(sign * insets))

@@ -37,7 +37,7 @@ def knots(parzen: Parzen, bounds: Coordinates, step: float, x: Coordinates) -> C
     starts, lengths = _clusters(x, 2 * reach)
     counts = np.ceil((lengths + 2 * reach) / step)
     parts = [_laid(starts.plus(-reach), (lengths + 2 * reach) / counts, counts + 1)]
-    if parzen.gaussian:  # small values of the cdf keep their digits
+    if not parzen.traits.compact:  # small values of the cdf keep their digits
         first = parzen.positions.take(np.array([0]))
         parts.append(first.plus(-parzen.bandwidth * np.arange(0, LAST_GAUSSIAN + 1, TAIL_STEP)))
     return _with_bounds(joined(parts).within(bounds), bounds).sorted().distinct()
@@ -63,8 +63,11 @@ def grid(distribution: Distribution, size: int) -> Coordinates:
     span = float(x.take(np.array([0, -1])).gaps()[0])
     # Just outside a compact kernel the density is 0. Neighbours have no reach of their own.
     reach = 1.001 * parzen.reach or 0.1 * span or 1.0
-    margin = GRID_REACH * parzen.bandwidth if parzen.gaussian and parzen.reach else reach
-    least_gap, step = np.inf, parzen.bandwidth / (1 if parzen.gaussian else 4)  # that resolves it
+    margin = GRID_REACH * parzen.bandwidth if not parzen.traits.compact and parzen.reach else reach
+    least_gap, step = (
+        np.inf,
+        parzen.bandwidth / (1 if parzen.traits.analytic else 4),
+    )  # that resolves it
     if 0 < step < 2 * span / size:
         widest = np.sort(x.gaps())[::-1][max(size // POINTS_PER_CLUSTER - 1, 0) :]
         least_gap = widest.max(initial=2 * reach)

@@ -15,7 +15,7 @@ from .._data.steps import in_steps
 from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._spec.band import tail_for_all
-from .._spec.kernel import Kernel, from_gaussian, partial_moment
+from .._spec.kernel import TRAITS, Kernel, from_gaussian, partial_moment
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen
 
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
@@ -56,7 +56,7 @@ def _suited(parzen: Parzen) -> Parzen:
         width = max(width / from_gaussian(kernel), LEAST_OF_STEP * parzen.resolution)
         kernel = "gaussian"
     if parzen.period:
-        widest = WIDEST_GAUSSIAN if kernel == "gaussian" else WIDEST_COMPACT
+        widest = WIDEST_COMPACT if TRAITS[kernel].compact else WIDEST_GAUSSIAN
         width = min(width, widest * parzen.period)
     if (kernel, width) == (parzen.kernel, parzen.bandwidth):
         return parzen

@@ -14,7 +14,7 @@ from .._engine.one_d import Engine, Request
 from .._noise.near_ties import joined_near_ties
 from .._noise.summary import Summary
 from .._runtime.cached import cached
-from .._spec.kernel import draw
+from .._spec.kernel import TRAITS, draw
 from .._spec.options import Options
 from .._spec.window import Bandwidth
 from .running import running_sum
@@ -48,7 +48,7 @@ class Estimate:
         self.curve = Curve(samples, bandwidth, period, options, reusable=True)
         samples = self.curve.passes[0].samples  # those that are present
         self.samples, self.period, self.options = samples, period, options
-        self.kernel, self.gaussian = options.kernel, options.kernel == "gaussian"
+        self.kernel, self.traits = options.kernel, TRAITS[options.kernel]
         weights = samples.weights
         self.total = float(len(samples.y) if weights is None else (weights / weights.max()).sum())
 
@@ -74,7 +74,7 @@ class Parzen(Estimate):
     ) -> None:
         super().__init__(samples, bandwidth, period, options)
         self.bandwidth: float = self.curve.window.bandwidth
-        self.reach = self.bandwidth * (GAUSSIAN_REACH if self.gaussian else 1)
+        self.reach = self.bandwidth * (1 if self.traits.compact else GAUSSIAN_REACH)
         self.bounds = Coordinates(np.array([0, period])) if period else NO_BOUNDS
 
     @property

@@ -16,7 +16,7 @@ class Quantiles:
         self._knots = knots(parzen, distribution.bounds, parzen.bandwidth, parzen.positions)
         self._shares = np.maximum.accumulate(self._cdf(self._knots))
         self._ends = self._bounds = distribution.bounds
-        if not parzen.gaussian and not parzen.period:
+        if parzen.traits.compact and not parzen.period:
             ends = parzen.positions.take(np.array([0, -1]))
             self._ends = ends.plus(np.array([-1, 1]) * parzen.reach).clipped(self._ends)
 

@@ -32,7 +32,7 @@ class Reflected:
         if not np.isfinite(self.bounds.hi[side]):
             return
         reach: Floats | float = parzen.reach
-        if parzen.gaussian:
+        if parzen.kernel == "gaussian":
             reach = parzen.bandwidth * np.sqrt(-2 * np.minimum(floors() + NEGLIGIBLE, 0))
         for turn in count():
             beyond = rooms[(side + turn) % 2] + (turn * self._width if turn else 0)

@@ -51,7 +51,7 @@ class Spatial:
                     images = points[near]
                     images[:, k] = ends[side] + beyond[near] * (2 * side - 1)
                     yield images, rows[near]
-                    left = (rooms - used * self.parzen.gaussian)[near]
+                    left = (rooms - used * (self.parzen.kernel == "gaussian"))[near]
                     yield from self._images(images, rows[near], left, k + 1)
 
     def density(self, at: Coordinates, log: bool = False) -> Floats:
@@ -59,7 +59,7 @@ class Spatial:
             return self.parzen.density(at, log)
         logs = self.parzen.density(at, log=True)
         rooms = np.ones(len(logs))
-        if self.parzen.gaussian:
+        if self.parzen.kernel == "gaussian":
             rooms = -2 * np.minimum(logs + np.log(self._widths).sum() + NEGLIGIBLE, 0)
         for images, rows in self._images(at.hi, np.arange(len(logs)), rooms, 0):
             logs[rows] = np.logaddexp(logs[rows], self.parzen.density(Coordinates(images), True))
@@ -85,7 +85,7 @@ class Spatial:
     def sides(self, size: int, reach: float = GRID_REACH) -> Floats:
         """Even points along each axis, which cover the density."""
         x = self.parzen.samples.x.hi
-        margins = self._widths * (reach if self.parzen.gaussian else 1.001)
+        margins = self._widths * (1.001 if self.parzen.traits.compact else reach)
         margins = np.where(margins > 0, margins, np.ptp(x, axis=0) / 10)  # for neighbours
         ends = np.array([x.min(axis=0) - margins, x.max(axis=0) + margins])
         lower, upper = np.where(np.isfinite(self.bounds.hi), self.bounds.hi, ends)

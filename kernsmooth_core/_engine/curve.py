@@ -14,6 +14,7 @@ from .._data.coordinates import Coordinates, check_range
 from .._data.samples import Samples
 from .._runtime.cached import cached
 from .._spec.family import respond
+from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, window_for
@@ -112,7 +113,7 @@ class Curve:
             if self.window.neighbors:
                 width = Neighbors(min(self.window.neighbors, len(flat)))
                 options = options._replace(kernel="tricube")
-            elif options.kernel == "gaussian":
+            elif not TRAITS[options.kernel].compact:
                 width = width / NARROWING ** max(np.ndim(width), 1)
             labels, means = (
                 np.random.default_rng(0).random(len(counts))[values],

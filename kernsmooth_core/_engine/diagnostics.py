@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.arrays import Flags, Floats, Rows
 from .._data.coordinates import Coordinates
+from .._spec.kernel import TRAITS
 from .._spec.undefined import Tally, combined
 from . import periodic
 from .curve import Curve
@@ -121,7 +122,9 @@ def _at_each(
     if curve.window.neighbors:
         return function(at, widths)
     return (
-        interpolated(at_one_width, at) if curve.options.kernel == "gaussian" else at_one_width(at)
+        interpolated(at_one_width, at)
+        if TRAITS[curve.options.kernel].analytic
+        else at_one_width(at)
     )
 
 

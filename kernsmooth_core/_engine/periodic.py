@@ -7,6 +7,7 @@ import numpy as np
 from .._data.arrays import Flags, Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
+from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.window import Window
 
@@ -93,7 +94,7 @@ def sees_twice(
     samples: Samples, at: Coordinates, period: float, widths: Floats, options: Options
 ) -> Flags:
     """Which queries may give weight to two images of one sample."""
-    if options.kernel != "gaussian":
+    if TRAITS[options.kernel].compact:
         return 2 * widths >= period * (1 - 1e-12)  # images are rounded
     reach = math.sqrt(GAUSSIAN_OVERLAP**2 + 2 * log_range(samples.weights)) * widths
     if reach.min() > period / 2:

@@ -14,6 +14,7 @@ from .._data.arrays import Floats, as_array, as_reals, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from .._data.coordinates import Coordinates, check_range, joined
 from .._data.pandas import duration, labels_of, time_axis
+from .._spec.kernel import TRAITS
 from .._spec.options import parse_options
 from .._spec.outputs import format_length
 from .._spec.stored import Stored
@@ -57,7 +58,11 @@ class Stream(Stored):
         )
         given: Any = bandwidth
         if isinstance(bandwidth, Neighbors):
-            if bandwidth.method or bandwidth.is_fraction or self._options.kernel == "gaussian":
+            if (
+                bandwidth.method
+                or bandwidth.is_fraction
+                or not TRAITS[self._options.kernel].compact
+            ):
                 raise ValueError(
                     "A stream's Neighbors need a count and a compact kernel, to bound its window."
                 )

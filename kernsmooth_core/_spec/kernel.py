@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,21 @@ from .options import one_of
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-# A compact kernel is (1 - |u|**inner)**outer, over its area.
-SHAPES = {
-    "epanechnikov": (2, 1),
-    "tricube": (3, 3),
-    "biweight": (2, 2),
-    "triweight": (2, 3),
-    "triangular": (1, 1),
-    "uniform": (1, 0),
-}
+
+class Traits(NamedTuple):
+    """Of a kernel of src/kernel_shapes.py. The one that is not polynomial is the Gaussian."""
+
+    compact: bool  # it is 0 beyond one bandwidth
+    polynomial: bool  # on its support it is (1 - |u|**inner)**outer, over its area
+    analytic: bool
+    closed: bool  # it does not vanish at the edge of its support
+    kinked: bool  # it is a different polynomial on each side of 0
+    inner: int
+    outer: int
+
+
+TRAITS = {name: Traits(**fields) for name, fields in _core.KERNEL_TRAITS.items()}
+SHAPES = {name: (each.inner, each.outer) for name, each in TRAITS.items() if each.polynomial}
 
 
 class Kernel(metaclass=Public):
@@ -40,7 +46,7 @@ class Kernel(metaclass=Public):
     @property
     def support(self) -> float:
         """The largest ``|u|`` with weight: 1, or infinity for the Gaussian."""
-        return 1.0 if self._name in SHAPES else math.inf
+        return 1.0 if TRAITS[self._name].compact else math.inf
 
     @property
     def second_moment(self) -> float:
@@ -109,7 +115,7 @@ def partial_moment(name: str, order: int, lower: Floats, upper: Floats, power: i
     """The integral of u**order K(u)**power from lower <= 0 to upper >= 0."""
     from scipy.special import betainc, gammainc
 
-    sizes = np.minimum(np.abs([lower, upper]), 1 if name in SHAPES else 40)
+    sizes = np.minimum(np.abs([lower, upper]), 1 if TRAITS[name].compact else 40)
     if name in SHAPES:
         inner, outer = SHAPES[name]
         shares = in_steps(betainc, (order + 1) / inner, power * outer + 1, sizes**inner)

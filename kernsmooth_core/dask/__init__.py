@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime.extras import extra
+from .._spec.kernel import TRAITS
 
 with extra("dask"):
     import dask.array
@@ -74,7 +75,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
         refused["period, with no at"] = options.get("period") is not None
         refused["a fraction of Neighbors"] = near and bandwidth.is_fraction
         refused["Neighbors with the Gaussian"] = (
-            near and kernel_for(bandwidth, options.get("kernel")) == "gaussian"
+            near and not TRAITS[kernel_for(bandwidth, options.get("kernel"))].compact
         )
     else:
         refused["Neighbors, with at"] = near

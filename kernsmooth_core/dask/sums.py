@@ -72,7 +72,7 @@ def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]
         except NoSamplesError:
             continue
         sums[:, i], width = curve.partial_sums(queries), curve.window.bandwidth
-    return Line(sums, unit.per_second / width)  # type: ignore[operator]
+    return Line(sums, unit.per_second / width)  # type: ignore[arg-type,operator]
 
 
 def _apart(a: Records, b: Records) -> tuple[Floats, Floats]:
