@@ -24,6 +24,7 @@ from .criteria import (
     mallows,
     minimise,
 )
+from .pattern import beneath_pattern, least_squares
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
 # many times further than is usual.
@@ -96,9 +97,10 @@ def _if_clearly_better(task: Task, found: Found) -> Found:
 def _scored(task: Task, correlation: Correlation | None) -> Found:
     first = task.series[0]
     if correlation and correlation.hides_signal:  # which no sample beyond a gap could predict
-        if first.options.past or first.options.counts:
+        if first.options.past or (first.options.counts and not correlation.season):
             return _scored(task, None)
-        return minimise(task, mallows(correlation), "cp")._replace(gap=correlation.gap)
+        found = minimise(least_squares(task), mallows(correlation), "cp")
+        return found._replace(gap=correlation.gap)
     plain = correlation is None and not first.options.past
     # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
     fair = first.evenly_weighted or first.samples.x.axes > 1
@@ -273,7 +275,7 @@ def automatic(task: Task, derivative: int, robust: bool) -> Found:
             correlation = Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
     shortcut = _counts_by_means if first.options.counts else _by_means
     found = (not correlation and shortcut(task)) or _for_curve(task, correlation)
-    found = _spanning_gaps(task, found)
+    found = _spanning_gaps(task, beneath_pattern(task, found))
     if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
         power = 1 / (first.samples.x.axes + 4) - 1 / (first.samples.x.axes + 6)
         found = found._replace(best=found.best * first.size**power)

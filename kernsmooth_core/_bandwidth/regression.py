@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._data.arrays import Rows, refuse
+from .._data.arrays import Rows
 from .._data.axis import Distance, Unit, as_distance
-from .._data.containers import unwrapped
+from .._data.groups import read_groups
 from .._data.samples import Samples
 from .._engine.model import column_groups, refuse_leaks
 from .._noise.series import Series
@@ -100,7 +100,7 @@ def regression_bandwidth(
     columns = {"weights": weights, "trials": trials, "exposure": exposure, "groups": groups}
     samples, unit, _, _ = read_regression(window, options, x=x, y=y, **columns)
     distance = None if gap is None else as_distance("gap", gap, unit, zero=True)
-    labels = None if groups is None else _labels(groups, len(samples.y))
+    labels = None if groups is None else read_groups(groups, len(samples.y))
     one_of("method", method, METHODS)
     return choose(
         samples,
@@ -113,22 +113,6 @@ def regression_bandwidth(
         groups=labels,
         progress=progress,
     )
-
-
-def _labels(groups: ArrayLike, size: int) -> Rows | None:
-    """A number for each group, or None if each row is its own."""
-    labels = np.asarray(unwrapped("groups", groups)[0])
-    if labels.shape != (size,):
-        raise ValueError(f"groups must have shape ({size},), not {labels.shape}.")
-    try:
-        absent = (labels != labels) | np.ma.getmaskarray(groups if np.ma.isMA(groups) else labels)
-        refuse("groups", absent, "missing", "Give each row a label.")
-        names, numbers = np.unique(labels, return_inverse=True)
-    except TypeError:
-        raise TypeError("groups must hold labels of one kind, with none missing.") from None
-    if len(names) < 2:
-        raise ValueError("groups has one label, so nothing is left to predict its rows from.")
-    return None if len(names) == size else numbers
 
 
 def choose(

@@ -7,6 +7,8 @@ correlated noise only if it looks like noise in all three of these ways, and oth
 - It levels off. The power of a cycle collapses once the scale passes its period.
 - It is everywhere, so it lifts the median detail as it does the mean square. Peaks and jumps are
   sparse, and lift the mean square alone (Johnstone and Silverman, 1997).
+
+Two kinds of noise fail those tests, and are looked for first: coarse rounding, and seasonal noise.
 """
 
 import math
@@ -15,7 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._runtime.cached import cached
 from .details import (
@@ -28,6 +31,8 @@ from .details import (
     usual_power,
     without_outliers,
 )
+from .rounding import Rounding, rounding_of
+from .season import Echoes, Season
 from .ties import FEWEST_DISTINCT, Distinct, copies, merged
 
 MOST_COLUMNS = 16  # that are looked at; they share one diagnosis
@@ -58,6 +63,8 @@ CROWDED = (
     1.5  # the ratio with the large details clipped, where an eighth are; the median then fails
 )
 
+SEASONAL_OCTAVES = 5  # beyond the reach of seasonal noise, where its power has levelled off
+
 SHARED = 1.5  # the variance between ties over that within them, from which they share errors
 
 
@@ -66,7 +73,10 @@ class Correlation(NamedTuple):
 
     lag: int
     gap: float
-    powers: tuple[float, ...] = ()  # at the scales 1, 2, 4 and on, if a sparse signal lies on it
+    powers: tuple[float, ...] = ()  # at the scales 1, 2, 4 and on, if a finer signal may lie on it
+    rounding: Rounding | None = None  # of one of the columns
+    season: Season | None = None
+    rest: "Correlation | None" = None  # of what the season does not predict
 
     @property
     def hides_signal(self) -> bool:
@@ -134,29 +144,100 @@ def _pooled(powers: Floats) -> float:
 def correlation_of(samples: Samples) -> Correlation | None:
     """For sorted samples with y of moderate size. None if the noise seems independent."""
     distinct = merged(samples)
-    x, count = distinct.x, len(distinct.y)
-    if x.axes == 1 and count >= FEWEST_DISTINCT and (levels := _levels(distinct)):
-        lag, powers = _diagnosis(levels, count)
-        if lag:
-            rows = spread_rows(count, min(lag + 1, count // 2 - 1))
-            reach = [np.median(x.take(rows + step).minus(x.take(rows))) for step in (lag, lag + 1)]
-            return Correlation(lag, float(reach[0] + 0.4 * (reach[1] - reach[0])), powers)
-        if _ties_share_errors(distinct, levels):
-            return Correlation(1, 0.0)
+    x = distinct.x
+    if len(columns := _telling_columns(distinct)):
+        found = (
+            _rounded(samples, distinct, columns)
+            or _seasonal(distinct, columns)
+            or _nearby(distinct, columns)
+        )
+        if found:
+            return found
     if not len(repeats := copies(samples)):
         return None
     apart = samples.x.take(repeats).minus(samples.x.take(repeats - 1))
     return Correlation(1, 2 * float(apart.max()) if x.axes == 1 else 0.0)
 
 
-def _levels(distinct: Distinct) -> list[Level]:
-    """Empty if y is constant."""
+def noise_under_pattern(samples: Samples) -> tuple[float, Floats] | None:
+    """If there is a fixed pattern with independent noise: its period as a distance, and the
+    noise's variance in each column."""
+    distinct = merged(samples)
+    columns = _telling_columns(distinct)
+    if not (len(columns) and (pattern := Echoes(distinct.x, distinct.y).pattern())):
+        return None
+    left = distinct._replace(x=distinct.x.take(pattern.rows), y=pattern.noise)
+    if _levels(left, columns)[1].excess > PLAIN_EXCESS:
+        return None
+    squares = second_differences(left.x, left.y, None, spread_rows(len(left.y), 1))
+    return _distance(distinct.x, pattern.lag), squares.mean(axis=0) / (1 - distinct.ties)
+
+
+def _telling_columns(distinct: Distinct) -> Rows:
+    """Some that vary. None at all if the samples are too few or have no order."""
+    if distinct.x.axes > 1 or len(distinct.y) < FEWEST_DISTINCT:
+        return np.empty(0, np.intp)
+    varying = np.flatnonzero(np.ptp(distinct.y, axis=0))
+    return varying[:: max(-(-len(varying) // MOST_COLUMNS), 1)]
+
+
+def _distance(x: Coordinates, lag: int) -> float:
+    """The usual one between positions so many apart."""
+    rows = spread_rows(len(x.hi), min(lag, len(x.hi) // 2 - 1))
+    return float(np.median(x.take(rows + lag).minus(x.take(rows))))
+
+
+def _reaching(x: Coordinates, lag: int) -> Correlation:
+    lag = min(lag, len(x.hi) // 2 - 2)
+    return Correlation(lag, 0.6 * _distance(x, lag) + 0.4 * _distance(x, lag + 1))
+
+
+def _nearby(distinct: Distinct, columns: Rows) -> Correlation | None:
+    levels = _levels(distinct, columns)
+    lag, powers = _diagnosis(levels, len(distinct.y))
+    if lag:
+        return _reaching(distinct.x, lag)._replace(powers=powers)
+    return Correlation(1, 0.0) if _ties_share_errors(distinct, levels) else None
+
+
+def _rounded(samples: Samples, distinct: Distinct, columns: Rows) -> Correlation | None:
+    """If at least half of the columns are."""
+    y = samples.y.reshape(len(samples.y), -1)[:, columns]
+    if distinct.ties:  # their mean would lie between the levels
+        y = np.minimum.reduceat(y, samples.x.starts_of_ties())
+    found = sorted(filter(None, map(rounding_of, y.T)), key=lambda one: one.lag)
+    if 2 * len(found) < len(columns):
+        return None
+    rounding = found[len(found) // 2]
+    if rounding.jumps:  # which no gap may span
+        return (_nearby(distinct, columns) or Correlation(1, 0.0))._replace(rounding=rounding)
+    lag = min(rounding.lag, len(y) // FEWEST_STRETCHES)
+    return _reaching(distinct.x, lag)._replace(rounding=rounding)
+
+
+def _seasonal(distinct: Distinct, columns: Rows) -> Correlation | None:
+    """A cycle or a peak may be shorter than the season, so the noise is given by its powers."""
+    if not (season := Echoes(distinct.x, distinct.y[:, columns]).season()):
+        return None
+    innovations = season.innovations(distinct.y)
+    rest = _nearby(distinct._replace(y=innovations), columns)
+    sizes = 2.0 ** np.arange(math.ceil(math.log2(season.reach)) + SEASONAL_OCTAVES + 1)
+    lags, correlations = season.correlations()
+    # The variance of the sum of so many samples, over their number.
+    sums = 1 + 2 * np.maximum(1 - lags / (1 - distinct.ties) / sizes[:, None], 0) @ correlations
+    powers = 2 * sums[:-1] - sums[1:]
+    if rest and rest.gap:
+        levels = _levels(distinct._replace(y=innovations), columns)
+        near = rest.powers or [1 + level.excess for level in levels if level.size <= 2 * rest.lag]
+        powers *= np.interp(np.arange(len(powers)), np.arange(len(near)), near)
+    found = _reaching(distinct.x, max(season.reach, rest.lag if rest else 0))
+    return found._replace(powers=tuple(powers.tolist()), season=season, rest=rest)
+
+
+def _levels(distinct: Distinct, columns: Rows) -> list[Level]:
     x, y = distinct.x.minus(distinct.x.take(np.array([len(distinct.y) // 2]))), distinct.y.T
-    varying = np.flatnonzero(np.ptp(y, axis=1))
-    if not len(varying):
-        return []
     levels: list[Level] = []
-    y = without_outliers(y[varying[:: -(-len(varying) // MOST_COLUMNS)]])
+    y = without_outliers(y[columns])
     for scale in scales(x / np.ptp(x), y, len(x) // 6):
         levels.append(Level(scale, levels[0] if levels else None))
     return levels
@@ -170,7 +251,9 @@ def _diagnosis(levels: list[Level], count: int) -> tuple[int, tuple[float, ...]]
     if lag and not _sparse([level for level in levels if level.size <= 2 * lag], cycle):
         return lag, ()
     powers = [] if cycle else _powers_of_the_bulk(levels)
-    return (2 ** (len(powers) - 1), tuple(powers)) if len(powers) > 1 else (0, ())
+    if len(powers) < 2 or _collapses(levels, len(powers) - 1):  # a cycle lifts the median too
+        return 0, ()
+    return 2 ** (len(powers) - 1), tuple(powers)
 
 
 def _rough_lag(levels: list[Level], longest: int) -> tuple[int, bool]:
@@ -184,15 +267,19 @@ def _rough_lag(levels: list[Level], longest: int) -> tuple[int, bool]:
         lag = level.size
         if wider.excess < LEVELLED * level.excess:
             peak = place + (wider.power > level.power)
-            for beyond in islice(levels, peak + 1, peak + 3):
-                if levels[peak].power > max(COLLAPSED, beyond.chance) * beyond.power:
-                    # The noise has no more power than is left. A gap must not span the cycle.
-                    left = min(level.excess for level in levels[peak + 1 :])
-                    short = min(lag, levels[peak].size // 4)
-                    return short if plain and short > 1 and left > PLAIN_EXCESS else 0, True
+            if _collapses(levels, peak):
+                # The noise has no more power than is left. A gap must not span the cycle.
+                left = min(level.excess for level in levels[peak + 1 :])
+                short = min(lag, levels[peak].size // 4)
+                return short if plain and short > 1 and left > PLAIN_EXCESS else 0, True
             return lag, False
     # It was not seen to level off, so it may be a trend. But the curve must not interpolate.
     return lag if plain else 0, False
+
+
+def _collapses(levels: list[Level], peak: int) -> bool:
+    beyond = islice(levels, peak + 1, peak + 3)
+    return any(levels[peak].power > max(COLLAPSED, one.chance) * one.power for one in beyond)
 
 
 def _sparse(levels: list[Level], cycle: bool) -> bool:

@@ -14,6 +14,8 @@ from .._engine.robust import bisquare
 from .._spec.kernel import from_gaussian
 from .._spec.window import Neighbors
 from .correlation import Correlation, correlation_of
+from .rounding import Rounding
+from .season import Season
 from .series import LEAST_TURNS, Series
 
 # A narrower fit would follow correlated noise, and leave little of it in the residuals.
@@ -32,6 +34,9 @@ CLIPPED = 0.99  # the quantile of the residuals' sizes, so that no outlier hides
 
 LAGS_PER_BLOCK = 8  # long correlations are modelled on the sums of blocks
 MOST_ORDER = 32  # of the autoregression
+# The factor of a seasonal autoregression has about n (1 - decay) / 2 degrees of freedom. Second
+# differences halve that, and so does a decay that is estimated apart from the first correlation.
+SEASONAL_DOUBT = 8
 FREQUENCIES = np.r_[0, np.geomspace(1e-6, 0.5, 600)]  # in cycles per block
 
 
@@ -55,12 +60,17 @@ class Noise(NamedTuple):
     pooled: float  # the variance
     freedom: float  # and its degrees of freedom
     variances: Floats | None  # a rough one for each row, unless the noise is constant
-    spectrum: Spectrum | None
+    residuals: Floats
+    spectrum: Spectrum | None = None
+    rounding: Rounding | None = None
 
 
 def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> Noise:
     constant = kind == "constant"
     correlation = correlation_of(series.samples) if kind in ("auto", "correlated") else None
+    season, rounding = (correlation.season, correlation.rounding) if correlation else (None, None)
+    if correlation and season:  # which shows without a wider fit
+        correlation = correlation.rest
     if kind == "correlated":
         correlation = correlation or Correlation(1, 0.0)
     if correlation and isinstance(bandwidth, Neighbors):
@@ -88,16 +98,19 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
     squares = np.square(residuals)
     pooled = float(squares.sum()) / freedom
     if constant:
-        return Noise(pooled, freedom, None, None)
+        return Noise(pooled, freedom, None, residuals)
     # A row shows the less of its noise, the more it sets its own estimate. The squared leverages
     # of a window sum to about 1.
     lent, borrowed = pooled * leverages, BORROWED * leverages**2
     if len(sparse := np.flatnonzero(leverages > SPARSE)):
         lent[sparse] = np.fmax(lent[sparse], _nearby_variances(series, y, bandwidth, sparse))
     variances = (squares + borrowed * lent) / (free + borrowed)
-    if not (correlation and pooled):
-        return Noise(pooled, freedom, variances, None)
-    return Noise(pooled, freedom, variances, _spectrum(series, residuals, freedom, correlation))
+    spectrum = None
+    if correlation and pooled:
+        spectrum = _spectrum(series, residuals, freedom, correlation, season)
+    if season:
+        spectrum = _with_season(series, season, spectrum)
+    return Noise(pooled, freedom, variances, residuals, spectrum, rounding)
 
 
 def _nearby_variances(series: Series, y: Floats, bandwidth: Any, rows: Rows) -> Floats:
@@ -135,16 +148,38 @@ def _without_outliers(series: Series, bandwidth: Any, passes: int) -> tuple[Floa
     return y - residuals * (1 - weights), pseudo
 
 
+def _with_season(series: Series, season: Season, rest: Spectrum | None) -> Spectrum:
+    """The spectrum of a season, times that of its innovations."""
+    lags, correlations = season.correlations()
+    widths = 1 / (2 * FREQUENCIES[:0:-1])
+    factors = 1 + 2 * np.sinc(lags / widths[:, None]) @ correlations
+    widths *= max(series.turns, 1) * series.size / len(series.starts)
+    squares = 1 + 2 * float(correlations @ correlations)
+    freedom = len(series.starts) * (1 - season.decay) / SEASONAL_DOUBT
+    if not rest:
+        return Spectrum(widths, factors, squares, freedom)
+    freedom = 1 / (1 / freedom + 1 / rest.freedom)
+    return Spectrum(widths, factors * rest.factor(widths), squares * rest.squares, freedom)
+
+
 def _spectrum(
-    series: Series, residuals: Floats, freedom: float, correlation: Correlation
+    series: Series,
+    residuals: Floats,
+    freedom: float,
+    correlation: Correlation,
+    season: Season | None,
 ) -> Spectrum:
     """From an autoregression of the residuals, in the order of x."""
-    starts = series.starts[:: max(correlation.lag // LAGS_PER_BLOCK, 1)]
+    starts = np.arange(0, len(series.starts), max(correlation.lag // LAGS_PER_BLOCK, 1))
     if series.samples.weights is not None:
         residuals = residuals * np.sqrt(series.samples.weights)
     limit = np.quantile(np.abs(residuals), CLIPPED) or math.inf
     residuals = np.clip(residuals, -limit, limit)
-    sums, block = np.add.reduceat(residuals, starts), series.size / len(starts)
+    sums = np.add.reduceat(residuals, series.starts)
+    if season:
+        innovations = season.innovations(sums)
+        sums = innovations * (sums.std() / (innovations.std() or 1))
+    sums, block = np.add.reduceat(sums, starts), series.size / len(starts)
     count = len(sums)
     lags = range(min(MOST_ORDER, count // 8) + 1)
     seen = np.array([np.einsum("i,i", sums[lag:], sums[: count - lag]) for lag in lags])

@@ -12,7 +12,8 @@ from .._bandwidth import resolve_bandwidth
 from .._data.arrays import Floats
 from .._data.axis import Distance, Unit
 from .._data.coordinates import Coordinates
-from .._data.pandas import Labels, labelled
+from .._data.groups import read_groups
+from .._data.pandas import Labels, labelled, labels_of
 from .._data.samples import Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
@@ -220,6 +221,7 @@ class Regression(Smoothing):
         derivative: int | None = None,
         simultaneous: bool = False,
         noise: Literal["auto", "constant", "independent", "correlated"] = "auto",
+        groups: ArrayLike | None = None,
         prediction: bool = False,
         rng: Any = None,
     ) -> Band:
@@ -237,8 +239,11 @@ class Regression(Smoothing):
             Widen the intervals so that all cover at once, at the queries given.
         noise : str
             "constant" noise is independent with one variance, "independent" noise may have an
-            uneven one, and "correlated" noise also depends on that at nearby x. "auto" looks for
-            correlation, and takes one of the last two.
+            uneven one, and "correlated" noise also depends on that at nearby x or a season before.
+            "auto" looks for correlation, and takes one of the last two.
+        groups : array of shape (n,), optional
+            Labels, such as the subject of each row. Rows of one group may share their errors in
+            any way, and different groups are independent.
         prediction : bool
             Cover a new observation with normal noise, instead of the curve.
         rng : seed or Generator, optional
@@ -256,7 +261,7 @@ class Regression(Smoothing):
             generator(rng, 0),
         )
         queries, shape = self._model.queries(at)
-        band, tally = self._band(queries, wanted, one_of("noise", noise, NOISES))
+        band, tally = self._band(queries, wanted, one_of("noise", noise, NOISES), groups)
         report(
             tally,
             band.center.size // math.prod(self._model.slopes(wanted.derivative)),
@@ -267,7 +272,16 @@ class Regression(Smoothing):
         parts = (part if shape else part[0] for part in band)
         return Band(*(labelled(self._labels, at, part, shape, gradient) for part in parts))
 
-    def _band(self, at: Coordinates | None, wanted: Wanted, noise: str) -> tuple[Band, Tally]:
+    def _band(
+        self, at: Coordinates | None, wanted: Wanted, noise: str, groups: object = None
+    ) -> tuple[Band, Tally]:
+        if groups is not None:
+            if noise in ("constant", "correlated"):
+                raise ValueError(f'groups describes the noise, so leave out noise="{noise}".')
+            labels = read_groups(groups, len(self._model.samples.y))
+            if self._labels:  # the rows must have the same index
+                labels_of(None, self._labels.attach(self._model.samples.y), groups=groups)
+            return Bands(self._model, self._sizes, "independent", labels)(at, wanted)
         if noise not in self._cache:
             self._cache[noise] = Bands(self._model, self._sizes, noise)
         bands: Bands = self._cache[noise]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats
+from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._data.steps import in_steps, tree_order
@@ -20,8 +20,9 @@ from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.model import Model
 from .._engine.one_d import Queries, Request
+from .._noise.groups import Groups
 from .._noise.series import Series
-from .._noise.variance import BORROWED, estimate_noise
+from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
 from .._spec.band import Band, tail_for_all
 from .._spec.family import count_ends, unit_variance
 from .._spec.kernel import Kernel
@@ -69,7 +70,9 @@ def _refuse_clashes(model: Model, wanted: Wanted) -> None:
 class Bands:
     """For every column of a model. `sizes` are the trials or the exposure."""
 
-    def __init__(self, model: Model, sizes: Floats | None, noise: str) -> None:
+    def __init__(
+        self, model: Model, sizes: Floats | None, noise: str, groups: Rows | None = None
+    ) -> None:
         self._model, axes = model, model.unit.axes
         self._columns: dict[int, tuple[Curve, Intervals]] = {}
         if axes > 1 and noise == "correlated":
@@ -85,7 +88,7 @@ class Bands:
         for curve, columns in model.curves:
             for column in range(y.shape[1]) if columns is None else columns:
                 samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
-                self._columns[column] = curve, Intervals(samples, sizes, model, noise)
+                self._columns[column] = curve, Intervals(samples, sizes, model, noise, groups)
 
     def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
         model, derivative = self._model, wanted.derivative
@@ -113,37 +116,45 @@ class Bands:
 class Intervals:
     """For one column."""
 
-    def __init__(self, samples: Samples, sizes: Floats | None, model: Model, noise: str) -> None:
+    def __init__(
+        self, samples: Samples, sizes: Floats | None, model: Model, noise: str, labels: Rows | None
+    ) -> None:
         bandwidth, period, options = model.bandwidth, model.period, model.options
-        if sizes is not None:
-            sizes = (
-                samples._replace(y=np.where(np.isnan(samples.y), np.nan, sizes))
-                .cleaned(options.nan_policy)
-                .in_order(options.workers)
-                .y
-            )
+        sizes = None if sizes is None else _of_present_rows(sizes, samples, options)
+        if labels is not None:
+            labels = _of_present_rows(labels, samples, options).astype(np.intp)
         samples = samples.cleaned(options.nan_policy).in_order(options.workers)
         if isinstance(bandwidth, Neighbors):
             bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
         higher = options._replace(degree=options.degree + 1)
         self._bandwidth, self._family = bandwidth, options.family
         self._centre = _on_demand(samples, bandwidth, period, higher)
+        linear, self._groups = higher._replace(family="gaussian"), None
+        if labels is not None:
+            self._groups = Groups(Series(samples, period, linear), labels, bandwidth)
+        wide = self._groups.bandwidth if self._groups else bandwidth  # for the residuals
         if options.counts:
             sizes = np.ones(len(samples.y)) if sizes is None else sizes
-            samples = samples._replace(y=pearson(Curve(samples, bandwidth, period, options), sizes))
-        self._series = series = Series(samples, period, higher._replace(family="gaussian"))
+            samples = samples._replace(y=pearson(Curve(samples, wide, period, options), sizes))
+        self._series = series = Series(samples, period, linear)
         self._plain = _on_demand(series.samples, bandwidth, period, series.options)
         self._crowd = None  # a window of neighbours always holds its share of the samples
         if not isinstance(bandwidth, Neighbors):
             counting = series.options._replace(degree=0)
             self._crowd = _on_demand(Samples.of(samples.x, None), bandwidth, period, counting)
-        self._noise = estimate_noise(series, bandwidth, options.robust, noise)
-        variances = self._noise.variances
+        try:
+            self._noise = estimate_noise(series, wide, options.robust, noise)
+        except NoResidualsError:
+            if not options.counts:
+                raise
+            self._noise = Noise(0.0, math.inf, None, np.zeros(series.size))  # the family's stands
+        variances, self._residuals = self._noise.variances, self._noise.residuals
         if sizes is not None:  # over that which the family gives one trial
             spread = self._noise.pooled * series.units[0] ** 2
             wider = spread > 1 + OVERDISPERSED / math.sqrt(self._noise.freedom)
             binary = options.family == "binomial" and sizes.max() == 1
             variances = (spread if wider and not binary and noise != "constant" else 1) / sizes
+            self._residuals = self._residuals * series.units[0] / np.sqrt(sizes)
         self._local = None
         if variances is not None:
             if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
@@ -157,9 +168,14 @@ class Intervals:
         curve.estimate(queries, request, out)
         return out if out.ndim == 2 else out[:, None]
 
+    def _smooth(self, at: Queries, y: Floats, derivative: int) -> Floats:
+        """The least-squares fit with the centre's weights, to other y."""
+        curve = self._series.curve(self._bandwidth, self._series.samples._replace(y=y))
+        return self._answers(curve, at, Request(derivative=derivative))
+
     def __call__(self, at: Queries, wanted: Wanted) -> Floats:
         """The centres, their standard errors, and the two ends."""
-        from scipy.special import stdtrit
+        from scipy.special import ndtri, stdtrit
 
         noise, derivative = self._noise, wanted.derivative
         centre = self._answers(self._centre(), at, Request(derivative=derivative))
@@ -175,12 +191,25 @@ class Intervals:
         if noise.spectrum:
             squared *= noise.spectrum.factor(effective)
             freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
+        counts = self._family != "gaussian"
+        if noise.rounding and not counts:
+            # Residuals miss the error where the curve lingers at a level, as the fit follows it.
+            waves = noise.rounding.waves(self._series.samples.y - noise.residuals)
+            sawtooth = sum(self._smooth(at, wave, derivative) ** 2 for wave in waves)
+            squared = np.maximum(squared, variance * roughness + sawtooth)
+        if self._groups:
+            smooth = partial(self._smooth, at)
+            shared, freedom = self._groups.variance(smooth, derivative, self._residuals, squared)
+            # A stretch with no events has no residuals, yet its rate is not known to be 0.
+            squared = np.maximum(shared, squared) if counts else shared
         tail = (1 - wanted.level) / 2
         if wanted.simultaneous:
             defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
             tail = tail_for_all(wanted.level, self._angles(defined, wanted))
         widened = squared * np.maximum(effective * self._least_roughness(at), 1)
-        if self._family != "gaussian":
+        if counts:
+            if self._groups:
+                widened *= (in_steps(stdtrit, freedom, tail) / ndtri(tail)) ** 2
             errors, *ends = count_ends(self._family, centre, 1 / widened, tail)
             return np.array([centre, errors * np.sqrt(squared / widened), *ends])
         unit = self._series.units[0]
@@ -210,7 +239,7 @@ class Intervals:
 
     def _angles(self, at: Queries, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
-        series, request = self._series, Request(derivative=wanted.derivative)
+        series = self._series
         if (x := at.at).axes > 1:
             scales = np.ptp(series.samples.x.hi, axis=0)
             at = at.take(tree_order(x.hi / np.where(scales > 0, scales, 1)))
@@ -218,13 +247,18 @@ class Intervals:
             at = at.take(x.order(series.options.workers))._replace(ordered=True)
         paths = min(max(SIMULATED_VALUES // (series.size + x.hi.size), FEWEST_PATHS), MOST_PATHS)
         noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
-        curves = (series.curve(self._bandwidth, series.samples._replace(y=y)) for y in noises)
-        errors = np.array([self._answers(curve, at, request).T.ravel() for curve in curves])
+        errors = np.array([self._smooth(at, y, wanted.derivative).T.ravel() for y in noises])
         errors /= np.abs(errors).max(axis=0)
         errors /= np.linalg.norm(errors, axis=0)
         chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
         angles: Floats = 2 * np.arcsin(np.minimum(chords / 2, 1))
         return angles
+
+
+def _of_present_rows(values: Floats | Rows, samples: Samples, options: Options) -> Floats:
+    """A value for each row, without those of absent rows and in the order of x."""
+    marked = samples._replace(y=np.where(np.isnan(samples.y), np.nan, values))
+    return marked.cleaned(options.nan_policy).in_order(options.workers).y
 
 
 def _on_demand(
