@@ -163,8 +163,9 @@ def noise_under_pattern(samples: Samples) -> tuple[float, Floats] | None:
     """If there is a fixed pattern with independent noise: its period as a distance, and the
     noise's variance in each column."""
     distinct = merged(samples)
-    columns = _telling_columns(distinct)
-    if not (len(columns) and (pattern := Echoes(distinct.x, distinct.y).pattern())):
+    if not len(columns := _telling_columns(distinct)):
+        return None
+    if not (pattern := Echoes(distinct.x, distinct.y[:, columns]).pattern(distinct.y)):
         return None
     left = distinct._replace(x=distinct.x.take(pattern.rows), y=pattern.noise)
     if _levels(left, columns)[1].excess > PLAIN_EXCESS:

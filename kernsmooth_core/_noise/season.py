@@ -63,7 +63,6 @@ class Echoes:
 
     def __init__(self, x: Coordinates, y: Floats) -> None:
         self._places = places = _places(x)
-        self._y = y
         self._filled = len(places) / float(places[-1] + 1)
         size = int(np.searchsorted(places, MOST_ROWS))
         self._found, self._pairs = _correlations(places[:size], y[:size])
@@ -90,14 +89,15 @@ class Echoes:
         earlier = np.searchsorted(places, places - lag)
         return Season(lag * self._filled, float(found[lag]), decay, self._filled, earlier)
 
-    def pattern(self) -> Pattern | None:
+    def pattern(self, y: Floats) -> Pattern | None:
+        """With the noise of this y, which may have more columns."""
         if not len(self._near):
             return None
         lag = 2 + int(np.argmax(self._near >= LASTING * self._near.max()))
         if not (self._stands_out(lag) and self._lasts(lag)):
             return None
-        grid = np.full((self._places[-1] + 1, self._y.shape[1]), np.nan)
-        grid[self._places] = self._y
+        grid = np.full((self._places[-1] + 1, y.shape[1]), np.nan)
+        grid[self._places] = y
         # Second differences over the seasons take out a pattern whose size drifts.
         left = (grid[: -2 * lag] - 2 * grid[lag:-lag] + grid[2 * lag :]) / math.sqrt(6)
         rows = np.flatnonzero(np.isfinite(left[:, 0]))
@@ -128,13 +128,22 @@ def _correlations(places: Rows, y: Floats) -> tuple[Floats, Floats]:
         return np.zeros(1), np.ones(1)
     bends = np.diff(y, 2, axis=0)[rows].T
     limits = CLIPPED / NORMAL_MEDIAN * np.median(np.abs(bends), axis=1, keepdims=True)
+    bends = np.clip(bends, -limits, limits) / np.where(limits > 0, limits, 1)
     count = int(places[-1]) + 1
-    grid = np.zeros((len(bends) + 1, count))
-    grid[0, places[rows]] = 1
-    grid[1:, places[rows]] = np.clip(bends, -limits, limits) / np.where(limits > 0, limits, 1)
-    length = next_fast_len(2 * count, real=True)
-    powers = np.square(np.abs(rfft(grid, length)))
-    pairs, sums = irfft([powers[0], powers[1:].sum(axis=0)], length)[:, :count]
+
+    def products(values: Floats) -> Floats:
+        grid = np.zeros((len(values), next_fast_len(2 * count, real=True)))
+        grid[:, places[rows]] = values
+        waves = rfft(grid)
+        totals: Floats = irfft((waves.real**2 + waves.imag**2).sum(axis=0), grid.shape[1])
+        return totals[:count]
+
+    sums, whole = products(bends), len(rows) == count - 2
+    pairs: Floats = (
+        len(rows) - np.arange(count, dtype=np.float64)
+        if whole
+        else products(np.ones((1, len(rows))))
+    )
     # A lag that the grid seldom holds, such as 3 days among working days, counts for less.
     pairs = np.maximum(pairs, max(pairs[1 : count // 2].mean() / 2, 1))
     means = sums / pairs
