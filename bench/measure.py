@@ -25,14 +25,16 @@ def series(n: int, seed: int = 0) -> tuple[Floats, Floats]:
     return x, np.sin(x * (20 / n)) + rng.normal(scale=0.3, size=n)
 
 
-def race(*calls: Callable[[], object], rounds: int = 5) -> list[float]:
+def race(
+    *calls: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The best time of each call in seconds. They take turns, so all meet the same machine."""
     best = [np.inf] * len(calls)
     for _ in range(rounds):
         for i, call in enumerate(calls):
-            start = time.perf_counter()
+            start = clock()
             call()
-            best[i] = min(best[i], time.perf_counter() - start)
+            best[i] = min(best[i], clock() - start)
     return best
 
 
