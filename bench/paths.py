@@ -29,11 +29,6 @@ def stream(x: Floats, y: Floats, bandwidth: float, kernel: str, steps: int) -> F
     return np.array([fit.update(a, b) for a, b in zip(x[-steps:], y[-steps:], strict=True)])
 
 
-def one_by_one(x: Floats, y: Floats, bandwidth: float, kernel: str, at: Floats) -> Floats:
-    fit = ks.Regression(x, y, bandwidth, kernel=kernel, workers=1)
-    return np.array([fit(a) for a in at])
-
-
 def workloads(n: int) -> dict[str, dict[str, Work]]:
     """For each path, the work that it exists for. The tests run the first of each at a small n."""
     rng = np.random.default_rng(0)
@@ -41,11 +36,9 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
     even, shuffled, few = np.arange(1.0 * n), rng.permutation(x), slice(n // 10)
     grid, columns = np.linspace(0, n, 1000), rng.normal(size=(n // 20, 50))
     counts, peaked = 1.0 * (rng.normal(size=n) < y), rng.normal(size=n)
-    gapped, across = x + n * (x > n / 2), np.linspace(0, 2 * n, n // 10)
     cluster, around = np.sort(peaked), np.linspace(-30, 30, n // 100)
     plane, solid = rng.normal(size=(n // 5, 2)), rng.normal(size=(n // 50, 3))
     in_solid = partial(smooth, solid, y[: len(solid)], 0.4, at=solid[:1000])
-    binomial = partial(smooth, x[few], counts[few], family="binomial")
     return {
         "shared_weights": {"50 columns, h = 3": partial(smooth, x[: n // 20], columns, 3)},
         "cell_grid": {"unsorted, h = n / 100": partial(smooth, shuffled, y, n / 100)},
@@ -56,9 +49,6 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         },
         "single_query": {
             "a stream, h = 1,000": partial(stream, x[few], y[few], 1000, "gaussian", 1000),
-            "one query a call, tricube": partial(
-                one_by_one, x[few], y[few], 3000, "tricube", grid / 10
-            ),
         },
         "sorted_cells": {"h = 100": partial(smooth, x, y, 100)},
         "sliding_sums": {"tricube, h = 1,000": partial(smooth, x, y, 1000, kernel="tricube")},
@@ -73,28 +63,27 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
                 smooth, x, y, n / 10, kernel="tricube", at=grid
             ),
         },
-        "subcell_moments": {"unsorted density": partial(density, shuffled, n / 50, grid)},
+        "subcell_moments": {
+            "unsorted density": partial(density, peaked, 0.05, np.linspace(-3, 3, 1000))
+        },
         "partial_sort": {
             "unsorted, normal x": partial(smooth, peaked, y, 0.05, at=np.linspace(-5, 5, 1000))
         },
         "cell_interpolation": {"h = 3,000": partial(smooth, x, y, 3000)},
         "light_fringes": {
-            f"tricube, h = n / {k}": partial(smooth, x, y, n / k, kernel="tricube") for k in (3, 10)
+            f"tricube, h = n / 3, at 1 in {k} samples": partial(
+                smooth, x, y, n / 3, kernel="tricube", at=x[::k]
+            )
+            for k in (1, 8)
         },
         "proxies": {
             "beside a cluster": partial(smooth, cluster[::10], y[few], 1, at=around, degree=0)
         },
-        "direct_interpolation": {"binomial, h = 300": partial(binomial, 300)},
+        "direct_interpolation": {
+            "binomial, h = 300": partial(smooth, x[few], counts[few], 300, family="binomial")
+        },
         "nearby_samples": {
             f"h = {h}": partial(smooth, x[few], y[few], h, at=x[few] + 0.3) for h in (0.1, 0.3)
-        },
-        "early_refusal": {
-            f"a gap, h = {h}": partial(smooth, gapped, y, h, at=across) for h in (300, 10_000)
-        },
-        "warm_start": {
-            "binomial, tricube, h = 30": partial(binomial, 30, kernel="tricube"),
-            "binomial, h = 10": partial(binomial, 10),
-            "binomial, tricube, h = 1,000": partial(binomial, 1000, kernel="tricube"),
         },
         "fused_gaussian": {"3 axes, a mean": partial(in_solid, degree=0)},
     }

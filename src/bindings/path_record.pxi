@@ -26,8 +26,6 @@ SHORTCUTS = {
     "proxies": PROXIES,
     "direct_interpolation": DIRECT_INTERPOLATION,
     "nearby_samples": NEARBY_SAMPLES,
-    "early_refusal": EARLY_REFUSAL,
-    "warm_start": WARM_START,
     "fused_gaussian": FUSED_GAUSSIAN,
 }
 

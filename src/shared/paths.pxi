@@ -39,7 +39,7 @@ cdef enum Path:
     RUNNING_SUMS
     NORMAL_EQUATIONS
     DIRECT_SUMS_ND
-    # Shortcuts within those. Each counts the queries, samples or steps that it was used for.
+    # Shortcuts within those. Each counts the queries or samples that it was used for.
     PROXY_TREE  # moments of long runs of samples, from nodes
     SUBCELL_MOMENTS  # the grid's moments, without bucketing the samples
     PARTIAL_SORT  # of just the samples near the queries that the grid left
@@ -48,8 +48,6 @@ cdef enum Path:
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
-    EARLY_REFUSAL  # rough sums, enough to show that a fit extrapolates
-    WARM_START  # of Newton's method, from the last query's line
     FUSED_GAUSSIAN  # running sums that stay in registers
     PATH_COUNT
 
@@ -131,8 +129,6 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(PROXIES, condensable(plan))
         | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
         | path_if(NEARBY_SAMPLES, not kernel.compact)
-        | path_if(EARLY_REFUSAL, not kernel.compact)
-        | path_if(WARM_START, newton and plan.degree == 1)
     )
 
 

@@ -35,8 +35,6 @@ cdef struct NewtonHints:
     double before, after  # from the origin: the stretch that mattered, where that limit holds
     bint too_steep  # the proxies were too wide for the last fit
     int retries  # since a query was last answered
-    bint warm_start  # the line with this link and slope at the origin is a good start
-    double link, slope
 
 
 cdef struct Windows:
@@ -77,7 +75,6 @@ cdef struct Routing:
     Py_ssize_t deferred_count  # so far
     Py_ssize_t summed, short_windows  # the queries that those sums answered; and plain sums of them
     double piece_radius  # the widest piece of a cell that is likely to serve
-    bint extrapolating  # the last direct fit was refused for that
 
 
 cdef struct SourceList:

@@ -11,7 +11,6 @@ cdef double DEPTH = 64.0
 
 # Attempts at a window are numbered, and each doubles the depth.
 cdef enum:
-    ROUGH = -1  # enough to show that a fit extrapolates
     LAST_ATTEMPT = 6  # passes any ratio of two doubles
 
 

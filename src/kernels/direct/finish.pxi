@@ -43,7 +43,6 @@ cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noex
     cdef bint occupied = lanes_set(fit.occupied) >> i & 1
     cdef bint determined = lanes_set(fit.determined) >> i & 1
     cdef bint steady = lanes_set(stable(job, fit.variance)) >> i & 1
-    job.route.extrapolating = occupied and determined and not steady
     return not count_undefined(job.out.tally, occupied, determined, steady, count)
 
 
@@ -138,8 +137,7 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
         elif job.target.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
             spread = min(spread, known_spread(job, piece, &fit) * lowest_lane(fit.unit))
     variance_range(variances, &lowest, &highest)
-    job.route.extrapolating = lowest > job.target.max_variance
-    if job.route.extrapolating:
+    if lowest > job.target.max_variance:
         fill(job.out.values, run, NAN)
         job.out.tally.unstable += size(run)
         return True

@@ -4,7 +4,6 @@
 # linear in y and smooth in x, so proxies serve it, if the link changes little along each run.
 # The result is on the scale of the link.
 #
-# Uses shared: paths
 # Uses base: simd, positions, solve, glm
 # Uses common: job
 # Uses direct: least_squares, separation
@@ -97,7 +96,6 @@ cdef inline mask newton_lanes(
     Normal* system, vec* limits, int degree,
 ) noexcept nogil:
     """Returns the lanes that do not converge. Those that saturate get a limit in place of 0."""
-    cdef const NewtonHints* hints = &job.hints
     cdef vec trial[MAX_TERMS]
     cdef vec step[MAX_TERMS]
     cdef vec fresh[MAX_TERMS]
@@ -110,12 +108,6 @@ cdef inline mask newton_lanes(
     memset(system, 0, sizeof(Normal))
     limits[0], start = splat(0), constant_link(job)
     beta[0] = start
-    if degree == 1 and hints.warm_start and may_use(job, WARM_START):
-        count_use(job, WARM_START, 1)
-        link = lanes_between(basis.pivots[0], spread_point(hints.origin)) * hints.slope
-        done = less(vabs(link + hints.link - start), splat(2))
-        beta[0] = choose(done, link + hints.link, start)
-        beta[1] = keep(done, splat(hints.slope) / basis.scale)
     for _ in range(NEWTON_STEPS):
         if not lanes_set(active) or halted(job):
             break
@@ -247,11 +239,7 @@ cdef inline void likelihood_of_degree(
     active = positive(load(open)) & fit.determined & stable(job, fit.variance)
     differentiate(&basis, queries.a, 0, at_query, degree)
     differentiate(&basis, queries.a, job.target.derivative, asked, degree)
-    while True:
-        failed = newton_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
-        if not (lanes_set(failed) and job.hints.warm_start):
-            break
-        job.hints.warm_start = False  # the last fit was a bad start for these
+    failed = newton_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
     if halted(job):
         return
     fit.truncation_bound += keep(
@@ -265,11 +253,7 @@ cdef inline void likelihood_of_degree(
     )
     fit.rise = choose(positive(load(open)), fit.rise, load(links))
     fit.determined &= ~failed & finite(fit.rise)
-    job.hints.origin, job.hints.link = a, lane(link, LANES - 1)
-    job.hints.slope = lane(beta[1] * basis.scale, LANES - 1)
-    job.hints.warm_start = lanes_set(active & ~failed) >> (LANES - 1) and (
-        fabs(job.hints.slope) * lane(queries.bandwidth, LANES - 1) < 2
-    )
+    job.hints.origin = a
     error = steepness_error(job, &basis, beta, &system, active, failed, degree)
     if job.plan.family == BINOMIAL:  # on the scale of the response
         error *= choose(failed, splat(1), variance_at(BINOMIAL, link))

@@ -7,8 +7,8 @@
 # Uses common: job, query_lanes, windows, short_window
 # Uses direct: sources, finish, compact
 
-# The logarithm of the factor by which the proxies of early attempts may err more.
-cdef double ROUGH_LAXITY = 12.0, FIRST_LAXITY = 2.0
+# The logarithm of the factor by which the proxies of the first attempt may err more.
+cdef double FIRST_LAXITY = 2.0
 
 
 cdef struct Backoff:
@@ -58,10 +58,9 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
     if raw or few or run.end <= least and size(window) <= FEW_SOURCES:
         list_samples(job, window)
     else:
-        slack = 24.0 * attempt * attempt if attempt > 0 else 0.0
-        laxity = ROUGH_LAXITY if attempt == ROUGH else FIRST_LAXITY if attempt == 0 else 0.0
-        if attempt != ROUGH:
-            slack += max(log(size(window) / 100.0), 0)  # deep runs may hold most of the samples
+        laxity = FIRST_LAXITY if attempt == 0 else 0.0
+        slack = 24.0 * attempt * attempt
+        slack += max(log(size(window) / 100.0), 0)  # deep runs may hold most of the samples
         left = Grading(first, last, behind.anchor, slack, laxity, 0)
         right = Grading(last, first, ahead.anchor, slack, laxity, 0)
         list_condensed(job, window, &left, &right)
@@ -149,7 +148,6 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
     """Try the cheapest way first. `plain` is NULL if plain sums have had their turn."""
     cdef QueryLanes lanes
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
-    cdef bint rough
     cdef Range window
     cdef int attempt
     if not crowded(job, run):
@@ -164,11 +162,8 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
         stop = try_nearby_samples(job, &lanes, window, nearby)
         if stop > run.begin:
             return stop
-    rough = job.route.extrapolating and may_use(job, EARLY_REFUSAL)
-    for attempt in range(ROUGH if rough else 0, LAST_ATTEMPT + 1):
+    for attempt in range(LAST_ATTEMPT + 1):
         stop = answer_gaussian(job, run, end, attempt)
-        if attempt == ROUGH:
-            count_use(job, EARLY_REFUSAL, stop - run.begin)
         if stop > run.begin or job.hints.too_steep:  # then the next list has narrower runs
             return stop
     return run.end  # out of memory
