@@ -35,7 +35,7 @@ cdef object current_record = ContextVar("current_record", default=None)
 cdef class PathRecord:
     """Samples that are prepared within `with PathRecord():` report to it for as long as they live.
 
-    It belongs to the context that entered it. Other threads and the C interface never see it.
+    It is a context variable, so threads that already run never see it. Nor does the C interface.
     """
 
     cdef Py_ssize_t totals[<int>PATH_COUNT]

@@ -55,7 +55,7 @@ cdef int check_widths(const Plan* plan, const Request* request) noexcept nogil:
     end may move back: a width changes by no more than the query moves. The past has one end."""
     cdef const double* widths = request.widths
     cdef const Axis* at = &request.at
-    cdef double step, change
+    cdef double step, change, size
     cdef Py_ssize_t i
     cdef bint sound
     if not widths:
@@ -64,7 +64,8 @@ cdef int check_widths(const Plan* plan, const Request* request) noexcept nogil:
     for i in range(1, at.size):
         step = at.hi[i] - at.hi[i - 1] + (at.lo[i] - at.lo[i - 1] if at.lo else 0.0)
         change = widths[i] - widths[i - 1] if plan.past else fabs(widths[i] - widths[i - 1])
-        sound &= (widths[i] > 0) & (change <= step + WIDTH_ROUNDING * (step + widths[i - 1]))
+        size = step + widths[i - 1] + (fabs(at.lo[i]) if at.lo else 0.0)
+        sound &= (widths[i] > 0) & (change <= step + WIDTH_ROUNDING * size)
     return 0 if sound else BAD_WIDTHS
 
 
