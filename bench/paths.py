@@ -113,7 +113,7 @@ def gains(n: int) -> None:
 
 
 def crossovers(n: int) -> None:
-    """A count of 0 shows that the path was not chosen. Just past that, the gain should be near 1."""
+    """A count of 0 shows that the path was not chosen."""
     heading(f"Round the thresholds of src/shared/costs.pxi, n = {n:,}", *COLUMNS)
     x, y = series(n)
     even, shuffled = np.arange(1.0 * n), np.random.default_rng(0).permutation(x)
