@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from decimal import Decimal, getcontext
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 from kernel_shapes import HIGHEST_DEGREE, SHAPES, TRAITS, Gaussian, Polynomial
 
@@ -30,8 +31,23 @@ EDGE_TERMS = HIGHEST_DEGREE + 1  # of the area near the edge of a compact kernel
 # By the offset of a cell: an entry that changes no sum by this much is left out.
 NEGLIGIBLE = [6e-17, 6e-17, 4e-17, 2e-17, 1e-17, 1e-17]
 
-SHORT_ERRORS = [6e-15, 5e-15, 1e-15, 2e-17, 1e-19, 1.3e-14, 2e-22]
-LONG_ERRORS = [2e-15, 2e-15, 3e-16, 3e-18, 1e-20, 1e-20, 1.1e-19]
+
+class Expansion(NamedTuple):
+    """Of the Gaussian, from the moments of a cell to a polynomial on another."""
+
+    terms: int  # of the polynomial
+    order: int  # the highest power of u that its derivatives give
+    reach: int  # in cells
+    growth: float
+    # The sum of w K u**j errs by at most growth**j times the weight of each cell times the error
+    # for its offset. `python bench/cell_errors.py` measures them, and these are rounded up.
+    errors: list[float]
+
+
+EXPANSIONS = {
+    "SHORT_EXPANSION": Expansion(20, 2, 4, 10, [7e-15, 5e-15, 1e-15, 2e-17, 1e-19, 1.3e-14, 2e-22]),
+    "LONG_EXPANSION": Expansion(30, 6, 5, 3.5, [2e-15, 2e-15, 3e-16, 5e-18, 2e-20, 1e-20, 1.1e-19]),
+}
 
 Matrix = list[list[Decimal]]
 
@@ -102,20 +118,21 @@ def braces(values: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, values)) + "}"
 
 
-def expansion(
-    name: str, terms: int, order: int, reach: int, growth: float, errors: list[float]
-) -> str:
-    """The translations from cells up to `reach` away, as the list that translate.pxi runs through.
+def translations(expansion: Expansion) -> list[Matrix]:
+    """For each offset within the reach."""
+    source = decimals(power_to_chebyshev(k, CELL_TERMS) for k in range(TAYLOR_TERMS))
+    target = decimals(economised(j, expansion.terms, expansion.order) for j in range(TAYLOR_TERMS))
+    return [translation(offset, source, target) for offset in range(expansion.reach + 1)]
+
+
+def expansion_tables(name: str, expansion: Expansion) -> str:
+    """The translations, as the list that translate.pxi runs through.
 
     A block is BLOCK_ROWS rows of one parity. Each of its entries names a moment and an offset.
-
-    The sum of w K u**j errs by at most growth**j times the weight of each cell times the error
-    for its offset. `errors` are those of the whole matrices, measured on a grid, and beyond the
-    reach the kernel itself. What is trimmed from the matrices is added to them here.
+    What is trimmed from the matrices is added to their errors.
     """
-    source = decimals(power_to_chebyshev(k, CELL_TERMS) for k in range(TAYLOR_TERMS))
-    target = decimals(economised(j, terms, order) for j in range(TAYLOR_TERMS))
-    matrices = [translation(offset, source, target) for offset in range(reach + 1)]
+    terms, order, reach, growth, errors = expansion
+    matrices = translations(expansion)
     gain = [max(math.perm(j, n) / growth**n for n in range(order + 1)) for j in range(terms)]
     entries, ends, bounds = [], [], list(errors)
     for first in range(0, terms, 2 * BLOCK_ROWS):
@@ -306,8 +323,7 @@ def header() -> str:
         + square("NODES_TO_SERIES", zip(*cosines, strict=True))
         + square("SERIES_TO_POWERS", chebyshev_to_powers(NODES))
         + square("CHOOSE", ([math.comb(n, k) for k in index] for n in index))
-        + expansion("SHORT_EXPANSION", terms=20, order=2, reach=4, growth=10, errors=SHORT_ERRORS)
-        + expansion("LONG_EXPANSION", terms=30, order=6, reach=5, growth=3.5, errors=LONG_ERRORS)
+        + "".join(expansion_tables(*item) for item in EXPANSIONS.items())
         + exp_tables()
         + tile_steps()
         + kernel_tables()

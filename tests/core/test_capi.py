@@ -132,7 +132,7 @@ def test_bad_pointers_sizes_and_options():
         (6, address(out), table.OVERLAP),
     ]:
         assert API.smooth(*good[:place], value, *good[place + 1 :]) == expected
-    for field, value in (("size", 8), ("kernel", 7), ("kernel", -1), ("neighbors", 2)):
+    for field, value in (("size", 8), ("kernel", len(KERNELS)), ("kernel", -1), ("neighbors", 2)):
         setattr(options := table.options_for(1), field, value)
         assert API.smooth(c.byref(options), *good[1:]) in (table.BAD_OPTION, table.BAD_BANDWIDTH)
     assert not out.any()
