@@ -31,7 +31,7 @@ cdef extern from "atomic.h" nogil:
 cdef extern from "arrays.h" nogil:
     void* new_array(size_t size)
 
-KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): TRAITS[i] for i in range(KERNEL_COUNT)}
+KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): traits(<Kernel>i) for i in range(KERNEL_COUNT)}
 KERNELS = tuple(KERNEL_TRAITS)
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (

@@ -265,11 +265,14 @@ def peak_and_edge_mass(shape: Gaussian | Polynomial) -> tuple[float, list[Fracti
 def kernel_tables() -> str:
     numbers = [*(f"KERNEL_{name.upper()}" for name in SHAPES), "KERNEL_COUNT"]
     traits = (braces(int(getattr(shape, trait)) for trait in TRAITS) for shape in SHAPES.values())
+    # A switch, and not an array, lets the compiler specialise loops by what it returns.
+    cases = "".join(f"case {i}: return (Traits){each};\n" for i, each in enumerate(traits))
     peaks, masses = zip(*map(peak_and_edge_mass, SHAPES.values()), strict=True)
     return (
         f"typedef enum {braces(numbers)} Kernel;\n"
         f"typedef struct {{ int {', '.join(TRAITS)}; }} Traits;\n"
-        f"static const Traits TRAITS[] = {braces(traits)};\n"
+        "static inline __attribute__((always_inline)) Traits traits(Kernel kernel) {\n"
+        f"switch ((int)kernel) {{\n{cases}}}\n__builtin_unreachable();\n}}\n"
         f"static const char *const KERNEL_NAMES[] = {braces(map(json.dumps, SHAPES))};\n"
         f"static const double PEAK[] = {braces(peaks)};\n"
         f"enum {{ EDGE_TERMS = {EDGE_TERMS} }};\n" + array("EDGE_MASS[][EDGE_TERMS]", masses)

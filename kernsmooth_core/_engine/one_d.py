@@ -47,7 +47,8 @@ class Queries(NamedTuple):
 
     def bound_to(self, request: "Request") -> _core.BoundRequest:
         return _core.BoundRequest(
-            *self.at,
+            self.at.hi,
+            self.at.lo,
             widths=self.widths,
             own=self.own,
             visible=self.visible,
@@ -102,7 +103,9 @@ class Engine:
         self, at: Coordinates, *, ordered: bool, lowest: float, highest: float
     ) -> int | None:
         """The first query whose squared distance from every sample overflows, if there is one."""
-        return self._core.first_remote(*at, ordered=ordered, lowest=lowest, highest=highest)
+        return self._core.first_remote(
+            at.hi, at.lo, ordered=ordered, lowest=lowest, highest=highest
+        )
 
     def measured(self, queries: Queries) -> Queries:
         """With the widths that this engine's samples give them, if the window is of neighbours."""

@@ -20,7 +20,7 @@ cdef extern from "tables.h":
         bint kinked  # it is a different polynomial on each side of 0
         int inner, outer
 
-    const Traits* TRAITS
+    Traits traits(Kernel kernel) noexcept nogil
     const char** KERNEL_NAMES
 
 cdef enum:
@@ -32,10 +32,6 @@ cdef enum:
     MAX_BASIS = MAX_AXES + 1
     BOX_LEAF = 64  # samples
     LONG_PASS = 16384  # samples, over which a pass takes far longer than asking a Watch
-
-
-cdef inline const Traits* traits(Kernel kernel) noexcept nogil:
-    return TRAITS + <int>kernel
 
 
 cdef enum Family:

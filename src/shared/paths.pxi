@@ -96,7 +96,7 @@ cdef inline unsigned paths_for_samples(const Plan* plan) noexcept nogil:
 
 
 cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcept nogil:
-    cdef const Traits* kernel = traits(plan.kernel)
+    cdef Traits kernel = traits(plan.kernel)
     cdef const Survey* survey = &plan.survey
     cdef Quantity quantity = request.quantity
     cdef bint newton = plan.family != LEAST_SQUARES and quantity == ESTIMATE

@@ -6,17 +6,22 @@ cdef inline mask supported(Kernel kernel, vec distance, vec bandwidth) noexcept 
     return at_most(distance, bandwidth) if traits(kernel).closed else less(distance, bandwidth)
 
 
+cdef inline vec geometric_series(vec u, int terms) noexcept nogil:
+    """1 + u + u**2 ..., to three terms or more."""
+    cdef vec total = 1.0 + u * (1.0 + u)
+    cdef int _
+    for _ in range(3, terms):
+        total = 1.0 + u * total
+    return total
+
+
 cdef inline vec shape_at(Kernel kernel, vec u, vec room) noexcept nogil:
     """(1 - u**inner)**outer for u in 0 .. 1, where `room` is 1 - u."""
-    cdef int _, inner = traits(kernel).inner, outer = traits(kernel).outer
-    cdef vec series
+    cdef int inner = traits(kernel).inner, outer = traits(kernel).outer
     if outer == 0:
         return splat(1)
-    if inner > 1:  # 1 - u**inner is (1 - u) (1 + u + ... + u**(inner - 1)), which does not cancel
-        series = 1.0 + u
-        for _ in range(2, inner):
-            series = 1.0 + u * series
-        room *= series
+    if inner > 1:  # 1 - u**inner is (1 - u) times a geometric series, and that does not cancel
+        room *= geometric_series(u, inner) if inner > 2 else 1.0 + u
     # kernel_shapes.py refuses a higher power.
     return room if outer == 1 else room * room if outer == 2 else room * room * room
 

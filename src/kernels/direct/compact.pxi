@@ -31,7 +31,7 @@ cdef void list_compact(Job* job, Range run) noexcept nogil:
     cdef double first_width = width_at(job, run.begin), last_width = width_at(job, run.end - 1)
     cdef Edges start = edges_of(job, run.begin, first_width)
     cdef Edges stop = edges_from(job, start, run.end - 1, True)
-    cdef const Traits* shape = traits(plan.kernel)
+    cdef Traits shape = traits(plan.kernel)
     cdef Grading grading
     # The samples strictly inside the support of every query, on each side.
     cdef Range left = Range(first_after(x, stop.left, last, -last_width), start.middle)

@@ -36,7 +36,7 @@ cdef inline void expand_kernel(
     The side is 1 right of the query and -1 left of it. With a sign of 1 in place of -1, and
     -|at|, this gives the sum of the sizes of the terms.
     """
-    cdef const Traits* shape = traits(plan.kernel)
+    cdef Traits shape = traits(plan.kernel)
     cdef vec powers[NODES]
     cdef vec term = splat(1), step = splat(sign)
     cdef vec* target
@@ -276,7 +276,7 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
 cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     """Answer or defer some queries from the start of the run. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef const Traits* shape = traits(plan.kernel)
+    cdef Traits shape = traits(plan.kernel)
     cdef double reach = width_at(job, run.begin), length = reach, gap = job.windows.gap
     cdef Py_ssize_t shared
     cdef Edges first, last
