@@ -5,6 +5,10 @@
 # measured is their effect: `python bench/paths.py gains` times each path against the way round it,
 # and `python bench/paths.py crossovers` does so on each side of the main thresholds. A ratio well
 # under 1 there means that a path takes over too soon.
+#
+# On an AVX-512 core, just inside its threshold, each of these ran within 1.3x of the way round it:
+# sorted cells, their interpolation, the cell grid, sliding sums and the two-stage filter. A tricube
+# filter still gained 3x near MOST_TAPS. Shared weights lost 1.6x near COLUMN_WINDOW.
 
 # Sorted cells against sums over samples, in nanoseconds.
 cdef double CELL_COST = 150.0, CELL_QUERY_COST = 2.0
