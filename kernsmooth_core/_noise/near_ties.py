@@ -58,10 +58,15 @@ def _rounded_off(x: Coordinates, gaps: Floats) -> Rows | None:
         return None
     starts = x.starts_of_ties()
     values, repeated = x.hi[starts], len(x.hi) >= ROUNDED * len(starts)
-    apart = 1 + np.flatnonzero(np.diff(values) > CANCELLED * np.abs(values[1:]))
+    close = np.diff(values) <= CANCELLED * np.abs(values[1:])
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False))
+    firsts, lasts = edges[::2], edges[1::2]
+    if not repeated:  # only the last bits can then be errors
+        tight = values[lasts] - values[firsts] <= FEW_STEPS * np.spacing(np.abs(values[firsts]))
+        firsts, lasts = firsts[tight], lasts[tight]
     kept = np.ones(len(starts), bool)
-    for rows in np.split(np.arange(len(starts)), apart):
-        kept[rows[1:]] = len(rows) < 2 or not _is_one_constant(values[rows], repeated)
+    for first, last in zip(firsts, lasts + 1, strict=True):
+        kept[first + 1 : last] = not _is_one_constant(values[first:last], repeated)
     return None if kept.all() else starts[kept]
 
 
