@@ -50,6 +50,27 @@ def peers(n: int) -> None:
         )
 
 
+def default(_: int) -> None:
+    heading(
+        "The default density of 1,000 samples at 200 points",
+        *("Samples", "Method", "Ours, ms", "SciPy, ms", "Ours over SciPy's"),
+    )
+    rng = np.random.default_rng(0)
+    for name, x in (
+        ("normal", rng.normal(size=1000)),
+        ("bimodal", MIXTURES["bimodal"].draw(1000, rng)),
+        ("lognormal", rng.lognormal(size=1000)),
+    ):
+        at = np.linspace(x.min(), x.max(), 200)
+        ours, theirs = race(
+            lambda x=x, at=at: ks.Density(x, workers=1).pdf(at),
+            lambda x=x, at=at: stats.gaussian_kde(x)(at),
+            rounds=50,
+        )
+        cells = f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{ours / theirs:.1f}"
+        row(name, ks.Density(x).choice.method, *cells)
+
+
 def methods(n: int) -> None:
     n, rng = n // 4, np.random.default_rng(0)
     heading(
@@ -60,6 +81,7 @@ def methods(n: int) -> None:
     for name, data, options in (
         ("Gaussian", x, {}),
         ("with an outlier at 1e12", np.r_[x, 1e12], {}),
+        ('"adaptive", with its choice', x, {"bandwidth": "adaptive"}),
         ("Epanechnikov", x, {"kernel": "epanechnikov"}),
         *(
             (b, x, {"bounds": (0, None), "boundary": b})
@@ -71,7 +93,7 @@ def methods(n: int) -> None:
             {"bounds": (0, None), "boundary": "likelihood", "kernel": "epanechnikov"},
         ),
     ):
-        make = partial(ks.Density, data, 0.05, workers=1, **options)
+        make = partial(ks.Density, data, workers=1, **{"bandwidth": 0.05} | options)
         asks = {"pdf": 12 * p, "cdf": 12 * p, "ppf": p, "interval": 12 * p}
         calls = [lambda m=m, a=a, make=make: getattr(make(), m)(a) for m, a in asks.items()]
         seconds = race(*calls, rounds=2)
@@ -121,7 +143,7 @@ def accuracy(_: int) -> None:
 
 def coverage(_: int) -> None:
     heading(
-        "Coverage of nominal 95% in percent, default bandwidth, 101 queries over the central 99%",
+        "Coverage of nominal 95% in percent, one bandwidth, 101 queries over the central 99%",
         *("Density", "n", "Pointwise", "At the worst query", "Whole band"),
     )
     rng = np.random.default_rng(2)
@@ -141,7 +163,7 @@ def coverage(_: int) -> None:
             *np.quantile(sample(10**5), [0 if "bounds" in options else 0.005, 0.995]), 101
         )
         for n in (200, 2000, 20_000):
-            fits = (ks.Density(sample(n), **options) for _ in range(300))
+            fits = (ks.Density(sample(n), "fixed", **options) for _ in range(300))
             bands = np.array(
                 [[f.interval(at, simultaneous=s)[3:] for s in (False, True)] for f in fits]
             )
@@ -151,4 +173,4 @@ def coverage(_: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, 4_000_000, peers, methods, selectors, accuracy, coverage)
+    main(__doc__, 4_000_000, peers, default, methods, selectors, accuracy, coverage)

@@ -12,13 +12,16 @@ from ._data.arrays import Floats
 from ._data.axis import Unit
 from ._data.coordinates import Coordinates, joined
 from ._data.tags import untagged
+from ._density.adaptive.blend import Blend, distances
 from ._density.bounds import distribution_of
-from ._density.cover import grid
+from ._density.cover import GRID_REACH
 from ._density.interval import interval
+from ._density.parzen import Distribution, Parzen
 from ._density.spatial import Spatial
 from ._engine import periodic
 from ._engine.model import Model
 from ._engine.one_d import Request
+from ._noise.summary import Summary
 from ._noise.variance import NoResidualsError
 from ._regression.interval import Wanted
 from ._runtime.extras import extra
@@ -39,6 +42,9 @@ MOST_MARKERS = 20_000  # more samples are shaded by their number in each of so m
 BINS = (300, 150)
 MOST_COLUMNS = 10  # that get a band and their data
 THIN = 5  # effective samples
+# A tail is heavy if the samples, less this share at each end, span so many interquartile ranges.
+# A normal density spans 4.3, and an exponential one 5.7.
+TAIL, HEAVY = 0.002, 16
 SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
 
 
@@ -177,47 +183,129 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
     return ax
 
 
-def plot_density(kde: Density, ax: Any, level: float | None, sensitivity: bool) -> Any:
+def plot_density(
+    kde: Density, ax: Any, level: float | None, sensitivity: bool, local_bandwidth: bool
+) -> Any:
     level = None if level is None else checked_level(level)
-    distribution, unit, ax = kde._distribution, kde._unit, _axes(ax)
+    distribution, unit = kde._distribution, kde._unit
     if isinstance(distribution, Spatial):
         _check_plane(unit)
-        sides = distribution.sides(SIDE, reach=2)
+        sides, ax = distribution.sides(SIDE, reach=2), _axes(ax)
         values = distribution.density(_lattice(sides))
         _draw_map(ax, sides, np.where(np.isfinite(values), values, np.nan), "density")
         _draw_points(ax, distribution.parzen.samples.x.hi)
         return ax
-    parzen, at = distribution.parzen, grid(distribution, POINTS)
-    x, weights, circle = parzen.samples.x, parzen.samples.weights, bool(parzen.period)
-    x = periodic.from_zero(x, parzen.period) if parzen.period else x
-    points, values = _shown(at, unit, circle), distribution.density(at)
-    (line,) = ax.plot(
-        points, values * unit.per_second, label=f"bandwidth {format_length(kde.bandwidth)}"
-    )
-    # The view ends where the curve can no longer be told from 0.
-    seen = np.flatnonzero(values >= 1e-3 * values[np.isfinite(values)].max(initial=0))
-    view = at.take(np.array([max(seen[0] - 1, 0), min(seen[-1] + 1, len(values) - 1)]))
-    if view.hi[1] - view.hi[0] > 1e-12 * np.abs(view.hi).max():
-        bins = min(max(2 * round(len(x.hi) ** (1 / 3)), 8), 100)
-        shares = None if weights is None else weights / weights.max()
-        counts, edges = np.histogram(x.hi, bins, tuple(view.hi), weights=shares)
-        heights = np.r_[counts, 0] * unit.per_second / (parzen.total * (edges[1] - edges[0]))
-        style = {"step": "post", "color": "0.85", "linewidth": 0, "zorder": 0}
-        ax.fill_between(_shown(Coordinates(edges), unit, circle), heights, **style)
-        ax.set_xlim(_shown(view, unit, circle))
+    parzen, at, ax = distribution.parzen, kde._cover(distribution, POINTS), _axes(ax)
+    blend = distribution if isinstance(distribution, Blend) else None
+    points, values = _shown(at, unit, bool(parzen.period)), distribution.density(at)
+    label = f"{'median ' if blend else ''}bandwidth {format_length(kde.bandwidth)}"
+    (line,) = ax.plot(points, values * unit.per_second, label=label)
     if level and parzen.bandwidth:
         ends = np.array(interval(distribution, at, level, False)[2:]) * unit.per_second
         style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0}
         ax.fill_between(points, *ends, label=f"{100 * level:g}% interval", **style)
-    window = parzen.bandwidth or Neighbors(parzen.curve.window.neighbors)
     for label, (factor, dashes) in SCALES.items() if sensitivity else ():
-        width, shape = _scaled(window, factor, len(x.hi)), (kde._bounds, kde._boundary)
-        other = distribution_of(parzen.samples, width, *shape, parzen.period, parzen.options)
-        ax.plot(points, other.density(at) * unit.per_second, dashes, color="k", lw=1, label=label)
-    ax.set_ylim(bottom=0)
+        other = _rescaled(kde, distribution, factor).density(at) * unit.per_second
+        ax.plot(points, other, dashes, color="k", lw=1, label=label)
+    if blend:
+        view = _frame_blend(ax, blend, at, values, unit)
+    else:  # the view ends where the curve can no longer be told from 0
+        seen = np.flatnonzero(values >= 1e-3 * values[np.isfinite(values)].max(initial=0))
+        view = at.take(np.array([max(seen[0] - 1, 0), min(seen[-1] + 1, len(values) - 1)]))
+        view = _without_outliers(parzen, view)
+    if view.hi[1] - view.hi[0] > 1e-12 * np.abs(view.hi).max():
+        _draw_histogram(ax, parzen, view, unit)
+    if ax.get_yscale() == "linear":
+        ax.set_ylim(bottom=0)
     ax.set_ylabel("density" if unit.kind == "f" else "density, per second")
+    if local_bandwidth:
+        visible = at.within(view)
+        widths, twin = kde._local_widths(visible), ax.twinx()
+        widths, name = (widths, "") if unit.kind == "f" else (in_seconds(widths), ", s")
+        style = {"color": "tab:green", "linewidth": 1}
+        twin.plot(
+            _shown(visible, unit, bool(parzen.period)), widths, label="local bandwidth", **style
+        )
+        twin.set_yscale("log")
+        twin.set_ylabel(f"local bandwidth{name}", color=style["color"])
     ax.legend(loc="best", fontsize="small")
     return ax
+
+
+def _rescaled(kde: Density, distribution: Distribution, factor: float) -> Distribution | Spatial:
+    parzen, shape = distribution.parzen, (kde._bounds, kde._boundary)
+    if isinstance(distribution, Blend):
+        recipe = distribution.recipe
+        return Blend(parzen, recipe._replace(bandwidths=recipe.bandwidths * factor), *shape)
+    window = parzen.bandwidth or Neighbors(parzen.curve.window.neighbors)
+    width = _scaled(window, factor, len(parzen.samples.y))
+    return distribution_of(parzen.samples, width, *shape, parzen.period, parzen.options)
+
+
+def _without_outliers(parzen: Parzen, view: Coordinates) -> Coordinates:
+    """The view, unless a few far samples would leave the rest no room in it."""
+    skipped = int(TAIL * len(parzen.positions.hi))
+    bulk = parzen.positions.take(np.array([skipped, -1 - skipped]))
+    margin = bulk.gaps()[0] / 5 + parzen.reach
+    bulk = bulk.plus(np.array([-margin, margin]))
+    return bulk.clipped(view) if view.gaps()[0] > HEAVY * bulk.gaps()[0] > 0 else view
+
+
+def _frame_blend(ax: Any, blend: Blend, at: Coordinates, values: Floats, unit: Unit) -> Coordinates:
+    """Scale the axes to suit the tails, and not the point masses. Returns the ends of the view."""
+    x, circle = blend.spread.x, blend.parzen.period
+    summary, middle = Summary(x, blend.spread.weights), x.take(np.array([len(x.hi) // 2]))
+    first, lower, upper, last = (summary.quantile(p) for p in (TAIL, 0.25, 0.75, 1 - TAIL))
+    heavy = not circle and last - first > HEAVY * (upper - lower) > 0
+    logarithmic = heavy and unit.kind == "f"
+    if heavy and not logarithmic:  # an axis of times stays even
+        first, last = np.clip(
+            [first, last], *np.add([lower, upper], np.array([-0.5, 0.5]) * HEAVY * (upper - lower))
+        )
+    margin = 0 if logarithmic else (last - first) / 5
+    view = middle.plus(np.array([first - margin, last + margin]))
+    view = joined([view, Coordinates(*blend.recipe.atoms)]).sorted().take(np.array([0, -1]))
+    view = blend.bounds if circle else view.clipped(at.take(np.array([0, -1])))
+    offsets = view.around(at)
+    apart = distances(at, Coordinates(*blend.recipe.atoms), circle) > GRID_REACH * blend.recipe.peak
+    seen = values[(offsets[0] <= 0) & (offsets[1] >= 0) & apart] * unit.per_second
+    if logarithmic:
+        if view.hi[0] > 0 and view.hi[1] > HEAVY * view.hi[0]:
+            ax.set_xscale("log")
+        else:  # even across the bulk, and logarithmic beyond
+            centre, width = float(middle.hi[0]), (upper - lower) / 2
+            if abs(centre) < HEAVY * width:
+                ax.set_xscale("asinh", linear_width=width)
+            else:
+                there = (
+                    lambda v: np.arcsinh((v - centre) / width),
+                    lambda t: centre + width * np.sinh(t),
+                )
+                ax.set_xscale("function", functions=there)
+        ax.set_yscale("log")
+    if len(seen) and logarithmic:
+        ax.set_ylim(max(seen.min() / 3, seen.max() * 1e-12), seen.max() * 3)
+    elif len(seen) and blend.mass:
+        ax.set_ylim(0, 1.5 * seen.max())
+    if blend.mass:
+        ax.plot([], [], " ", label=f"point masses hold {blend.mass:.0%}")
+    return view
+
+
+def _draw_histogram(ax: Any, parzen: Parzen, view: Coordinates, unit: Unit) -> None:
+    """Its bins are even on the axis, whatever the scale of that."""
+    x, weights, circle = parzen.samples.x, parzen.samples.weights, bool(parzen.period)
+    x = periodic.from_zero(x, parzen.period) if parzen.period else x
+    bins, scale = min(max(2 * round(len(x.hi) ** (1 / 3)), 8), 100), ax.xaxis.get_transform()
+    first, last = scale.transform(view.hi)
+    edges = scale.inverted().transform(np.linspace(first, last, bins + 1))
+    counts = np.histogram(
+        x.hi, edges, weights=None if weights is None else weights / weights.max()
+    )[0]
+    heights = np.r_[counts / np.diff(edges), 0] * unit.per_second / parzen.total
+    style = {"step": "post", "color": "0.85", "linewidth": 0, "zorder": 0}
+    ax.fill_between(_shown(Coordinates(edges), unit, circle), heights, **style)
+    ax.set_xlim(_shown(view, unit, circle))
 
 
 def plot_choice(choice: BandwidthChoice, ax: Any) -> Any:
@@ -227,6 +315,7 @@ def plot_choice(choice: BandwidthChoice, ax: Any) -> Any:
     if isinstance(best, Neighbors):
         best, name = best.size, "neighbours"
     elif isinstance(best, np.ndarray):
+        best = np.sqrt(best.diagonal()) if best.ndim == 2 else best
         candidates, best = np.exp(np.log(candidates).mean(axis=1)), np.exp(np.log(best).mean())
         name = "geometric mean of the bandwidths"
     elif isinstance(best, np.timedelta64):

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._data.arrays import Flags
 from .._data.axis import SMALLEST_BANDWIDTH, Unit
 from .._data.coordinates import Coordinates
 from .._data.pandas import labels_of
 from .._data.samples import Samples, read_positions
 from .._engine import periodic
 from .._noise.near_ties import with_near_ties_joined
-from .._noise.summary import Summary, copies_as_weights, without_atoms
+from .._noise.summary import Summary, atoms_of, copies_as_weights
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.kernel import from_gaussian
 from .._spec.options import Options, one_of, parse_options
 from .density_axes import choose_axes
-from .density_rules import SELECTORS, Problem
+from .density_rules import SELECTORS, Problem, auto
 from .progress import ticking
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+METHODS = ("fixed", *SELECTORS)
 
 
 @public
@@ -37,14 +40,14 @@ def density_bandwidth(
     workers: int | None = None,
     progress: Any = None,
 ) -> BandwidthChoice:
-    """Choose the bandwidth of a `Density`, in about the time of sorting x.
+    """Choose one bandwidth for a `Density`, in about the time of sorting x.
 
     Parameters
     ----------
     method : str
         "normal_reference", "silverman" and "scott" are rules of thumb. "sheather_jones" and its
         improved form "isj" solve for the density's curvature. "lscv" and "mlcv" cross-validate
-        the squared error and the likelihood. "auto" combines the better ones.
+        the squared error and the likelihood. "auto", or "fixed", combines the better ones.
     kernel : str
         Each method works with the Gaussian, and converts to the bandwidth at which this kernel
         smooths as much.
@@ -60,6 +63,12 @@ def density_bandwidth(
     3.52
     """
     options = parse_options(None, kernel=kernel, degree=0, nan_policy=nan_policy, workers=workers)
+    if isinstance(method, str) and method == "adaptive":
+        raise ValueError(
+            'method is "adaptive", but density_bandwidth gives one bandwidth. For one that varies, '
+            'use Density(x, "adaptive").choice.'
+        )
+    one_of("method", method, METHODS)
     labels_of(x, weights=weights)
     samples, unit = read_positions(x, weights)
     with ticking(progress) as tick:
@@ -73,45 +82,72 @@ def choose(
     options: Options,
     bounds: Coordinates | None = None,
     period: float | None = None,
-    name: str = "method",
     tick: Callable[[], object] = lambda: None,
 ) -> BandwidthChoice:
-    one_of(name, method, tuple(SELECTORS))
+    """One bandwidth for all of x."""
+    method = "auto" if method == "fixed" else method
     if unit.axes > 1:
         samples = with_near_ties_joined(samples.in_order(options.workers))
-        found = choose_axes(samples, method, options, tick)
-    else:
-        found = _choose_one(samples, unit, method, options, bounds, period, tick)
+        return finished(
+            choose_axes(samples, method, options, bounds is not None, tick), unit, options
+        )
+    ordered = in_order(samples, period, options)
+    if method == "auto":
+        return finished(fixed(ordered, unit, options, bounds, period, tick)[0], unit, options)
+    # The named methods are their published formulas, which know no ends and no circle.
+    problem = Problem(_summary(ordered.joined), options, None, None, unit.per_second, tick)
+    return finished(SELECTORS[method](problem).scaled(problem.scale), unit, options)
+
+
+def finished(found: Found, unit: Unit, options: Options) -> BandwidthChoice:
+    """From a Gaussian's bandwidth in the unit of x."""
     found = found.scaled(from_gaussian(options.kernel))
-    if not np.all((found.best >= SMALLEST_BANDWIDTH) & np.isfinite(found.best)):
+    widths = found.best.diagonal() if np.ndim(found.best) == 2 else found.best
+    if not np.all((widths >= SMALLEST_BANDWIDTH) & np.isfinite(widths)):
         raise ValueError(f"The bandwidth for x would be {found.best}, out of range: rescale x.")
     if found.trouble:
         warn(found.trouble)
     return BandwidthChoice(found, unit)
 
 
-def _choose_one(
-    samples: Samples,
+class Ordered(NamedTuple):
+    """Samples in order along the axis, or round the circle."""
+
+    given: Samples
+    joined: Samples  # the same, with near ties made exact
+    massed: Flags  # those that make point masses
+
+
+def in_order(samples: Samples, period: float | None, options: Options) -> Ordered:
+    samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
+    joined = with_near_ties_joined(samples)
+    return Ordered(samples, joined, atoms_of(joined))
+
+
+def fixed(
+    ordered: Ordered,
     unit: Unit,
-    method: str,
     options: Options,
     bounds: Coordinates | None,
     period: float | None,
-    tick: Callable[[], object],
-) -> Found:
-    samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
-    samples = with_near_ties_joined(samples)
-    samples = copies_as_weights(without_atoms(samples)) if method == "auto" else samples
+    tick: Callable[[], object] = lambda: None,
+) -> tuple[Found, Problem]:
+    """The best single bandwidth of a Gaussian, and the problem that it solves."""
+    samples = ordered.joined
+    samples = samples.take(np.flatnonzero(~ordered.massed)) if ordered.massed.any() else samples
+    summary = _summary(copies_as_weights(samples))
+    problem = Problem(summary, options, bounds, period, unit.per_second, tick)
+    return auto(problem).scaled(problem.scale), problem
+
+
+def _summary(samples: Samples) -> Summary:
     summary = Summary(samples.x, samples.weights)
     if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
         raise ValueError(
             "x is constant up to rounding, or 1 sample has all the weight, so there is no spread "
             "to choose a bandwidth from. Give the bandwidth as a number."
         )
-    # The named methods are their published formulas, which know no ends and no circle.
-    ends = (bounds, period) if method == "auto" else (None, None)
-    problem = Problem(summary, options, *ends, per_second=unit.per_second, tick=tick)
-    return SELECTORS[method](problem).scaled(problem.scale)
+    return summary
 
 
 def _opened(samples: Samples, period: float, options: Options) -> Samples:

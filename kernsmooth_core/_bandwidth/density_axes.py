@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
 from .._engine.curve import Curve
 from .._engine.one_d import Request
@@ -18,6 +19,20 @@ from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
 # Of the bandwidths that each axis suggests alone, the range that "auto" tries. Axes that move
 # together call for narrower ones.
 AUTO_RANGE = (0.25, 1.25)
+
+# Columns are correlated from this coefficient, if it is so many standard errors from 0. Below it,
+# a matrix would lower the error by under 5%.
+CORRELATED, ERRORS = 0.3, 3
+OUTLYING = 6  # robust deviations; a row beyond them has no say in the correlations
+COLLINEAR = 1e-9  # the least eigenvalue of the correlations, below which there is no density
+MOST_LOG_VOLUME = 300  # of the columns' spreads; beyond it, a covariance may overflow
+SAME_SCORE = 0.02  # a matrix is taken unless it scores worse by this share
+
+# The region may hold fewer samples, each left out, by so much, and by so much over sqrt(n): the
+# standard error of that share.
+REGION, SHORTFALL, CHANCE_SHORTFALL = 0.95, 0.015, 0.2
+DRAWS = 2000  # from the estimate, to find the region's level
+WIDENINGS = 2 ** (np.arange(21) / 4)
 
 
 def _normal_rule(d: int, n: float) -> float:
@@ -80,9 +95,90 @@ def _scorer(
 
 
 def choose_axes(
+    samples: Samples, method: str, options: Options, bounded: bool, tick: Callable[[], object]
+) -> Found:
+    """For samples in order. "auto" gives a covariance matrix where columns are correlated."""
+    gaussian = options._replace(kernel="gaussian")
+    found = _along_axes(samples, method, gaussian, tick)
+    if method != "auto":
+        return found
+    turns = options.kernel == "gaussian" and not bounded and len(found.scores)
+    if turns and (frame := _principal_axes(samples)):
+        turned, back = frame
+        other = _along_axes(turned, method, gaussian, tick)
+        scores = other.scores / abs(np.linalg.det(back))
+        if len(scores) and scores.min() < (1 - SAME_SCORE) * found.scores.min():
+            root = _widened(turned, other.best, gaussian, tick)[:, None] * back
+            steps = [LEAST_OF_STEP * Summary(*one[::2]).resolution for one in marginals(samples)]
+            # Along a rounded column, a thin kernel would show the steps, and score well for it.
+            if (np.linalg.norm(np.linalg.inv(root), axis=1) * steps <= 1).all():
+                candidates = np.sqrt(other.candidates**2 @ back**2)
+                return other._replace(best=root.T @ root, candidates=candidates, scores=scores)
+    return found._replace(best=_widened(samples, found.best, gaussian, tick))
+
+
+def _principal_axes(samples: Samples) -> tuple[Samples, Floats] | None:
+    """If columns are correlated: the samples along those axes, and the matrix that turns back."""
+    x = samples.x.minus(samples.x.take(np.array([len(samples.y) // 2])))
+    x -= np.median(x, axis=0)
+    spreads = np.array([Summary(*one[::2]).spread() for one in marginals(samples)])
+    if np.abs(np.log(spreads)).sum() > MOST_LOG_VOLUME:
+        return None
+    weights = np.ones(len(x)) if samples.weights is None else samples.weights
+    weights = np.where((np.abs(x) < OUTLYING * spreads).all(axis=1), weights / weights.max(), 0)
+    bulk = np.flatnonzero(weights > 1e-100)
+    if len(bulk) <= 2 * len(spreads) or (size := weights.sum() ** 2 / (weights @ weights)) < 2:
+        return None
+    covariance = np.cov(x[bulk].T, aweights=weights[bulk])
+    deviations = np.sqrt(covariance.diagonal())
+    if not deviations.all():
+        return None
+    correlations = covariance / deviations / deviations[:, None]
+    variances, axes = np.linalg.eigh(correlations)
+    strongest = np.abs(np.triu(correlations, 1)).max()
+    if strongest < max(CORRELATED, math.tanh(ERRORS / math.sqrt(size))) or variances[0] < COLLINEAR:
+        return None
+    turned = Samples.of(Coordinates(x / deviations @ axes), samples.weights)
+    if not np.isfinite(turned.x.hi).all():
+        return None
+    return turned.in_order(1), axes.T * deviations
+
+
+def _widened(
+    samples: Samples, widths: Floats, options: Options, tick: Callable[[], object]
+) -> Floats:
+    """Until the densest region that holds `REGION` of the estimate holds about as many new samples.
+
+    The squared error heeds only the densest clusters, and leaves the rest as specks.
+    """
+    rows = affordable_rows(len(samples.y), len(widths), 1, True)
+    shrink, (x, _, weights) = rate(len(rows) / len(samples.y), len(widths)), samples.take(rows)
+    shares = np.ones(len(rows)) if weights is None else weights / weights.max()
+    total, rng = float(shares.sum()), np.random.default_rng(0)
+    centres = x.take(np.searchsorted(np.cumsum(shares), (np.arange(DRAWS) + 0.5) * total / DRAWS))
+    noise = rng.standard_normal(centres.hi.shape)
+    wanted = REGION - SHORTFALL - CHANCE_SHORTFALL * math.sqrt(shares @ shares) / total
+    for factor in WIDENINGS:
+        tick()
+        tried = widths * (factor / shrink)
+        curve, logs = (
+            Curve(Samples.of(x, weights), tried, None, options),
+            np.empty(len(rows) + DRAWS),
+        )
+        at = joined([x, centres.plus(noise * tried, exact=False)])
+        curve.estimate(at, Request("log_density", total=1), logs)
+        sums = np.exp(logs + np.log(tried * math.sqrt(2 * math.pi)).sum())  # of kernels of peak 1
+        level = np.quantile(sums[len(rows) :], 1 - REGION)
+        if shares @ (sums[: len(rows)] - shares >= level * (1 - shares / total)) >= wanted * total:
+            break
+    widened: Floats = widths * factor
+    return widened
+
+
+def _along_axes(
     samples: Samples, method: str, options: Options, tick: Callable[[], object]
 ) -> Found:
-    """For samples in order."""
+    """A bandwidth for each axis."""
     if method in ("sheather_jones", "isj"):
         raise ValueError(f'"{method}" is for one dimension. For several, use "auto" or "lscv".')
     found = summaries(columns := marginals(samples))
@@ -91,7 +187,7 @@ def choose_axes(
             f"Column {found.index(None)} of x is constant, as with 1 sample, so there is no spread "
             "to choose a bandwidth from. Give the bandwidths as numbers."
         )
-    axes, options = list(filter(None, found)), options._replace(kernel="gaussian")
+    axes = list(filter(None, found))
     if method not in ("auto", "lscv", "mlcv"):
         return Found(_rule(method, axes), method)
     start, atoms = _each_alone(columns, options) if method == "auto" else (_rule("scott", axes), 0)

@@ -14,7 +14,7 @@ from .._data.coordinates import Coordinates, joined
 from .._runtime.cached import cached
 from .._spec.kernel import partial_moment
 from .cover import knots
-from .panels import Panels
+from .panels import MOST_TRIES, Panels
 from .parzen import LAST_GAUSSIAN, Parzen
 
 # Samples on a bound make the likelihood estimate a spike, down to this many halvings wide.
@@ -96,11 +96,15 @@ class Corrected:
     def density(self, at: Coordinates, log: bool = False) -> Floats:
         if not log:
             return np.maximum(self._unclipped(at), 0) / self._area
+        return self.unscaled_logs(at) - math.log(self._area)
+
+    def unscaled_logs(self, at: Coordinates) -> Floats:
+        """Of the fit, before it is divided by its area."""
         factors = self._factors(at)
         if self._linear:
             with np.errstate(divide="ignore"):
                 factors = np.log(np.maximum(factors, 0))
-        return self.parzen.density(at, log=True) + factors - math.log(self._area)
+        return self.parzen.density(at, log=True) + factors
 
     def cdf(self, at: Coordinates) -> Floats:
         values = np.sum([zone.below(at) for zone in self._zones], axis=0)
@@ -114,7 +118,7 @@ class Corrected:
         areas = np.array([zone.ceiling for zone in self._zones] + [self._plain is not None])
         drawn = Coordinates(np.empty(0))
         while (wanted := count - len(drawn.hi)) > 0:
-            tries = min(wanted * areas.sum() / self._area, 2**22)
+            tries = min(wanted * areas.sum() / self._area, MOST_TRIES)
             *counts, plain = rng.multinomial(math.ceil(tries) + 8, areas / areas.sum())
             parts = [zone.accepted(n, rng) for zone, n in zip(self._zones, counts, strict=True)]
             if self._plain is not None:

@@ -31,13 +31,15 @@ def _laid(starts: Coordinates, steps: Floats, counts: Floats) -> Coordinates:
     return starts.take(cluster).plus(place * steps[cluster])
 
 
-def knots(parzen: Parzen, bounds: Coordinates, step: float, x: Coordinates) -> Coordinates:
+def knots(
+    parzen: Parzen, bounds: Coordinates, step: float, x: Coordinates, tail: bool = True
+) -> Coordinates:
     """Sorted points within the bounds, at most a step apart wherever these samples give mass."""
     reach, x = parzen.reach, _with_bounds(x, bounds)
     starts, lengths = _clusters(x, 2 * reach)
     counts = np.ceil((lengths + 2 * reach) / step)
     parts = [_laid(starts.plus(-reach), (lengths + 2 * reach) / counts, counts + 1)]
-    if not parzen.traits.compact:  # small values of the cdf keep their digits
+    if tail and not parzen.traits.compact:  # small values of the cdf keep their digits
         first = parzen.positions.take(np.array([0]))
         parts.append(first.plus(-parzen.bandwidth * np.arange(0, LAST_GAUSSIAN + 1, TAIL_STEP)))
     return _with_bounds(joined(parts).within(bounds), bounds).sorted().distinct()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._bandwidth.density import choose
+from .._bandwidth.density import METHODS, choose
 from .._data.arrays import Floats, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, read_queries
 from .._data.coordinates import Coordinates
@@ -27,13 +27,15 @@ from .._spec.options import (
     switch,
     whole_number,
 )
-from .._spec.outputs import as_positions, for_user, format_length, to_user_length
+from .._spec.outputs import as_lengths, as_positions, for_user, format_length, to_user_length
 from .._spec.smoothing import Smoothing
 from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
+from .adaptive import choice as adaptive
+from .adaptive.blend import Blend
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
 from .interval import interval
-from .parzen import Distribution
+from .parzen import Distribution, Parzen
 from .quantiles import Quantiles
 from .spatial import Spatial
 
@@ -55,8 +57,10 @@ class Density(Smoothing):
         Numbers or times, in any order and with ties.
     bandwidth : float, timedelta, Neighbors or str
         The standard deviation of the Gaussian or the half-width of a compact kernel, or a method
-        of `density_bandwidth`. With `Neighbors` the estimate does not integrate to 1, so it has
-        only `pdf`, `logpdf`, `grid` and `plot`. With d columns, as in `smooth`.
+        of `density_bandwidth`. "fixed" is the best single bandwidth. "adaptive" blends fits at
+        several, in shares that vary along x, and "auto" does so where that is clearly better.
+        With `Neighbors` the estimate does not integrate to 1, so it has no `cdf`, `ppf`, `sample`
+        or `interval`. With d columns, as in `smooth`.
     kernel : str, optional
         As in `smooth`.
     weights : array of shape (n,), optional
@@ -128,7 +132,11 @@ class Density(Smoothing):
         if isinstance(bandwidth, BandwidthChoice):
             choice, bandwidth = bandwidth, bandwidth.bandwidth
         elif isinstance(bandwidth, str) and not is_duration(bandwidth):
-            choice = choose(samples, unit, bandwidth, options, ends, length, name="bandwidth")
+            one_of("bandwidth", bandwidth, ("adaptive", *METHODS))
+            if bandwidth == "adaptive" or (bandwidth == "auto" and unit.axes == 1):
+                choice = adaptive.choose(samples, unit, bandwidth, options, ends, boundary, length)
+            else:
+                choice = choose(samples, unit, bandwidth, options, ends, length)
             bandwidth = choice.bandwidth
         samples = samples.copy() if samples is given else samples
         self._set_up(samples, unit, bandwidth, ends, boundary, period, options, choice)
@@ -144,9 +152,12 @@ class Density(Smoothing):
         options: Options,
         choice: BandwidthChoice | None,
     ) -> None:
+        recipe = adaptive.recipe_of(choice, unit, options)
         width, length = read_lengths(bandwidth, period, unit, options.kernel)
         vars(self).update(
-            _distribution=distribution_of(samples, width, bounds, boundary, length, options),
+            _distribution=distribution_of(samples, width, bounds, boundary, length, options)
+            if recipe is None
+            else Blend(Parzen(samples, width, length, options), recipe, bounds, boundary),
             _unit=unit,
             _bounds=bounds,
             _boundary=boundary,
@@ -243,19 +254,55 @@ class Density(Smoothing):
         """Ascending points that cover the density, and its values there.
 
         They are evenly spaced, unless the kernel would then fall between them. In that case they
-        skip the widest gaps, or for heavy tails grow further apart away from the median.
+        skip the widest gaps, or for heavy tails grow further apart away from the median. Those
+        of a blend crowd where it is narrow.
 
         There are `size` points, by default 1,024. In d dimensions they are the rows of an even
         lattice with `size` points along each axis, by default about 65,536 in all.
         """
         size = None if size is None else whole_number("size", size, 2, MOST_POINTS)
         own = self._distribution
-        found = own.grid(size) if isinstance(own, Spatial) else grid(own, size or 1024)
+        found = own.grid(size) if isinstance(own, Spatial) else self._cover(own, size or 1024)
         points = as_positions(found, self._unit)
         return for_user(points, self._unit), self.pdf(points)
 
+    @staticmethod
+    def _cover(distribution: Distribution, size: int) -> Coordinates:
+        return (
+            distribution.grid(size) if isinstance(distribution, Blend) else grid(distribution, size)
+        )
+
+    def _local_widths(self, at: Coordinates) -> Any:
+        own = self._distribution
+        if isinstance(own, Blend):
+            return as_lengths(own.shares.bandwidth(at), self._unit)
+        if isinstance(self._bandwidth, Neighbors):
+            return as_lengths(own.parzen.compute("width", at), self._unit)
+        return np.broadcast_to(self._bandwidth, (len(at.hi), *np.shape(self._bandwidth)))
+
+    def local_bandwidth(self, at: ArrayLike) -> Any:
+        """The bandwidth at each query: floats, or timedeltas for times.
+
+        For a blend it is the geometric mean of the bandwidths, by their shares. For `Neighbors` it
+        is the distance to the k-th nearest sample. In several dimensions, a fixed bandwidth adds
+        its own axes last.
+        """
+        check_columns(self._labels, "at", at)
+        queries, shape = read_queries(at, self._unit)
+        policy = self._distribution.parzen.options.nan_policy
+        rows = np.flatnonzero(~queries.missing("at", policy))
+        found = self._local_widths(queries.take(rows))
+        absent = "NaT" if found.dtype.kind == "m" else np.nan
+        widths = np.full((len(queries.hi), *found.shape[1:]), absent, found.dtype)
+        widths[rows] = found
+        if not shape or widths.ndim > 1:
+            return widths.reshape(shape + widths.shape[1:])[()]
+        return labelled(self._labels if kind_of(at) else None, at, widths, shape)
+
     def interval(self, at: ArrayLike, level: float = 0.95, simultaneous: bool = False) -> Band:
         """Confidence intervals for the true density, which allow for smoothing bias.
+
+        They are wider if the rows, in their order, are the steps of a correlated chain.
 
         Parameters
         ----------
@@ -278,11 +325,23 @@ class Density(Smoothing):
         parts = self._answer(at, lambda queries: inside(queries, level, together), (0, 0))
         return Band(self.pdf(at), *(part * self._unit.per_second for part in parts))
 
-    def plot(self, ax: Any = None, *, level: float | None = 0.95, sensitivity: bool = False) -> Any:
-        """Draw the density and its band over a histogram. See `Regression.plot`."""
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        level: float | None = 0.95,
+        sensitivity: bool = False,
+        local_bandwidth: bool = False,
+    ) -> Any:
+        """Draw the density and its band over a histogram. See `Regression.plot`.
+
+        An adaptive density with a heavy tail gets logarithmic axes. `local_bandwidth` adds the
+        bandwidth along x, on a second vertical axis.
+        """
         from .._plots import plot_density
 
-        return plot_density(self, ax, level, switch("sensitivity", sensitivity))
+        extras = switch("sensitivity", sensitivity), switch("local_bandwidth", local_bandwidth)
+        return plot_density(self, ax, level, *extras)
 
     def __repr__(self) -> str:
         parzen = self._distribution.parzen

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .._data.arrays import Floats
-from .._data.coordinates import Coordinates
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates, joined
 from .._data.steps import in_steps
 from .._engine.curve import Curve
 from .._engine.one_d import Request
+from .._noise.chains import correlation_time, inflation
 from .._spec.band import tail_for_all
 from .._spec.kernel import TRAITS, Kernel, from_gaussian, partial_moment
-from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen
+from .adaptive.blend import Blend
+from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen, Windows
 
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
 WIDEST_GAUSSIAN, WIDEST_COMPACT = 0.1, 0.5
@@ -25,7 +27,12 @@ WIDEST_GAUSSIAN, WIDEST_COMPACT = 0.1, 0.5
 # the quadratic's Gaussian, by under 0.1% from this share of the step.
 FINE_STEP, LEAST_OF_STEP = 0.01, 0.72
 
+# A blend is its own centre. It is given the variance of a fit with this share of its bandwidth,
+# which allows for its bias and for the choice of its shares (see bench/quality_density.py).
+UNDERSMOOTHING = 0.55
+
 MANY_TRIALS = 1e12
+TYPICAL = 64  # samples, at which the variance of a chain is pooled
 
 CORRELATION_STEPS = 2048  # of the grid on which the correlation of two errors is found
 
@@ -34,18 +41,27 @@ def interval(
     distribution: Distribution, at: Coordinates, level: float, simultaneous: bool
 ) -> tuple[Floats, ...]:
     """The centre, its standard error, and the two ends, at queries within the bounds."""
-    parzen = _suited(distribution.parzen)
-    bounds = NO_BOUNDS if parzen.period else distribution.bounds
-    terms, roughness = _equivalent_kernels(parzen, bounds.around(at))
-    means = (
-        terms[0]
-        + terms[1] * parzen.compute("mean_u", at)
-        + terms[2] * parzen.compute("mean_square", at)
-    )
-    centre = np.maximum(parzen.density(at) * means, 0)
-    trials, share = effective_weights(parzen, at)
-    unit = share * roughness / parzen.bandwidth  # the density that a count of one stands for
-    tail = tail_for_all(level, _angles(parzen, at)) if simultaneous else (1 - level) / 2
+    bounds = NO_BOUNDS if distribution.parzen.period else distribution.bounds
+    if isinstance(distribution, Blend):
+        parzen, widths = distribution.parzen, UNDERSMOOTHING * distribution.widths(at)
+        centre, roughness = (
+            distribution.density(at),
+            _equivalent_kernels(parzen, bounds.around(at), widths)[1],
+        )
+    else:
+        parzen = _suited(distribution.parzen)
+        widths = np.full(len(at.hi), parzen.bandwidth)
+        terms, roughness = _equivalent_kernels(parzen, bounds.around(at), widths)
+        means = (
+            terms[0]
+            + terms[1] * parzen.compute("mean_u", at)
+            + terms[2] * parzen.compute("mean_square", at)
+        )
+        centre = np.maximum(parzen.density(at) * means, 0)
+    windows = distribution.windows if isinstance(distribution, Blend) else parzen.windows
+    trials, share = effective_weights(parzen, windows, at)
+    unit = share * roughness / widths  # the density that a count of one stands for
+    tail = tail_for_all(level, _angles(parzen, at, widths)) if simultaneous else (1 - level) / 2
     return count_interval(centre, unit, trials, tail)
 
 
@@ -100,32 +116,59 @@ def _inner_quadratic(kernel: str) -> tuple[Floats, Floats]:
     return _quadratic(kernel, np.array([-np.inf]), np.array([np.inf]))
 
 
-def _equivalent_kernels(parzen: Parzen, rooms: Floats) -> tuple[Floats, Floats]:
+def _equivalent_kernels(parzen: Parzen, rooms: Floats, widths: Floats) -> tuple[Floats, Floats]:
     terms, roughness = (part.repeat(rooms.shape[1], -1) for part in _inner_quadratic(parzen.kernel))
-    near = np.abs(rooms).min(axis=0) < parzen.reach
-    ends = np.clip(rooms[:, near], -2 * parzen.reach, 2 * parzen.reach) / parzen.bandwidth
+    reach = widths * (parzen.reach / parzen.bandwidth)
+    near = np.abs(rooms).min(axis=0) < reach
+    ends = np.clip(rooms[:, near], -2 * reach[near], 2 * reach[near]) / widths[near]
     terms[:, near], roughness[near] = _quadratic(parzen.kernel, ends[0], ends[1])
     return terms, roughness
 
 
-def effective_weights(parzen: Estimate, at: Coordinates) -> tuple[float | Floats, float | Floats]:
-    """The trials of `count_interval`, and the share of the weight of a sample near each query."""
-    samples = parzen.samples
+def effective_weights(
+    parzen: Estimate, windows: Windows, at: Coordinates
+) -> tuple[float | Floats, float | Floats]:
+    """The trials of `count_interval`, and the share of the weight of a sample near each query.
+
+    The steps of a chain count as fewer and heavier samples.
+    """
+    samples, raised = parzen.samples, _chain_inflation(parzen, windows, at)
     if samples.weights is None:
-        return parzen.total, 1 / parzen.total
-    shares = samples.weights / samples.weights.max() / parzen.total
-    curve = Curve(
-        samples._replace(y=shares), parzen.curve.window.bandwidth, parzen.period, parzen.options
-    )
-    curve.estimate(at, Request(), local := np.empty(len(at.hi)))
+        return parzen.total / raised, raised / parzen.total
+    shares, local = samples.weights / samples.weights.max() / parzen.total, np.zeros(len(at.hi))
+    for bandwidth, rows, parts in windows(at):
+        curve = Curve(samples._replace(y=shares), bandwidth, parzen.period, parzen.options)
+        curve.estimate(at.take(rows), Request(), means := np.empty(len(rows)))
+        local[rows] += parts * means
     usual = float(shares @ shares)
     local = np.where(local > 1e-300, local, usual)
     # The total weight varies too, and where samples are light that adds more than it takes away.
-    excess = 2 * local - usual
-    return 1 / np.where(np.abs(excess) > 1 / MANY_TRIALS, excess, 1 / MANY_TRIALS), local
+    excess = (2 * local - usual) * raised
+    return 1 / np.where(np.abs(excess) > 1 / MANY_TRIALS, excess, 1 / MANY_TRIALS), local * raised
 
 
-def _angles(parzen: Parzen, at: Coordinates) -> Floats:
+def _chain_inflation(parzen: Estimate, windows: Windows, at: Coordinates) -> float | Floats:
+    """The factor on the variance at each query, if the rows are a chain."""
+    samples = parzen.samples
+    if not (time := correlation_time(samples.x)) or not len(at.hi):
+        return 1.0
+    size = len(samples.y)
+    queries = joined([at, samples.x.take(np.linspace(0, size - 1, TYPICAL).astype(np.intp))])
+    used = list(windows(queries))
+    unit = -parzen.density(queries.take(np.arange(-TYPICAL, 0)), log=True).max()
+
+    def estimate(batch: Rows) -> Floats:
+        some, values = samples.take(batch), np.zeros(len(queries.hi))
+        for bandwidth, rows, parts in used:
+            fit = Estimate(some, bandwidth, parzen.period, parzen.options)
+            values[rows] += parts * np.exp(fit.density(queries.take(rows), log=True) + unit)
+        return values
+
+    weights = np.ones(size) if samples.weights is None else samples.weights / samples.weights.max()
+    return inflation(estimate, np.maximum(weights, 1e-100), time, TYPICAL)
+
+
+def _angles(parzen: Parzen, at: Coordinates, widths: Floats) -> Floats:
     """The arc cosine of the correlation of each error with the next, in the order of the axis."""
     reach = parzen.reach / parzen.bandwidth
     u = (np.arange(CORRELATION_STEPS) + 0.5) * (2 * reach / CORRELATION_STEPS) - reach
@@ -133,5 +176,7 @@ def _angles(parzen: Parzen, at: Coordinates) -> Floats:
     values = (terms[0] + terms[2] * u * u) * Kernel(parzen.kernel)(u)
     products = np.correlate(values, values, "full")[CORRELATION_STEPS - 1 :]
     angles = np.maximum.accumulate(np.arccos(products / products[0]))
-    gaps = np.minimum(at.sorted().gaps(), 2 * parzen.reach) / parzen.bandwidth
+    order = at.order(1)
+    widths = np.minimum(widths[order[1:]], widths[order[:-1]])
+    gaps = np.minimum(at.take(order).gaps(), 2 * reach * widths) / widths
     return np.asarray(np.interp(gaps, u - u[0], angles))

@@ -5,6 +5,7 @@ kink for each sample, and the engine answers best in bulk.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -20,7 +21,10 @@ NARROW = 1 / 64  # bandwidths
 
 NEGLIGIBLE_AREA = 1e-15
 MOST_HALVINGS = 50
+MOST_TRIES = 2**22  # random points that are held at once
 BLOCK = 2**16  # panels whose nodes are held at once
+
+_rule = cache(legendre.leggauss)
 
 
 class Panels:
@@ -68,6 +72,14 @@ class Panels:
         heights = rng.random(tries) * self._ceilings[index] / self._widths[index]
         return points.take(np.flatnonzero(heights < self._density(points)))
 
+    def draw(self, count: int, rng: np.random.Generator) -> Coordinates:
+        """Random points from the density, by rejection."""
+        drawn = Coordinates(np.empty(0))
+        while (wanted := count - len(drawn.hi)) > 0:
+            tries = min(wanted * self.ceiling / self.area, MOST_TRIES)
+            drawn = joined([drawn, self.accepted(int(tries) + 8, rng)])
+        return drawn.take(rng.permutation(len(drawn.hi))[:count])
+
     def _blocks(self, widths: Floats) -> Iterator[tuple[Rows, tuple[int, float]]]:
         narrow = widths < self._narrow
         for chosen, rule in ((narrow, NARROW_RULE), (~narrow, WIDE_RULE)):
@@ -82,7 +94,7 @@ class Panels:
         cover them, and which to trust."""
         (areas, ceilings), settled = np.empty((2, len(lengths))), np.empty(len(lengths), bool)
         for rows, (count, tolerance) in self._blocks(widths):
-            nodes, weights = legendre.leggauss(count)
+            nodes, weights = _rule(count)
             steps = np.outer(lengths[rows], (1 + nodes) / 2)
             values = self._density(starts.take(rows.repeat(count)).plus(steps.ravel()))
             values = values.reshape(-1, count) * lengths[rows, None]

@@ -1,11 +1,12 @@
 """The Parzen estimate. Positions are finite, and in the unit of x."""
 
 import math
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine import periodic
@@ -23,6 +24,9 @@ GAUSSIAN_REACH = 9  # bandwidths, beyond which lies 1e-19 of the area
 LAST_GAUSSIAN = 38  # bandwidths, beyond which it underflows
 
 NO_BOUNDS = Coordinates(np.array([-math.inf, math.inf]))
+
+# For some queries: each bandwidth that is used, the queries that use it, and its shares there.
+Windows = Callable[[Coordinates], Iterable[tuple[Any, Rows, Floats | float]]]
 
 
 class Distribution(Protocol):
@@ -58,6 +62,9 @@ class Estimate:
 
     def density(self, at: Coordinates, log: bool = False) -> Floats:
         return self.compute("log_density" if log else "density", at)
+
+    def windows(self, at: Coordinates) -> Iterable[tuple[Any, Rows, Floats | float]]:
+        return [(self.curve.window.bandwidth, np.arange(len(at.hi)), 1.0)]
 
     def pick(self, count: int, rng: np.random.Generator) -> Coordinates:
         """Samples at random, by their weights."""

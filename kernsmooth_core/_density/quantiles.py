@@ -4,6 +4,7 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
+from .adaptive.blend import Blend
 from .cover import knots
 from .parzen import Distribution
 
@@ -13,7 +14,10 @@ BLOCK = 2**17  # quantiles that are sought at once; the root finder holds many a
 class Quantiles:
     def __init__(self, distribution: Distribution) -> None:
         parzen, self._cdf = distribution.parzen, distribution.cdf
-        self._knots = knots(parzen, distribution.bounds, parzen.bandwidth, parzen.positions)
+        if isinstance(distribution, Blend):
+            self._knots = distribution.knots
+        else:
+            self._knots = knots(parzen, distribution.bounds, parzen.bandwidth, parzen.positions)
         self._shares = np.maximum.accumulate(self._cdf(self._knots))
         self._ends = self._bounds = distribution.bounds
         if parzen.traits.compact and not parzen.period:

@@ -115,7 +115,7 @@ class Spatial:
         # Beside a bound, a sample counts with its image.
         rooms = np.abs(self.bounds.around(at)) / self._widths
         doubling = (1 + (kernel(rooms * math.sqrt(2)) / kernel(0)).sum(axis=0)).prod(axis=-1)
-        trials, share = effective_weights(parzen, at)
+        trials, share = effective_weights(parzen, parzen.windows, at)
         unit = share * roughness * doubling / self._root.diagonal().prod()
         tail = (1 - level) / 2 / (max(len(centre), 1) if simultaneous else 1)
         return count_interval(centre, unit, trials, tail)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Flags, Floats
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._runtime.cached import cached
@@ -102,16 +102,21 @@ def quantile_by_weight(values: Floats, weights: Floats, p: float) -> float:
     return float(values[order[np.searchsorted(running, running[-1] * p)]])
 
 
-def without_atoms(samples: Samples) -> Samples:
-    """In order. A value that many samples share, such as 0 or a cap, has no density to resolve."""
+def atoms_of(samples: Samples) -> Flags:
+    """Which of these samples, in order, make a point mass: a value such as 0 or a cap."""
+    none = np.zeros(len(samples.y), bool)
     if samples.x.gaps().all():
-        return samples
+        return none
     counts = np.diff(samples.x.starts_of_ties(), append=len(samples.y))
     atoms = counts > ATOM * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
     rounded = atoms.sum() >= FEWEST_STEPS and counts[counts > 1].sum() > ON_STEPS * len(samples.y)
-    if rounded or not atoms.any() or np.count_nonzero(~atoms) < ATOM:
-        return samples
-    return samples.take(np.flatnonzero(~atoms.repeat(counts)))
+    return none if rounded or np.count_nonzero(~atoms) < ATOM else atoms.repeat(counts)
+
+
+def without_atoms(samples: Samples) -> Samples:
+    """In order. A point mass has no density to resolve."""
+    atoms = atoms_of(samples)
+    return samples.take(np.flatnonzero(~atoms)) if atoms.any() else samples
 
 
 def copies_as_weights(samples: Samples) -> Samples:

@@ -97,3 +97,30 @@ def test_surfaces():
         assert_allclose(ax.collections[0].get_array().filled(np.nan).ravel(), expected, atol=1e-8)
     with pytest.raises(ValueError, match="one or two dimensions"):
         ks.Density(np.eye(3), 1).plot(ax)
+
+
+@pytest.mark.parametrize(
+    ("shape", "scale"),
+    [
+        (lambda z: np.exp(2 * z), "log"),
+        (lambda z: np.sinh(2 * z), "asinh"),
+        (lambda z: np.sinh(2 * z) + 1e4, "function"),
+        (lambda z: np.maximum(z, 0), "linear"),
+    ],
+)
+def test_an_adaptive_density_gets_axes_that_show_its_bulk(shape, scale):
+    x = shape(np.random.default_rng(0).normal(size=1000))
+    kde = ks.Density(x)
+    ax = kde.plot(sensitivity=True, local_bandwidth=True)
+    assert ax.get_xscale() == scale
+    places = ax.transData.transform(np.c_[np.quantile(x, [0.1, 0.9]), [1, 1]])[:, 0]
+    assert places[1] - places[0] > 0.2 * ax.bbox.width
+    at, widths = lines(ax.figure.axes[1])["local bandwidth"]
+    assert_allclose(widths, kde.local_bandwidth(at))
+    assert_allclose(ax.lines[0].get_ydata(), kde.pdf(ax.lines[0].get_xdata()), rtol=1e-6)
+
+
+def test_an_outlier_does_not_squeeze_a_density():
+    ax = ks.Density(np.r_[np.random.default_rng(0).normal(size=600), 1e4], 0.3).plot()
+    assert ax.get_xlim()[1] < 10
+    pyplot.close(ax.figure)

@@ -68,3 +68,10 @@ def test_a_missing_extra_is_named(name, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False
     )
     assert f'pip install "kernsmooth-core[{name}]"' in done.stderr.decode()
+
+
+def test_the_default_density_adapts_to_a_heavy_tail():
+    train, test = np.random.default_rng(0).lognormal(0, 2, (2, 500, 1))
+    kde = KernelDensity().fit(train)
+    assert kde.density_.choice.adaptive
+    assert kde.score(test) > KernelDensity("fixed").fit(train).score(test) + 500

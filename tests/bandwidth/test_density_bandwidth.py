@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
+from kernsmooth_core._bandwidth.pairs import Pairs
+from kernsmooth_core._data.coordinates import Coordinates
 
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -109,21 +111,25 @@ def test_a_fallback_is_announced_where_it_was_asked_for():
     assert kde.choice.method == "sheather_jones"
 
 
+def fixed(x, **options):
+    return ks.Density(x, "fixed", **options)
+
+
 def test_auto_knows_the_ends_and_the_circle():
     rng = np.random.default_rng(2)
     flat, angles = rng.random(5000), rng.vonmises(0, 2, 5000)
-    assert ks.Density(flat, bounds=(0, 1)).bandwidth > 3 * ks.Density(flat).bandwidth
+    assert fixed(flat, bounds=(0, 1)).bandwidth > 3 * fixed(flat).bandwidth
     half = np.abs(rng.normal(size=5000))
-    mirrored = ks.Density(-half, bounds=(None, 0)).bandwidth
-    assert ks.Density(half, bounds=(0, None)).bandwidth == pytest.approx(mirrored)
-    assert mirrored > 1.5 * ks.Density(half).bandwidth
-    turned = [ks.Density((angles + a) % (2 * np.pi), period=2 * np.pi).bandwidth for a in (0, 3)]
+    mirrored = fixed(-half, bounds=(None, 0)).bandwidth
+    assert fixed(half, bounds=(0, None)).bandwidth == pytest.approx(mirrored)
+    assert mirrored > 1.5 * fixed(half).bandwidth
+    turned = [fixed((angles + a) % (2 * np.pi), period=2 * np.pi).bandwidth for a in (0, 3)]
     assert turned[0] == pytest.approx(turned[1])
 
 
 def test_auto_overlooks_point_masses():
-    assert ks.Density(np.r_[Z, np.zeros(500)]).bandwidth == ks.Density(Z).bandwidth
-    assert ks.Density(Z.clip(-1, 1)).bandwidth > 0.08
+    assert fixed(np.r_[Z, np.zeros(500)]).bandwidth == fixed(Z).bandwidth
+    assert fixed(Z.clip(-1, 1)).bandwidth > 0.08
 
 
 def test_auto_knows_rounding_that_is_not_quite_exact():
@@ -145,3 +151,13 @@ def test_auto_finds_no_peaks_in_the_copies_of_a_bootstrap():
     x = rng.normal(size=5000)
     widths = [ks.density_bandwidth(rng.choice(x, 5000)).bandwidth for _ in range(12)]
     assert_allclose(widths, 0.2, rtol=0.2)
+
+
+@pytest.mark.parametrize("period", [0, 9.0])
+def test_the_spectrum_of_few_samples_gives_the_sums_over_pairs(period):
+    x, weights = np.sort(Z), np.exp(Z / 2) / np.exp(Z / 2).sum()
+    pairs = Pairs(Coordinates(x), weights, 1.0, period, 1)
+    for h in (pairs._lowest, 0.2, min(pairs._highest, 2)):
+        for r in (2, 3, 7):
+            expected = abs(pairs.sums(h, 2 * r)[0]) / (np.sqrt(2 * np.pi) * h ** (2 * r + 1))
+            assert pairs.roughness(h, r) == pytest.approx(expected, rel=1e-5 if r > 3 else 1e-8)

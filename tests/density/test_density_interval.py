@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import signal, stats
 
 import kernsmooth_core as ks
 
@@ -67,3 +67,47 @@ def test_the_standard_error_allows_for_the_total_of_uneven_weights():
     bands = [ks.Density(x, 0.3, weights=np.exp(-x)).interval(at)[1:3] for x in draws]
     centres, errors = np.moveaxis(bands, 1, 0)
     assert_allclose(errors.mean(axis=0), centres.std(axis=0), rtol=0.15)
+
+
+def chain(rng, size, correlation=0.95):
+    shocks = rng.normal(size=size + 200) * np.sqrt(1 - correlation**2)
+    return signal.lfilter([1], [1, -correlation], shocks)[200:]
+
+
+def coverage(truth, fits):
+    at = truth.ppf(np.linspace(0.02, 0.98, 25))
+    lower, upper = np.moveaxis([kde.interval(at)[3:] for kde in fits], 1, 0)
+    return ((lower <= truth.pdf(at)) & (truth.pdf(at) <= upper)).mean()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("truth", [stats.lognorm(1.5), stats.t(2)])
+def test_coverage_round_a_blend(truth, weighted):
+    rng = np.random.default_rng(0)
+    weights = rng.exponential(size=1000) if weighted else None
+    draws = truth.rvs((12, 1000), random_state=rng)
+    assert coverage(truth, [ks.Density(x, "adaptive", weights=weights) for x in draws]) > 0.9
+
+
+@pytest.mark.parametrize(("truth", "shape"), [(stats.norm(), np.array), (stats.lognorm(1), np.exp)])
+def test_coverage_for_a_chain(truth, shape):
+    rng = np.random.default_rng(0)
+    assert coverage(truth, [ks.Density(shape(chain(rng, 2000))) for _ in range(15)]) > 0.9
+
+
+def test_a_chain_widens_the_band_in_several_dimensions():
+    rng = np.random.default_rng(0)
+    x = np.c_[chain(rng, 2000), chain(rng, 2000)]
+    errors = [ks.Density(v, 0.4).interval([0, 0]).se for v in (x, rng.permutation(x))]
+    assert errors[0] > 1.5 * errors[1]
+
+
+def test_sorted_or_grouped_samples_are_no_chain():
+    rng = np.random.default_rng(0)
+    groups = rng.normal(size=(20, 100)) + rng.normal(0, 3, (20, 1))
+    x, at = groups.ravel(), [-2, 0, 2]
+    expected = ks.Density(rng.permutation(x), 0.4).interval(at).se
+    nearly = np.sort(x).reshape(-1, 2)[:, ::-1].ravel()
+    by_another = x[np.argsort(x + rng.normal(size=2000))]
+    for rows in (x, np.sort(x), np.sort(x)[::-1], np.sort(groups).ravel(), nearly, by_another):
+        assert_allclose(ks.Density(rows, 0.4).interval(at).se, expected)

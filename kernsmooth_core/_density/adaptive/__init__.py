@@ -1,0 +1,1 @@
+"""A density whose bandwidth varies: the fits, their shares, their blend, and when to use it."""

@@ -1,0 +1,178 @@
+"""A density whose bandwidth varies: it is the blend that it says, and better than one bandwidth."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import integrate, stats
+
+import kernsmooth_core as ks
+from kernsmooth_core._density.adaptive.blend import Recipe
+from kernsmooth_core._density.adaptive.rungs import KEPT, PRIOR
+
+RNG = np.random.default_rng(0)
+HEAVY, Z = RNG.lognormal(0, 1.5, 600), RNG.normal(size=600)
+CASES = {
+    "plain": (HEAVY, {}),
+    "weighted": (HEAVY, {"weights": RNG.exponential(size=600)}),
+    "reflect": (-HEAVY, {"bounds": (None, 0)}),
+    "two bounds": (RNG.beta(0.5, 3, 600), {"bounds": (0, 1)}),
+    "far bounds": (HEAVY, {"bounds": (-1e100, 1e100)}),
+    "linear": (HEAVY, {"bounds": (0, None), "boundary": "linear"}),
+    "likelihood": (HEAVY, {"bounds": (0, None), "boundary": "likelihood"}),
+    "circle": (np.r_[Z[:200] / 50, Z[200:] + 2], {"period": 6}),
+    "rounded": ((10 * HEAVY).round(), {}),
+    "zeros": (HEAVY * (Z > 0), {"bounds": (0, None)}),
+    "clipped": (Z.clip(-1, 1), {"bounds": (-1, 1)}),
+    "mass on a circle": (np.r_[Z, np.zeros(50), np.full(50, 6.0)], {"period": 6}),
+    "two samples": (np.array([0.0, 1.0]), {}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_methods_describe_one_distribution(case):
+    x, options = CASES[case]
+    kde, shares = ks.Density(x, "adaptive", **options), np.linspace(0.001, 0.999, 300)
+    points = kde.ppf(shares)
+    assert_allclose(kde.cdf(points), shares, atol=1e-11)
+    steps = np.linspace(points[:-1], points[1:], 129).T
+    areas = integrate.simpson(kde.pdf(steps.ravel()).reshape(steps.shape), x=steps)
+    assert np.median(np.abs(areas / np.diff(shares) - 1)) < 1e-8
+    at, values = kde.grid()
+    assert (np.diff(at) > 0).all()
+    assert integrate.trapezoid(values, at) == pytest.approx(1, abs=2e-3)
+    assert_allclose(np.exp(kde.logpdf(points)), kde.pdf(points), rtol=1e-12)
+    assert stats.kstest(kde.sample(5000, 1), kde.cdf).pvalue > 1e-3
+    band = kde.interval(points, simultaneous=True)
+    assert ((band.lower <= band.estimate) & (band.estimate < band.upper)).all()
+    assert kde.bandwidth == pytest.approx(np.median(kde.local_bandwidth(x)))
+    for copy in (pickle.loads(pickle.dumps(kde)), ks.Density(x, kde.choice, **options)):
+        assert_array_equal(copy.pdf(points), kde.pdf(points))
+
+
+@pytest.mark.parametrize("case", ["plain", "weighted", "reflect"])
+def test_a_blend_is_its_formula(case):
+    x, options = CASES[case]
+    kde, at = ks.Density(x, **options), np.quantile(x, np.linspace(0, 1, 50))
+    recipe, weights = Recipe(*kde.choice._blend), options.get("weights", np.ones(600))
+    weights = weights / weights.sum()
+    if "bounds" in options:
+        x, weights = np.r_[x, -x], np.r_[weights, weights]
+    expected = 0
+    for h, shares in zip(recipe.bandwidths, recipe.shares, strict=True):
+        u = (x - at[:, None]) / h
+        terms = weights * np.exp(-u * u / 2) + 1e-300
+        total = terms.sum(axis=1)
+        count, mean = total * recipe.size, (terms * u).sum(axis=1) / total
+        spread = (terms * (u - mean[:, None]) ** 2).sum(axis=1) / total
+        variance = (count * spread + PRIOR) / (count + PRIOR)
+        factor = np.exp(-(mean**2) / variance / 2) / np.sqrt(variance) + KEPT / (count + 1)
+        expected += np.interp(at, recipe.knots[0], shares) * total / h * factor
+    assert_allclose(recipe.shares.sum(axis=0), 1)
+    assert recipe.shares.min() >= 0
+    ratios = kde.pdf(at) / expected * np.sqrt(2 * np.pi)
+    assert_allclose(ratios, ratios[0], rtol=1e-10)
+    assert ratios[0] == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("truth", [stats.lognorm(2), stats.pareto(1), stats.chi2(1)])
+def test_a_heavy_tail_has_half_the_error_of_any_one_bandwidth(truth):
+    x, at = truth.rvs(3000, random_state=1), truth.ppf(np.linspace(0, 1, 2001)[1:-1])
+
+    def error(kde):
+        return np.maximum(1 - kde.pdf(at) / truth.pdf(at), 0).mean()
+
+    kde = ks.Density(x)
+    assert kde.choice.adaptive
+    assert kde.choice.method == "adaptive"
+    assert error(kde) < 0.55 * min(error(ks.Density(x, h)) for h in np.geomspace(1e-3, 3, 20))
+    assert (kde.pdf(at) > truth.pdf(at) / 30).mean() > 0.998
+    assert (kde.pdf(np.linspace(x.min(), x.max(), 5000)) > 0).all()
+    assert kde.ppf(1e-5) > x.min() - 0.1  # no mass leaks far below the edge
+    assert np.isfinite(kde.logpdf(-1e6))
+    assert np.divide(*kde.local_bandwidth(truth.ppf([0.99, 0.1]))) > 10
+
+
+@pytest.mark.parametrize("x", [Z, Z + 2.5 * (HEAVY > 1), (5 * Z).round(), HEAVY[:10]])
+def test_an_ordinary_density_keeps_one_bandwidth(x):
+    kde = ks.Density(x)
+    assert not kde.choice.adaptive
+    assert kde.choice.reason
+    single = ks.density_bandwidth(x).bandwidth
+    assert kde.bandwidth == single == ks.density_bandwidth(x, "fixed").bandwidth
+    assert_array_equal(kde.pdf(x), ks.Density(x, single).pdf(x))
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-16])
+def test_a_point_mass_spoils_nothing_else(jitter):
+    kde, at = ks.Density(np.r_[Z, 1 + jitter * Z[:400]]), np.array([-2, 0, 0.9, 1.1, 2])
+    assert_allclose(kde.pdf(at), 0.6 * ks.Density(Z, "adaptive").pdf(at), rtol=1e-6)
+    assert np.diff(kde.cdf([0.95, 1.05])) == pytest.approx(0.415, abs=0.01)
+
+
+def test_heaps_on_favoured_values_are_no_peaks():
+    rng = np.random.default_rng(0)
+    prices = np.arange(1, 3000)
+    chances = stats.lognorm(1, scale=200).pdf(prices) * rng.exponential(size=len(prices))
+    kde = ks.Density(rng.choice(prices, 30_000, p=chances / chances.sum()), "adaptive")
+    assert np.median(kde.local_bandwidth(np.arange(100, 500))) > 20
+
+
+@settings(max_examples=10)
+@given(
+    st.sampled_from(list(CASES)[:2]), st.integers(-200, 200), st.floats(-1e3, 1e3), st.booleans()
+)
+def test_the_unit_the_origin_and_the_order_change_nothing(case, power, shift, mirrored):
+    (x, options), scale = CASES[case], (-1) ** mirrored * 10.0**power
+    moved = ks.Density((x[::-1] + shift) * scale, **{k: 7 * v[::-1] for k, v in options.items()})
+    expected = ks.Density(x, **options).pdf(x)
+    assert_allclose(moved.pdf((x + shift) * scale) * abs(scale), expected, rtol=1e-6)
+
+
+def test_turning_the_circle_turns_the_density():
+    x, options = CASES["circle"]
+    kde, turned = ks.Density(x, **options), ks.Density((x + 4) % 6, **options)
+    assert kde.choice.adaptive
+    assert_allclose(turned.pdf(x + 4), kde.pdf(x), rtol=1e-6)
+    assert_allclose(kde.cdf([0, 6]), [0, 1], atol=1e-12)
+
+
+def test_absent_rows_and_times():
+    ticks = (HEAVY * 1e9).astype("m8[ns]")
+    times, plain = np.datetime64("2024-01-01") + ticks, ks.Density(ticks.astype(float) / 1e9)
+    weights = np.r_[np.ones(601), 0]
+    padded = np.r_[times, np.datetime64("NaT"), np.datetime64("2000-01-01")]
+    kde = ks.Density(padded, weights=weights, nan_policy="omit")
+    assert_allclose(kde.pdf(times), plain.pdf(HEAVY), rtol=1e-6)
+    widths = kde.local_bandwidth(padded[:-1])
+    assert np.isnat(widths[-1])
+    assert_allclose(widths[:-1] / np.timedelta64(1, "s"), plain.local_bandwidth(HEAVY), rtol=1e-6)
+
+
+def test_the_local_bandwidth_of_one_that_is_given():
+    assert_array_equal(ks.Density(Z, 0.3).local_bandwidth([0, 9]), [0.3, 0.3])
+    assert ks.Density(Z, 0.3).local_bandwidth(0) == 0.3
+    assert_allclose(ks.Density([0, 1, 5], ks.Neighbors(2)).local_bandwidth([0, 4]), [1, 3])
+    plane = np.c_[Z, HEAVY]
+    assert_array_equal(ks.Density(plane, [1, 2]).local_bandwidth(plane[:3]), [[1, 2]] * 3)
+
+
+def test_what_cannot_be_blended_says_so():
+    choice = ks.Density(HEAVY).choice
+    foreign = pickle.loads(pickle.dumps(choice))
+    vars(foreign)["_blend"] = ("regression",)
+    for call, message in (
+        (lambda: ks.Density(HEAVY, "adaptive", kernel="tricube"), "blends Gaussian fits"),
+        (lambda: ks.Density(np.c_[Z, HEAVY], "adaptive"), "for one dimension"),
+        (lambda: ks.Density(np.r_[HEAVY, 1e200], "adaptive"), "cannot span a gap"),
+        (lambda: ks.density_bandwidth(HEAVY, "adaptive"), "gives one bandwidth"),
+        (lambda: ks.Density(HEAVY, foreign), "choice of a regression"),
+        (lambda: ks.Density(HEAVY, choice, kernel="tricube"), "another kernel"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert not ks.Density(HEAVY, kernel="tricube").choice.adaptive
+    assert not ks.Density(np.r_[HEAVY, 1e200]).choice.adaptive
