@@ -130,7 +130,18 @@ def _plot_surface(model: Model, ax: Any) -> Any:
     return ax
 
 
-def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: bool) -> Any:
+def _draw_bandwidths(ax: Any, points: Any, widths: Floats, unit: Unit) -> None:
+    """On an axis of their own, at the right."""
+    word, size = ("", 1.0) if unit.kind == "f" else time_unit(np.median(widths) / unit.per_second)
+    other = ax.twinx()
+    other.plot(points, widths / unit.per_second / size, color="tab:orange", linewidth=1)
+    other.set_yscale("log")
+    other.set_ylabel("local bandwidth" + (word and f", {word}"), color="tab:orange")
+
+
+def plot_regression(
+    fit: Regression, ax: Any, level: float | None, sensitivity: bool, local_bandwidth: bool
+) -> Any:
     level = None if level is None else checked_level(level)
     model, ax = fit._model, _axes(ax)
     if model.unit.axes > 1:
@@ -152,7 +163,8 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
         return out.reshape(len(out), -1)
 
     lines = ax.plot(show(at), curves(model), linewidth=1.8, zorder=3)
-    lines[0].set_label(f"bandwidth {format_length(fit.bandwidth)}")
+    varies = "median " if isinstance(model.bandwidth, dict) else ""
+    lines[0].set_label(f"{varies}bandwidth {format_length(fit.bandwidth)}")
     lines = lines if len(lines) <= MOST_COLUMNS else []
     for line, column in zip([] if derivative else lines, y.T, strict=False):
         rows = np.flatnonzero(np.isfinite(column))
@@ -168,7 +180,12 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
                 style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
                 ax.fill_between(show(at), lower, upper, label=label, **style)
     for label, (factor, dashes) in SCALES.items() if sensitivity else ():
-        width = _scaled(model.bandwidth, factor, len(model.curves[0][0].passes[0].samples.y))
+        given, size = model.bandwidth, len(model.curves[0][0].passes[0].samples.y)
+        width = (
+            {column: blend.scaled(factor) for column, blend in given.items()}
+            if isinstance(given, dict)
+            else _scaled(given, factor, size)
+        )
         other = Model(model.samples, model.unit, width, period, model.options)
         ax.plot(show(at), curves(other), dashes, color="k", linewidth=1, zorder=4)[0].set_label(
             label
@@ -179,6 +196,11 @@ def plot_regression(fit: Regression, ax: Any, level: float | None, sensitivity: 
         ax.fill_between(show(at), 0, 0.015, thin, label=f"under {THIN} effective samples", **strip)
     room = (limits[1] - limits[0]) * (0.5 if derivative else 0.05)
     ax.set_ylim(max(ax.get_ylim()[0], limits[0] - room), min(ax.get_ylim()[1], limits[1] + room))
+    if local_bandwidth:
+        curve, widths = model.curves[0][0], np.full(len(at.hi), model.curves[0][0].window.bandwidth)
+        if curve.blend or curve.window.neighbors:
+            curve.estimate(at, Request("width"), widths)
+        _draw_bandwidths(ax, show(at), widths, model.unit)
     ax.legend(loc="best", fontsize="small")
     return ax
 

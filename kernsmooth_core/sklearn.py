@@ -117,7 +117,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
         bandwidth: Any = "auto",
         *,
         kernel: str | None = None,
-        degree: int = 1,
+        degree: int | None = None,
         robust: int = 0,
         extrapolate: bool = False,
         fallback: bool = True,

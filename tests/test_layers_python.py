@@ -16,6 +16,7 @@ LAYERS = [
     {"_engine", "theory"},
     {"_noise"},
     {"_bandwidth"},
+    {"_adaptive"},
     {"_regression", "_density", "_rbf"},
     {"__init__", "_plots", "dask", "sklearn"},
 ]

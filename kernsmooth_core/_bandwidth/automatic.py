@@ -8,7 +8,7 @@ from .._data.arrays import Floats
 from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._engine.robust import bisquare, usual_size
-from .._noise.correlation import Correlation, correlation_of
+from .._noise.correlation import Correlation
 from .._noise.series import LEAST_TURNS, Series
 from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
@@ -58,7 +58,7 @@ UNSCORED_ENDS = 0.025  # of the rows at each end, where derivatives are mostly n
 
 def shared_correlation(task: Task) -> Correlation | None:
     """The median over the series, if at least half have correlated noise."""
-    each = (correlation_of(series.samples) for series in task.series)
+    each = (series.correlation for series in task.series)
     found = sorted(filter(None, each), key=lambda one: (one.lag, one.gap))
     return found[len(found) // 2] if 2 * len(found) >= len(task.series) else None
 
@@ -126,7 +126,7 @@ def _scored(task: Task, correlation: Correlation | None) -> Found:
     return minimise(task, cautious, method, gap)._replace(gap=gap)
 
 
-def _without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
+def without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
     """Without the rows that stand far out from a robust fit, and from the noise round them."""
     options = series.options._replace(robust=ROBUST_PASSES, kernel=kernel, degree=1)
     curve = Curve(series.samples, bandwidth, series.period, options)
@@ -143,11 +143,11 @@ def _cleaned(task: Task) -> Task:
     first = []
     for series in task.series:
         count = min(OUTLIER_WINDOW * series.samples.x.axes, series.size)
-        first.append(_without_outliers(series, Neighbors(count), "tricube"))
+        first.append(without_outliers(series, Neighbors(count), "tricube"))
     rough = task._replace(series=first)
     window = task.window(_for_curve(rough, shared_correlation(rough)).best)
     return task._replace(
-        series=[_without_outliers(s, window, s.options.kernel) for s in task.series]
+        series=[without_outliers(s, window, s.options.kernel) for s in task.series]
     )
 
 

@@ -27,7 +27,7 @@ from .progress import ticking
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-METHODS = ("auto", "loocv", "gcv", "aicc", "plugin", "block", "forward")
+METHODS = ("auto", "fixed", "loocv", "gcv", "aicc", "plugin", "block", "forward")
 
 
 @public
@@ -63,7 +63,7 @@ def regression_bandwidth(
     method : str
         "loocv" leaves out each row, "block" a `gap` round it, and "forward" all but its past.
         "gcv" and "aicc" penalise the residuals by the degrees of freedom. "plugin" estimates the
-        curvature. "auto" looks for correlated noise, and then takes "block" or "aicc".
+        curvature. "auto", or "fixed", looks at the noise and takes the criterion that suits it.
     gap : float or timedelta, optional
         For "block" and "forward": samples at most this far from a row are left out of its
         prediction. By default, "block" reads it from the noise, and "forward" leaves out ties.
@@ -126,7 +126,10 @@ def choose(
     gap: float | None = None,
     groups: Rows | None = None,
     progress: Any = None,
+    series: list[Series] | None = None,
 ) -> BandwidthChoice:
+    """`series` are those of the samples, if they have been read already."""
+    method = "auto" if method == "fixed" else method
     if gap is not None and method not in ("auto", "block", "forward"):
         raise ValueError(f'gap is for the methods "block" and "forward", not "{method}".')
     if groups is not None and (gap is not None or method not in ("auto", "loocv", "block")):
@@ -142,8 +145,9 @@ def choose(
     if options.counts and method in ("gcv", "aicc", "plugin"):
         raise ValueError(f'"{method}" is for least squares. Counts are scored by their deviance.')
     with ticking(progress) as tick:
-        task = Task(_series(samples, length, options, groups), neighbors, tick)
-        if not any(len(series.starts) > 1 for series in task.series):
+        series = series or list(read_series(samples, length, options, groups=groups).values())
+        task = Task(series, neighbors, tick)
+        if not any(len(one.starts) > 1 for one in series):
             found = _at_one_place(task, method)
         elif method == "auto" and gap is None:
             found = automatic(task, options.derivative, options.robust > 0)
@@ -157,16 +161,23 @@ def choose(
     return BandwidthChoice(found, unit, neighbors)
 
 
-def _series(
-    samples: Samples, period: float | None, options: Options, groups: Rows | None
-) -> list[Series]:
-    found = []
-    for part, _ in column_groups(samples, options):
+def read_series(
+    samples: Samples,
+    period: float | None,
+    options: Options,
+    *,
+    groups: Rows | None = None,
+    alone: bool = False,
+) -> dict[int, Series]:
+    """By the first column of each."""
+    found = {}
+    for part, columns in column_groups(samples, options, alone):
         present, labels = part.cleaned(options.nan_policy), groups
         if labels is not None:
             order = present.x.order(options.workers)
             present, labels = present.take(order), labels[part.present(options.nan_policy)][order]
-        found.append(Series(present.in_order(options.workers), period, options, labels))
+        series = Series(present.in_order(options.workers), period, options, labels)
+        found[0 if columns is None else int(columns[0])] = series
     return found
 
 

@@ -4,6 +4,7 @@ It leaves out absent rows, checks the queries, wraps a periodic axis and runs th
 Each pass is an engine.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, window_for
 from . import periodic
+from .blend import Blend, BlendEngine
 from .n_d import SpatialEngine
 from .one_d import LINE_SUMS, Engine, Queries, Request
 from .robust import Evidence, bisquare
@@ -31,9 +33,12 @@ NARROWING, UNMOVED = 5, 1e-9
 Where = Coordinates | Queries | Rows | None
 
 
+AnyEngine = Engine | SpatialEngine | BlendEngine
+
+
 class Pass(NamedTuple):
     samples: Samples  # those with weight in this pass
-    engine: Engine | SpatialEngine
+    engine: AnyEngine
     kept: Rows | None  # their places among the samples of the first pass
     images: Rows | None  # with a period, which of them each of the engine's samples copies
 
@@ -42,13 +47,16 @@ class Curve:
     def __init__(
         self,
         samples: Samples,
-        bandwidth: Bandwidth,
+        bandwidth: Bandwidth | Blend,
         period: float | None,
         options: Options,
         reusable: bool = False,
     ) -> None:
         self.options, self.period, self.x = options, period, samples.x
-        kind = Engine if samples.x.axes == 1 else SpatialEngine
+        kind: Callable[..., AnyEngine] = Engine if samples.x.axes == 1 else SpatialEngine
+        self.blend = blend = bandwidth if isinstance(bandwidth, Blend) else None
+        if isinstance(bandwidth, Blend):
+            kind, bandwidth = partial(BlendEngine, blend=bandwidth, period=period), bandwidth.median
         self._engine = partial(kind, options=options, reusable=reusable)
         self.rows: Rows | None = None  # the places of the first pass's samples among all rows
         engine = self._engine(samples, window_for(bandwidth, len(samples.y), options.past))
@@ -64,10 +72,9 @@ class Curve:
         if period:
             self.window = periodic.periodic_window(self.window, options, period)
             samples, ordered = samples._replace(x=periodic.wrapped(samples.x, period)), False
-            self._widest = self.window.bandwidth or periodic.reach_of(
-                samples.x, period, self.window.neighbors
-            )
-        if options.robust and not ordered and samples.x.axes == 1:
+            widest = max(rung.bandwidth for rung in blend.rungs) if blend else self.window.bandwidth
+            self._widest = widest or periodic.reach_of(samples.x, period, self.window.neighbors)
+        if (options.robust or blend) and not ordered and samples.x.axes == 1:
             order = samples.x.order(options.workers)
             self.rows = order if self.rows is None else self.rows[order]
             samples, ordered = samples.take(order), True
@@ -127,7 +134,11 @@ class Curve:
 
     def _solve(self, queries: Queries, request: Request, out: Floats) -> Tally:
         first, *later = self.passes
-        if self.options.fitted_family != "gaussian" and request.quantity == "estimate":
+        if (
+            self.options.fitted_family != "gaussian"
+            and request.quantity == "estimate"
+            and not self.blend
+        ):
             queries = first.engine.measured(queries)
 
             def link(derivative: int, out: Floats) -> Tally:

@@ -40,7 +40,7 @@ def variance(curve: Curve, at: Coordinates | None, out: Floats, derivative: int 
 def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: int) -> None:
     """Correct the engine's sum(l**2), in which two images of one sample count as two samples."""
     assert curve.period
-    rows = np.flatnonzero(~np.isnan(variances))
+    rows = np.flatnonzero(~np.isnan(variances) & (curve.blend is None))  # a blend's fits are narrow
     at = periodic.wrapped(at.take(rows), curve.period)
     order = at.order(curve.options.workers)
     at, rows = at.take(order), rows[order]
@@ -86,7 +86,7 @@ def degrees_of_freedom(curve: Curve) -> float:
             break
     starts = np.arange(len(own)) if curve.options.past else x.take(order).starts_of_ties()
     shares = np.add.reduceat(own[order], starts)
-    if curve.period:
+    if curve.period and not curve.blend:
         rows, joined = _own_shares(curve, x.take(order[starts]))
         shares[rows] = joined
     # Where tied samples far outweigh the rest, the kernels overstate their share, which is 1.

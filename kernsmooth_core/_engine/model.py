@@ -12,6 +12,7 @@ from .._data.samples import Samples
 from .._spec.options import Options, check_axes
 from .._spec.undefined import Tally, combined
 from .._spec.window import Bandwidth, Neighbors
+from .blend import Blends
 from .curve import Curve, Where
 from .one_d import Request
 
@@ -34,10 +35,12 @@ def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> N
         raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
 
 
-def column_groups(samples: Samples, options: Options) -> Iterator[tuple[Samples, Rows | None]]:
+def column_groups(
+    samples: Samples, options: Options, alone: bool = False
+) -> Iterator[tuple[Samples, Rows | None]]:
     """Each set of columns with the same weights; None is all. One with no values is in no set."""
     y, groups = samples.y, dict[object, list[int]]()
-    alone = options.robust or options.counts  # the fit depends on y, and not linearly
+    alone = alone or options.counts or options.robust > 0  # the fit depends on y, and not linearly
     if y.ndim > 1 and (alone or not np.isfinite(y).all()):
         absent = missing("y", y, options.nan_policy)
         usable = Samples.of(samples.x, samples.weights).present(options.nan_policy)
@@ -57,7 +60,7 @@ class Model:
         self,
         samples: Samples,
         unit: Unit,
-        bandwidth: Bandwidth,
+        bandwidth: Bandwidth | Blends,
         period: float | None,
         options: Options,
         reusable: bool = False,
@@ -68,13 +71,15 @@ class Model:
         check_axes(unit.axes, options, period)
         # Each curve, with the columns of a matrix y that it serves: None for all.
         self.curves: list[tuple[Curve, Rows | None]] = []
-        for part, columns in column_groups(samples, options):
+        for part, columns in column_groups(samples, options, isinstance(bandwidth, dict)):
+            column = 0 if columns is None else columns[0]
             try:
-                curve = Curve(part, self.bandwidth, self.period, options, reusable)
+                width = bandwidth[column] if isinstance(bandwidth, dict) else bandwidth
+                curve = Curve(part, width, self.period, options, reusable)
             except ValueError as error:
                 if columns is None:
                     raise
-                raise ValueError(f"For column {columns[0]} of y: {error}") from None
+                raise ValueError(f"For column {column} of y: {error}") from None
             self.curves.append((curve, columns))
 
     @property

@@ -13,7 +13,7 @@ Two kinds of noise fail those tests, and are looked for first: coarse rounding, 
 
 import math
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,6 +59,8 @@ SIZE_WINDOW = 200  # details; their mean size is good to 5%, and follows uneven 
 SPARSE = 1.2
 HEAVIEST = 2.3  # that ratio for Student's t with 3 degrees of freedom, the limit for noise
 AVERAGED = 0.75  # the power that a first averaging raises it to, at most
+STEEP = 4.0  # growth over two octaves, which chance cannot hide in a third of the samples
+UNSURE = 1.3  # a ratio that chance reaches below about 700 samples
 CROWDED = (
     1.5  # the ratio with the large details clipped, where an eighth are; the median then fails
 )
@@ -82,15 +84,19 @@ class Correlation(NamedTuple):
     def hides_signal(self) -> bool:
         return bool(self.powers)
 
-    def absorbed(self, leverage: float) -> float:
+    def power(self, size: int) -> float:
+        """Of the details of means of so many samples, in finest powers."""
+        return self.powers[min(size.bit_length(), len(self.powers)) - 1]
+
+    def absorbed(self, leverage: Any) -> Any:
         """The variance of the noise that a fit of this mean leverage takes up, in finest powers.
 
         The mean of k samples has the leverage 1 / k, and the variance of all the coarser details.
         """
         shares = np.r_[0, 0.5 ** np.arange(len(self.powers), -1, -1)]
-        beyond = 2 * self.powers[-1] - self.powers[-2]  # what is left halves with each octave
+        beyond = max(2 * self.powers[-1] - self.powers[-2], self.powers[-1])  # the rise halves
         variances = np.cumsum(np.diff(shares) * np.r_[beyond, self.powers[::-1]])
-        return float(np.interp(leverage, shares, np.r_[0, variances]))
+        return np.interp(leverage, shares, np.r_[0, variances])
 
 
 class Level:
@@ -99,8 +105,14 @@ class Level:
     def __init__(self, scale: Scale, finest: "Level | None") -> None:
         self._scale, self._finest, self.size = scale, finest or self, scale.size
         self.chance = math.exp(CHANCE / math.sqrt(scale.separate))  # a ratio that it rarely reaches
-        self.power = _pooled(scale.bends().mean(axis=1))
+        self._bends = scale.bends()
+        self.power = _pooled(self._bends.mean(axis=1))
         self.excess = self.power / self._finest.power - 1
+
+    @property
+    def thirds(self) -> Floats:
+        """The power in each third of the series."""
+        return np.array([_pooled(part.mean(axis=1)) for part in np.array_split(self._bends, 3, 1)])
 
     @cached
     def _steps(self) -> tuple[Floats, Floats]:
@@ -292,6 +304,11 @@ def _sparse(levels: list[Level], cycle: bool) -> bool:
     """
     finest = levels[0]
     tails = min(finest.whole / finest.usual, HEAVIEST)
+    if levels[1].chance > UNSURE and tails > HEAVIEST**AVERAGED:
+        return True  # too few samples to tell heavy tails from a signal
+    growth = levels[2].excess + 1
+    if growth > STEEP and (levels[2].thirds / finest.thirds).min() < growth ** (1 / 3):
+        return True  # a third of the series has next to none of it
     for level in levels[1:]:
         excused = min(tails**AVERAGED, level.usual / finest.usual)
         allowed = max((1 if cycle else max(excused, 1)) * level.chance, SPARSE)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._data.arrays import Floats, Rows
+from .._engine.blend import Blend
 from .._engine.one_d import Request
 from .._spec.window import Neighbors
 from .series import Series
@@ -102,6 +103,8 @@ class Groups:
 def _doubled(bandwidth: Any, series: Series) -> Any:
     if isinstance(bandwidth, Neighbors):
         return Neighbors(min(2 * int(bandwidth.size), series.size))
+    if isinstance(bandwidth, Blend):
+        return bandwidth if series.period else bandwidth.scaled(2)
     if np.ndim(bandwidth):
         return bandwidth * 2**bandwidth.ndim  # a matrix holds squares
     return max(bandwidth, min(2 * bandwidth, series.period or math.inf))

@@ -8,11 +8,13 @@ import numpy as np
 
 from .._data.arrays import Flags, Floats, Rows
 from .._data.samples import Samples
+from .._engine.blend import Blend
 from .._engine.curve import Curve
 from .._engine.one_d import Queries, Request
 from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
+from .correlation import Correlation, correlation_of
 from .details import QUIETEST, clipped_power, scales, second_differences, spread_rows
 from .ties import copies, merged
 
@@ -38,10 +40,10 @@ class Series:
         self, samples: Samples, period: float | None, options: Options, groups: Rows | None = None
     ) -> None:
         self.period, self.options, self.groups = period, options._replace(robust=0), groups
-        self.samples, self.units, self._floors = samples.standardised()
+        self.samples, self.units, self.rounding = samples.standardised()
         if options.counts:
             self.samples = self.samples._replace(y=samples.y)
-            self.units, self._floors = np.ones(1), np.full(1, 1e-100)
+            self.units, self.rounding = np.ones(1), np.full(1, 1e-100)
         self.size = len(samples.y)
         self.counts = self.samples.weights  # of each row in a score; None for all the same
 
@@ -118,7 +120,7 @@ class Series:
             means = np.einsum("i,ij,ij->j", self.counts, errors, errors) / total
         else:
             means = np.full(errors.shape[1], math.inf)
-        return np.where(np.isnan(means), math.inf, np.maximum(means, self._floors))
+        return np.where(np.isnan(means), math.inf, np.maximum(means, self.rounding))
 
     @cached
     def varies(self) -> Flags:
@@ -136,11 +138,15 @@ class Series:
         means = sum(second_differences(x, y, None, rows).sum(axis=0) for rows in blocks) / (
             self.size - 2
         )
-        means = np.maximum(means, self._floors)
+        means = np.maximum(means, self.rounding)
         scatter = (
             second_differences(x, y, None, spread_rows(self.size, 1)).std(axis=0) / means
         ).max()
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
+
+    @cached
+    def correlation(self) -> Correlation | None:
+        return correlation_of(self.samples)
 
     @cached
     def finest_power(self) -> Floats:
@@ -172,7 +178,7 @@ class Series:
         levels = self.local_level(squares.repeat(self._sizes))
         return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) else None
 
-    def curve(self, bandwidth: Bandwidth, samples: Samples | None = None) -> Curve:
+    def curve(self, bandwidth: Bandwidth | Blend, samples: Samples | None = None) -> Curve:
         samples = samples or self.samples
         if isinstance(bandwidth, Neighbors):
             bandwidth = Neighbors(min(int(bandwidth.size), len(samples.y)))

@@ -8,6 +8,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
+from .._engine.blend import Blend
 from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._engine.robust import bisquare
@@ -77,7 +78,10 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
         bandwidth = Neighbors(min(max(bandwidth.size, LEAST_LAGS * correlation.lag), series.size))
     elif correlation and correlation.gap and series.turns < LEAST_TURNS:
         least = LEAST_GAPS * correlation.gap * from_gaussian(series.options.kernel)
-        bandwidth = max(bandwidth, min(least, series.period or math.inf))
+        least = min(least, series.period or math.inf)
+        bandwidth = (
+            bandwidth.scaled(1, least) if isinstance(bandwidth, Blend) else max(bandwidth, least)
+        )
     curve = series.curve(bandwidth)
     leverages = series.leverages(curve)
     y, residuals = (

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._bandwidth import resolve_bandwidth
 from .._data.arrays import Floats
 from .._data.axis import Distance, Unit
 from .._data.coordinates import Coordinates
@@ -18,14 +17,16 @@ from .._data.samples import Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.model import Model
+from .._engine.one_d import Request
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
 from .._spec.options import Options, checked_derivative, generator, one_of, parse_options, switch
-from .._spec.outputs import format_length, to_user_length
+from .._spec.outputs import as_lengths, format_length, to_user_length
 from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
-from .._spec.window import Neighbors, read_lengths, restored_bandwidth
+from .._spec.window import Neighbors, restored_bandwidth
+from .bandwidth import new_model, resolve_bandwidth
 from .functions import evaluate
 from .interval import NOISES, Bands, Wanted
 
@@ -59,7 +60,7 @@ class Regression(Smoothing):
         bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
         *,
         kernel: str | None = None,
-        degree: int = 1,
+        degree: int | None = None,
         derivative: int = 0,
         weights: ArrayLike | None = None,
         side: Literal["both", "past"] = "both",
@@ -93,7 +94,7 @@ class Regression(Smoothing):
         )
         samples = samples.copy()
         vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
-        width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options)
+        width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options, degree)
         self._set_up(samples, unit, width, period, options, choice)
 
     def _set_up(
@@ -105,10 +106,10 @@ class Regression(Smoothing):
         options: Options,
         choice: BandwidthChoice | None,
     ) -> None:
-        width, length = read_lengths(bandwidth, period, unit, options.kernel)
+        model = new_model(samples, unit, bandwidth, choice, period, options, reusable=True)
         vars(self).update(
-            _model=Model(samples, unit, width, length, options, reusable=True),
-            _bandwidth=to_user_length(width if unit.axes > 1 else bandwidth, unit),
+            _model=model,
+            _bandwidth=to_user_length(model.bandwidth if unit.axes > 1 else bandwidth, unit),
             _period=to_user_length(period, unit),
             _choice=choice,
             _cache={},
@@ -150,7 +151,10 @@ class Regression(Smoothing):
         if "means" not in self._cache:
             own = self._model
             options = own.options._replace(degree=0, derivative=0, undefined="warn")
-            self._cache["means"] = Model(own.samples, own.unit, own.bandwidth, own.period, options)
+            width = own.bandwidth
+            if isinstance(width, dict):
+                width = {column: blend.with_degree(0) for column, blend in width.items()}
+            self._cache["means"] = Model(own.samples, own.unit, width, own.period, options)
         return evaluate(self._cache["means"], at, 0, None)
 
     @property
@@ -165,11 +169,37 @@ class Regression(Smoothing):
             self._cache["trace"] = self._diagnose(trace, (), 1)
         return self._cache["trace"].copy()
 
+    def local_bandwidth(self, at: ArrayLike | None = None) -> Any:
+        """The bandwidth at each query, by default at each x.
+
+        For a blend it is the geometric mean of those of its fits, by their shares, and each column
+        of y has its own. For `Neighbors` it is the distance to the k-th nearest sample.
+        """
+        model = self._model
+        queries, shape = model.queries(at)
+        if not isinstance(model.bandwidth, dict | Neighbors):
+            lengths = np.full((*shape, *np.shape(self._bandwidth)), self._bandwidth)[()]
+            return labelled(
+                self._labels and self._labels._replace(name=None),
+                at,
+                lengths,
+                shape,
+                model.unit.axes > 1,
+            )
+        widths = self._diagnose(
+            lambda curve, out: curve.estimate(queries, Request("width"), out),
+            shape,
+            math.prod(shape),
+        )
+        lengths = as_lengths(np.ravel(widths), model.unit).reshape(np.shape(widths))[()]
+        return labelled(self._labels and self._labels._replace(name=None), at, lengths, shape)
+
     def effective_samples(self, at: ArrayLike | None = None) -> Any:
         """``1 / sum(l**2)`` for the equivalent weights l at each query, by default at each x.
 
         With independent noise of variance ``sigma**2``, an estimate has the variance
         ``sigma**2 / effective_samples``. Below 1/4, the estimate counts as extrapolated.
+        For a blend of fits this is a lower bound, usually within 15%.
         """
         queries, shape = self._model.queries(at)
         count = int(np.prod(shape))
@@ -287,7 +317,14 @@ class Regression(Smoothing):
         bands: Bands = self._cache[noise]
         return bands(at, wanted)
 
-    def plot(self, ax: Any = None, *, level: float | None = 0.95, sensitivity: bool = False) -> Any:
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        level: float | None = 0.95,
+        sensitivity: bool = False,
+        local_bandwidth: bool = False,
+    ) -> Any:
         """Draw the data, the curve, its band and where data are thin. It needs matplotlib.
 
         Parameters
@@ -298,10 +335,18 @@ class Regression(Smoothing):
             Of the pointwise band; None for no band.
         sensitivity : bool
             Add the fits at half and twice the bandwidth.
+        local_bandwidth : bool
+            Add the bandwidth along x, on an axis of its own. With columns, that of the first.
         """
         from .._plots import plot_regression
 
-        return plot_regression(self, ax, level, switch("sensitivity", sensitivity))
+        return plot_regression(
+            self,
+            ax,
+            level,
+            switch("sensitivity", sensitivity),
+            switch("local_bandwidth", local_bandwidth),
+        )
 
     def __repr__(self) -> str:
         options, y = self._model.options, self._model.samples.y
@@ -309,7 +354,7 @@ class Regression(Smoothing):
             f"{options.kernel} kernel": True,
             f"bandwidth {format_length(self._bandwidth)}"
             + (f" (by {self._choice.method})" if self._choice else ""): True,
-            f"degree {options.degree}": True,
+            f"degree {options.degree}": not self._model.curves[0][0].blend,
             f"derivative {options.derivative}": options.derivative,
             f"period {format_length(self._period)}": self._period is not None,
             f"{options.robust} robust passes": options.robust,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._bandwidth import resolve_bandwidth
 from .._data.arrays import Floats, check_out
 from .._data.axis import Distance, Unit, read_queries
 from .._data.coordinates import check_range
@@ -19,7 +18,8 @@ from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
 from .._spec.options import MAX_ROBUST, parse_options, whole_number
 from .._spec.undefined import report
-from .._spec.window import Neighbors, Span, read_lengths, selector_of
+from .._spec.window import Neighbors, Span, selector_of
+from .bandwidth import new_model, resolve_bandwidth
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -33,7 +33,7 @@ def smooth(
     *,
     at: ArrayLike | None = None,
     kernel: str | None = None,
-    degree: int = 1,
+    degree: int | None = None,
     derivative: int = 0,
     weights: ArrayLike | None = None,
     side: Literal["both", "past"] = "both",
@@ -59,15 +59,17 @@ def smooth(
         Each column is a series.
     bandwidth : float, timedelta, Neighbors or str
         In the units of x: the standard deviation of the Gaussian, or the half-width of a
-        compact kernel. A string is a method of `regression_bandwidth`, which chooses it.
+        compact kernel. "fixed", or another method of `regression_bandwidth`, chooses one.
+        "adaptive" lets it vary along x, and "auto" does so where that is clearly better.
         With d columns: one number, one for each, or the Gaussian's covariance matrix.
     at : one position, or array of shape (q,) or (q, d), optional
         Where to estimate. By default, at each x.
     kernel : str, optional
         "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular" or
         "uniform". The default is "gaussian", but "tricube" with `Neighbors`.
-    degree : int
-        From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1.
+    degree : int, optional
+        From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1. By
+        default it is 1, but free where the bandwidth varies.
     derivative : int
         Up to the degree. It is per unit of x, or per second for times. With d columns, 1 is the
         gradient.
@@ -127,8 +129,8 @@ def smooth(
     samples, unit, labels, _ = read_regression(bandwidth, options, **inputs)
     if options.robust or selector_of(bandwidth):
         _check_queries(at, unit, options.nan_policy)
-    width = resolve_bandwidth(samples, unit, bandwidth, period, options)[0]
-    model = Model(samples, unit, *read_lengths(width, period, unit, options.kernel), options)
+    width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options, degree)
+    model = new_model(samples, unit, width, choice, period, options)
     return evaluate(model, at, options.derivative, labels, out, inputs)
 
 

@@ -1,7 +1,7 @@
 """Intervals for a regression, round the fit of one degree higher at the same bandwidth.
 
 That fit takes the leading bias out, and its standard error pays for doing so (Calonico, Cattaneo
-and Farrell, 2018).
+and Farrell, 2018). The fits of a blend are narrowed too.
 """
 
 import math
@@ -17,6 +17,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._data.steps import in_steps, tree_order
 from .._engine import diagnostics
+from .._engine.blend import Blend
 from .._engine.curve import Curve
 from .._engine.model import Model
 from .._engine.one_d import Queries, Request
@@ -88,7 +89,10 @@ class Bands:
         for curve, columns in model.curves:
             for column in range(y.shape[1]) if columns is None else columns:
                 samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
-                self._columns[column] = curve, Intervals(samples, sizes, model, noise, groups)
+                self._columns[column] = (
+                    curve,
+                    Intervals(samples, sizes, model, column, noise, groups),
+                )
 
     def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
         model, derivative = self._model, wanted.derivative
@@ -117,9 +121,16 @@ class Intervals:
     """For one column."""
 
     def __init__(
-        self, samples: Samples, sizes: Floats | None, model: Model, noise: str, labels: Rows | None
+        self,
+        samples: Samples,
+        sizes: Floats | None,
+        model: Model,
+        column: int,
+        noise: str,
+        labels: Rows | None,
     ) -> None:
-        bandwidth, period, options = model.bandwidth, model.period, model.options
+        given, period, options = model.bandwidth, model.period, model.options
+        bandwidth = given[column].for_band() if isinstance(given, dict) else given
         sizes = None if sizes is None else _of_present_rows(sizes, samples, options)
         if labels is not None:
             labels = _of_present_rows(labels, samples, options).astype(np.intp)
@@ -141,7 +152,8 @@ class Intervals:
         self._crowd = None  # a window of neighbours always holds its share of the samples
         if not isinstance(bandwidth, Neighbors):
             counting = series.options._replace(degree=0)
-            self._crowd = _on_demand(Samples.of(samples.x, None), bandwidth, period, counting)
+            window = bandwidth.with_degree(0) if isinstance(bandwidth, Blend) else bandwidth
+            self._crowd = _on_demand(Samples.of(samples.x, None), window, period, counting)
         try:
             self._noise = estimate_noise(series, wide, options.robust, noise)
         except NoResidualsError:
@@ -262,7 +274,7 @@ def _of_present_rows(values: Floats | Rows, samples: Samples, options: Options) 
 
 
 def _on_demand(
-    samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
+    samples: Samples, bandwidth: Bandwidth | Blend, period: float | None, options: Options
 ) -> Callable[[], Curve]:
     """A periodic curve holds many images of each sample. It is not kept, unless it took passes."""
     if period and not options.robust:

@@ -1,5 +1,6 @@
 """What a selector returns, and how it says that it had trouble."""
 
+import copy
 import os
 import sys
 import warnings
@@ -89,6 +90,14 @@ class BandwidthChoice(Frozen):
     @property
     def adaptive(self) -> bool:
         return self._blend is not None
+
+    def _with_reason(self, reason: str) -> "BandwidthChoice":
+        vars(other := copy.copy(self))["reason"] = reason
+        return other
+
+    def _with_blend(self, blend: Any) -> "BandwidthChoice":
+        vars(other := copy.copy(self))["_blend"] = blend
+        return other
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the score of each candidate. It needs matplotlib, and returns the axes."""

@@ -91,7 +91,7 @@ def parse_options(
     """The defaults are those of a call that has no such argument."""
     options = Options(
         kernel_for(bandwidth, kernel),
-        order := whole_number("degree", degree, 0, _core.highest_degree),
+        order := whole_number("degree", 1 if degree is None else degree, 0, _core.highest_degree),
         checked_derivative(derivative, order),
         one_of("side", side, ("both", "past")),
         whole_number("robust", robust, 0, MAX_ROBUST),

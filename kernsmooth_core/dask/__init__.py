@@ -42,6 +42,8 @@ def _checked(bandwidth: Any, at: Any) -> Any:
         raise ValueError(
             f"bandwidth cannot be {named!r} with Dask. Choose it on a part that fits in memory."
         )
+    if getattr(bandwidth, "adaptive", False):
+        raise ValueError('bandwidth cannot vary with Dask. Choose it with "fixed".')
     return getattr(bandwidth, "bandwidth", bandwidth)
 
 
@@ -63,6 +65,8 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     bandwidth = _checked(bandwidth, at)
     columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
     options = {"workers": 1, **options}
+    if options.get("degree") is None:
+        options["degree"] = 1
     chunks = Chunks.of(x, y, bandwidth, columns)
     # Two rows that stand for the data let the usual checks speak now, and not in a task.
     near = isinstance(bandwidth, Neighbors)

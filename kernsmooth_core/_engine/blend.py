@@ -1,0 +1,215 @@
+"""A bandwidth that varies: at each query, a convex blend of exact fits at several bandwidths."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._runtime.cached import cached
+from .._spec.family import respond
+from .._spec.options import Options
+from .._spec.undefined import Tally
+from .._spec.window import Window
+from .one_d import Engine, Queries, Request
+
+APART = 64  # times the widest bandwidth, between the two sides of a jump; no weight crosses that
+
+# A fit hands its share to the next wider one as its variance doubles up to this. In a gap that is
+# against its variance at the samples on each side, and beyond the data against that of one sample.
+MOST_VARIANCE = 4.0
+
+
+UNDERSMOOTHING = 0.6  # of the bandwidths, for a band; it leaves an eighth of a parabola's bias
+
+
+class Rung(NamedTuple):
+    """One of the fits. Between its knots, `held` is linear."""
+
+    bandwidth: float
+    degree: int
+    knots: Floats  # on the opened axis
+    held: Floats  # the share of this fit and all narrower ones
+
+
+class Blend(NamedTuple):
+    """Places are offsets from the origin. The axis is opened at each jump, so that the fits on one
+    side of it do not see the other."""
+
+    origin: tuple[float, float]
+    jumps: Floats
+    opening: float  # the length that is put in at each
+    rungs: tuple[Rung, ...]  # from the narrowest; the last holds all the rest
+    median: float  # of the local bandwidths
+
+    def plain(self) -> tuple[Any, ...]:
+        return tuple(self._replace(rungs=tuple(map(tuple, self.rungs))))  # type: ignore[arg-type]
+
+    @staticmethod
+    def of(plain: tuple[Any, ...]) -> "Blend":
+        blend = Blend(*plain)
+        return blend._replace(rungs=tuple(Rung(*rung) for rung in blend.rungs))
+
+    def with_degree(self, degree: int) -> "Blend":
+        return self._replace(rungs=tuple(rung._replace(degree=degree) for rung in self.rungs))
+
+    def scaled(self, factor: float, least: float = 0.0) -> "Blend":
+        """With the same shares for other bandwidths."""
+        rungs = (r._replace(bandwidth=max(r.bandwidth * factor, least)) for r in self.rungs)
+        return self._replace(rungs=tuple(rungs), median=max(self.median * factor, least))
+
+    def for_band(self) -> "Blend":
+        """With less bias. A degree more helps a line, but a parabola only at the ends."""
+        rungs = tuple(rung._replace(degree=rung.degree + 1) for rung in self.rungs)
+        return self._replace(rungs=rungs).scaled(UNDERSMOOTHING)
+
+    def opened(self, x: Coordinates) -> tuple[Coordinates, Floats]:
+        """The positions on the opened axis: exactly, and as offsets."""
+        offsets = x.minus(Coordinates(np.array(self.origin[:1]), np.array(self.origin[1:])))
+        if not len(self.jumps):
+            return x, offsets
+        shifts = np.searchsorted(self.jumps, offsets).astype(np.float64) * self.opening
+        return x.plus(shifts), offsets + shifts
+
+
+Blends = dict[int, Blend]  # by column of y, for those that have values
+
+Compute = Callable[[Rung, Queries], Floats]  # gives NaN where the rung has no answer
+
+
+class BlendEngine:
+    """It answers as `Engine` does, for sorted samples with one column."""
+
+    def __init__(
+        self,
+        samples: Samples,
+        window: Window,
+        options: Options,
+        reusable: bool = False,
+        *,
+        blend: Blend,
+        period: float | None,
+    ) -> None:
+        self.samples, self.window, self._options = samples, window, options
+        self._blend, self._period, self._reusable = blend, period, reusable
+        self._engines: dict[tuple[float, int], Engine] = {}
+        widest = Engine(samples, Window(blend.rungs[-1].bandwidth), options)
+        self.survey, self.complete = widest.survey, widest.complete
+        self.first_remote = widest.first_remote
+
+    def measured(self, queries: Queries) -> Queries:
+        return queries
+
+    @cached
+    def _opened(self) -> tuple[Samples, Floats]:
+        x, places = self._blend.opened(self.samples.x)
+        return self.samples._replace(x=x), places
+
+    def _engine(self, rung: Rung) -> Engine:
+        if (key := rung[:2]) not in self._engines:
+            options, window = self._options._replace(degree=rung.degree), Window(rung.bandwidth)
+            self._engines[key] = Engine(self._opened[0], window, options, self._reusable)
+        return self._engines[key]
+
+    def _answers(self, rung: Rung, queries: Queries, request: Request) -> Floats:
+        engine, out = self._engine(rung), np.zeros(len(queries.at.hi))
+        if request.derivative > rung.degree:
+            return out
+        if request.quantity == "estimate" and self._options.counts and rung.degree:
+
+            def link(derivative: int, out: Floats) -> Tally:
+                return engine.estimate(queries, Request(derivative=derivative), out)
+
+            respond(self._options.family, link, request.derivative, out)
+        else:
+            engine.estimate(queries, request._replace(extrapolate=True), out)
+        return out
+
+    def estimate(self, queries: Queries, request: Request, out: Floats) -> Tally:
+        """A variance is that of fits with a correlation of 1, which is a little too large."""
+        squared = request.quantity in ("variance", "noise")
+        counting = request.quantity == "log_density"
+
+        def compute(rung: Rung, queries: Queries) -> Floats:
+            if request.quantity == "width":
+                return np.full(len(queries.at.hi), math.log(rung.bandwidth))
+            answers = self._answers(rung, queries, request)
+            if counting:  # as the density that so many samples would have at the median bandwidth
+                return answers + math.log(rung.bandwidth / self._blend.median)
+            return np.sqrt(np.maximum(answers, 0)) if squared else answers
+
+        if queries.ordered:
+            tally = self._mix(queries, compute, request, out)
+        else:
+            order, values = queries.at.order(self._options.workers), np.empty(len(out))
+            tally = self._mix(queries.take(order), compute, request, values)
+            out[order] = values
+        if squared or request.quantity == "width":
+            (np.square if squared else np.exp)(out, out=out)
+        return tally
+
+    def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
+        def compute(rung: Rung, query: Queries) -> Floats:
+            if request.derivative > rung.degree:
+                return np.zeros((1, len(self.samples.y)))
+            lenient = request._replace(extrapolate=True)
+            weights, tally = self._engine(rung).equivalent_weights(query, lenient)
+            return weights[None] + (np.nan if any(tally) else 0)
+
+        out = np.empty((1, len(self.samples.y)))
+        return out[0], self._mix(query, compute, request, out)
+
+    def _mix(self, queries: Queries, compute: Compute, request: Request, out: Floats) -> Tally:
+        """For sorted queries. A rung takes what is held up to it, less what is taken already."""
+        own, (samples, sample_places) = queries.at is self.samples.x, self._opened
+        at, places = (samples.x, sample_places) if own else self._blend.opened(queries.at)
+        taken, unstable = np.zeros(len(out)), np.zeros(len(out), bool)
+        out.fill(0)
+        for rung in self._blend.rungs:
+            last = rung is self._blend.rungs[-1]
+            held = np.interp(places, rung.knots, rung.held, period=self._period)
+            if not len(rows := np.flatnonzero(held > taken)):
+                continue
+            whole = len(rows) == len(out)
+            some, part = (
+                Queries(at if whole else at.take(rows), True),
+                slice(None) if whole else rows,
+            )
+            values, shares = compute(rung, some), held[part] - taken[part]
+            if not own and request.quantity != "log_density":  # which is to show the gaps
+                trust, beyond = self._trust(rung, some, places[part], request.extrapolate)
+                unstable[rows[beyond & (trust == 0) & (held[part] > 0.5)]] = True
+                shares *= 1 if last else trust
+            if not last and (absent := ~np.isfinite(values).reshape(len(rows), -1)[:, 0]).any():
+                values[absent] = shares[absent] = 0
+            out[part] += (values.T * shares).T
+            taken[part] = np.where(
+                shares == held[part] - taken[part], held[part], taken[part] + shares
+            )
+            if taken.min() == 1:
+                break
+        singular = ~np.isfinite(out).reshape(len(out), -1)[:, 0] & ~unstable
+        out[unstable | singular] = np.nan
+        return Tally(singular=int(singular.sum()), unstable=int(unstable.sum()))
+
+    def _trust(
+        self, rung: Rung, queries: Queries, places: Floats, extrapolate: bool
+    ) -> tuple[Floats, Any]:
+        """From 1 down to 0, where the fit swings; and which queries lie beyond the samples."""
+        samples, known = self._opened
+        beyond, ratios = (places < known[0]) | (places > known[-1]), np.ones(len(places))
+        after = np.searchsorted(known, places).clip(0, len(known) - 1)
+
+        def answers(quantity: str, at: Coordinates, rows: Rows) -> Floats:
+            return self._answers(rung, Queries(at.take(rows), True), Request(quantity))
+
+        if len(rows := np.flatnonzero(~beyond & (known[after] != places))):
+            # The leverage is close to the variance, and far quicker.
+            left, right = (answers("leverage", samples.x, after[rows] - i) for i in (1, 0))
+            ratios[rows] = answers("leverage", queries.at, rows) / np.maximum(left, right)
+        if not extrapolate and len(rows := np.flatnonzero(beyond)):
+            ratios[rows] = answers("variance", queries.at, rows)
+        return np.nan_to_num(2 - ratios * (2 / MOST_VARIANCE)).clip(0, 1), beyond
