@@ -43,3 +43,25 @@ def sparse(kind: Callable[..., Floats], rng: np.random.Generator, n: int, spacin
 
 def autoregression(shocks: Floats, memory: float) -> Floats:
     return lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks)
+
+
+# The test functions of Donoho and Johnstone (1994), on 0 .. 1.
+PLACES = np.array([0.1, 0.13, 0.15, 0.23, 0.25, 0.4, 0.44, 0.65, 0.76, 0.78, 0.81])
+
+
+def doppler(t: Floats) -> Floats:
+    return np.sqrt(t * (1 - t)) * np.sin(2.1 * np.pi / (t + 0.05))
+
+
+def bumps(t: Floats) -> Floats:
+    widths = np.array([5, 5, 6, 10, 10, 30, 10, 10, 5, 8, 5]) / 1000
+    heights = np.array([4, 5, 3, 4, 5, 4.2, 2.1, 4.3, 3.1, 5.1, 4.2])
+    return (1 + np.abs(t[:, None] - PLACES) / widths) ** -4 @ heights
+
+
+def blocks(t: Floats) -> Floats:
+    return (t[:, None] > PLACES) @ np.array([4, -5, 3, -4, 5, -4.2, 2.1, 4.3, -3.1, 2.1, -4.2])
+
+
+def heavisine(t: Floats) -> Floats:
+    return 4 * np.sin(4 * np.pi * t) - np.sign(t - 0.3) - np.sign(0.72 - t)

@@ -26,6 +26,7 @@ RUNS_PER_BANDWIDTH = 8  # of pooled counts, against the best fixed bandwidth
 LOUD_SINGLE, LOUD_WINDOW, LOUD_MEAN = 5.5, 32, 3.0
 MARGIN = 8  # details round a loud one that keep its resolution
 
+BLOCK = 32  # counts; the median of their dispersions is within 5% of the mean, and ignores peaks
 SURPLUS = 1.5  # the most that a variance may exceed another estimate of it, by chance
 MOST_CUBICS = 2**12  # that are enough to show so large a surplus
 LEAST_VARIANCE = 1e-30  # of a standardised y
@@ -109,7 +110,9 @@ def measured_counts(series: Series, x: Floats, points: Points, bandwidth: float)
     squares = second_differences(Coordinates(points.x), y, weights, np.arange(1, len(y) - 1))
     # The product of two neighbours has the square of their mean for its own.
     expected = (y[2:] + y[:-2]) / 2 - (y[2:] * y[:-2] if family == "binomial" else 0)
-    dispersion = squares.sum() / expected.sum() if expected.any() and squares.any() else 1
+    seen, due = np.add.reduceat([squares, expected], np.arange(0, len(squares), BLOCK), axis=1)
+    known = (seen > 0) & (due > 0)
+    dispersion = float(np.median(seen[known] / due[known])) if known.any() else 1.0
     return points._replace(variances=min(dispersion, most) / weights)
 
 

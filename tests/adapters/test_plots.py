@@ -10,6 +10,7 @@ import pytest
 from designs import wave
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from signals import doppler
 
 import kernsmooth_core as ks
 
@@ -124,3 +125,12 @@ def test_an_outlier_does_not_squeeze_a_density():
     ax = ks.Density(np.r_[np.random.default_rng(0).normal(size=600), 1e4], 0.3).plot()
     assert ax.get_xlim()[1] < 10
     pyplot.close(ax.figure)
+
+
+def test_a_blend_is_drawn_with_its_local_bandwidth():
+    x = np.linspace(0, 1, 1000)
+    fit = ks.Regression(x, doppler(x) + np.random.default_rng(0).normal(0, 0.1, 1000))
+    _, right = fit.plot(sensitivity=True, local_bandwidth=True).figure.axes
+    at, widths = right.lines[0].get_data()
+    assert widths == pytest.approx(fit.local_bandwidth(at))
+    assert widths.max() > 5 * widths.min()

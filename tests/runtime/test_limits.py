@@ -19,7 +19,7 @@ def _no_work(monkeypatch):
         pytest.fail("work began before the input was refused")
 
     for module, names in [
-        (_core, ["Samples", "Points", "radial_sums"]),
+        (_core, ["Smoother", "SmootherND", "radial_sums"]),
         (fitting, ["k_means"]),
         (regression, ["automatic"]),
         (density, ["_choose_one", "choose_axes"]),
