@@ -15,7 +15,7 @@ RAMP = 2.0  # variances of the noise, by which a ramp must fit better than the s
 MISFIT = 0.03  # of the step's own sum of squares: what a bend beside a high jump may leave
 CLOSEST = 4  # points between two jumps, which any of the fits can be made from
 
-COST = 1.5  # of a jump, in risk, times the logarithm of the number of places that it might have
+COST = 2.0  # of a jump, in risk, times the logarithm of the count: the universal threshold
 LARGEST_AXIS = 1e300
 
 

@@ -174,8 +174,9 @@ class Ladder:
 
 
 def _knots(x: Floats, width: float) -> Rows:
-    """The first and the last point in each cell of half a bandwidth."""
-    edges = np.diff(np.floor(x * (2 / width))) != 0
+    """The first and the last point in each cell of half a bandwidth. The irrational offset keeps
+    the edges off a lattice of x, where rounding would decide the cell."""
+    edges = np.diff(np.floor(x * (2 / width) + math.e)) != 0
     return np.flatnonzero(np.r_[True, edges] | np.r_[edges, True])
 
 

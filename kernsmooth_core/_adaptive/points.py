@@ -13,7 +13,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._noise.correlation import Correlation
 from .._noise.details import scales, second_differences
-from .._noise.level import drawn_in, gross_outliers_drawn_in, local_variances
+from .._noise.level import bends, drawn_in, gross_outliers_drawn_in, local_variances
 from .._noise.series import Series
 from .._spec.family import unit_variance
 
@@ -24,6 +24,7 @@ RUNS_PER_BANDWIDTH = 8  # of pooled counts, against the best fixed bandwidth
 
 # Details are loud if one, or the mean of so many, is this many standard errors above the noise.
 LOUD_SINGLE, LOUD_WINDOW, LOUD_MEAN = 5.5, 32, 3.0
+BEND = np.array([1, 4, 1]) / 6  # the shares of three points in the variance of their bend
 MARGIN = 8  # details round a loud one that keep its resolution
 
 BLOCK = 32  # counts; the median of their dispersions is within 5% of the mean, and ignores peaks
@@ -144,10 +145,9 @@ def _quiet_runs(points: Points) -> Rows:
 
     count, starts, size = len(points.x), [], 1
     while len(points.x) >= 2 * FEWEST_RUNS:
-        rows = np.arange(1, len(points.x) - 1)
-        squares = second_differences(Coordinates(points.x), points.y, 1 / points.variances, rows)
+        squares = bends(points.x, points.y) / np.convolve(points.variances, BEND, "valid")
         loud = (squares > LOUD_SINGLE**2) | (uniform_filter1d(squares, LOUD_WINDOW) > LOUD_MEAN)
-        loud |= squares.mean() > 1 + 2 * LOUD_SINGLE / math.sqrt(len(rows))
+        loud |= (squares * ~loud).mean() > 1 + 2 * LOUD_SINGLE / math.sqrt(len(squares))
         places = size * np.flatnonzero(np.pad(maximum_filter1d(loud, 2 * MARGIN + 1), 1, "edge"))
         starts += [places, places + size // 2, places + size]
         points, size = points.pooled(np.arange(0, len(points.x), 2)), 2 * size

@@ -13,9 +13,16 @@ WINDOWS = 4  # the ratio of those that are tried, in blocks
 CLEARLY = 3.0  # the gain in log-likelihood for which a narrower window is taken
 LEANING = 0.1  # blocks' worth; little, so that the level can fall by orders of magnitude
 
+SAMPLED = 2**14  # values, that a quantile is taken from
 GROSS = 3.0  # times the size that all but the outliers stay within
 USUAL = 1.5  # deviations, by which one in 18 normal values passes the larger of two others
 SHOULDERS = 3.0  # a peak may stand this many times further above its neighbours than they stand out
+
+
+def bends(x: Floats, y: Floats) -> Floats:
+    """The squared second differences of all the inner points."""
+    squares: Floats = Scale(1, 1, x[None], y[None, None]).bends()[0]
+    return squares
 
 
 def _spikes(y: Floats) -> Floats:
@@ -38,7 +45,7 @@ def drawn_in(y: Floats, deviations: Floats | float) -> Floats:
 def gross_outliers_drawn_in(y: Floats) -> Floats:
     """A few values that would otherwise be most of the noise's variance."""
     spikes = _spikes(y)
-    some = np.abs(spikes[:: len(y) // 2**14 | 1])
+    some = np.abs(spikes[:: len(y) // SAMPLED | 1])
     limit = np.quantile(some, 1 - OUTLIERS, method="lower")
     return np.where(np.abs(spikes) > GROSS * limit, y - spikes + np.sign(spikes) * limit, y)
 
@@ -47,7 +54,7 @@ def local_variances(x: Floats, y: Floats, shape: Floats) -> tuple[Floats, float]
     """A slowly varying multiple of `shape`, or of 1 if that is likelier. With the heaviness of the
     tails. x has 5 values or more."""
     at, rows = Coordinates(x), np.arange(1, len(x) - 1)
-    squares = plain = second_differences(at, y, None, rows)
+    squares = plain = bends(x, y)
     factors = np.ones(1)
     if np.ptp(shape) > 0 and (known := plain > 0).any():
         shaped = second_differences(at, y, 1 / shape, rows)
@@ -69,7 +76,8 @@ def local_variances(x: Floats, y: Floats, shape: Floats) -> tuple[Floats, float]
 
 def heaviness(squares: Floats) -> float:
     """The mean over what the median gives for normal values: 1, and at most that of heavy tails."""
-    return float(np.clip(squares.mean() / (usual_power(squares[None])[0] + 1e-300), 1, HEAVIEST))
+    usual = usual_power(squares[None, :: len(squares) // SAMPLED | 1])[0]
+    return float(np.clip(squares.mean() / (usual + 1e-300), 1, HEAVIEST))
 
 
 def _means(values: Floats, starts: Rows) -> Floats:
