@@ -6,6 +6,7 @@ validation:
 nav:
   - index.md
   - smoothing.md
+  - adaptive.md
   - choosing.md
   - windows.md
   - density.md

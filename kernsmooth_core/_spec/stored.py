@@ -7,7 +7,7 @@ from .._runtime.names import Public
 
 
 class Stored(metaclass=Public):
-    PICKLE_FORMAT: ClassVar[int] = 1
+    PICKLE_FORMAT: ClassVar[int] = 2
 
     @abstractmethod
     def _state(self) -> dict[str, Any]: ...

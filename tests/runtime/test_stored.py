@@ -21,6 +21,8 @@ ANSWERS = {
     "regression": lambda fit: fit.interval(AT),
     "counts": lambda fit: fit.interval(np.c_[AT, AT]),
     "density": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
+    "blend": lambda fit: fit.interval(AT),
+    "tail": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
     "network": lambda net: net(AT),
     "stream": lambda stream: stream.update(AT + 5, AT),
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
@@ -49,6 +51,8 @@ def examples():
         "density": ks.Density(x, bounds=(0, 5), boundary="linear"),
         "network": ks.RBFNetwork(x, y, 4),
         "stream": stream,
+        "blend": ks.Regression(x, y + 9 * (x > 2), "adaptive"),
+        "tail": ks.Density(rng.lognormal(0, 2, 100), "adaptive"),
     }
 
 
@@ -88,7 +92,7 @@ def test_the_source_of_each_public_name_can_be_read(name):
     assert re.search(rf"^(class|def) {name}\b", inspect.getsource(getattr(ks, name)), re.M)
 
 
-@pytest.mark.parametrize("name", ["regression", "counts", "density", "network", "stream"])
+@pytest.mark.parametrize("name", ["regression", "counts", "density", "network", "stream", "blend", "tail"])
 def test_the_current_format_is_stored(name):
     model = examples()[name]
     assert (FOLDER / f"{name}-{model.PICKLE_FORMAT}.pickle").exists()
