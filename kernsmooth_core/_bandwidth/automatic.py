@@ -1,5 +1,10 @@
-"""The default bandwidth of a regression, which suits its criterion to the data and the target."""
+"""One bandwidth for a regression, by the criterion that suits the data and the target.
 
+The steps are: leave out what must not count, diagnose the noise, pool a long series, choose the
+criterion, and search. The search is rough, since the error is flat near its least.
+"""
+
+import math
 from contextlib import suppress
 
 import numpy as np
@@ -9,22 +14,21 @@ from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._engine.robust import bisquare, usual_size
 from .._noise.correlation import Correlation
+from .._noise.details import quantile
 from .._noise.series import LEAST_TURNS, Series
 from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
 from .._spec.window import Bandwidth, Neighbors
-from .criteria import (
-    Errors,
-    Scorer,
-    Task,
-    TooFewError,
-    fair_aicc,
-    leaving_out,
-    loocv,
-    mallows,
-    minimise,
-)
+from .criteria import Errors, Task, TooFewError, fair_aicc, leaving_out, loocv, mallows, minimise
 from .pattern import beneath_pattern, least_squares
+
+OUTLIER_WINDOW = 21  # samples of the first robust fit; a third of them may be outliers
+ROBUST_PASSES = 3  # as in Cleveland's LOWESS
+
+FEWEST_POOLED = 2**12  # distinct x, from which pooling saves time
+LEAST_RUNS = 4  # in the Gaussian bandwidth; their means then add under 1% to the kernel's variance
+
+FEW_SAMPLES = 30  # up to which AICc allows too few degrees of freedom for a clean curve
 
 # At most this share of the rows go unscored for being isolated: those whose neighbours are this
 # many times further than is usual.
@@ -37,93 +41,43 @@ CAUTION = 0.4
 # On a circle, a gap would take a phase out of every turn. Stretches of x are left out instead.
 STRETCHES = 4
 
-# Leave-one-out replaces AICc for so few samples if its error is this share of it. Of the bandwidths
-# that it cannot tell apart, the widest is taken.
-FEW_SAMPLES, CLEARLY_BETTER, AS_GOOD = 30, 0.3, 1.3
-
-NEGLIGIBLE_ERROR = 1e-4  # of the variance of y
-WIDENING = 1.2
-ORDINARY_GAP = 20  # times the median, which the gaps of a million random x stay within
-
-FEWEST_MEANS = 2**14  # that a long series with correlated noise is reduced to
-MEANS_OF_MANY = 2**16  # and one with independent noise
-POOLED_COUNTS = 2**12
-
-OUTLIER_WINDOW = 21  # samples of the first robust fit; a third of them may be outliers
-ROBUST_PASSES = 3
-
-RESAMPLED_VALUES, MOST_RESAMPLES = 2**16, 8
+RESAMPLED_VALUES, MOST_RESAMPLES = 2**16, 8  # for a derivative; more hardly steady the choice
 UNSCORED_ENDS = 0.025  # of the rows at each end, where derivatives are mostly noise
 
-
-def shared_correlation(task: Task) -> Correlation | None:
-    """The median over the series, if at least half have correlated noise."""
-    each = (series.correlation for series in task.series)
-    found = sorted(filter(None, each), key=lambda one: (one.lag, one.gap))
-    return found[len(found) // 2] if 2 * len(found) >= len(task.series) else None
+NEGLIGIBLE_ERROR = 1e-4  # of the variance of y: 1% of its deviation
+WIDENING = 1.2  # each step towards a fit that is defined between the samples
+ORDINARY_GAP = 20  # times the median, which the gaps of a million random x stay within
 
 
-def _discount_isolated(series: Series, lag: int) -> None:
-    """Rows far from the rest are predicted badly, and would choose the bandwidth for all."""
-    x, rows, reach = series.samples.x, np.arange(series.size), lag + series.options.degree + 2
-    if series.period or series.size < 4 * reach or x.axes > 1:
-        return
-    after = rows if series.options.past else np.minimum(rows + reach, series.size - 1)
-    spans = x.take(after).minus(x.take(np.maximum(rows - reach, 0)))
-    if series.options.past:
-        spans[:reach] = np.inf
-    usual, rare = np.quantile(np.minimum(spans, 1e308), [0.5, 1 - ISOLATED_SHARE])
-    series.discount(np.flatnonzero((spans / ISOLATED > usual) & (spans >= rare) & (usual > 0)))
+def automatic(task: Task, derivative: int, robust: bool) -> Found:
+    """An end of the range is a sound answer here: a straight line, or no noise."""
+    task = _cleaned(task._replace(rough=True), robust)
+    first, axes = task.series[0], task.series[0].samples.x.axes
+    correlation = None if first.groups is not None else shared_correlation(task)
+    if derivative and axes == 1 and not first.options.counts:
+        return _for_derivative(task, correlation, derivative)._replace(trouble="")
+    found = _for_curve(task, correlation)
+    found = _spanning_gaps(task, beneath_pattern(task, found))
+    if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
+        found = found._replace(best=found.best * first.size ** (1 / (axes + 4) - 1 / (axes + 6)))
+    return found._replace(trouble="", scores=task.in_units(found.scores))
 
 
-def _for_curve(task: Task, correlation: Correlation | None) -> Found:
-    first = task.series[0]
-    terms = 1 + first.options.degree * first.samples.x.axes
-    with suppress(TooFewError):
-        if min(series.size for series in task.series) > terms + 2:
-            return _scored(task, correlation)
-    return Found(task.limits(0)[0], "widest")
-
-
-def _if_clearly_better(task: Task, found: Found) -> Found:
-    """AICc allows few samples few degrees of freedom, however little noise they have."""
-    with suppress(TooFewError):
-        other = minimise(task, loocv, "loocv")
-        if (least := other.scores.min()) < CLEARLY_BETTER * Scorer(task, loocv)(found.best):
-            return other._replace(best=other.candidates[other.scores <= AS_GOOD * least][-1])
-    return found
-
-
-def _scored(task: Task, correlation: Correlation | None) -> Found:
-    first = task.series[0]
-    if correlation and correlation.hides_signal:  # which no sample beyond a gap could predict
-        if first.options.past or (first.options.counts and not correlation.season):
-            return _scored(task, None)
-        found = minimise(least_squares(task), mallows(correlation), "cp")
-        return found._replace(gap=correlation.gap)
-    plain = correlation is None and not first.options.past
-    # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
-    fair = first.evenly_weighted or first.samples.x.axes > 1
-    if plain and fair and first.groups is None and not first.options.counts:
-        found = minimise(task, fair_aicc, "aicc")
-        return _if_clearly_better(task, found) if first.size <= FEW_SAMPLES else found
-    if correlation and correlation.gap and first.turns >= LEAST_TURNS:
-        stretches = task._replace(series=[series.in_stretches(STRETCHES) for series in task.series])
-        return minimise(stretches, loocv, "block")._replace(gap=correlation.gap)
-    for series in task.series:
-        _discount_isolated(series, correlation.lag if correlation else 0)
-    if plain or first.groups is not None:
-        return minimise(task, loocv, "loocv")
-    if correlation is None:
-        return minimise(task, leaving_out(0.0), "forward")
-    lag, gap = correlation.lag, correlation.gap
-
-    def cautious(series: Series, bandwidth: Bandwidth) -> Errors:
-        leverage = float(series.leverages(series.curve(bandwidth)).mean())
-        return leaving_out(gap)(series, bandwidth)._replace(penalty=1 + CAUTION * lag * leverage)
-
-    method = "forward" if first.options.past else "block"
-    return minimise(task, cautious, method, gap)._replace(gap=gap)
+def _cleaned(task: Task, robust: bool) -> Task:
+    """Outliers are found by a short robust fit, then by one at the bandwidth that it leads to."""
+    axes = task.series[0].samples.x.axes
+    if axes > 1 and task.series[0].groups is None:  # along one axis, the diagnosis sees copies
+        task = task._replace(series=[series.without_copies() for series in task.series])
+    if not robust:
+        return task
+    count = OUTLIER_WINDOW * axes
+    first = task._replace(
+        series=[without_outliers(s, Neighbors(min(count, s.size)), "tricube") for s in task.series]
+    )
+    window = task.window(_for_curve(first, shared_correlation(first)).best)
+    return task._replace(
+        series=[without_outliers(s, window, s.options.kernel) for s in task.series]
+    )
 
 
 def without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Series:
@@ -138,17 +92,107 @@ def without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Serie
     return series if weights is None else series.take(np.flatnonzero(weights > 0))
 
 
-def _cleaned(task: Task) -> Task:
-    """By a short robust fit, and then by one at the bandwidth that this leads to."""
-    first = []
+def shared_correlation(task: Task) -> Correlation | None:
+    """The median over the series, if at least half have correlated noise."""
+    each = (series.correlation for series in task.series)
+    found = sorted(filter(None, each), key=lambda one: (one.lag, one.gap))
+    return found[len(found) // 2] if 2 * len(found) >= len(task.series) else None
+
+
+def _for_curve(task: Task, correlation: Correlation | None) -> Found:
+    return _pooled(task, correlation) or _scored(task, correlation)
+
+
+def _pooled(task: Task, correlation: Correlation | None) -> Found | None:
+    """The choice for the means of runs that hide no signal, and are short against that choice."""
+    first = task.series[0]
+    if task.neighbors or first.options.past or first.groups is not None or first.samples.x.axes > 1:
+        return None
+    if correlation and (correlation.hides_signal or first.turns >= LEAST_TURNS):
+        return None
+    if min(len(series.starts) for series in task.series) < FEWEST_POOLED:
+        return None
+    whole = task.series if correlation else [series.wrapped() for series in task.series]
+    count = min(len(series.starts) for series in whole)
+    step = int(LEAST_RUNS * math.sqrt(count / FEWEST_POOLED))
+    step = min(step, correlation.lag) if correlation else step
+    while step > 1:
+        means = task._replace(series=[series.means(step) for series in whole])
+        reach = correlation and Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
+        found = _scored(means, reach)
+        run = quantile(means.series[0].samples.x.gaps(), 1 - ISOLATED_SHARE)
+        short = found.best > LEAST_RUNS * from_gaussian(first.options.kernel) * run
+        # No signal can be seen within the reach of a correlation. With none, one that is too quick
+        # for the means is worth following if it outweighs the noise that this would take up.
+        missed = (series.missed_by(found.best) for series in whole)
+        if short and (correlation or all(one < 1 / (LEAST_RUNS * step) for one in missed)):
+            ratios = [m.units / s.units for m, s in zip(means.series, task.series, strict=True)]
+            units = math.exp(2 * np.log(np.concatenate(ratios)).mean())
+            return found._replace(scores=found.scores * units)
+        step //= LEAST_RUNS
+    return None
+
+
+def _scored(task: Task, correlation: Correlation | None) -> Found:
+    first = task.series[0]
+    terms = 1 + first.options.degree * first.samples.x.axes
+    with suppress(TooFewError):
+        if min(series.size for series in task.series) > terms + 2:
+            return _under_correlation(task, correlation) if correlation else _independent(task)
+    return Found(task.limits(0)[0], "widest")
+
+
+def _independent(task: Task) -> Found:
+    first = task.series[0]
+    # Leaving rows out suits any weights, but in several dimensions the outermost would decide.
+    suits = first.samples.x.axes > 1 or first.evenly_weighted
+    squares = first.groups is None and not (first.options.past or first.options.counts)
+    if squares and suits and first.size > FEW_SAMPLES:
+        return minimise(task, fair_aicc, "aicc")
+    _discount_isolated(task, 0)
+    if first.options.past and first.groups is None:
+        return minimise(task, leaving_out(0.0), "forward")
+    return minimise(task, _few_left_out if first.size <= FEW_SAMPLES else loocv, "loocv")
+
+
+def _few_left_out(series: Series, bandwidth: Bandwidth) -> Errors:
+    """The score of few samples has chance dips, so the fit's variance is added once more."""
+    errors = loocv(series, bandwidth)
+    return errors._replace(penalty=1 + errors.leverage)
+
+
+def _under_correlation(task: Task, correlation: Correlation) -> Found:
+    first, lag, gap = task.series[0], correlation.lag, correlation.gap
+
+    def cautious(series: Series, bandwidth: Bandwidth) -> Errors:
+        leverage = float(series.leverages(series.curve(bandwidth)).mean())
+        return leaving_out(gap)(series, bandwidth)._replace(penalty=1 + CAUTION * lag * leverage)
+
+    if correlation.hides_signal:  # which no sample beyond a gap could predict
+        if first.options.past or (first.options.counts and not correlation.season):
+            return _independent(task)
+        found = minimise(least_squares(task), mallows(correlation), "cp")
+    elif gap and first.turns >= LEAST_TURNS:
+        stretches = [series.in_stretches(STRETCHES) for series in task.series]
+        found = minimise(task._replace(series=stretches), loocv, "block")
+    else:
+        _discount_isolated(task, lag)
+        found = minimise(task, cautious, "forward" if first.options.past else "block", gap)
+    return found._replace(gap=gap)
+
+
+def _discount_isolated(task: Task, lag: int) -> None:
+    """Rows far from the rest are predicted badly, and would choose the bandwidth for all."""
     for series in task.series:
-        count = min(OUTLIER_WINDOW * series.samples.x.axes, series.size)
-        first.append(without_outliers(series, Neighbors(count), "tricube"))
-    rough = task._replace(series=first)
-    window = task.window(_for_curve(rough, shared_correlation(rough)).best)
-    return task._replace(
-        series=[without_outliers(s, window, s.options.kernel) for s in task.series]
-    )
+        x, rows, reach = series.samples.x, np.arange(series.size), lag + series.options.degree + 2
+        if series.period or series.size < 4 * reach or x.axes > 1:
+            continue
+        after = rows if series.options.past else np.minimum(rows + reach, series.size - 1)
+        spans = x.take(after).minus(x.take(np.maximum(rows - reach, 0)))
+        if series.options.past:
+            spans[:reach] = np.inf
+        usual, rare = (quantile(np.minimum(spans, 1e308), p) for p in (0.5, 1 - ISOLATED_SHARE))
+        series.discount(np.flatnonzero((spans / ISOLATED > usual) & (spans >= rare) & (usual > 0)))
 
 
 def _for_derivative(task: Task, correlation: Correlation | None, derivative: int) -> Found:
@@ -171,7 +215,6 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
         copy = Series(series.samples._replace(y=y.reshape(len(y), -1)), own.period, own.options)
         truth = series.answers(curve, Request(derivative=derivative)).reshape(noise.shape)
         truths[copy] = truth.repeat(count, axis=1) / copy.units
-        _discount_isolated(copy, lag)
         ends = 0 if own.period else int(UNSCORED_ENDS * copy.size)
         copy.discount(np.r_[:ends, copy.size - ends : copy.size])
         copy.discount(np.flatnonzero(np.isnan(truth[:, 0])))
@@ -192,47 +235,6 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
     )
 
 
-def _by_means(task: Task) -> Found | None:
-    """For very many samples, the choice for the means of short runs, if it leaves only noise."""
-    series, step = task.series[0], len(task.series[0].starts) // MEANS_OF_MANY
-    if step < 4 or len(task.series) > 1 or task.neighbors or series.options.past:
-        return None
-    noise, margin = series.noise
-    if series.groups is not None or not noise:
-        return None
-    means = task._replace(series=[series.means(step)])
-    found = _for_curve(means, None)
-    left = np.log(series.mean_squares(series.residuals(series.curve(found.best)))).mean()
-    units = np.log(means.series[0].units / series.units).mean()
-    return (
-        found._replace(scores=found.scores * np.exp(2 * units))
-        if abs(np.exp(left) / noise - 1) < margin
-        else None
-    )
-
-
-def _counts_by_means(task: Task) -> Found | None:
-    """Likelihood fits are slow, so short runs are pooled: ever shorter, until the choice is wide
-    against them. A pooled count is a count still."""
-    first = task.series[0]
-    if task.neighbors or first.groups is not None or first.samples.x.axes > 1:
-        return None
-    step = min(len(series.starts) for series in task.series) // POOLED_COUNTS
-    if step > 1:  # least squares shows quickly whether such runs would hide a feature
-        options = first.options._replace(family="gaussian", kernel="gaussian")
-        plain = task._replace(series=[Series(s.samples, s.period, options) for s in task.series])
-        width = (_by_means(plain) or _for_curve(plain, None)).best
-        step = int(min(step, width / np.median(first.samples.x.take(first.starts).gaps()) / 3))
-    while step > 1:
-        pooled = task._replace(series=[series.means(step) for series in task.series])
-        found, x = _for_curve(pooled, None), pooled.series[0].samples.x
-        run = np.median(x.gaps()) if len(x.hi) > 1 else 0
-        if found.best > 3 * from_gaussian(first.options.kernel) * run:
-            return found
-        step //= 8
-    return None
-
-
 def _spanning_gaps(task: Task, found: Found) -> Found:
     """With next to no noise the best fit passes through the samples, and is undefined between
     uneven ones. It is widened until it is not, while its error stays negligible."""
@@ -247,36 +249,12 @@ def _spanning_gaps(task: Task, found: Found) -> Found:
     rows = np.flatnonzero(gaps < ORDINARY_GAP * np.median(gaps))
     at = x.take(rows.repeat(2)).plus(np.outer(gaps[rows], [0.25, 0.75]).ravel())
     best, out = found.best, np.empty((len(at.hi), *series.samples.y.shape[1:]))
-    for h, score in zip(found.candidates, found.scores, strict=True):
-        if h > WIDENING * best:
-            narrower = series.curve(best / WIDENING)  # a margin for the places that are not tried
-            if score > limit or not any(narrower.estimate(at, Request(extrapolate=False), out)):
-                break
-            best = h
+    logs = np.log(found.candidates), np.log(np.clip(found.scores, 1e-300, 1e300))
+    while best < found.candidates[-1] and np.interp(math.log(best * WIDENING), *logs) < math.log(
+        limit
+    ):
+        narrower = series.curve(best / WIDENING)  # a margin for the places that are not tried
+        if not any(narrower.estimate(at, Request(extrapolate=False), out)):
+            break
+        best *= WIDENING
     return found._replace(best=best)
-
-
-def automatic(task: Task, derivative: int, robust: bool) -> Found:
-    """An end of the range is a sound answer here: a straight line, or no noise."""
-    if task.series[0].samples.x.axes > 1 and task.series[0].groups is None:
-        task = task._replace(series=[series.without_copies() for series in task.series])
-    if robust:
-        task = _cleaned(task)
-    correlation = None if task.series[0].groups is not None else shared_correlation(task)
-    first = task.series[0]
-    if derivative and first.samples.x.axes == 1 and not first.options.counts:
-        return _for_derivative(task, correlation, derivative)._replace(trouble="")
-    whole = task.neighbors or first.options.past or first.turns >= LEAST_TURNS
-    if correlation and not (whole or correlation.hides_signal):
-        # Samples within the reach of the correlation say little apart, and leaving gaps is slow.
-        step = min(correlation.lag, min(series.size for series in task.series) // FEWEST_MEANS)
-        if step > 1:
-            task = task._replace(series=[series.means(step) for series in task.series])
-            correlation = Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
-    shortcut = _counts_by_means if first.options.counts else _by_means
-    found = (not correlation and shortcut(task)) or _for_curve(task, correlation)
-    found = _spanning_gaps(task, beneath_pattern(task, found))
-    if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
-        power = 1 / (first.samples.x.axes + 4) - 1 / (first.samples.x.axes + 6)
-        found = found._replace(best=found.best * first.size**power)
-    return found._replace(trouble="", scores=task.in_units(found.scores))

@@ -9,7 +9,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.axis import SMALLEST_BANDWIDTH
 from .._noise.correlation import Correlation
-from .._noise.details import spread_rows
+from .._noise.details import quantile, spread_rows
 from .._noise.series import Series
 from .._spec.choice import Found
 from .._spec.family import deviances
@@ -25,6 +25,7 @@ GAP_SHARE = 1 / 3  # of the gap that is left out, below which a Gaussian is not 
 # Up to so many samples: the ratio of the grid, and the tolerance of the result. More samples make
 # a criterion smoother and flatter. The kinks of a compact kernel get a grid 4 times finer.
 EFFORT = ((300, 2 ** (1 / 6), 1e-8), (30_000, 2 ** (1 / 3), 1e-6), (math.inf, 2.0, 1e-3))
+ROUGH_RATIO = 2.0  # that of a rough search; a dip of a Gaussian's score is wider than an octave
 MOST_SEARCHED = 16  # axes that get bandwidths of their own; more share a multiple of their spreads
 TIED = 2  # rows to each distinct x
 EVERY_COUNT = 300  # samples, up to which every number of neighbours is tried
@@ -73,7 +74,12 @@ def aicc(series: Series, bandwidth: Bandwidth, stakes: Floats | None = None) -> 
     A row gains by fitting itself as its weight times its variance, which the formula takes as even.
     """
     curve = series.curve(bandwidth)
-    trace = series.size * float(np.average(series.leverages(curve), weights=stakes))
+    leverages = series.leverages(curve)
+    trace = float(
+        leverages.sum()
+        if stakes is None
+        else series.size * (leverages * stakes).sum() / stakes.sum()
+    )
     room = series.size - trace - 2
     penalty = math.exp(min(2 * (trace + 1) / room, 600)) if room > 1e-6 else math.inf
     return Errors(series.residuals(curve), penalty, trace / series.size)
@@ -105,6 +111,7 @@ class Task(NamedTuple):
     series: Sequence[Series]
     neighbors: bool
     tick: Callable[[], object]
+    rough: bool = False  # whether a few percent from the optimum will do
 
     def window(self, h: Any) -> Bandwidth:
         return Neighbors(round(h)) if self.neighbors else h
@@ -132,7 +139,7 @@ class Task(NamedTuple):
             gaps = series.samples.x.gaps()
             span, gaps = max(span, float(gaps.sum())), gaps[gaps > 0]
             if len(gaps):
-                step = min(step, float(np.quantile(gaps[spread_rows(len(gaps), 0)], 0.25)))
+                step = min(step, float(quantile(gaps[spread_rows(len(gaps), 0)], 0.25)))
         compact, ratio = TRAITS[first.options.kernel].compact, from_gaussian(first.options.kernel)
         widest = min(WIDEST * span * ratio, 1e307)
         if first.period:  # any wider, and a sample's images would weigh in its own estimate
@@ -154,7 +161,7 @@ class Scorer:
 
     def __call__(self, h: Any) -> float:
         self._task.tick()
-        logs = []
+        logs: list[float] = []
         for series in self._task.series:
             errors, penalty, self.leverage, added = self._criterion(series, self._task.window(h))
             if series.options.counts:
@@ -162,11 +169,14 @@ class Scorer:
                 errors = np.sqrt(deviances(series.options.family, y, y - errors))
             if self._first:
                 series.discount(np.flatnonzero(np.isnan(errors.reshape(series.size, -1)[:, 0])))
+            squares = series.mean_squares(errors) + added
             # A constant column is fitted at any bandwidth, so it has no say.
-            penalties = np.where(series.varies | (not self._varies), math.log(penalty), 0)
-            logs.append(np.log(series.mean_squares(errors) + added) + penalties)
+            for square, varies in zip(squares.tolist(), series.varies.tolist(), strict=True):
+                logs.append(
+                    math.log(square) + (math.log(penalty) if varies or not self._varies else 0)
+                )
         self._first = False
-        return math.exp(mean) if (mean := np.concatenate(logs).mean()) < 700 else math.inf
+        return math.exp(mean) if (mean := sum(logs) / len(logs)) < 700 else math.inf
 
 
 class TooFewError(ValueError):
@@ -210,16 +220,16 @@ def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
     widest, narrowest = task.limits(gap)
     size = max(series.size for series in task.series)
     ratio, tolerance = next(effort[1:] for effort in EFFORT if size <= effort[0])
-    if not TRAITS[task.series[0].options.kernel].analytic and ratio < 2:
-        ratio **= 0.25
-    scorer = Scorer(task, criterion)
+    kinked = not TRAITS[task.series[0].options.kernel].analytic and ratio < 2
+    ratio = (ROUGH_RATIO if task.rough else ratio) ** (0.25 if kinked else 1)
+    scorer, period = Scorer(task, criterion), task.series[0].period
     search = Search(scorer, whole=task.neighbors)
 
     def step(h: float) -> float:
         least, above = search.least, search(search.grid[-2:][0])
         if search(h) == math.inf and (least < math.inf or h < widest):
             return 0  # a narrower window predicts no more rows
-        if task.neighbors and size <= EVERY_COUNT:
+        if task.neighbors and size <= EVERY_COUNT and not task.rough:
             return h / (h - 1)
         if search(h) > least and scorer.leverage and len(task.series) == 1:
             # If the best leaves just the noise, a narrower fit can only add its own variance.
@@ -228,7 +238,11 @@ def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
                 return 0
         # The score rests between the scale of the data and that of an outlier, which may be long.
         idle = 64 * narrowest < h < widest / 8 and abs(search(h) - above) < 1e-9 * above
-        return 4.0 if idle else max(ratio, 2) if h > widest / 3 and not task.neighbors else ratio
+        if idle or (task.rough and h > widest / 8 and not task.neighbors and not period):
+            return 4.0
+        return max(ratio, 2) if h > widest / 3 and not task.neighbors else ratio
 
     search.descend(widest, narrowest, step)
-    return search.found(search.minimum(tolerance) if search.least < math.inf else widest, method)
+    if search.least == math.inf:
+        return search.found(widest, method)
+    return search.found(search.minimum(None if task.rough else tolerance), method)

@@ -1,6 +1,5 @@
 """The bandwidth for the curve beneath a fixed pattern, such as that of the weekdays."""
 
-from .._noise.correlation import noise_under_pattern
 from .._noise.series import Series
 from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
@@ -25,9 +24,11 @@ def beneath_pattern(task: Task, found: Found) -> Found:
     first = task.series[0]
     if task.neighbors or first.period or first.options.past or first.groups is not None:
         return found
+    if not first.diagnosis.pattern:
+        return found
     task, least, variances = least_squares(task), 0.0, {}
     for series in task.series:
-        if not (seen := noise_under_pattern(series.samples)):
+        if not (seen := series.diagnosis.pattern):
             return found
         least, variances[series] = max(least, CANCELLING * seen[0]), seen[1]
     if found.best <= least * from_gaussian(first.options.kernel):

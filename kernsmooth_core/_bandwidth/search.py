@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -76,16 +78,35 @@ class Search:
         )
         return self._best_of([h for h in self.scores if below <= h <= above])
 
-    def minimum(self, tolerance: float) -> float:
-        """The global minimum. A dip is refined if its slopes could take it below the best."""
+    def sketch(self, place: int) -> None:
+        """Three scores that find that minimum to a few percent: halfway to each neighbour, and at
+        the vertex of a parabola through the least."""
+        ends = self.grid[max(place - 1, 0) : place + 2]
+        for above, below in pairwise(ends):
+            self(below * math.sqrt(above / below))
+        near = sorted(h for h in self.scores if ends[-1] <= h <= ends[0])
+        middle = near.index(best := min(near, key=self))
+        if 0 < middle < len(near) - 1:
+            (a, rise_a), (b, rise_b) = (
+                (math.log(h / best), self(h) - self(best))
+                for h in (near[middle - 1], near[middle + 1])
+            )
+            if 0 < (bend := b * rise_a - a * rise_b) < math.inf:
+                self(best * math.exp((b * b * rise_a - a * a * rise_b) / bend / 2))
+
+    def minimum(self, tolerance: float | None) -> float:
+        """The global minimum, which with no tolerance is only sketched. A dip is refined if its
+        slopes could take it below the best."""
+        refine = self.sketch if tolerance is None else partial(self.refine, tolerance=tolerance)
         for place in sorted(self.dips(), key=lambda i: self(self.grid[i]))[:MOST_REFINED]:
             above, here, below = map(self, self.grid[place - 1 : place + 2])
             if here - (max(above, below) - here) / 2 <= self.least:
-                self.refine(place, tolerance)
+                refine(place)
         best = self._best_of(list(self.scores))
         if best == self.grid[-1] and len(self.grid) > 1:  # a dip may hide in the last step
-            best = self.refine(len(self.grid) - 1, tolerance)
-            return self.grid[-1] if best < self.grid[-1] * (1 + 10 * tolerance) else best
+            refine(len(self.grid) - 1)
+            best = self._best_of([h for h in self.scores if h <= self.grid[-2]])
+            return self.grid[-1] if best < self.grid[-1] * (1 + 10 * (tolerance or 0)) else best
         return best
 
     def _best_of(self, bandwidths: list[float]) -> float:

@@ -12,6 +12,7 @@ Two kinds of noise fail those tests, and are looked for first: coarse rounding, 
 """
 
 import math
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from .details import (
     QUIETEST,
     Scale,
     clipped_power,
+    quantile,
     scales,
     second_differences,
     spread_rows,
@@ -93,10 +95,15 @@ class Correlation(NamedTuple):
 
         The mean of k samples has the leverage 1 / k, and the variance of all the coarser details.
         """
-        shares = np.r_[0, 0.5 ** np.arange(len(self.powers), -1, -1)]
-        beyond = max(2 * self.powers[-1] - self.powers[-2], self.powers[-1])  # the rise halves
-        variances = np.cumsum(np.diff(shares) * np.r_[beyond, self.powers[::-1]])
-        return np.interp(leverage, shares, np.r_[0, variances])
+        return np.interp(leverage, *_absorption(self.powers))
+
+
+@lru_cache(maxsize=1)
+def _absorption(powers: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """Leverages, and the variance that is taken up at each."""
+    shares = np.r_[0, 0.5 ** np.arange(len(powers), -1, -1)]
+    beyond = max(2 * powers[-1] - powers[-2], powers[-1])  # the rise halves
+    return shares, np.r_[0, np.cumsum(np.diff(shares) * np.r_[beyond, powers[::-1]])]
 
 
 class Level:
@@ -106,13 +113,28 @@ class Level:
         self._scale, self._finest, self.size = scale, finest or self, scale.size
         self.chance = math.exp(CHANCE / math.sqrt(scale.separate))  # a ratio that it rarely reaches
         self._bends = scale.bends()
-        self.power = _pooled(self._bends.mean(axis=1))
+        self.power = _pooled(self._bends.sum(axis=1) / self._bends.shape[1])
         self.excess = self.power / self._finest.power - 1
 
     @property
     def thirds(self) -> Floats:
         """The power in each third of the series."""
         return np.array([_pooled(part.mean(axis=1)) for part in np.array_split(self._bends, 3, 1)])
+
+    @cached
+    def unevenness(self) -> float:
+        """By how much chance moves a power further, since the noisiest stretches decide it."""
+        starts = np.arange(0, max(self._bends.shape[1] - SIZE_WINDOW, 1), SIZE_WINDOW)
+        powers = np.add.reduceat(self._bends, starts, 1) / np.diff(
+            starts, append=self._bends.shape[1]
+        )
+        shares = powers / (powers.sum(axis=1, keepdims=True) + 1e-300)
+        return math.sqrt(_pooled(len(starts) * np.square(shares).sum(axis=1)))
+
+    @property
+    def telling(self) -> float:
+        """The least excess that is beyond chance, and matters."""
+        return max(self.chance - 1, LEAST_EXCESS) * self._finest.unevenness
 
     @cached
     def _steps(self) -> tuple[Floats, Floats]:
@@ -150,40 +172,56 @@ class Level:
 
 
 def _pooled(powers: Floats) -> float:
-    return math.exp(np.log(np.maximum(powers, 1e-24)).mean())
+    return math.exp(sum(math.log(max(power, 1e-24)) for power in powers.tolist()) / len(powers))
 
 
-def correlation_of(samples: Samples) -> Correlation | None:
-    """For sorted samples with y of moderate size. None if the noise seems independent."""
-    distinct = merged(samples)
-    x = distinct.x
-    if len(columns := _telling_columns(distinct)):
-        found = (
-            _rounded(samples, distinct, columns)
-            or _seasonal(distinct, columns)
-            or _nearby(distinct, columns)
-        )
-        if found:
-            return found
-    if not len(repeats := copies(samples)):
-        return None
-    apart = samples.x.take(repeats).minus(samples.x.take(repeats - 1))
-    return Correlation(1, 2 * float(apart.max()) if x.axes == 1 else 0.0)
+class Diagnosis:
+    """For sorted samples with y of moderate size. `starts` are those of their ties."""
+
+    def __init__(self, samples: Samples, starts: Rows) -> None:
+        self._samples, self._starts = samples, starts
+        self.distinct = merged(samples, starts)
+        self._columns = _telling_columns(self.distinct)
+
+    @cached
+    def _echoes(self) -> Echoes:
+        return Echoes(self.distinct.x, self.distinct.y.take(self._columns, 1))
+
+    @cached
+    def correlation(self) -> Correlation | None:
+        """None if the noise seems independent."""
+        (x, y, _), distinct, columns = self._samples, self.distinct, self._columns
+        if len(columns):
+            # The mean of a tie would lie between the levels of a rounding.
+            readings = np.minimum.reduceat(y, self._starts) if distinct.ties else y
+            found = (
+                _rounded(readings.reshape(distinct.y.shape), distinct, columns)
+                or _seasonal(self._echoes.season(), distinct, columns)
+                or _nearby(distinct, columns)
+            )
+            if found:
+                return found
+        if not len(repeats := copies(self._samples)):
+            return None
+        apart = x.take(repeats).minus(x.take(repeats - 1))
+        return Correlation(1, 2 * float(apart.max()) if x.axes == 1 else 0.0)
+
+    @cached
+    def pattern(self) -> tuple[float, Floats] | None:
+        """If there is a fixed pattern with independent noise: its period as a distance, and the
+        noise's variance in each column."""
+        distinct = self.distinct
+        if not (len(self._columns) and (pattern := self._echoes.pattern(distinct.y))):
+            return None
+        left = distinct._replace(x=distinct.x.take(pattern.rows), y=pattern.noise)
+        if _levels(left, self._columns)[1].excess > PLAIN_EXCESS:
+            return None
+        squares = second_differences(left.x, left.y, None, spread_rows(len(left.y), 1))
+        return _distance(distinct.x, pattern.lag), squares.mean(axis=0) / (1 - distinct.ties)
 
 
 def noise_under_pattern(samples: Samples) -> tuple[float, Floats] | None:
-    """If there is a fixed pattern with independent noise: its period as a distance, and the
-    noise's variance in each column."""
-    distinct = merged(samples)
-    if not len(columns := _telling_columns(distinct)):
-        return None
-    if not (pattern := Echoes(distinct.x, distinct.y[:, columns]).pattern(distinct.y)):
-        return None
-    left = distinct._replace(x=distinct.x.take(pattern.rows), y=pattern.noise)
-    if _levels(left, columns)[1].excess > PLAIN_EXCESS:
-        return None
-    squares = second_differences(left.x, left.y, None, spread_rows(len(left.y), 1))
-    return _distance(distinct.x, pattern.lag), squares.mean(axis=0) / (1 - distinct.ties)
+    return Diagnosis(samples, samples.x.starts_of_ties()).pattern
 
 
 def _telling_columns(distinct: Distinct) -> Rows:
@@ -197,7 +235,7 @@ def _telling_columns(distinct: Distinct) -> Rows:
 def _distance(x: Coordinates, lag: int) -> float:
     """The usual one between positions so many apart."""
     rows = spread_rows(len(x.hi), min(lag, len(x.hi) // 2 - 1))
-    return float(np.median(x.take(rows + lag).minus(x.take(rows))))
+    return float(quantile(x.take(rows + lag).minus(x.take(rows)), 0.5))
 
 
 def _reaching(x: Coordinates, lag: int) -> Correlation:
@@ -207,18 +245,16 @@ def _reaching(x: Coordinates, lag: int) -> Correlation:
 
 def _nearby(distinct: Distinct, columns: Rows) -> Correlation | None:
     levels = _levels(distinct, columns)
-    lag, powers = _diagnosis(levels, len(distinct.y))
+    lag, powers = _lag_and_powers(levels, len(distinct.y))
     if lag:
         return _reaching(distinct.x, lag)._replace(powers=powers)
     return Correlation(1, 0.0) if _ties_share_errors(distinct, levels) else None
 
 
-def _rounded(samples: Samples, distinct: Distinct, columns: Rows) -> Correlation | None:
+def _rounded(y: Floats, distinct: Distinct, columns: Rows) -> Correlation | None:
     """If at least half of the columns are."""
-    y = samples.y.reshape(len(samples.y), -1)[:, columns]
-    if distinct.ties:  # their mean would lie between the levels
-        y = np.minimum.reduceat(y, samples.x.starts_of_ties())
-    found = sorted(filter(None, map(rounding_of, y.T)), key=lambda one: one.lag)
+    each = (rounding_of(y[:, column]) for column in columns)
+    found = sorted(filter(None, each), key=lambda one: one.lag)
     if 2 * len(found) < len(columns):
         return None
     rounding = found[len(found) // 2]
@@ -228,9 +264,9 @@ def _rounded(samples: Samples, distinct: Distinct, columns: Rows) -> Correlation
     return _reaching(distinct.x, lag)._replace(rounding=rounding)
 
 
-def _seasonal(distinct: Distinct, columns: Rows) -> Correlation | None:
+def _seasonal(season: Season | None, distinct: Distinct, columns: Rows) -> Correlation | None:
     """A cycle or a peak may be shorter than the season, so the noise is given by its powers."""
-    if not (season := Echoes(distinct.x, distinct.y[:, columns]).season()):
+    if not season:
         return None
     innovations = season.innovations(distinct.y)
     rest = _nearby(distinct._replace(y=innovations), columns)
@@ -251,14 +287,14 @@ def _levels(distinct: Distinct, columns: Rows) -> list[Level]:
     x, y = distinct.x.minus(distinct.x.take(np.array([len(distinct.y) // 2]))), distinct.y.T
     levels: list[Level] = []
     y = without_outliers(y[columns])
-    for scale in scales(x / np.ptp(x), y, len(x) // 6):
+    for scale in scales(x / (x[-1] - x[0]), y, len(x) // 6):
         levels.append(Level(scale, levels[0] if levels else None))
     return levels
 
 
-def _diagnosis(levels: list[Level], count: int) -> tuple[int, tuple[float, ...]]:
+def _lag_and_powers(levels: list[Level], count: int) -> tuple[int, tuple[float, ...]]:
     """The lag, or 0; and the noise's powers if a sparse signal lies on it."""
-    if levels[0].power > max(levels[1].chance, 1 + LEAST_EXCESS) * levels[1].power:
+    if levels[0].power > (1 + levels[1].telling) * levels[1].power:
         return 2, ()  # noise that alternates agrees with the next sample but one
     lag, cycle = _rough_lag(levels, count // FEWEST_STRETCHES)
     if lag and not _sparse([level for level in levels if level.size <= 2 * lag], cycle):
@@ -273,7 +309,7 @@ def _rough_lag(levels: list[Level], longest: int) -> tuple[int, bool]:
     """The scale up to which the excess power is rough, or 0; and whether a cycle ends it."""
     plain, lag = levels[1].excess > max(levels[1].chance - 1, PLAIN_EXCESS), 0
     for place, (level, wider) in enumerate(pairwise(levels)):
-        if not lag and level.excess < max(level.chance - 1, LEAST_EXCESS):
+        if not lag and level.excess < level.telling:
             continue
         if wider.excess > SMOOTH * level.excess or wider.size > longest:
             break

@@ -13,7 +13,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 
-MOST_ROWS = 2**17  # that a statistic is taken over; it is then good to 1%
+MOST_ROWS = 2**15  # that a statistic is taken over; it is then good to 2%
 STRETCHES = 32  # that those rows come in, if the series is longer
 MOST_OVERLAP = 4  # means that begin within each k samples; more would tell no more
 
@@ -89,10 +89,19 @@ class Scale(NamedTuple):
         return places.ravel(), sizes.reshape(len(sizes), -1) * math.sqrt(self.size / 2)
 
 
+def quantile(values: Floats, share: float) -> Floats:
+    """Along the last axis, of values with no NaN. NumPy's own takes several times as long."""
+    ranked, last = np.sort(values), values.shape[-1] - 1
+    below, part = divmod(share * last, 1)
+    lower, upper = ranked[..., int(below)], ranked[..., min(int(below) + 1, last)]
+    between: Floats = lower + part * (upper - lower) if part else lower
+    return between
+
+
 def usual_power(squares: Floats) -> Floats:
     """For each row, the mean square of normal values with the same median. Few large ones hardly
     move it."""
-    powers: Floats = np.median(squares, axis=1) / NORMAL_MEDIAN**2
+    powers: Floats = quantile(squares, 0.5) / NORMAL_MEDIAN**2
     return powers
 
 
@@ -106,14 +115,34 @@ def running_median(values: Floats, window: int) -> Floats:
     """Along the last axis. SciPy is quick only in one dimension."""
     from scipy.ndimage import median_filter
 
-    return np.apply_along_axis(median_filter, -1, values, window, mode="nearest")
+    rows = values.reshape(-1, values.shape[-1])
+    medians = [median_filter(row, window, mode="nearest") for row in rows]
+    return np.reshape(medians, values.shape)
+
+
+def median_of_five(y: Floats) -> Floats:
+    """The same for that window. Of four neighbours, the least and the greatest cannot be it."""
+    padded = np.concatenate([y[..., [0, 0]], y, y[..., [-1, -1]]], axis=-1)
+    first, second = padded[..., :-1], padded[..., 1:]
+    lows, highs = np.minimum(first, second), np.maximum(first, second)
+    one, other = (
+        np.maximum(lows[..., :-3], lows[..., 3:]),
+        np.minimum(highs[..., :-3], highs[..., 3:]),
+    )
+    medians: Floats = np.clip(y, np.minimum(one, other), np.maximum(one, other))
+    return medians
 
 
 def without_outliers(y: Floats) -> Floats:
     """With the few values that stand furthest from those round them drawn in, in each row."""
-    middles = running_median(y, 5)
-    limits = np.quantile(np.abs(y - middles), 1 - OUTLIERS, axis=1, keepdims=True)
-    drawn_in: Floats = np.clip(y, middles - limits, middles + limits)
+    drawn_in, rows = np.empty(y.shape), spread_rows(y.shape[1], 0)
+    for start in range(0, y.shape[1], MOST_ROWS):  # so that the temporaries stay in the cache
+        margin = min(start, 2)
+        middles = median_of_five(y[:, start - margin : start + MOST_ROWS + 2])
+        drawn_in[:, start : start + MOST_ROWS] = middles[:, margin : margin + MOST_ROWS]
+    limits = quantile(np.abs(y.take(rows, 1) - drawn_in.take(rows, 1)), 1 - OUTLIERS)[:, None]
+    offsets = y - drawn_in
+    drawn_in += offsets.clip(-limits, limits, out=offsets)
     return drawn_in
 
 
@@ -121,10 +150,13 @@ def scales(x: Floats, y: Floats, largest: int) -> Iterator[Scale]:
     """From single samples up to means of so many. y has a row for each column."""
     size = lag = 1
     while size <= largest:
-        length = len(x) if len(x) <= MOST_ROWS else MOST_ROWS // STRETCHES
-        starts = np.linspace(0, len(x) - length, min(len(x), MOST_ROWS) // length, dtype=np.intp)
-        rows = np.add.outer(starts, np.arange(length))
-        yield Scale(size, lag, x[rows], y[:, rows])
+        if len(x) <= MOST_ROWS:
+            yield Scale(size, lag, x[None], y[:, None])
+        else:
+            length = MOST_ROWS // STRETCHES
+            starts = np.linspace(0, len(x) - length, STRETCHES, dtype=np.intp)
+            rows = np.add.outer(starts, np.arange(length))
+            yield Scale(size, lag, x.take(rows), y.take(rows, 1))
         step = 2 if lag == MOST_OVERLAP or len(x) > 2 * MOST_ROWS else 1
         x, y = (v[..., lag::step] / 2 + v[..., :-lag:step] / 2 for v in (x, y))
         size, lag = 2 * size, 2 * lag // step

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats
-from .details import running_median
+from .details import median_of_five
 
 STILL = 1e-3  # of the range of the middle 90% of y: a smaller move is jitter
 OFF_LEVEL = 0.2  # of a step; readings that were converted and rounded again are off by less
@@ -50,9 +50,9 @@ def rounding_of(y: Floats) -> Rounding | None:
     changes = np.abs(np.diff(y))
     some = np.sort(y[:: len(y) // 1000 + 1])
     moved = changes > STILL * (some[-1 - len(some) // 20] - some[len(some) // 20])
-    if not 0 < moved.mean() < MOST_MOVES:
+    if not 0 < np.count_nonzero(moved) < MOST_MOVES * len(moved):
         return None
-    step, middles = float(np.median(changes[moved])), running_median(y, 5)
+    step, middles = float(np.median(changes[moved])), median_of_five(y)
     changes = np.diff(np.where(np.abs(y - middles) > 1.5 * step, middles, y)) / step  # no outliers
     places = np.flatnonzero(np.abs(changes) > OFF_LEVEL)
     moves, runs = np.rint(changes[places]), np.diff(places, append=len(changes))

@@ -11,10 +11,12 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
-from .details import MOST_ROWS, NORMAL_MEDIAN
+from .._runtime.cached import cached
+from .details import NORMAL_MEDIAN, quantile, spread_rows
 
 SHORTEST, FEWEST_SEASONS = 3, 8  # in samples, and in the series
 OFF_GRID, ON_GRID = 0.15, 0.95  # of a step, as months differ by less; and the share of gaps within
+MOST_PLACES = 2**17  # that are looked at: enough for a year's season in hourly data
 SPARSEST = 4  # places of a grid for each sample
 
 LEAST_CORRELATION = 0.2  # independent noise has 1/6 at lag 2 of its second differences
@@ -62,11 +64,20 @@ class Echoes:
     """How the second differences agree at each lag. x is sorted and distinct; y has columns."""
 
     def __init__(self, x: Coordinates, y: Floats) -> None:
-        self._places = places = _places(x)
-        self._filled = len(places) / float(places[-1] + 1)
-        size = int(np.searchsorted(places, MOST_ROWS))
+        self._gaps = x.gaps()
+        self._step = _grid_step(self._gaps)
+        places = _places(self._gaps[:MOST_PLACES], self._step)
+        size = int(np.searchsorted(places, MOST_PLACES))
         self._found, self._pairs = _correlations(places[:size], y[:size])
         self._near = self._found[2 : len(self._found) // FEWEST_SEASONS + 1]
+
+    @cached
+    def _places(self) -> Rows:
+        return _places(self._gaps, self._step)
+
+    @property
+    def _filled(self) -> float:
+        return len(self._places) / float(self._places[-1] + 1)
 
     def _stands_out(self, lag: int) -> bool:
         least = max(LEAST_CORRELATION, CHANCE / math.sqrt(self._pairs[lag]))
@@ -81,12 +92,12 @@ class Echoes:
     def season(self) -> Season | None:
         if not len(self._near):
             return None
-        found, places, lag = self._found, self._places, 2 + int(np.argmax(np.abs(self._near)))
+        found, lag = self._found, 2 + int(np.argmax(np.abs(self._near)))
         sharp = max(found[lag - 1], found[lag + 1]) < -SHARP * found[lag]
         if lag < SHORTEST or not (sharp and self._stands_out(lag)) or self._lasts(lag):
             return None
         decay = float(np.clip(found[2 * lag] / found[lag], 0, SLOWEST_DECAY))
-        earlier = np.searchsorted(places, places - lag)
+        earlier = np.searchsorted(self._places, self._places - lag)
         return Season(lag * self._filled, float(found[lag]), decay, self._filled, earlier)
 
     def pattern(self, y: Floats) -> Pattern | None:
@@ -106,16 +117,22 @@ class Echoes:
         return Pattern(round(lag * self._filled), np.searchsorted(self._places, rows), left[rows])
 
 
-def _places(x: Coordinates) -> Rows:
-    """On the grid of x, if it has one with some samples missing. Otherwise the ranks."""
-    gaps = x.gaps()
-    some = np.sort(gaps[:: len(gaps) // 1000 + 1])
-    with np.errstate(over="ignore"):
-        steps = np.minimum(gaps / some[len(some) // 4], SPARSEST * len(gaps))
-    whole = np.maximum(np.rint(steps), 1)
-    if np.mean(np.abs(steps - whole) < OFF_GRID) < ON_GRID or whole.mean() > SPARSEST:
-        return np.arange(len(gaps) + 1)
-    places: Rows = np.r_[0, np.cumsum(whole)].astype(np.intp)
+def _grid_step(gaps: Floats) -> float | None:
+    """If x lies on a grid, perhaps with some samples missing."""
+    some = gaps.take(spread_rows(len(gaps), 0))
+    step = float(quantile(some, 0.25))
+    if gaps.sum() > SPARSEST * len(gaps) * step:
+        return None
+    steps = some / step
+    on_grid = np.abs(steps - np.maximum(np.rint(steps), 1)) < OFF_GRID
+    return step if on_grid.mean() >= ON_GRID else None
+
+
+def _places(gaps: Floats, step: float | None) -> Rows:
+    """On the grid, or with none the ranks."""
+    places = np.arange(len(gaps) + 1)
+    if step:
+        places[1:] = np.maximum(np.rint(gaps / step), 1).cumsum()
     return places
 
 
@@ -127,7 +144,7 @@ def _correlations(places: Rows, y: Floats) -> tuple[Floats, Floats]:
     if not len(rows):
         return np.zeros(1), np.ones(1)
     bends = np.diff(y, 2, axis=0)[rows].T
-    limits = CLIPPED / NORMAL_MEDIAN * np.median(np.abs(bends), axis=1, keepdims=True)
+    limits = CLIPPED / NORMAL_MEDIAN * quantile(np.abs(bends), 0.5)[:, None]
     bends = np.clip(bends, -limits, limits) / np.where(limits > 0, limits, 1)
     count = int(places[-1]) + 1
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from .._data.arrays import Flags, Floats, Rows
 from .._data.samples import Samples
+from .._engine import periodic
 from .._engine.blend import Blend
 from .._engine.curve import Curve
 from .._engine.one_d import Queries, Request
 from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
-from .correlation import Correlation, correlation_of
-from .details import QUIETEST, clipped_power, scales, second_differences, spread_rows
+from .correlation import Correlation, Diagnosis
+from .details import QUIETEST, clipped_power, quantile, scales, second_differences, spread_rows
 from .ties import copies, merged
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
@@ -65,7 +66,7 @@ class Series:
         """Of the ties."""
         return self.samples.x.starts_of_ties()
 
-    @property
+    @cached
     def _sizes(self) -> Rows:
         return np.diff(self.starts, append=self.size)
 
@@ -74,7 +75,7 @@ class Series:
         """How many periods it spans; 0 with none."""
         return float(self.samples.x.gaps().sum()) / self.period if self.period else 0.0
 
-    @property
+    @cached
     def evenly_weighted(self) -> bool:
         weights = self.samples.weights
         return weights is None or bool(weights.std() < EVEN_WEIGHTS * weights.mean())
@@ -98,12 +99,31 @@ class Series:
     def means(self, step: int) -> "Series":
         """One sample for each run of so many distinct x."""
         x, y, weights = self.samples
-        starts, weights = self.starts[::step], np.ones(self.size) if weights is None else weights
+        starts = self.starts[::step].copy()
         sizes = np.diff(starts, append=self.size)
-        firsts, totals = x.take(starts), np.add.reduceat(weights, starts)
-        offsets = np.add.reduceat(x.minus(x.take(starts.repeat(sizes))) * weights, starts) / totals
-        y = (np.add.reduceat((y.T * weights).T, starts).T / totals).T
-        return self._of(Samples(firsts.plus(offsets, exact=False), y, totals), None)
+        totals = 1.0 * sizes if weights is None else np.add.reduceat(weights, starts)
+
+        def mean(values: Floats) -> Floats:
+            weighted = values if weights is None else (values.T * weights).T
+            return (np.add.reduceat(weighted, starts).T / totals).T
+
+        offsets = mean(x.minus(x.take(starts.repeat(sizes))))
+        return self._of(Samples(x.take(starts).plus(offsets, exact=False), mean(y), totals), None)
+
+    def missed_by(self, bandwidth: Bandwidth) -> float:
+        """The signal that a least-squares fit leaves, in variances of the noise: by how much its
+        residuals are larger than their steps suggest (Durbin and Watson), in the worst column."""
+        plain = self.with_options(family="gaussian")
+        left = merged(self.samples._replace(y=plain.residuals(plain.curve(bandwidth))), self.starts)
+        whole, steps = (np.einsum("ij,ij->j", v, v) for v in (left.y, np.diff(left.y, axis=0)))
+        return float((2 * whole / (steps + len(left.y) * self.rounding)).max()) - 1
+
+    def wrapped(self) -> "Series":
+        """With a period, all its turns laid on one."""
+        if not self.period:
+            return self
+        samples = self.samples._replace(x=periodic.wrapped(self.samples.x, self.period))
+        return self._of(samples.in_order(self.options.workers), None)
 
     def discount(self, rows: Rows) -> None:
         if len(rows):
@@ -145,8 +165,12 @@ class Series:
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
 
     @cached
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.samples, self.starts)
+
+    @property
     def correlation(self) -> Correlation | None:
-        return correlation_of(self.samples)
+        return self.diagnosis.correlation
 
     @cached
     def finest_power(self) -> Floats:
@@ -171,12 +195,12 @@ class Series:
         x, count = self.samples.x, len(self.starts)
         if x.axes > 1 or count < 2 * LOCAL_ROWS:
             return None
-        distinct = merged(self.samples)
+        distinct = self.diagnosis.distinct
         squares = second_differences(*distinct[:3], np.arange(1, count - 1))
-        squares = np.pad((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1), 1, "edge")
-        squares += QUIETEST**2
+        squares = (squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1) + QUIETEST**2
+        squares = squares.take(np.arange(-1, count - 1), mode="clip")
         levels = self.local_level(squares.repeat(self._sizes))
-        return levels if np.quantile(levels, 0.99) > UNEVEN * np.median(levels) else None
+        return levels if quantile(levels, 0.99) > UNEVEN * quantile(levels, 0.5) else None
 
     def curve(self, bandwidth: Bandwidth | Blend, samples: Samples | None = None) -> Curve:
         samples = samples or self.samples

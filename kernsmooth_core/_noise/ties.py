@@ -7,6 +7,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
+from .details import quantile
 
 COPIED_SHARE = 0.01  # of the rows, from which copies can sway a choice
 FEWEST_DISTINCT = 25  # below which agreement may be chance
@@ -25,8 +26,9 @@ class Distinct(NamedTuple):
     ties: float  # the share of the rows that repeat an x
 
 
-def merged(samples: Samples) -> Distinct:
-    x, y, starts = samples.x, samples.y.reshape(len(samples.y), -1), samples.x.starts_of_ties()
+def merged(samples: Samples, starts: Rows) -> Distinct:
+    """`starts` are those of the ties."""
+    x, y = samples.x, samples.y.reshape(len(samples.y), -1)
     if len(starts) == len(y):
         return Distinct(x, y, None, np.zeros(1), 0)
     sizes = np.diff(starts, append=len(y))
@@ -43,7 +45,7 @@ def copies(samples: Samples) -> Rows:
     size = len(samples.y)
     y, some = samples.y.reshape(size, -1), np.arange(0, size, size // 1000 + 1)
     offsets = samples.x.take(some).minus(samples.x.take(some[:1])).reshape(len(some), -1)
-    spacing = np.ptp(np.quantile(offsets, [0.1, 0.9], axis=0), axis=0) / size
+    spacing = (quantile(offsets.T, 0.9) - quantile(offsets.T, 0.1)) / size
     steps = np.abs(samples.x.gaps()).reshape(size - 1, len(spacing))
     near = (steps <= SAME_X * spacing).all(axis=1)
     if not COPIED_SHARE * size < np.count_nonzero(near) <= size - FEWEST_DISTINCT:

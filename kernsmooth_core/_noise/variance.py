@@ -14,7 +14,7 @@ from .._engine.one_d import Request
 from .._engine.robust import bisquare
 from .._spec.kernel import from_gaussian
 from .._spec.window import Neighbors
-from .correlation import Correlation, correlation_of
+from .correlation import Correlation
 from .rounding import Rounding
 from .season import Season
 from .series import LEAST_TURNS, Series
@@ -68,7 +68,7 @@ class Noise(NamedTuple):
 
 def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> Noise:
     constant = kind == "constant"
-    correlation = correlation_of(series.samples) if kind in ("auto", "correlated") else None
+    correlation = series.correlation if kind in ("auto", "correlated") else None
     season, rounding = (correlation.season, correlation.rounding) if correlation else (None, None)
     if correlation and season:  # which shows without a wider fit
         correlation = correlation.rest

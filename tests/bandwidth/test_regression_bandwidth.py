@@ -145,7 +145,7 @@ def test_auto_on_very_many_samples_agrees_with_the_plain_criterion(fine):
     x, y = wave(0, 300_000)
     y += fine * np.sin(2e4 * x)
     chosen = [ks.regression_bandwidth(x, y, method).bandwidth for method in ("auto", "aicc")]
-    assert chosen[0] == pytest.approx(chosen[1], rel=0.05)
+    assert chosen[0] == pytest.approx(chosen[1], rel=0.1)
 
 
 def test_auto_on_a_long_correlated_series_and_on_repeated_rows():
@@ -357,3 +357,24 @@ def test_auto_takes_an_exact_short_cycle(cycle):
 def test_auto_is_defined_between_noise_free_samples(size, kernel):
     x, at = np.random.default_rng(0).random(size), np.linspace(0.01, 0.99, 500)
     assert_allclose(ks.smooth(x, np.sin(6 * x), at=at, kernel=kernel), np.sin(6 * at), atol=0.01)
+
+
+@pytest.mark.parametrize("size", [60, 300, 3000])
+def test_fixed_comes_close_to_its_optimum_in_few_steps(size):
+    for x, y in (wave(seed, size) for seed in range(5)):
+        rough, exact = (ks.regression_bandwidth(x, y, method) for method in ("fixed", "aicc"))
+        assert rough.bandwidth == pytest.approx(exact.bandwidth, rel=0.1)
+        assert len(rough.scores) <= 22
+
+
+def test_fixed_follows_a_quick_clean_wave_in_few_samples():
+    x = np.arange(16)
+    y = np.sin(0.9 * x) + np.random.default_rng(0).normal(0, 0.02, 16)
+    assert_allclose(ks.smooth(x, y, "fixed"), np.sin(0.9 * x), atol=0.2)
+
+
+@pytest.mark.parametrize("cycle", [7, 12, 24, 60])
+def test_pooling_hides_no_cycle_as_short_as_its_runs(cycle):
+    x = np.arange(40_000)
+    y = np.sin(2 * np.pi * x / cycle) + np.random.default_rng(0).normal(0, 0.5, len(x))
+    assert ks.regression_bandwidth(x, y).bandwidth < cycle / 5

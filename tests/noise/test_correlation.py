@@ -138,3 +138,9 @@ def test_samples_at_one_place_give_their_mean():
     assert ks.Regression(np.array(["2020-01-01"], "M8[D]"), [7.0]).fitted.tolist() == [7]
     with pytest.raises(ValueError, match="x is constant"):
         ks.smooth([3.0], [7.0], "loocv")
+
+
+def test_uneven_noise_is_not_taken_for_correlated():
+    sizes = np.where(np.arange(12_000) < 10_000, 0.1, 1.5)
+    noises = sizes * np.random.default_rng(0).normal(size=(20, 12_000))
+    assert sum(ks.regression_bandwidth(None, y).method != "aicc" for y in noises) <= 3
