@@ -14,6 +14,7 @@ from .._data.arrays import Floats, as_array, as_reals, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from .._data.coordinates import Coordinates, check_range, joined
 from .._data.pandas import duration, labels_of, time_axis
+from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.kernel import TRAITS
 from .._spec.options import parse_options
 from .._spec.outputs import format_length
@@ -32,7 +33,7 @@ class Stream(Stored):
 
     Parameters
     ----------
-    bandwidth : float, timedelta or Neighbors
+    bandwidth : float, timedelta, Neighbors or BandwidthChoice
         As in `smooth`, but not a method's name. `Neighbors` takes a count and a compact kernel.
     kernel, degree, workers
         As in `smooth`.
@@ -47,16 +48,16 @@ class Stream(Stored):
 
     def __init__(
         self,
-        bandwidth: Distance | Neighbors,
+        bandwidth: Distance | Neighbors | BandwidthChoice,
         *,
         kernel: str | None = None,
         degree: int = 1,
         workers: int | None = None,
     ) -> None:
+        given = bandwidth = single_bandwidth(bandwidth, "a stream")
         self._options = parse_options(
             bandwidth, kernel=kernel, degree=degree, side="past", workers=workers
         )
-        given: Any = bandwidth
         if isinstance(bandwidth, Neighbors):
             if (
                 bandwidth.method

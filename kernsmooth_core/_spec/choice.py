@@ -126,3 +126,12 @@ class BandwidthChoice(Frozen):
         vars(self)["bandwidth"] = (
             Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]
         )
+
+
+def single_bandwidth(bandwidth: Any, user: str) -> Any:
+    """The bandwidth, or that of a choice, for a user that needs a window of known reach."""
+    if not isinstance(bandwidth, BandwidthChoice):
+        return bandwidth
+    if bandwidth.adaptive:
+        raise ValueError(f'bandwidth cannot vary with {user}. Choose it with "fixed".')
+    return bandwidth.bandwidth

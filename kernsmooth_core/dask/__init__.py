@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime.extras import extra
+from .._spec.choice import single_bandwidth
 from .._spec.kernel import TRAITS
 
 with extra("dask"):
@@ -42,9 +43,7 @@ def _checked(bandwidth: Any, at: Any) -> Any:
         raise ValueError(
             f"bandwidth cannot be {named!r} with Dask. Choose it on a part that fits in memory."
         )
-    if getattr(bandwidth, "adaptive", False):
-        raise ValueError('bandwidth cannot vary with Dask. Choose it with "fixed".')
-    return getattr(bandwidth, "bandwidth", bandwidth)
+    return single_bandwidth(bandwidth, "Dask")
 
 
 def _task(function: Callable[..., Any], **arguments: Any) -> Any:

@@ -149,3 +149,11 @@ def test_what_cannot_vary_is_refused(change, message):
     x, y = noisy(doppler)
     with pytest.raises(ValueError, match=message):
         ks.smooth(**{"x": x, "y": y, "bandwidth": ks.Regression(x, y).choice} | change)
+
+
+def test_a_stream_takes_a_choice_unless_it_varies():
+    x, y = noisy(doppler)
+    choice = ks.regression_bandwidth(x, y, side="past")
+    assert_allclose(ks.Stream(choice).update(x, y), ks.smooth(x, y, choice, side="past"), atol=1e-9)
+    with pytest.raises(ValueError, match="cannot vary with a stream"):
+        ks.Stream(ks.Regression(x, y).choice)

@@ -92,7 +92,9 @@ def test_the_source_of_each_public_name_can_be_read(name):
     assert re.search(rf"^(class|def) {name}\b", inspect.getsource(getattr(ks, name)), re.M)
 
 
-@pytest.mark.parametrize("name", ["regression", "counts", "density", "network", "stream", "blend", "tail"])
+@pytest.mark.parametrize(
+    "name", ["regression", "counts", "density", "network", "stream", "blend", "tail"]
+)
 def test_the_current_format_is_stored(name):
     model = examples()[name]
     assert (FOLDER / f"{name}-{model.PICKLE_FORMAT}.pickle").exists()
