@@ -9,7 +9,6 @@ from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
 from .._engine import periodic
 from .._engine.blend import Blend, Rung
-from .._engine.one_d import Request
 from .._noise.series import Series
 from .jumps import with_jumps
 from .ladder import Ladder
@@ -34,7 +33,7 @@ class Candidate(NamedTuple):
     blend: Blend
     gain: float  # the fall in risk from the fixed fit's, in variances of the noise
     margin: float  # from which that gain is clear
-    thin: bool  # whether somewhere the fixed fit rests on too few samples, or is undefined
+    thin: bool  # whether somewhere the fixed fit rests on too few samples
 
 
 def candidate(series: Series, fixed: float, degree: int | None, robust: bool) -> Candidate:
@@ -70,10 +69,8 @@ def candidate(series: Series, fixed: float, degree: int | None, robust: bool) ->
     some = samples.x.take(np.arange(0, series.size, series.size // 1000 + 1))
     blend = blend._replace(median=float(np.median(_widths(blend, some, period))))
     thin = bool(((single.leverages > THIN) & (single.leverages > 2 * climb.fit.leverages)).any())
-    thin = not dense and (thin or _has_holes(series, x, fixed))
-    return Candidate(
-        blend, float(gain), float(stake) * (CORRELATED_SHARE if dense else CLEAR_SHARE), thin
-    )
+    margin = float(stake) * (CORRELATED_SHARE if dense else CLEAR_SHARE)
+    return Candidate(blend, float(gain), margin, thin and not dense)
 
 
 def _widths(blend: Blend, x: Coordinates, period: float | None) -> Floats:
@@ -83,12 +80,3 @@ def _widths(blend: Blend, x: Coordinates, period: float | None) -> Floats:
     shares = np.diff(np.maximum.accumulate(held), axis=0, prepend=0)
     widths: Floats = np.exp(np.log([rung.bandwidth for rung in blend.rungs]) @ shares)
     return widths
-
-
-def _has_holes(series: Series, x: Floats, bandwidth: float) -> bool:
-    gaps = np.diff(x)
-    if not len(rows := np.flatnonzero(gaps > bandwidth)):
-        return False
-    at = series.samples.x.take(rows.repeat(3)).plus(np.outer(gaps[rows], [0.2, 0.5, 0.8]).ravel())
-    curve = series.with_options(family="gaussian").curve(bandwidth)
-    return any(curve.estimate(at, Request(extrapolate=False), np.empty(len(at.hi))))

@@ -7,12 +7,12 @@ import numpy as np
 from .._bandwidth import regression
 from .._data.axis import Unit, as_distance
 from .._data.samples import Samples
-from .._noise.correlation import noise_under_pattern
 from .._noise.series import Series
 from .._spec.choice import BandwidthChoice, Found
 from .._spec.options import Options, one_of
 from .._spec.window import read_period
 from .candidate import Candidate, candidate
+from .gaps import has_holes, widening
 
 METHODS = (*regression.METHODS, "adaptive")
 
@@ -61,22 +61,26 @@ def choose(
         i: candidate(series, width, degree, options.robust > 0) for i, series in columns.items()
     }
     adaptive, reason = _verdict(list(found.values())) if method == "auto" else (True, "as asked")
+    blends = {column: one.blend for column, one in found.items()}
     if adaptive and method == "auto" and all(map(_has_short_pattern, shared)):
         adaptive, reason = False, "fixed, since a short pattern repeats throughout"
     if not adaptive:
-        return (single("auto", options, shared) if options.derivative else fixed)._with_reason(
-            reason
-        )
-    blends = {column: one.blend.plain() for column, one in found.items()}
-    median = math.exp(np.median(np.log([one.blend.median for one in found.values()])))
+        fixed = single("auto", options, shared) if options.derivative else fixed
+        width = as_distance("bandwidth", fixed.bandwidth, unit)
+        if not any(has_holes(series, width) for series in shared):
+            return fixed._with_reason(reason)
+        blends = {i: widening(series, width, degree) for i, series in columns.items()}
+        reason = "the best single bandwidth, widened only in gaps where it would be undefined"
+    median = math.exp(np.median(np.log([blend.median for blend in blends.values()])))
+    plain = {column: blend.plain() for column, blend in blends.items()}
     gaps = [one.correlation.gap for one in columns.values() if one.correlation]
-    stored = "regression", unit[:3], length, samples.y[0].size, blends
+    stored = "regression", unit[:3], length, samples.y[0].size, plain
     gap = float(np.median(gaps)) if gaps else None
     return BandwidthChoice(Found(median, "adaptive", gap=gap, reason=reason, blend=stored), unit)
 
 
 def _has_short_pattern(series: Series) -> bool:
-    seen, span = noise_under_pattern(series.samples), series.samples.x.gaps().sum()
+    seen, span = series.diagnosis.pattern, series.samples.x.gaps().sum()
     return seen is not None and bool(seen[0] * len(series.starts) < SHORT_PATTERN * span)
 
 

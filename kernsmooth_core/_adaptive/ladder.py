@@ -109,11 +109,8 @@ class Ladder:
             if self._degree is None and usual == 2 and self._skewed:
                 yield LINE * narrowest * ratio**step, 1
             yield narrowest * ratio**step, usual if self._degree is None else self._degree
-        top = widest * (1 if self.period else 4)
-        if self.period and self.options.kernel != "gaussian":  # no window may be empty
-            top = 0.6 * self.period / from_gaussian(self.options.kernel)
         for degree in (1, 0) if self._degree is None else (self._degree,):
-            yield top, degree
+            yield top_width(span, self.period, self.options.kernel), degree
 
     def climb(self, jumps: Floats) -> Climb:
         x, factor = self.points.x, from_gaussian(self.options.kernel)
@@ -171,6 +168,13 @@ class Ladder:
             kept = np.r_[True, inner, True][: len(held)]
             knots, held = knots[kept], held[kept]
         return Blend(origin, climb.jumps, climb.opening, tuple(rungs[::-1]), rungs[-1].bandwidth)
+
+
+def top_width(span: float, period: float | None, kernel: str) -> float:
+    """Of the widest fits, whose windows are nowhere empty."""
+    if not period:
+        return 4 * span
+    return period * (WIDEST_TURN if kernel == "gaussian" else 0.6 / from_gaussian(kernel))
 
 
 def _knots(x: Floats, width: float) -> Rows:

@@ -13,7 +13,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._noise.correlation import Correlation
 from .._noise.details import scales, second_differences
-from .._noise.level import bends, drawn_in, gross_outliers_drawn_in, local_variances
+from .._noise.level import bends, drawn_in, gross_outliers_drawn_in, heaviness, local_variances
 from .._noise.series import Series
 from .._spec.family import unit_variance
 
@@ -96,7 +96,7 @@ def measured(series: Series, x: Floats, points: Points) -> Points:
         _off_cubics(points._replace(y=y, variances=variances)),
     )
     variances = variances * min(SURPLUS * shown, 1) + least
-    points = points._replace(y=drawn_in(y, np.sqrt(variances)), variances=tails * variances)
+    points = points._replace(y=drawn_in(y, variances), variances=tails * variances)
     return points.pooled(_quiet_runs(points))
 
 
@@ -114,7 +114,13 @@ def measured_counts(series: Series, x: Floats, points: Points, bandwidth: float)
     seen, due = np.add.reduceat([squares, expected], np.arange(0, len(squares), BLOCK), axis=1)
     known = (seen > 0) & (due > 0)
     dispersion = float(np.median(seen[known] / due[known])) if known.any() else 1.0
-    return points._replace(variances=min(dispersion, most) / weights)
+    dispersion = min(dispersion, most)
+    variances = dispersion / weights
+    if family == "poisson":  # the root of a count has the same variance at any mean
+        y = np.square(drawn_in(np.sqrt(y), variances / 4))
+        if dispersion > SURPLUS:  # then its tails are not the family's either
+            variances *= heaviness(squares[expected > 0] / expected[expected > 0])
+    return points._replace(y=y, variances=variances)
 
 
 def _within_ties(series: Series, x: Floats, points: Points) -> float:

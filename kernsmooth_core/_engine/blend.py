@@ -66,9 +66,21 @@ class Blend(NamedTuple):
         rungs = tuple(rung._replace(degree=rung.degree + 1) for rung in self.rungs)
         return self._replace(rungs=rungs).scaled(UNDERSMOOTHING)
 
+    def for_samples(self, x: Coordinates) -> "Blend":
+        """A stretch between jumps that has none of these, as after a robust pass, joins the one
+        before it, or else the first that has some."""
+        if not len(self.jumps):
+            return self
+        filled = np.flatnonzero(np.bincount(np.searchsorted(self.jumps, self._offsets(x))))
+        starts = np.r_[-np.inf, self.jumps[filled[1:] - 1], np.inf]
+        return self._replace(jumps=starts[np.searchsorted(filled, range(len(self.jumps)), "right")])
+
+    def _offsets(self, x: Coordinates) -> Floats:
+        return x.minus(Coordinates(np.array(self.origin[:1]), np.array(self.origin[1:])))
+
     def opened(self, x: Coordinates) -> tuple[Coordinates, Floats]:
         """The positions on the opened axis: exactly, and as offsets."""
-        offsets = x.minus(Coordinates(np.array(self.origin[:1]), np.array(self.origin[1:])))
+        offsets = self._offsets(x)
         if not len(self.jumps):
             return x, offsets
         shifts = np.searchsorted(self.jumps, offsets).astype(np.float64) * self.opening
@@ -94,7 +106,7 @@ class BlendEngine:
         period: float | None,
     ) -> None:
         self.samples, self.window, self._options = samples, window, options
-        self._blend, self._period, self._reusable = blend, period, reusable
+        self._given, self._period, self._reusable = blend, period, reusable
         self._engines: dict[tuple[float, int], Engine] = {}
         widest = Engine(samples, Window(blend.rungs[-1].bandwidth), options)
         self.survey, self.complete = widest.survey, widest.complete
@@ -102,6 +114,10 @@ class BlendEngine:
 
     def measured(self, queries: Queries) -> Queries:
         return queries
+
+    @cached
+    def _blend(self) -> Blend:
+        return self._given.for_samples(self.samples.x)
 
     @cached
     def _opened(self) -> tuple[Samples, Floats]:

@@ -220,10 +220,6 @@ class Diagnosis:
         return _distance(distinct.x, pattern.lag), squares.mean(axis=0) / (1 - distinct.ties)
 
 
-def noise_under_pattern(samples: Samples) -> tuple[float, Floats] | None:
-    return Diagnosis(samples, samples.x.starts_of_ties()).pattern
-
-
 def _telling_columns(distinct: Distinct) -> Rows:
     """Some that vary. None at all if the samples are too few or have no order."""
     if distinct.x.axes > 1 or len(distinct.y) < FEWEST_DISTINCT:

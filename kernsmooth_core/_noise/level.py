@@ -36,9 +36,11 @@ def _spikes(y: Floats) -> Floats:
     return spikes
 
 
-def drawn_in(y: Floats, deviations: Floats | float) -> Floats:
-    """With no single value further out than noise of this size usually is."""
-    spikes, limits = _spikes(y), USUAL * deviations
+def drawn_in(y: Floats, variances: Floats) -> Floats:
+    """With no single value further out than its noise, or its neighbours', usually puts it."""
+    from scipy.ndimage import maximum_filter1d
+
+    spikes, limits = _spikes(y), USUAL * np.sqrt(maximum_filter1d(variances, 3))
     return y - spikes + np.clip(spikes, -limits, limits)
 
 

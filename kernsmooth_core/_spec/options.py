@@ -62,7 +62,10 @@ def switch(name: str, value: object) -> bool:
 def checked_derivative(derivative: object, degree: int) -> int:
     order = whole_number("derivative", derivative, 0)
     if order > degree:
-        raise ValueError(f"derivative is {order}, but a fit of degree {degree} has none so high.")
+        raise ValueError(
+            f"derivative is {order}, but a fit of degree {degree} has none so high. "
+            "Pass a higher degree."
+        )
     return order
 
 

@@ -157,3 +157,13 @@ def test_a_stream_takes_a_choice_unless_it_varies():
     assert_allclose(ks.Stream(choice).update(x, y), ks.smooth(x, y, choice, side="past"), atol=1e-9)
     with pytest.raises(ValueError, match="cannot vary with a stream"):
         ks.Stream(ks.Regression(x, y).choice)
+
+
+@pytest.mark.parametrize("absent", [0, 1, 3])
+def test_a_stretch_between_jumps_that_has_no_samples_joins_its_neighbour(absent):
+    x = np.arange(400)
+    y = 10.0 * (x // 100) + np.random.default_rng(0).normal(0, 0.1, 400)
+    choice, kept = ks.Regression(x, y).choice, x // 100 != absent
+    fitted = ks.smooth(x[kept], y[kept], choice, at=x, extrapolate=True)
+    assert_allclose(fitted[kept], y[kept], atol=0.5)
+    assert_allclose(fitted[~kept], 10 * abs(absent - 1), atol=1)

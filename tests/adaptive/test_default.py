@@ -132,3 +132,31 @@ def test_scikit_learn_gets_the_blend():
     assert KernelRegressor().fit(T[:, None], y).predict(T[:, None]) == pytest.approx(
         ks.smooth(T, y)
     )
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "tricube"}, {"period": 1.2}, {"derivative": 1}])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gap_has_no_holes_and_costs_nothing_at_the_samples(seed, options):
+    rng = np.random.default_rng(seed)
+    x = np.r_[rng.uniform(0, 0.3, 250), rng.uniform(0.7, 1, 250)]
+    y = np.sin(2 * np.pi * x) + rng.normal(0, 0.3, 500)
+    fit = ks.Regression(x, y, **options)
+    assert np.abs(fit(np.linspace(x.min(), x.max(), 1000))).max() < 12
+    if "gaps" in fit.choice.reason:
+        np.testing.assert_allclose(fit(x), ks.smooth(x, y, "fixed", **options), atol=1e-8)
+
+
+def test_precise_samples_are_not_taken_for_outliers_among_noisy_ones():
+    x, errors = np.linspace(0, 1, 500), []
+    for rng in map(np.random.default_rng, range(12)):
+        weights, truth = rng.lognormal(0, 1.5, 500), np.sin(2 * np.pi * x)
+        y = truth + rng.normal(0, 0.3, 500) / np.sqrt(weights)
+        errors.append([ks.smooth(x, y, h, weights=weights) - truth for h in ("auto", "fixed")])
+    assert np.divide(*np.square(errors).mean(axis=(0, 2))) < 1.25
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_overdispersed_counts_have_no_spikes(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.lognormal(size=3000), rng.poisson(rng.lognormal(1.3, 0.9, 3000))
+    assert ks.smooth(x, y, family="poisson")[x < 5].max() < 2 * y.mean()
