@@ -145,6 +145,17 @@ def _off_cubics(points: Points) -> float:
     return float(np.mean(squares / (factors**2 * points.variances[rows]).sum(axis=0)))
 
 
+def _paired(points: Points) -> Points:
+    """As `pooled` in twos, but for an odd one at the end, and several times quicker."""
+    first, second = (
+        Points._make([*(v[i : len(v) // 2 * 2 : 2] for v in points[:4]), None]) for i in (0, 1)
+    )
+    share = second.weights / (totals := first.weights + second.weights)
+    variances = (1 - share) ** 2 * first.variances + share**2 * second.variances
+    x, y = (one + share * (other - one) for one, other in zip(first[:2], second[:2], strict=True))
+    return Points(x, y, totals, variances)
+
+
 def _quiet_runs(points: Points) -> Rows:
     """Each run is at most half as long as the finest scale at which something happens near it."""
     from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -154,9 +165,10 @@ def _quiet_runs(points: Points) -> Rows:
         squares = bends(points.x, points.y) / np.convolve(points.variances, BEND, "valid")
         loud = (squares > LOUD_SINGLE**2) | (uniform_filter1d(squares, LOUD_WINDOW) > LOUD_MEAN)
         loud |= (squares * ~loud).mean() > 1 + 2 * LOUD_SINGLE / math.sqrt(len(squares))
-        places = size * np.flatnonzero(np.pad(maximum_filter1d(loud, 2 * MARGIN + 1), 1, "edge"))
-        starts += [places, places + size // 2, places + size]
-        points, size = points.pooled(np.arange(0, len(points.x), 2)), 2 * size
+        if loud.any():
+            near = np.pad(maximum_filter1d(loud, 2 * MARGIN + 1), 1, "edge")
+            starts += [size * np.flatnonzero(near) + step for step in (0, size // 2, size)]
+        points, size = _paired(points), 2 * size
     chosen = np.zeros(count + size, bool)
     chosen[:: max(size // 2, 1)] = True
     for places in starts:

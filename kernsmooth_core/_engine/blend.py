@@ -22,6 +22,8 @@ APART = 64  # times the widest bandwidth, between the two sides of a jump; no we
 # against its variance at the samples on each side, and beyond the data against that of one sample.
 MOST_VARIANCE = 4.0
 
+# Queries that are mixed at once. A wide fit may read all the samples for each block.
+BLOCK, MOST_BLOCKS = 2**15, 32
 
 UNDERSMOOTHING = 0.6  # of the bandwidths, for a band; it leaves an eighth of a parabola's bias
 
@@ -179,13 +181,32 @@ class BlendEngine:
         return out[0], self._mix(query, compute, request, out)
 
     def _mix(self, queries: Queries, compute: Compute, request: Request, out: Floats) -> Tally:
-        """For sorted queries. A rung takes what is held up to it, less what is taken already."""
+        """For sorted queries, in blocks, most of which need only a few of the rungs."""
         own, (samples, sample_places) = queries.at is self.samples.x, self._opened
         at, places = (samples.x, sample_places) if own else self._blend.opened(queries.at)
+        size, tallies = max(BLOCK, len(out) // MOST_BLOCKS), [Tally()]
+        for part in (slice(i, i + size) for i in range(0, len(out), size)):
+            some = Coordinates(at.hi[part], None if at.lo is None else at.lo[part])
+            tallies.append(self._mix_block(some, places[part], own, compute, request, out[part]))
+        return Tally(*map(sum, zip(*tallies, strict=True)))
+
+    def _mix_block(
+        self,
+        at: Coordinates,
+        places: Floats,
+        own: bool,
+        compute: Compute,
+        request: Request,
+        out: Floats,
+    ) -> Tally:
+        """A rung takes what is held up to it, less what is taken already."""
         taken, unstable = np.zeros(len(out)), np.zeros(len(out), bool)
         out.fill(0)
         for rung in self._blend.rungs:
             last = rung is self._blend.rungs[-1]
+            first, end = np.searchsorted(rung.knots, places[[0, -1]])
+            if not (self._period or rung.held[max(first - 1, 0) : end + 1].any()):
+                continue
             held = np.interp(places, rung.knots, rung.held, period=self._period)
             if not len(rows := np.flatnonzero(held > taken)):
                 continue

@@ -1,5 +1,7 @@
 """The size of the noise along a series, before any curve is fitted, and its isolated outliers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._data.arrays import Flags, Floats, Rows
@@ -13,21 +15,35 @@ WINDOWS = 4  # the ratio of those that are tried, in blocks
 CLEARLY = 3.0  # the gain in log-likelihood for which a narrower window is taken
 LEANING = 0.1  # blocks' worth; little, so that the level can fall by orders of magnitude
 
+PIECE = 2**13
 SAMPLED = 2**14  # values, that a quantile is taken from
 GROSS = 3.0  # times the size that all but the outliers stay within
 USUAL = 1.5  # deviations, by which one in 18 normal values passes the larger of two others
 SHOULDERS = 3.0  # a peak may stand this many times further above its neighbours than they stand out
 
 
-def bends(x: Floats, y: Floats) -> Floats:
-    """The squared second differences of all the inner points."""
-    squares: Floats = Scale(1, 1, x[None], y[None, None]).bends()[0]
-    return squares
+def _in_cache(function: Callable[..., Floats], window: int, *arrays: Floats) -> Floats:
+    """A function of each window, in pieces whose temporaries stay in the cache."""
+    out = np.empty(len(arrays[0]) - window + 1)
+    for i in range(0, len(out), PIECE):
+        out[i : i + PIECE] = function(*(array[i : i + PIECE + window - 1] for array in arrays))
+    return out
+
+
+def bends(x: Floats, y: Floats, lag: int = 1) -> Floats:
+    """The squared second differences of all the inner points, which are means of `lag` samples."""
+    return _in_cache(
+        lambda x, y: Scale(lag, lag, x[None], y[None, None]).bends(), 2 * lag + 1, x, y
+    )
 
 
 def _spikes(y: Floats) -> Floats:
     """How far each value lies beyond its two neighbours, unless they lead up to it."""
-    padded = np.pad(y, 2, "reflect")
+    return _in_cache(_inner_spikes, 5, np.pad(y, 2, "reflect"))
+
+
+def _inner_spikes(padded: Floats) -> Floats:
+    y = padded[2:-2]
     near, far = (padded[1:-3], padded[3:-1]), (padded[:-4], padded[4:])
     high, low = np.maximum(*near), np.minimum(*near)
     high += SHOULDERS * np.maximum(low - np.maximum(*far), 0)
@@ -63,8 +79,8 @@ def local_variances(x: Floats, y: Floats, shape: Floats) -> tuple[Floats, float]
         if shaped.mean() < plain.mean() * np.exp(np.log(shaped[known] / plain[known]).mean()):
             squares, factors = shaped, shape
     starts = np.arange(0, max(len(rows) - BLOCK // 2, 1), BLOCK)
-    pairs = Scale(2, 2, (x[1:] / 2 + x[:-1] / 2)[None], (y[1:] + y[:-1])[None, None] / 2)
-    finer, coarser = _means(plain, starts), _means(np.pad(pairs.bends()[0], (1, 2)), starts)
+    pairs = bends(x[1:] / 2 + x[:-1] / 2, (y[1:] + y[:-1]) / 2, 2)
+    finer, coarser = _means(plain, starts), _means(np.pad(pairs, (1, 2)), starts)
     # What is louder at the next scale is a signal, since no independent noise is.
     if signal := coarser.mean() > SIGNAL * finer.mean():
         squares = np.minimum(squares, CLIPPED**2 * usual_power(squares[None]))

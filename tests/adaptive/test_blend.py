@@ -167,3 +167,13 @@ def test_a_stretch_between_jumps_that_has_no_samples_joins_its_neighbour(absent)
     fitted = ks.smooth(x[kept], y[kept], choice, at=x, extrapolate=True)
     assert_allclose(fitted[kept], y[kept], atol=0.5)
     assert_allclose(fitted[~kept], 10 * abs(absent - 1), atol=1)
+
+
+@pytest.mark.parametrize("signal", [doppler, blocks])
+def test_working_in_pieces_changes_nothing(signal, monkeypatch):
+    (x, y), at = noisy(signal), np.linspace(0.001, 1, 777)
+    whole = ks.smooth(x, y), ks.smooth(x, y, at=at)
+    monkeypatch.setattr("kernsmooth_core._engine.blend.BLOCK", 1)
+    monkeypatch.setattr("kernsmooth_core._noise.level.PIECE", 37)
+    assert_allclose(ks.smooth(x, y), whole[0], atol=1e-8)
+    assert_allclose(ks.smooth(x, y, at=at), whole[1], atol=1e-8)
