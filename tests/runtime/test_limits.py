@@ -22,7 +22,7 @@ def _no_work(monkeypatch):
         (_core, ["Smoother", "SmootherND", "radial_sums"]),
         (fitting, ["k_means"]),
         (regression, ["automatic"]),
-        (density, ["_choose_one", "choose_axes"]),
+        (density, ["fixed", "in_order", "choose_axes"]),
     ]:
         for name in names:
             monkeypatch.setattr(module, name, fail)
