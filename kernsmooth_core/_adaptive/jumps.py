@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._data.arrays import Floats, Rows
-from .._noise.details import TREND_WINDOW, running_median
+from .._noise.details import TREND_WINDOW, running_quantile
 from .ladder import PENALTY, Climb, Ladder
 from .points import Points
 
@@ -47,7 +47,7 @@ def _proposed(points: Points) -> Rows:
         power = points.correlation.power(size) if points.correlation else 1
         rises = (sums[2 * size :] - 2 * sums[size:-size] + sums[: -2 * size]) / size
         stride = max(size // 4, 1)
-        trends = running_median(rises[::stride], TREND_WINDOW).repeat(stride)[: len(rises)]
+        trends = running_quantile(rises[::stride], TREND_WINDOW).repeat(stride)[: len(rises)]
         variances = power * np.maximum(noise[2 * size :] - noise[: -2 * size], 1e-300) / (2 * size)
         scores = np.abs(rises - trends) / np.sqrt(variances * (2 / size))
         peaks = np.flatnonzero(

@@ -6,7 +6,7 @@ is scaled so that independent noise gives it the variance of that noise, whateve
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Scale(NamedTuple):
         """
         runs, rises = (v[..., self.lag :] - v[..., : -self.lag] for v in (self.x, self.y))
         slopes = np.divide(rises, runs, out=np.zeros(rises.shape), where=runs > 0)
-        sizes = np.abs(rises - runs * running_median(slopes, TREND_WINDOW))
+        sizes = np.abs(rises - runs * running_quantile(slopes, TREND_WINDOW))
         places = self.x[:, : -self.lag] + runs / 2
         return places.ravel(), sizes.reshape(len(sizes), -1) * math.sqrt(self.size / 2)
 
@@ -111,13 +111,16 @@ def clipped_power(squares: Floats) -> Floats:
     return powers
 
 
-def running_median(values: Floats, window: int) -> Floats:
-    """Along the last axis. SciPy is quick only in one dimension."""
-    from scipy.ndimage import median_filter
+def running_quantile(
+    values: Floats, window: int, share: float = 0.5, ends: Literal["edge", "symmetric"] = "edge"
+) -> Floats:
+    """Along the last axis, for an odd window. SciPy is quick only in one dimension. Its own padding
+    is wrong for a row much shorter than the window, and in 1.15.2 corrupts the heap."""
+    from scipy.ndimage import rank_filter
 
-    rows = values.reshape(-1, values.shape[-1])
-    medians = [median_filter(row, window, mode="nearest") for row in rows]
-    return np.reshape(medians, values.shape)
+    half, rank = window // 2, int(share * window)
+    rows = np.pad(values.reshape(-1, values.shape[-1]), ((0, 0), (half, half)), ends)
+    return np.reshape([rank_filter(row, rank, window)[half:-half] for row in rows], values.shape)
 
 
 def median_of_five(y: Floats) -> Floats:

@@ -16,7 +16,15 @@ from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
 from .correlation import Correlation, Diagnosis
-from .details import QUIETEST, clipped_power, quantile, scales, second_differences, spread_rows
+from .details import (
+    QUIETEST,
+    clipped_power,
+    quantile,
+    running_quantile,
+    scales,
+    second_differences,
+    spread_rows,
+)
 from .ties import copies, merged
 
 BLOCK = 2**13  # rows whose temporaries stay in the cache
@@ -181,13 +189,11 @@ class Series:
 
     def local_level(self, values: Floats) -> Floats:
         """The running median along x of a value for each row. Where x cannot say, the median."""
-        from scipy.ndimage import median_filter
-
         count = len(self.starts)
         if self.samples.x.axes > 1 or count < max(2 * LOCAL_ROWS, self.size / 2):
             return np.full(self.size, np.median(values))
         means = np.add.reduceat(values, self.starts) / self._sizes
-        return np.repeat(median_filter(means, LOCAL_ROWS, mode="reflect"), self._sizes)
+        return np.repeat(running_quantile(means, LOCAL_ROWS, ends="symmetric"), self._sizes)
 
     @cached
     def uneven_noise(self) -> Floats | None:

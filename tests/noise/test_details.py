@@ -18,3 +18,13 @@ def test_order_statistics_follow_their_definitions(size):
     limits = np.quantile(np.abs(y - middles), 1 - details.OUTLIERS, axis=1, keepdims=True)
     expected = np.clip(y, middles - limits, middles + limits)
     assert_allclose(details.without_outliers(y), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("ends", ["edge", "symmetric"])
+@pytest.mark.parametrize("count", [1, 2, 4, 20, 100])
+def test_a_running_quantile_is_right_for_rows_shorter_than_its_window(count, ends):
+    values = np.random.default_rng(count).normal(size=count)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(values, 20, ends), 41)
+    assert_array_equal(
+        details.running_quantile(values, 41, 0.75, ends), np.quantile(windows, 0.75, 1)
+    )

@@ -11,6 +11,7 @@ from ..._data.axis import Unit
 from ..._data.coordinates import Coordinates
 from ..._data.samples import Samples
 from ..._engine import periodic
+from ..._noise.details import running_quantile
 from ..._noise.summary import Summary, copies_as_weights
 from ..._spec.choice import BandwidthChoice, Found
 from ..._spec.options import Options
@@ -186,11 +187,9 @@ def _heaping(counts: Rows) -> Floats | float:
     """
     if counts.max() == 1:
         return 1.0
-    from scipy.ndimage import percentile_filter
-
     before, after = np.r_[counts[:1], counts[:-1]], np.r_[counts[1:], counts[-1:]]
     scatter = (2.0 * counts - before - after) ** 2 / (2 * (counts + before + after))
-    usual = percentile_filter(scatter, 75, HEAPING_VALUES) / UPPER_QUARTILE
+    usual = running_quantile(scatter, HEAPING_VALUES, 0.75, "symmetric") / UPPER_QUARTILE
     alone = counts / np.maximum(np.r_[1, counts[:-1]], np.r_[counts[1:], 1])
     heaping: Floats = np.maximum(np.maximum(usual, alone), 1)
     return heaping
