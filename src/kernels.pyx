@@ -115,6 +115,7 @@ include "kernels/nd/evaluate.pxi"
 include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
+include "kernels/extras/details.pxi"
 
 cdef KernelTable table
 table.allocate_tree = allocate_tree
@@ -145,6 +146,8 @@ table.radial_sums = radial_sums
 table.extend = extend
 table.first_within = first_within
 table.sum_pairs = sum_pairs
+table.square_bends = square_bends
+table.measure_spikes = measure_spikes
 table.log_tilted_area = log_tilted_area
 
 kernel_table = PyCapsule_New(&table, "kernsmooth_core.kernel_table", NULL)

@@ -1,6 +1,7 @@
 """Finds the jumps of a series. A step must fit better than any ramp, and then lower the risk."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -69,19 +70,25 @@ def _proposed(points: Points) -> Rows:
 
 def _steps_in(windows: Floats) -> tuple[np.ndarray, Rows]:
     """Which rows of standardised values are a step, and how far that is from their middle."""
-    from scipy.special import ndtr
-
     length = windows.shape[1]
     windows -= windows.mean(axis=1, keepdims=True)
-    shifts = np.arange(-(length // 8), length // 8 + 1)
-    distances = np.arange(length) - (length - 1) / 2 - shifts[:, None]
-    gains = []
-    for width in (1e-9, *2.0 ** np.arange(math.log2(length))):
-        # A ramp is as good anywhere within half its width.
-        shapes = ndtr(distances[:: max(int(width) // 2, 1)] / width)
-        shapes -= shapes.mean(axis=1, keepdims=True)
-        gains.append(np.einsum("ij,kj->ik", windows, shapes) ** 2 / np.square(shapes).sum(axis=1))
-    step, ramp = gains[0].max(axis=1), np.hstack(gains[1:]).max(axis=1)
+    shifts, shapes = _ramps(length)
+    steps, ramps = np.hsplit(np.einsum("ij,kj->ik", windows, shapes) ** 2, [len(shifts)])
+    step = steps.max(axis=1)
     left = np.square(windows).sum(axis=1) - step
     fits = left < length + STANDING_OUT * math.sqrt(2 * length) + MISFIT * step
-    return fits & (step + RAMP > ramp), shifts[gains[0].argmax(axis=1)]
+    return fits & (step + RAMP > ramps.max(axis=1)), shifts[steps.argmax(axis=1)]
+
+
+@cache
+def _ramps(length: int) -> tuple[Rows, Floats]:
+    """Some shifts from the middle; and a step at each, then ramps, with mean 0 and length 1."""
+    from scipy.special import ndtr
+
+    shifts = np.arange(-(length // 8), length // 8 + 1)
+    distances = np.arange(length) - (length - 1) / 2 - shifts[:, None]
+    widths = 1e-9, *2.0 ** np.arange(math.log2(length))
+    # A ramp is as good anywhere within half its width.
+    shapes = np.vstack([ndtr(distances[:: max(int(width) // 2, 1)] / width) for width in widths])
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    return shifts, shapes / np.sqrt(np.square(shapes).sum(axis=1, keepdims=True))

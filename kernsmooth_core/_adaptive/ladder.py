@@ -180,8 +180,9 @@ def top_width(span: float, period: float | None, kernel: str) -> float:
 def _knots(x: Floats, width: float) -> Rows:
     """The first and the last point in each cell of half a bandwidth. The irrational offset keeps
     the edges off a lattice of x, where rounding would decide the cell."""
-    edges = np.diff(np.floor(x * (2 / width) + math.e)) != 0
-    return np.flatnonzero(np.r_[True, edges] | np.r_[edges, True])
+    cells, chosen = np.floor(x * (2 / width) + math.e), np.ones(len(x), bool)
+    np.not_equal(cells[2:], cells[:-2], out=chosen[1:-1])
+    return chosen.nonzero()[0]
 
 
 def _mixed(old: Floats, new: Floats, shares: Floats) -> Floats:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, Rows
-from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._noise.correlation import Correlation
-from .._noise.details import scales, second_differences
-from .._noise.level import bends, drawn_in, gross_outliers_drawn_in, heaviness, local_variances
+from .._noise.details import bends, scales, window_sums
+from .._noise.level import drawn_in, gross_outliers_drawn_in, heaviness, local_variances
 from .._noise.series import Series
 from .._spec.family import unit_variance
 
@@ -23,7 +22,7 @@ FEWEST_COUNTS = 4096  # likewise for counts, which are pooled evenly
 RUNS_PER_BANDWIDTH = 8  # of pooled counts, against the best fixed bandwidth
 
 # Details are loud if one, or the mean of so many, is this many standard errors above the noise.
-LOUD_SINGLE, LOUD_WINDOW, LOUD_MEAN = 5.5, 32, 3.0
+LOUD_SINGLE, LOUD_WINDOW, LOUD_MEAN = 5.5, 33, 3.0
 BEND = np.array([1, 4, 1]) / 6  # the shares of three points in the variance of their bend
 MARGIN = 8  # details round a loud one that keep its resolution
 
@@ -108,7 +107,7 @@ def measured_counts(series: Series, x: Floats, points: Points, bandwidth: float)
     step = bandwidth / np.median(np.diff(points.x)) / RUNS_PER_BANDWIDTH
     points = points.pooled(np.arange(0, size, max(int(min(step, size // FEWEST_COUNTS)), 1)))
     y, weights = points.y, points.weights
-    squares = second_differences(Coordinates(points.x), y, weights, np.arange(1, len(y) - 1))
+    squares = bends(points.x, y, sizes=weights)
     # The product of two neighbours has the square of their mean for its own.
     expected = (y[2:] + y[:-2]) / 2 - (y[2:] * y[:-2] if family == "binomial" else 0)
     seen, due = np.add.reduceat([squares, expected], np.arange(0, len(squares), BLOCK), axis=1)
@@ -158,16 +157,15 @@ def _paired(points: Points) -> Points:
 
 def _quiet_runs(points: Points) -> Rows:
     """Each run is at most half as long as the finest scale at which something happens near it."""
-    from scipy.ndimage import maximum_filter1d, uniform_filter1d
-
     count, starts, size = len(points.x), [], 1
     while len(points.x) >= 2 * FEWEST_RUNS:
         squares = bends(points.x, points.y) / np.convolve(points.variances, BEND, "valid")
-        loud = (squares > LOUD_SINGLE**2) | (uniform_filter1d(squares, LOUD_WINDOW) > LOUD_MEAN)
+        sums = window_sums(np.minimum(squares, LOUD_WINDOW * LOUD_SINGLE**2), LOUD_WINDOW // 2)
+        loud = (squares > LOUD_SINGLE**2) | (sums > LOUD_WINDOW * LOUD_MEAN)
         loud |= (squares * ~loud).mean() > 1 + 2 * LOUD_SINGLE / math.sqrt(len(squares))
         if loud.any():
-            near = np.pad(maximum_filter1d(loud, 2 * MARGIN + 1), 1, "edge")
-            starts += [size * np.flatnonzero(near) + step for step in (0, size // 2, size)]
+            near = np.flatnonzero(np.pad(window_sums(loud, MARGIN) > 0, 1, "edge"))
+            starts += [size * near + step for step in (0, size // 2, size)]
         points, size = _paired(points), 2 * size
     chosen = np.zeros(count + size, bool)
     chosen[:: max(size // 2, 1)] = True

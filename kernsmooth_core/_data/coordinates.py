@@ -65,6 +65,10 @@ class Coordinates(NamedTuple):
             return self.hi - other.hi
         return (self.hi - other.hi) + (self._low - other._low)
 
+    def from_middle(self) -> Floats:
+        """The offsets from the position in the middle row."""
+        return self.minus(self.take(np.array([len(self.hi) // 2])))
+
     def gaps(self) -> Floats:
         """From each position to the next."""
         steps = np.diff(self.hi, axis=0)

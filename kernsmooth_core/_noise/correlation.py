@@ -280,7 +280,7 @@ def _seasonal(season: Season | None, distinct: Distinct, columns: Rows) -> Corre
 
 
 def _levels(distinct: Distinct, columns: Rows) -> list[Level]:
-    x, y = distinct.x.minus(distinct.x.take(np.array([len(distinct.y) // 2]))), distinct.y.T
+    x, y = distinct.x.from_middle(), distinct.y.T
     levels: list[Level] = []
     y = without_outliers(y[columns])
     for scale in scales(x / (x[-1] - x[0]), y, len(x) // 6):

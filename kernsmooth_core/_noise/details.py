@@ -5,12 +5,13 @@ is scaled so that independent noise gives it the variance of that noise, whateve
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .. import _core
+from .._data.arrays import Floats, Rows, as_floats
 from .._data.coordinates import Coordinates
 
 MOST_ROWS = 2**15  # that a statistic is taken over; it is then good to 2%
@@ -24,27 +25,26 @@ QUIETEST = 0.1  # of the mean detail: the least local one, so that a flat stretc
 OUTLIERS = 0.01  # of the samples; more are a part of the noise
 
 
-def second_differences(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Floats:
-    """The squared distance of these rows from the line through the two beside them.
+def bends(x: Floats, y: Floats, lag: int = 1, sizes: Floats | None = None) -> Floats:
+    """Along the last axis, the squared distance of each point from the line through those `lag`
+    places before and after it.
 
     It has the noise's variance if that is independent. Each y may be the mean of as many samples
     as `sizes` says.
     """
-    each = [rows + step for step in (-1, 0, 1)]
-    before, here, after = map(x.take, each)
-    values = [y.take(places, 0).T for places in each]
-    counts = (1, 1, 1) if sizes is None else [sizes[places] for places in each]
-    return _squared_differences(here.minus(before), after.minus(before), values, counts).T
+    rows, out = as_floats(y).reshape(-1, x.size), np.empty(y.shape)
+    counts = None if sizes is None else as_floats(sizes)
+    _core.square_bends(as_floats(x).ravel(), rows, counts, out.reshape(rows.shape), lag=lag)
+    return out[..., : max(x.shape[-1] - 2 * lag, 0)]
 
 
-def _squared_differences(
-    part: Floats, whole: Floats, y: Sequence[Floats], counts: Sequence[Floats | int] = (1, 1, 1)
-) -> Floats:
-    later = np.divide(part, whole, out=np.full(part.shape, 0.5), where=whole > 0)
-    earlier = 1 - later
-    distances = (y[0] - y[1]) * earlier + (y[2] - y[1]) * later
-    squares: Floats = distances**2 / (earlier**2 / counts[0] + 1 / counts[1] + later**2 / counts[2])
-    return squares
+def second_differences(x: Coordinates, y: Floats, sizes: Floats | None, rows: Rows) -> Floats:
+    """The `bends` at these rows."""
+    if not len(rows):
+        return y[rows]
+    each = np.concatenate([rows - 1, rows, rows + 1])
+    offsets = x.take(each).minus(x.take(np.tile(rows - 1, 3)))
+    return bends(offsets, y.take(each, 0).T, len(rows), None if sizes is None else sizes[each]).T
 
 
 def spread_rows(count: int, margin: int) -> Rows:
@@ -70,12 +70,7 @@ class Scale(NamedTuple):
 
     def bends(self) -> Floats:
         """The squares of the second differences, with a row for each column. A line has none."""
-        parts = [np.s_[..., i * self.lag : self.x.shape[1] - (2 - i) * self.lag] for i in range(3)]
-        before, here, after = (self.x[part] for part in parts)
-        squares = _squared_differences(
-            here - before, after - before, [self.y[part] for part in parts]
-        )
-        return self.size * squares.reshape(len(squares), -1)
+        return self.size * bends(self.x, self.y, self.lag).reshape(len(self.y), -1)
 
     def steps(self) -> tuple[Floats, Floats]:
         """The x and the sizes of the first differences less the trend's.
@@ -121,6 +116,14 @@ def running_quantile(
     half, rank = window // 2, int(share * window)
     rows = np.pad(values.reshape(-1, values.shape[-1]), ((0, 0), (half, half)), ends)
     return np.reshape([rank_filter(row, rank, window)[half:-half] for row in rows], values.shape)
+
+
+def window_sums(values: Floats, reach: int) -> Floats:
+    """Of those within so many places of each. None is negative, and then no sum is."""
+    sums = np.zeros(len(values) + 2 * reach + 1)
+    np.cumsum(values, out=sums[reach + 1 : len(values) + reach + 1])
+    sums[len(values) + reach + 1 :] = sums[len(values) + reach]
+    return sums[2 * reach + 1 :] - sums[: len(values)]
 
 
 def median_of_five(y: Floats) -> Floats:

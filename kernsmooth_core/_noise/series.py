@@ -18,6 +18,7 @@ from .._spec.window import Bandwidth, Neighbors
 from .correlation import Correlation, Diagnosis
 from .details import (
     QUIETEST,
+    bends,
     clipped_power,
     quantile,
     running_quantile,
@@ -26,8 +27,6 @@ from .details import (
     spread_rows,
 )
 from .ties import copies, merged
-
-BLOCK = 2**13  # rows whose temporaries stay in the cache
 
 LEAST_TURNS = 2  # of a period, from which neighbours on the circle are mostly far apart in x
 LOCAL_ROWS = 41  # that show the size of the noise at one place
@@ -157,16 +156,10 @@ class Series:
     @cached
     def noise(self) -> tuple[float, float]:
         """The variance of the noise as neighbours show it, and a margin for its relative error."""
-        if self.size < 3 or self.samples.weights is not None or self.samples.x.axes > 1:
+        if self.size < 3 or not self.evenly_weighted or self.samples.x.axes > 1:
             return 0.0, math.inf
         x, y, _ = self.samples
-        blocks = (
-            np.arange(i, min(i + BLOCK, self.size - 1)) for i in range(1, self.size - 1, BLOCK)
-        )
-        means = sum(second_differences(x, y, None, rows).sum(axis=0) for rows in blocks) / (
-            self.size - 2
-        )
-        means = np.maximum(means, self.rounding)
+        means = np.maximum(bends(x.from_middle(), y.T).mean(axis=-1), self.rounding)
         scatter = (
             second_differences(x, y, None, spread_rows(self.size, 1)).std(axis=0) / means
         ).max()
@@ -184,7 +177,7 @@ class Series:
     def finest_power(self) -> Floats:
         """That of the noise in each column, as the steps between neighbours show it."""
         x, y = self.samples.x, self.samples.y.reshape(self.size, -1).T
-        steps = next(scales(x.minus(x.take(np.array([self.size // 2]))), y, 1)).steps()[1]
+        steps = next(scales(x.from_middle(), y, 1)).steps()[1]
         return clipped_power(np.square(steps))
 
     def local_level(self, values: Floats) -> Floats:
@@ -202,7 +195,7 @@ class Series:
         if x.axes > 1 or count < 2 * LOCAL_ROWS:
             return None
         distinct = self.diagnosis.distinct
-        squares = second_differences(*distinct[:3], np.arange(1, count - 1))
+        squares = bends(distinct.x.from_middle(), distinct.y.T, sizes=distinct.sizes).T
         squares = (squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1) + QUIETEST**2
         squares = squares.take(np.arange(-1, count - 1), mode="clip")
         levels = self.local_level(squares.repeat(self._sizes))

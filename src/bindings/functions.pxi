@@ -55,6 +55,27 @@ def thin_out(
     return count
 
 
+def square_bends(
+    const double[::1] x not None, const double[:, ::1] y not None, const double[::1] sizes,
+    double[:, ::1] out not None, *, Py_ssize_t lag,
+):
+    """Write those of details.pxi to the start of a row of `out`, for each row of y."""
+    cdef Py_ssize_t i, count = x.shape[0] - 2 * lag
+    cdef const double* counts = first(sizes)
+    check(lag >= 0 and x.shape[0] == y.shape[1] and (sizes is None or sizes.shape[0] == x.shape[0]))
+    check(out.shape[0] == y.shape[0] and out.shape[1] >= count)
+    with nogil:
+        for i in range(y.shape[0]):
+            kernels.square_bends(&x[0], &y[i, 0], counts, lag, count, &out[i, 0])
+
+
+def measure_spikes(const double[::1] y not None, double[::1] out not None, *, double shoulders):
+    """Write those of details.pxi, for all but two values at each end."""
+    check(y.shape[0] == out.shape[0] + 4)
+    with nogil:
+        kernels.measure_spikes(&y[0], shoulders, out.shape[0], &out[0])
+
+
 cdef struct PairTask:
     Chunks chunks
     Axis x

@@ -174,6 +174,5 @@ def test_working_in_pieces_changes_nothing(signal, monkeypatch):
     (x, y), at = noisy(signal), np.linspace(0.001, 1, 777)
     whole = ks.smooth(x, y), ks.smooth(x, y, at=at)
     monkeypatch.setattr("kernsmooth_core._engine.blend.BLOCK", 1)
-    monkeypatch.setattr("kernsmooth_core._noise.level.PIECE", 37)
     assert_allclose(ks.smooth(x, y), whole[0], atol=1e-8)
     assert_allclose(ks.smooth(x, y, at=at), whole[1], atol=1e-8)

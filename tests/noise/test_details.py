@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import median_filter
 
-from kernsmooth_core._noise import details
+from kernsmooth_core._noise import details, level
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 6, 101, details.MOST_ROWS + 1, 2 * details.MOST_ROWS])
@@ -28,3 +28,30 @@ def test_a_running_quantile_is_right_for_rows_shorter_than_its_window(count, end
     assert_array_equal(
         details.running_quantile(values, 41, 0.75, ends), np.quantile(windows, 0.75, 1)
     )
+
+
+@pytest.mark.parametrize("count", [3, 7, 8, 21])
+@pytest.mark.parametrize("lag", [1, 2])
+def test_bends_are_squared_distances_from_a_line_over_their_variance(count, lag):
+    rng = np.random.default_rng(count)
+    x, y, sizes = rng.random(count).cumsum(), rng.normal(size=(2, count)), rng.random(count) + 1
+    expected = np.empty((2, max(count - 2 * lag, 0)))
+    for i in range(count - 2 * lag):
+        rows = i + lag * np.arange(3)
+        later = (x[rows[1]] - x[i]) / (x[rows[2]] - x[i])
+        factors = np.array([1 - later, -1, later])
+        expected[:, i] = (y[:, rows] @ factors) ** 2 / (factors**2 / sizes[rows]).sum()
+    np.testing.assert_allclose(details.bends(x, y, lag, sizes), expected, rtol=1e-10)
+
+
+def test_only_a_value_that_its_neighbours_do_not_lead_up_to_is_drawn_in():
+    y = np.array([0, 0, 0, 50, 0, 0, 0, 20, 50, 20, 0, 0, -50, 0, 0.0])
+    expected = np.where(np.isin(np.arange(15), [3, 12]), np.sign(y) * level.USUAL, y)
+    np.testing.assert_allclose(level.drawn_in(y, np.ones(15)), expected)
+
+
+@pytest.mark.parametrize("reach", [0, 3, 40])
+def test_window_sums_stop_at_the_ends(reach):
+    values = np.random.default_rng(0).random(20)
+    expected = [values[max(i - reach, 0) : i + reach + 1].sum() for i in range(20)]
+    np.testing.assert_allclose(details.window_sums(values, reach), expected)

@@ -1,0 +1,44 @@
+# The passes over every sample that the diagnosis of the noise needs.
+#
+# Uses base: simd
+
+cdef void square_bends(
+    const double* x, const double* y, const double* sizes, Py_ssize_t lag, Py_ssize_t count,
+    double* out,
+) noexcept nogil:
+    """The squared distance of each point from the line through those `lag` places before and after
+    it, over its variance. Each y is the mean of as many samples as `sizes` says, or of one."""
+    cdef vec whole, earlier, later, middle, distance, variance
+    cdef Py_ssize_t i, j, k, rest
+    for i from 0 <= i < count by LANES:
+        j, k, rest = i + lag, i + 2 * lag, count - i
+        whole = load_some(x + k, rest) - load_some(x + i, rest)
+        later = (load_some(x + j, rest) - load_some(x + i, rest)) / whole
+        later = choose(positive(whole), later, splat(0.5))
+        earlier, middle = 1.0 - later, load_some(y + j, rest)
+        distance = (load_some(y + i, rest) - middle) * earlier
+        distance += (load_some(y + k, rest) - middle) * later
+        variance = earlier * earlier + 1.0 + later * later
+        if sizes:
+            variance = reciprocal(load_some(sizes + j, rest))
+            variance += earlier * earlier / load_some(sizes + i, rest)
+            variance += later * later / load_some(sizes + k, rest)
+        store_some(out + i, distance * distance / variance, rest)
+
+
+cdef void measure_spikes(
+    const double* y, double shoulders, Py_ssize_t count, double* out
+) noexcept nogil:
+    """How far each value from the third on lies beyond its two neighbours. Where those stand out
+    from theirs, it may stand `shoulders` times as much further."""
+    cdef vec near[5]
+    cdef vec lower, upper, low, high
+    cdef Py_ssize_t i
+    cdef int j
+    for i from 0 <= i < count by LANES:
+        for j in range(5):
+            near[j] = load_some(y + i + j, count - i)
+        lower, upper = vmin(near[1], near[3]), vmax(near[1], near[3])
+        high = upper + shoulders * vmax(lower - vmax(near[0], near[4]), splat(0))
+        low = lower - shoulders * vmax(vmin(near[0], near[4]) - upper, splat(0))
+        store_some(out + i, near[2] - vmin(vmax(near[2], low), high), count - i)
