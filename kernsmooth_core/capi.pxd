@@ -26,6 +26,7 @@ cdef extern from "kernsmooth.h" nogil:
         KERNSMOOTH_TRIWEIGHT
         KERNSMOOTH_TRIANGULAR
         KERNSMOOTH_UNIFORM
+        KERNSMOOTH_EXPONENTIAL
 
     ctypedef struct kernsmooth_options:
         size_t size

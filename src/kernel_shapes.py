@@ -5,17 +5,28 @@ core reads them there, and hands the names and traits on to Python.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 # The degree of a compact kernel, plus twice that of a cubic fit, must stay within the 15 that
 # proxies are exact for. The widths of runs of proxies allow for a kernel that vanishes as a cube.
 HIGHEST_DEGREE, HIGHEST_OUTER = 9, 3
 
 
-class Gaussian:
-    """exp(-u**2 / 2)."""
+@dataclass(frozen=True)
+class Decaying:
+    """exp(-|u|**inner / inner). The core has formulas for an inner of 1 and of 2."""
 
-    compact, polynomial, analytic, closed, kinked = False, False, True, False, False
-    inner = outer = 0
+    inner: Literal[1, 2]
+
+    compact, polynomial, closed, outer = False, False, False, 0
+
+    @property
+    def analytic(self) -> bool:
+        return self.inner == 2
+
+    @property
+    def kinked(self) -> bool:
+        return self.inner == 1
 
 
 @dataclass(frozen=True)
@@ -46,12 +57,13 @@ class Polynomial:
 TRAITS = ("compact", "polynomial", "analytic", "closed", "kinked", "inner", "outer")
 
 # A kernel's place here is its number in the C interface, so a new one goes at the end.
-SHAPES: dict[str, Gaussian | Polynomial] = {
-    "gaussian": Gaussian(),
+SHAPES: dict[str, Decaying | Polynomial] = {
+    "gaussian": Decaying(2),
     "epanechnikov": Polynomial(2, 1),
     "tricube": Polynomial(3, 3),
     "biweight": Polynomial(2, 2),
     "triweight": Polynomial(2, 3),
     "triangular": Polynomial(1, 1),
     "uniform": Polynomial(1, 0),
+    "exponential": Decaying(1),
 }

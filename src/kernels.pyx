@@ -6,7 +6,7 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, M_LOG2E, NAN, exp, fabs, floor, hypot, ilogb, isfinite, ldexp, log, pow, sqrt,
+    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, ilogb, isfinite, ldexp, log, pow, sqrt,
 )
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc

@@ -13,7 +13,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-from kernel_shapes import HIGHEST_DEGREE, SHAPES, TRAITS, Gaussian, Polynomial
+from kernel_shapes import HIGHEST_DEGREE, SHAPES, TRAITS, Decaying, Polynomial
 
 getcontext().prec = 50
 
@@ -254,10 +254,10 @@ def tile_steps() -> str:
     )
 
 
-def peak_and_edge_mass(shape: Gaussian | Polynomial) -> tuple[float, list[Fraction]]:
+def peak_and_edge_mass(shape: Decaying | Polynomial) -> tuple[float, list[Fraction]]:
     """K(0) for an area of 1; and of a compact kernel, `edge_area` on that scale."""
-    if isinstance(shape, Gaussian):
-        return 1 / math.sqrt(2 * math.pi), [Fraction(0)]
+    if isinstance(shape, Decaying):
+        return 1 / math.sqrt(2 * math.pi) if shape.analytic else 0.5, [Fraction(0)]
     area = edge_area(shape.inner, shape.outer)
     return float(1 / (2 * sum(area))), [term / (2 * sum(area)) for term in area]
 

@@ -16,12 +16,12 @@ PEAK = stats.norm.pdf(0)
 @pytest.mark.parametrize("name", KERNELS)
 def test_constants_are_the_integrals(name):
     k = ks.kernel(name)
-    u, du = slow.rule(np.array([-1, 0, 1]) * min(k.support, 10))
+    u, du = slow.rule(np.arange(-3, 4) / 3 * min(k.support, 36))
     assert_allclose(k(u), np.exp(slow.log_kernel(name, u)).astype(float), rtol=1e-11)
     assert_allclose(
         [k(u) @ du, u**2 * k(u) @ du, k(u) ** 2 @ du], [1, k.second_moment, k.roughness]
     )
-    assert k([-np.inf, 50]).tolist() == [0, 0]
+    assert k([-np.inf, 900]).tolist() == [0, 0]
     assert np.isnan(k(np.nan))
 
 

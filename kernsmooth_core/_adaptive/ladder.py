@@ -17,7 +17,7 @@ from .._engine.blend import APART, Blend, Rung
 from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._spec.family import deviances
-from .._spec.kernel import from_gaussian
+from .._spec.kernel import TRAITS, from_gaussian
 from .._spec.options import Options
 from .points import Points
 
@@ -174,7 +174,7 @@ def top_width(span: float, period: float | None, kernel: str) -> float:
     """Of the widest fits, whose windows are nowhere empty."""
     if not period:
         return 4 * span
-    return period * (WIDEST_TURN if kernel == "gaussian" else 0.6 / from_gaussian(kernel))
+    return period * (0.6 / from_gaussian(kernel) if TRAITS[kernel].compact else WIDEST_TURN)
 
 
 def _knots(x: Floats, width: float) -> Rows:

@@ -9,7 +9,7 @@ from .._data.arrays import Flags
 from .._data.axis import Unit, read_queries
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
-from .._engine.periodic import FLAT_GAUSSIAN, WIDEST_COMPACT
+from .._engine.periodic import FLAT_GAUSSIAN, most_periods
 from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.window import Neighbors
@@ -107,14 +107,14 @@ def distribution_of(
     # The mirror images repeat with twice the width for their period.
     if options.kernel == "gaussian":
         bandwidth = np.minimum(bandwidth, FLAT_GAUSSIAN * 2 * width)
-    elif np.any(bandwidth > WIDEST_COMPACT * 2 * width):
+    elif np.any(bandwidth > (limit := 2 * most_periods(options.kernel)) * width):
         raise ValueError(
-            f"bandwidth is over {2 * WIDEST_COMPACT} times the distance between the bounds, the "
-            "limit for reflecting a compact kernel. Check the units of bandwidth and bounds."
+            f"bandwidth is over {limit} times the distance between the bounds, the limit for "
+            f"reflecting the {options.kernel} kernel. Check the units of bandwidth and bounds."
         )
     if not several:
         return Reflected(Parzen(samples, float(bandwidth), None, options), bounds)
-    reach = bandwidth * (1 if TRAITS[options.kernel].compact else GAUSSIAN_REACH)
+    reach = bandwidth * TRAITS[options.kernel].reach(GAUSSIAN_REACH)
     if np.prod(1 + 2 * reach / width) > MOST_IMAGES:
         raise ValueError(
             f"bandwidth is so wide against the bounds that a query has over {MOST_IMAGES} mirror "

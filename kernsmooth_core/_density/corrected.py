@@ -43,9 +43,7 @@ class Corrected:
             )
             return -means
         factors = np.ones(len(lower))
-        rows = np.flatnonzero(
-            np.minimum(-lower, upper) < (1 if parzen.traits.compact else LAST_GAUSSIAN)
-        )
+        rows = np.flatnonzero(np.minimum(-lower, upper) < parzen.traits.reach(LAST_GAUSSIAN))
         a0, a1, a2 = (partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3))
         factors[rows] = (a2 - a1 * parzen.compute("mean_u", at.take(rows))) / (a0 * a2 - a1 * a1)
         return factors
@@ -62,7 +60,7 @@ class Corrected:
         parts = [zone, knots(parzen, self.bounds, h, x)]
         if parzen.traits.compact:
             parts += [x.plus(-h), x.plus(h)]
-            parts += [x] if parzen.traits.kinked else []
+        parts += [x] if parzen.traits.kinked else []
         insets = min(h, self.bounds.gaps()[0]) / 2.0 ** np.arange(SPIKE_HALVINGS + 1)
         for side, sign in ((0, 1), (1, -1)):
             parts.append(self.bounds.take(np.array([side])).plus(sign * insets))

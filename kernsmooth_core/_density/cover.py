@@ -41,7 +41,8 @@ def knots(
     parts = [_laid(starts.plus(-reach), (lengths + 2 * reach) / counts, counts + 1)]
     if tail and not parzen.traits.compact:  # small values of the cdf keep their digits
         first = parzen.positions.take(np.array([0]))
-        parts.append(first.plus(-parzen.bandwidth * np.arange(0, LAST_GAUSSIAN + 1, TAIL_STEP)))
+        steps = parzen.traits.reach(np.arange(0, LAST_GAUSSIAN + 1, TAIL_STEP))
+        parts.append(first.plus(-parzen.bandwidth * steps))
     return _with_bounds(joined(parts).within(bounds), bounds).sorted().distinct()
 
 
@@ -65,7 +66,8 @@ def grid(distribution: Distribution, size: int) -> Coordinates:
     span = float(x.take(np.array([0, -1])).gaps()[0])
     # Just outside a compact kernel the density is 0. Neighbours have no reach of their own.
     reach = 1.001 * parzen.reach or 0.1 * span or 1.0
-    margin = GRID_REACH * parzen.bandwidth if not parzen.traits.compact and parzen.reach else reach
+    margin = parzen.traits.reach(GRID_REACH) * parzen.bandwidth
+    margin = reach if parzen.traits.compact or not parzen.reach else margin
     least_gap, step = (
         np.inf,
         parzen.bandwidth / (1 if parzen.traits.analytic else 4),

@@ -72,7 +72,9 @@ def _suited(parzen: Parzen) -> Parzen:
         width = max(width / from_gaussian(kernel), LEAST_OF_STEP * parzen.resolution)
         kernel = "gaussian"
     if parzen.period:
-        widest = WIDEST_COMPACT if TRAITS[kernel].compact else WIDEST_GAUSSIAN
+        widest = (
+            WIDEST_COMPACT if TRAITS[kernel].compact else WIDEST_GAUSSIAN * from_gaussian(kernel)
+        )
         width = min(width, widest * parzen.period)
     if (kernel, width) == (parzen.kernel, parzen.bandwidth):
         return parzen

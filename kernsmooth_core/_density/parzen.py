@@ -81,7 +81,7 @@ class Parzen(Estimate):
     ) -> None:
         super().__init__(samples, bandwidth, period, options)
         self.bandwidth: float = self.curve.window.bandwidth
-        self.reach = self.bandwidth * (1 if self.traits.compact else GAUSSIAN_REACH)
+        self.reach = self.bandwidth * self.traits.reach(GAUSSIAN_REACH)
         self.bounds = Coordinates(np.array([0, period])) if period else NO_BOUNDS
 
     @property

@@ -27,13 +27,14 @@ class Reflected:
         self, at: Coordinates, side: int, floors: Callable[[], Floats]
     ) -> Iterator[tuple[Rows, Coordinates]]:
         """Each image beyond the lower (0) or the upper (1) bound, of the queries that it matters
-        to: those where the logarithm of the Gaussian's fall may be above the floor."""
+        to: those where the logarithm of the kernel's fall may be above the floor."""
         parzen, rooms = self.parzen, np.abs(self.bounds.around(at))
         if not np.isfinite(self.bounds.hi[side]):
             return
         reach: Floats | float = parzen.reach
-        if parzen.kernel == "gaussian":
-            reach = parzen.bandwidth * np.sqrt(-2 * np.minimum(floors() + NEGLIGIBLE, 0))
+        if not parzen.traits.compact:
+            falls = -np.minimum(floors() + NEGLIGIBLE, 0)
+            reach = parzen.bandwidth * parzen.traits.reach(np.sqrt(2 * falls))
         for turn in count():
             beyond = rooms[(side + turn) % 2] + (turn * self._width if turn else 0)
             if not len(rows := np.flatnonzero((beyond <= reach) & (beyond < math.inf))):

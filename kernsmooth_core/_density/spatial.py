@@ -37,21 +37,22 @@ class Spatial:
     def _images(
         self, points: Floats, rows: Rows, rooms: Floats, axis: int
     ) -> Iterator[tuple[Floats, Rows]]:
-        """The mirror images in the axes from this one on. A room is how many squared bandwidths
-        beyond the box an image may lie."""
+        """The mirror images in the axes from this one on. A room is how many bandwidths beyond the
+        box an image may lie, to the power that the kernel takes them to."""
+        traits = self.parzen.traits
         for k in range(axis, points.shape[1]):
             ends = self.bounds.hi[:, k]
             for side in np.flatnonzero(np.isfinite(ends)):
                 for turn in count():
                     beyond = np.abs(points[:, k] - ends[(side + turn) % 2])
                     beyond += turn * (ends[1] - ends[0]) if turn else 0
-                    used = np.minimum(beyond / self._widths[k], 1e150) ** 2
+                    used = np.minimum(beyond / self._widths[k], 1e100) ** traits.inner
                     if not len(near := np.flatnonzero((used <= rooms) & (beyond < math.inf))):
                         break
                     images = points[near]
                     images[:, k] = ends[side] + beyond[near] * (2 * side - 1)
                     yield images, rows[near]
-                    left = (rooms - used * (self.parzen.kernel == "gaussian"))[near]
+                    left = (rooms - used * (not traits.compact))[near]
                     yield from self._images(images, rows[near], left, k + 1)
 
     def density(self, at: Coordinates, log: bool = False) -> Floats:
@@ -59,8 +60,8 @@ class Spatial:
             return self.parzen.density(at, log)
         logs = self.parzen.density(at, log=True)
         rooms = np.ones(len(logs))
-        if self.parzen.kernel == "gaussian":
-            rooms = -2 * np.minimum(logs + np.log(self._widths).sum() + NEGLIGIBLE, 0)
+        if not (traits := self.parzen.traits).compact:
+            rooms = -traits.inner * np.minimum(logs + np.log(self._widths).sum() + NEGLIGIBLE, 0)
         for images, rows in self._images(at.hi, np.arange(len(logs)), rooms, 0):
             logs[rows] = np.logaddexp(logs[rows], self.parzen.density(Coordinates(images), True))
         return logs if log else np.exp(logs)
@@ -84,8 +85,8 @@ class Spatial:
 
     def sides(self, size: int, reach: float = GRID_REACH) -> Floats:
         """Even points along each axis, which cover the density."""
-        x = self.parzen.samples.x.hi
-        margins = self._widths * (1.001 if self.parzen.traits.compact else reach)
+        x, traits = self.parzen.samples.x.hi, self.parzen.traits
+        margins = self._widths * (1.001 if traits.compact else traits.reach(reach))
         margins = np.where(margins > 0, margins, np.ptp(x, axis=0) / 10)  # for neighbours
         ends = np.array([x.min(axis=0) - margins, x.max(axis=0) + margins])
         lower, upper = np.where(np.isfinite(self.bounds.hi), self.bounds.hi, ends)

@@ -120,8 +120,8 @@ class Curve:
             if self.window.neighbors:
                 width = Neighbors(min(self.window.neighbors, len(flat)))
                 options = options._replace(kernel="tricube")
-            elif not TRAITS[options.kernel].compact:
-                width = width / NARROWING ** max(np.ndim(width), 1)
+            else:
+                width = width / TRAITS[options.kernel].reach(NARROWING) ** max(np.ndim(width), 1)
             labels, means = (
                 np.random.default_rng(0).random(len(counts))[values],
                 np.empty(len(flat)),

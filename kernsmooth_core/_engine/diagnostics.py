@@ -10,7 +10,7 @@ from .._spec.kernel import TRAITS
 from .._spec.undefined import Tally, combined
 from . import periodic
 from .curve import Curve
-from .folded import NARROWEST_GAUSSIAN, Folded, interpolated
+from .folded import Folded, interpolated
 from .one_d import Queries, Request
 
 
@@ -134,14 +134,15 @@ def _seeing_twice(
     """Which sorted queries may see two images of a sample; the bandwidth, or with neighbours that
     of each such query; and `Folded` for them.
 
-    It gives NaN for a Gaussian that is too narrow for it, which sees twice only across a gap.
+    It gives NaN for a kernel that is too narrow for it, which sees twice only across a gap.
     """
     assert curve.period
     samples, period, options = curve.passes[-1].samples, curve.period, curve.options
     each = curve.passes[0].engine.measured(Queries(at, ordered=True)).widths
     widths = np.full(1, curve.window.bandwidth) if each is None else each
     seen = np.broadcast_to(periodic.sees_twice(samples, at, period, widths, options), len(at.hi))
-    widths, least = widths if each is None else each[seen], NARROWEST_GAUSSIAN * period
+    widths = widths if each is None else each[seen]
+    least = period / 4 / max(TRAITS[options.kernel].reach(periodic.GAUSSIAN_OVERLAP), 6)
     wide = widths[widths >= least]
     folded = Folded(samples, period, wide.min(), options) if len(wide) and seen.any() else None
 

@@ -2,8 +2,8 @@
 
 A sample's weight is the sum over its images, so the engine's sum of squares lacks the products of
 one image with another. But between the window's centre and edges, that weight is w times a
-polynomial in x, or for a wide Gaussian as good as one. A sum of a polynomial over a run of samples
-is a sum over a few Chebyshev nodes. So each query costs a fit to a fixed number of nodes.
+polynomial in x, or for a wide kernel with no edge as good as one. A sum of a polynomial over a run
+of samples is a sum over a few Chebyshev nodes. So each query costs a fit to a fixed number of them.
 """
 
 import math
@@ -15,14 +15,13 @@ from numpy.polynomial import chebyshev
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
-from .._spec.kernel import SHAPES
+from .._spec.kernel import SHAPES, TRAITS
 from .._spec.options import Options
 from .periodic import shifted
 
 # Each arc of the circle has its own nodes. A compact kernel's polynomial is continued past its edge
-# to the end of an arc, over which it stays small. For a Gaussian, an arc is at most a bandwidth.
+# to the end of an arc, over which it stays small. With no edge, an arc is at most a bandwidth.
 ARCS = 6
-NARROWEST_GAUSSIAN = 1 / 24  # periods
 GAUSSIAN_NODES = 24  # interpolate the squared kernel over an arc to 1e-13, out to 12 bandwidths
 GAUSSIAN_REACH = 11  # bandwidths beyond the nearest image; the weight there is 5e-27
 
@@ -42,6 +41,7 @@ class Folded:
         x, _, weights = Samples.of(samples.x, samples.weights).in_order(options.workers)
         self._x, self._period, self._degree = x, period, options.degree
         self._shape = SHAPES.get(options.kernel)
+        self._traits = TRAITS[options.kernel]
         arcs = ARCS if self._shape else math.ceil(period / narrowest)
         count = 2 * (math.prod(self._shape) + options.degree) + 1 if self._shape else GAUSSIAN_NODES
         self._starts = np.unique(np.searchsorted(x.hi, (np.arange(arcs) / arcs - 0.5) * period))
@@ -92,7 +92,7 @@ class Folded:
 
         They are NaN where rounding may have spoilt them.
         """
-        reach = widths if self._shape else np.hypot(self._period / 2, GAUSSIAN_REACH * widths)
+        reach = widths if self._shape else self._edge(widths) * widths
         edges = np.nextafter(-reach, -np.inf), 0 * reach, reach
         cuts = np.column_stack([self._first_beyond(at, offsets) for offsets in edges])
         images = -(-int((cuts[:, 2] - cuts[:, 0]).max()) // len(self._x.hi))
@@ -105,6 +105,12 @@ class Folded:
                     at.take(rows), widths[rows], cuts[rows], images, derivative
                 )
         return out
+
+    def _edge(self, widths: Floats) -> Floats:
+        """In bandwidths, for a kernel that has none of its own."""
+        traits = self._traits
+        edges: Floats = traits.beyond(self._period / 2 / widths, traits.reach(GAUSSIAN_REACH))
+        return edges
 
     def _runs(self, cuts: Rows) -> tuple[Rows, Rows, Floats, Floats]:
         """The arcs, divided at each query's cuts. For each run: its first row, its arc, its
@@ -126,7 +132,7 @@ class Folded:
 
     def _kernel(self, u: Floats, sides: Floats) -> Floats:
         if not self._shape:
-            return np.exp(-0.5 * u * u)
+            return np.exp(-0.5 * u * u if self._traits.analytic else -u * sides)
         inner, outer = self._shape
         return _power(1 - _power(u * sides, inner), outer)
 
@@ -166,8 +172,8 @@ class Folded:
             basis[k] /= norm[:, None]
             powers[k] /= norm[:, None]
         if not self._shape:  # the images that are left out must not matter to the highest term
-            edge = np.hypot(self._period / 2 / widths, GAUSSIAN_REACH)
-            beyond = np.exp(-0.5 * edge**2) * (powers[-1, :, -1] * edge**self._degree) ** 2
+            edge = self._edge(widths)
+            beyond = self._kernel(edge, np.ones(1)) * (powers[-1, :, -1] * edge**self._degree) ** 2
             loss += beyond * size / np.finfo(float).eps
         factors = powers[..., derivative] * math.factorial(derivative) / widths**derivative
         polynomial = np.einsum("kq,kqi->qi", factors, basis).reshape(kernel.shape)

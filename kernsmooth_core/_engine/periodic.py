@@ -14,8 +14,8 @@ from .._spec.window import Window
 # A wrapped Gaussian this many periods wide is flat to 3e-15, and so is any wider one.
 FLAT_GAUSSIAN = 1.3
 
-# A compact kernel never gets flat, and costs two copies of the samples for each period it spans.
-WIDEST_COMPACT = 16
+# The others never get flat, and cost two copies of the samples for each period that they reach.
+WIDEST_COMPACT, WIDEST_EXPONENTIAL = 16, 2
 
 # Bandwidths from a Gaussian's centre, at which the product of two weights is 2e-16.
 GAUSSIAN_OVERLAP = 6
@@ -36,12 +36,16 @@ def from_zero(x: Coordinates, period: float) -> Coordinates:
     return x.plus(np.where(x.hi < 0, period, 0.0), exact=False)
 
 
+def most_periods(kernel: str) -> int:
+    return WIDEST_COMPACT if TRAITS[kernel].compact else WIDEST_EXPONENTIAL
+
+
 def periodic_window(window: Window, options: Options, period: float) -> Window:
     if options.kernel == "gaussian":
         return window._replace(bandwidth=min(window.bandwidth, FLAT_GAUSSIAN * period))
-    if window.bandwidth > WIDEST_COMPACT * period:
+    if window.bandwidth > (limit := most_periods(options.kernel)) * period:
         raise ValueError(
-            f"bandwidth is over {WIDEST_COMPACT} periods, the limit for a compact kernel. Check "
+            f"bandwidth is over {limit} periods, the limit for the {options.kernel} kernel. Check "
             "the units of bandwidth and period."
         )
     return window
@@ -69,11 +73,11 @@ def with_images(
 
     Sorted samples stay sorted.
     """
-    reach = bandwidth
-    if options.kernel == "gaussian":
+    reach, traits = bandwidth, TRAITS[options.kernel]
+    if not traits.compact:
         fall = 45 + math.log(len(samples.y)) + log_range(samples.weights)
         gap = reach_of(samples.x, period, options.degree + 1, distinct=True)
-        reach = math.hypot(gap, math.sqrt(2 * fall) * bandwidth)
+        reach = traits.beyond(gap, traits.reach(math.sqrt(2 * fall)) * bandwidth)
     limit = (period / 2 + reach) * (1 + 1e-12)
     most = math.ceil(limit / period + 0.5)
     shifts = np.arange(-most, most + 1) * period
@@ -94,9 +98,9 @@ def sees_twice(
     samples: Samples, at: Coordinates, period: float, widths: Floats, options: Options
 ) -> Flags:
     """Which queries may give weight to two images of one sample."""
-    if TRAITS[options.kernel].compact:
+    if (traits := TRAITS[options.kernel]).compact:
         return 2 * widths >= period * (1 - 1e-12)  # images are rounded
-    reach = math.sqrt(GAUSSIAN_OVERLAP**2 + 2 * log_range(samples.weights)) * widths
+    reach = traits.reach(math.sqrt(GAUSSIAN_OVERLAP**2 + 2 * log_range(samples.weights))) * widths
     if reach.min() > period / 2:
         return np.ones(len(widths), bool)
     distinct, count = np.unique(samples.x.hi), options.degree + 1
@@ -105,5 +109,5 @@ def sees_twice(
     )
     anchor = np.abs(distinct[places] + turns * period - at.hi).min(axis=0)
     # The two images of the sample opposite the query, against the lightest that the fit needs.
-    twice: Flags = np.hypot(anchor, reach) > period / 2
+    twice: Flags = traits.beyond(anchor, reach) > period / 2
     return twice

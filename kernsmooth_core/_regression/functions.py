@@ -58,15 +58,16 @@ def smooth(
     y : array of shape (n,) or (n, m)
         Each column is a series.
     bandwidth : float, timedelta, Neighbors or str
-        In the units of x: the standard deviation of the Gaussian, or the half-width of a
-        compact kernel. "fixed", or another method of `regression_bandwidth`, chooses one.
+        In the units of x: the standard deviation of the Gaussian, the half-width of a compact
+        kernel, or the time constant of the exponential one. "fixed", or another method of
+        `regression_bandwidth`, chooses one.
         "adaptive" lets it vary along x, and "auto" does so where that is clearly better.
         With d columns: one number, one for each, or the Gaussian's covariance matrix.
     at : one position, or array of shape (q,) or (q, d), optional
         Where to estimate. By default, at each x.
     kernel : str, optional
-        "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular" or
-        "uniform". The default is "gaussian", but "tricube" with `Neighbors`.
+        "gaussian", "epanechnikov", "tricube", "biweight", "triweight", "triangular",
+        "uniform" or "exponential". The default is "gaussian", but "tricube" with `Neighbors`.
     degree : int, optional
         From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1. By
         default it is 1, but free where the bandwidth varies.

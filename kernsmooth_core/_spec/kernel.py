@@ -18,15 +18,23 @@ if TYPE_CHECKING:
 
 
 class Traits(NamedTuple):
-    """Of a kernel of src/kernel_shapes.py. The one that is not polynomial is the Gaussian."""
+    """Of a kernel of src/kernel_shapes.py. One that is not polynomial is exp(-|u|**inner / inner)."""
 
     compact: bool  # it is 0 beyond one bandwidth
     polynomial: bool  # on its support it is (1 - |u|**inner)**outer, over its area
     analytic: bool
     closed: bool  # it does not vanish at the edge of its support
-    kinked: bool  # it is a different polynomial on each side of 0
+    kinked: bool  # it is a different formula on each side of 0
     inner: int
     outer: int
+
+    def reach(self, gaussian: Any) -> Any:
+        """The bandwidths within which it falls as far as the Gaussian does within these."""
+        return 1 if self.compact else gaussian if self.analytic else gaussian * gaussian / 2
+
+    def beyond(self, distance: Any, reach: Any) -> Any:
+        """Where it has fallen from its value at a distance, as much as it does within a reach."""
+        return np.hypot(distance, reach) if self.analytic else distance + reach
 
 
 TRAITS = {name: Traits(**fields) for name, fields in _core.KERNEL_TRAITS.items()}
@@ -45,7 +53,7 @@ class Kernel(metaclass=Public):
 
     @property
     def support(self) -> float:
-        """The largest ``|u|`` with weight: 1, or infinity for the Gaussian."""
+        """The largest ``|u|`` with weight: 1, or infinity."""
         return 1.0 if TRAITS[self._name].compact else math.inf
 
     @property
@@ -64,7 +72,8 @@ class Kernel(metaclass=Public):
             inner, outer = SHAPES[self._name]
             shape = (1 - np.minimum(size, 1) ** inner) ** outer * np.heaviside(1 - size, 1)
         else:
-            shape = np.exp(-0.5 * np.minimum(size, 40) ** 2)
+            traits = TRAITS[self._name]
+            shape = np.exp(-(np.minimum(size, traits.reach(40)) ** traits.inner) / traits.inner)
         return shape / _area(self._name, 0, 1)
 
     def __repr__(self) -> str:
@@ -94,7 +103,9 @@ def kernel(name: str) -> Kernel:
 def _area(name: str, order: int, power: int) -> float:
     """The integral of |u|**order times a power of the kernel's shape, whose peak is 1."""
     if name not in SHAPES:
-        return math.gamma((order + 1) / 2) * math.sqrt(2 / power) ** (order + 1)
+        inner = TRAITS[name].inner
+        terms = (order + 1) / inner
+        return 2 / inner * math.gamma(terms) * math.pow(inner / power, terms)
     inner, outer = SHAPES[name]
     steps = range(1, power * outer + 1)
     above = 2 * math.prod(inner * i for i in steps)
@@ -115,12 +126,13 @@ def partial_moment(name: str, order: int, lower: Floats, upper: Floats, power: i
     """The integral of u**order K(u)**power from lower <= 0 to upper >= 0."""
     from scipy.special import betainc, gammainc
 
-    sizes = np.minimum(np.abs([lower, upper]), 1 if TRAITS[name].compact else 40)
+    sizes = np.minimum(np.abs([lower, upper]), TRAITS[name].reach(40))
     if name in SHAPES:
         inner, outer = SHAPES[name]
         shares = in_steps(betainc, (order + 1) / inner, power * outer + 1, sizes**inner)
     else:
-        shares = in_steps(gammainc, (order + 1) / 2, power * sizes**2 / 2)
+        inner = TRAITS[name].inner
+        shares = in_steps(gammainc, (order + 1) / inner, power * sizes**inner / inner)
     result: Floats = moment(name, order, power) / 2 * ((-1) ** order * shares[0] + shares[1])
     return result
 
@@ -134,7 +146,7 @@ def from_gaussian(name: str) -> float:
 def draw(name: str, count: int, rng: np.random.Generator) -> Floats:
     """Random numbers whose density is the kernel."""
     if name not in SHAPES:
-        return rng.standard_normal(count)
+        return rng.standard_normal(count) if TRAITS[name].analytic else rng.laplace(size=count)
     inner, outer = SHAPES[name]
     sizes = rng.beta(1 / inner, outer + 1, count) ** (1 / inner)
     return np.where(rng.random(count) < 0.5, -sizes, sizes)

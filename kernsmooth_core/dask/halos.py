@@ -12,7 +12,7 @@ from .._data.containers import common_dtype
 from .._data.pandas import Labels, labels_of
 from .._engine.model import AtRows
 from .._regression.functions import smooth as smooth_in_memory
-from .._spec.kernel import TRAITS
+from .._spec.kernel import TRAITS, Traits
 from .._spec.options import kernel_for
 from .._spec.window import Neighbors
 from .chunks import Chunk, Chunks
@@ -30,7 +30,7 @@ class Halo(NamedTuple):
 
 class Window(NamedTuple):
     bandwidth: Any
-    compact: bool
+    traits: Traits
     degree: int
 
     def end(self, chunk: Chunk, last: bool) -> Halo:
@@ -69,8 +69,9 @@ class Window(NamedTuple):
                 return None
             anchor = max(anchor, rows[count - 1])
         reach = 0.0 if near else as_distance("bandwidth", self.bandwidth, unit)
-        if not self.compact:
-            reach *= WEIGHTED_REACH if len(part) > 2 else _core.full_reach[self.degree]
+        reach *= self.traits.reach(
+            WEIGHTED_REACH if len(part) > 2 else _core.full_reach[self.degree]
+        )
         beyond = np.abs(x.minus(x.take(np.array([anchor])))) > reach * (1 + 1e-9)
         beyond[:anchor] = False
         return ~np.logical_or.accumulate(beyond)
@@ -114,7 +115,7 @@ class Smoother(NamedTuple):
     @staticmethod
     def of(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> "Smoother":
         kernel = kernel_for(bandwidth, options.get("kernel"))
-        window = Window(bandwidth, TRAITS[kernel].compact, options.get("degree", 1))
+        window = Window(bandwidth, TRAITS[kernel], options.get("degree", 1))
         arguments = {"bandwidth": bandwidth, **options, **chunks.numbers}
         return Smoother(window, arguments, chunks.packer())
 

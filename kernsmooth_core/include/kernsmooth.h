@@ -37,7 +37,8 @@ enum kernsmooth_kernel {
     KERNSMOOTH_BIWEIGHT,
     KERNSMOOTH_TRIWEIGHT,
     KERNSMOOTH_TRIANGULAR,
-    KERNSMOOTH_UNIFORM
+    KERNSMOOTH_UNIFORM,
+    KERNSMOOTH_EXPONENTIAL
 };
 
 /* Start from kernsmooth_defaults(). Later versions add fields at the end. */

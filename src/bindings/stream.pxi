@@ -1,6 +1,7 @@
 # A fit to the past whose samples keep coming. Its arrays and its tree have room to spare, so
 # a batch costs only its own length. When they fill, the samples that no later query can see go.
 #
+# Uses shared: tolerances
 # Uses driver: chunks, prepared, requests, even_filter, in_order
 # Uses bindings: c_checks, threads, arrays, path_record
 
@@ -42,7 +43,7 @@ cdef class Past:
         cdef const Plan* plan = &self.prepared.plan
         cdef double reach = plan.bandwidth
         if not traits(plan.kernel).compact:
-            reach *= FULL_REACH[plan.degree]
+            reach *= like_reach(plan.kernel, FULL_REACH[plan.degree])
         if plan.x.size <= plan.neighbors:
             return 0
         return kernels.first_within(&plan.x, plan.x.size - max(plan.neighbors, 1), reach)

@@ -4,6 +4,7 @@
 # Uses driver: chunks, prepared, requests
 
 cdef double DROPPED_SHARE = 1e-12  # of the taps' total size, at each end
+cdef double KEPT_REACH = 7.5  # about how many bandwidths of a Gaussian's taps that leaves
 
 # Samples that are off the grid by this many bandwidths move a Gaussian mean by at most 0.8 times
 # as much of the spread of y. Other fits get a tenth of that.
@@ -104,14 +105,13 @@ cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexc
         return 0
     step = even_step(plan, request.derivative)
     width = plan.neighbors if plan.neighbors else plan.bandwidth / step
-    reach = width if compact else 2 * HALO * width
+    reach = width if compact else like_reach(plan.kernel, 2 * HALO) * width
     if not step > 0 or not 0 <= reach <= plan.x.size // 4:
         return 0
     if among(paths, TWO_STAGE_FILTER) and LEAST_STAGED <= width <= MOST_STAGED:
         even.path = TWO_STAGE_FILTER
         return two_stage_filter(width, even)
-    # About 15 bandwidths of a Gaussian's taps are too large to drop.
-    taps = (2 if compact else 15) * width
+    taps = 2 * width * (1 if compact else like_reach(plan.kernel, KEPT_REACH))
     if not among(paths, EVEN_FILTER) or taps > MOST_TAPS * (1 + plan.past):
         return 0
     even.path = EVEN_FILTER

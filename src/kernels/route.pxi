@@ -117,8 +117,8 @@ cdef bint small_chunk(Job* job, Range run) noexcept nogil:
     if not may_use(job, PROXIES):
         window = support_of(job, run)
         if not traits(plan.kernel).compact:
-            window = joined(window, gaussian_reach(job, first, 0).window)
-            window = joined(window, gaussian_reach(job, last, 0).window)
+            window = joined(window, decaying_reach(job, first, 0).window)
+            window = joined(window, decaying_reach(job, last, 0).window)
         return size(window) <= CHUNK_PAIRS // size(run)
     if job.target.uses_newton and size(run) > CHUNK_NEWTON and not (
         may_use(job, DIRECT_INTERPOLATION) and extent <= HALO * job.scale.bandwidth

@@ -10,14 +10,17 @@ cdef extern from "tables.h":
         GAUSSIAN "KERNEL_GAUSSIAN"
         EPANECHNIKOV "KERNEL_EPANECHNIKOV"
         TRICUBE "KERNEL_TRICUBE"
+        UNIFORM "KERNEL_UNIFORM"
+        EXPONENTIAL "KERNEL_EXPONENTIAL"
     enum: KERNEL_COUNT
 
     ctypedef struct Traits:
         bint compact  # it is 0 beyond one bandwidth, so a window omits no weight
-        bint polynomial  # on its support it is (1 - |u|**inner)**outer
+        bint polynomial  # on its support it is (1 - |u|**inner)**outer. Any other is
+        #                  exp(-|u|**inner / inner).
         bint analytic  # everywhere, so estimates can be interpolated
         bint closed  # it does not vanish at the edge of its support, and the edge counts
-        bint kinked  # it is a different polynomial on each side of 0
+        bint kinked  # it follows a different formula on each side of 0
         int inner, outer
 
     Traits traits(Kernel kernel) noexcept nogil

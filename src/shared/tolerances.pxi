@@ -14,6 +14,20 @@ cdef double SEPARATION_REACH = 11.0
 cdef double SEGMENT_REACH = 10.4
 cdef double SEGMENT_REACH_WEIGHT = 3.3e-24  # K(SEGMENT_REACH)
 
+# The exponential kernel falls as far within 72 bandwidths as the Gaussian does within 12. A sample
+# beyond that may count by its true weight, but not within a run of proxies.
+cdef double LONGEST_EXPONENTIAL_RUN = 5.0
+
+
+cdef inline double like_reach(Kernel kernel, double gaussian_reach) noexcept nogil:
+    """Where a kernel with no edge has the weight that the Gaussian has at this distance."""
+    return 0.5 * gaussian_reach * gaussian_reach if kernel == EXPONENTIAL else gaussian_reach
+
+
+cdef inline double cutoff_of(Kernel kernel) noexcept nogil:
+    return like_reach(kernel, GAUSSIAN_CUTOFF)
+
+
 # Terms beyond the cutoff are dropped if their equivalent weights sum to less than this, which
 # they do unless the nearer samples leave the fit open.
 cdef double CUTOFF_SHARE = 1e-11

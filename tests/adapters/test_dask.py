@@ -16,7 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from reference import KERNELS
+from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 from kernsmooth_core.dask import density, graph, smooth
@@ -45,7 +45,7 @@ def problem(seed):
 def test_halos_span_chunks_and_gaps(held, seed, kernel, degree, side):
     _, x, y, rows, options = problem(seed)
     options |= {"kernel": kernel, "degree": degree, "side": side, "undefined": "nan"}
-    bandwidth = ks.Neighbors(9) if kernel != "gaussian" and seed % 5 == 0 else 1.03
+    bandwidth = ks.Neighbors(9) if kernel in COMPACT and seed % 5 == 0 else 1.03
     with patch.object(graph, "HELD_BYTES", held):
         result = smooth(x, da.from_array(y, (rows, *y.shape[1:])), bandwidth, **options)
     assert result.chunks[0] == tuple(size for size in rows if size) or result.chunks[0] == rows

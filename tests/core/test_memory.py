@@ -14,7 +14,7 @@ import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from reference import KERNELS
+from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 
@@ -32,7 +32,7 @@ def assert_paths_agree(rng, n, q, kernel, width):
     options = {"kernel": kernel, "degree": int(rng.integers(4)), "undefined": "nan"}
     options |= {"side": rng.choice(["both", "both", "past"])}
     options |= {"weights": rng.uniform(1, 2, n) if rng.random() < 0.3 else None}
-    near = kernel != "gaussian" and rng.random() < 0.3
+    near = kernel in COMPACT and rng.random() < 0.3
     bandwidth = ks.Neighbors(min(n, int(width))) if near else width
     result = ks.smooth(x, y, bandwidth, at=at, **options)
     rows = np.r_[: min(9, len(result)), -min(9, len(result)) : 0]

@@ -38,7 +38,7 @@ def answered(record):
         ("single_query", X, Y, 100, {"at": 5000, "kernel": "biweight", "degree": 0}),
         *(("sorted_cells", X, Y, 100, {"degree": degree}) for degree in range(4)),
         ("sorted_cells", X, Y, 100, {"derivative": 1, "weights": 1 + Y**2}),
-        *(("sliding_sums", X, Y, 300, {"kernel": kernel}) for kernel in _core.KERNELS[1:]),
+        *(("sliding_sums", X, Y, 300, {"kernel": kernel}) for kernel in _core.KERNELS[1:6]),
         ("sliding_sums", X, Y, 300, {"side": "past"}),
         ("sliding_sums", X, Y, ks.Neighbors(500), {}),
         ("short_window", X, Y, 20, {"kernel": "epanechnikov"}),

@@ -6,7 +6,7 @@ from designs import DESIGNS, queries, responses, some_weights
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from reference import COMPACT, KERNELS, assert_keeps_promise
+from reference import COMPACT, KERNELS, WINDOWS, assert_keeps_promise
 
 import kernsmooth_core as ks
 
@@ -61,7 +61,12 @@ def test_every_window_on_hostile_designs(kernel, side, window, design, seed):
     present = len(x) if options["weights"] is None else np.count_nonzero(options["weights"])
     bandwidth = ks.Neighbors(int(present ** rng.random())) if window == "neighbors" else 1.0
     if side == "periodic":
-        options["period"] = np.ceil(8 * max(np.ptp(x), 0.3) * rng.uniform(0.3, 1.5)) / 8
+        options["period"] = (
+            np.ceil(
+                8 * max(np.ptp(x), 1.7 if kernel == "exponential" else 0.3) * rng.uniform(0.3, 1.5)
+            )
+            / 8
+        )
     else:
         options["side"] = side
     at = at if rng.integers(3) else x if side == "past" else None  # rows would cut their ties
@@ -113,7 +118,7 @@ def test_huge_y_leaves_no_trace_in_a_sliding_window(bandwidth, kernel, side):
     rng = np.random.default_rng(10)
     x, y = np.arange(30_000) + rng.random(30_000), rng.normal(size=30_000)
     spoilt = np.where(np.arange(30_000) == 5000, 1e200, y)
-    gap = (x - x[5000]) / bandwidth / (12 if kernel == "gaussian" else 1)
+    gap = (x - x[5000]) / bandwidth / (800 if kernel == "exponential" else WINDOWS[kernel])
     outside = (gap > 1) | (gap < (0 if side == "past" else -1))
     clean, result = (ks.smooth(x, v, bandwidth, kernel=kernel, side=side) for v in (y, spoilt))
     assert_allclose(result[outside], clean[outside], rtol=0, atol=1e-10)

@@ -8,7 +8,7 @@ import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import KERNELS, assert_keeps_promise
+from reference import COMPACT, KERNELS, assert_keeps_promise
 
 import kernsmooth_core as ks
 from kernsmooth_core.dask import smooth as lazy_smooth
@@ -88,7 +88,7 @@ def test_rows_at_one_time_get_the_running_mean():
 def test_streams_and_dask_agree_however_ties_are_cut(seed, kernel):
     rng = np.random.default_rng(seed)
     x, y, cuts = ticks(rng, 3000), rng.normal(size=3000), np.sort(rng.integers(3000, size=9))
-    bandwidth = ks.Neighbors(40) if kernel != "gaussian" and seed % 3 == 0 else 1.03
+    bandwidth = ks.Neighbors(40) if kernel in COMPACT and seed % 3 == 0 else 1.03
     expected, stream = (
         ks.smooth(x, y, bandwidth, kernel=kernel, **PAST),
         ks.Stream(bandwidth, kernel=kernel),

@@ -99,8 +99,8 @@ def test_a_period_adds_every_image(seed, kernel, bandwidth):
 def test_all_methods_describe_one_distribution(kernel, options):
     kde = ks.Density(Z[:40], 0.4, kernel=kernel, **options)
     kinks = np.add.outer(Z[:40], [-0.4, 0, 0.4]).ravel()
-    ends = [0, 4] if "period" in options else [-8, 8]
-    edges = np.unique(np.r_[ends, kinks % 4 if "period" in options else kinks])
+    ends = [0, 4] if "period" in options else [-16, 16]
+    edges = np.unique(np.r_[np.linspace(*ends, 5), kinks % 4 if "period" in options else kinks])
     nodes, weights = slow.rule(edges)
     areas = (kde.pdf(nodes) * weights).reshape(len(edges) - 1, -1).sum(axis=1).cumsum()
     assert_allclose(kde.cdf(edges), np.r_[0, areas], atol=1e-12)

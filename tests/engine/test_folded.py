@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from reference import KERNELS
+from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 from kernsmooth_core._engine.curve import Curve
@@ -27,7 +27,7 @@ DESIGNS = {
 def test_summaries_match_the_weights(seed, design, kernel):
     rng = np.random.default_rng(seed)
     x, at = DESIGNS[design](rng, 90), np.arange(0, 24, 0.2)
-    widths = [0.6, 1.1, 1.9, 3, 8, 40] if kernel == "gaussian" else [12, 12.3, 18, 24, 31.7, 100]
+    widths = [12, 12.3, 18, 24, 31.7, 100] if kernel in COMPACT else [0.6, 1.1, 1.9, 3, 8, 40]
     bandwidth = [*widths, ks.Neighbors(1.0), ks.Neighbors(0.3)][rng.integers(8)]
     weights = rng.lognormal(0, rng.choice([1, 8]), 90) if seed % 2 else None
     options = {"kernel": kernel, "degree": int(rng.integers(4)), "weights": weights, "period": 24}

@@ -26,6 +26,8 @@ def log_kernel(kernel, u):
     u = np.abs(np.asarray(u, L))
     if kernel == "gaussian":
         return -u * u / 2 - np.log(2 * np.pi) / 2
+    if kernel == "exponential":
+        return -u - np.log(L(2))
     with np.errstate(divide="ignore"):
         return np.log(COMPACT[kernel](np.minimum(u, 1)) * (u <= 1) / AREAS[kernel])
 
@@ -35,14 +37,14 @@ def shares_of(x, weights):
     return np.asarray(x, L)[weights > 0], weights[weights > 0] / weights.sum()
 
 
-def images(x, shares, bandwidth, bounds=None, period=None):
+def images(x, shares, bandwidth, bounds=None, period=None, kernel="gaussian"):
     """With every mirror image or periodic image that can count."""
     ends = [L(end) for end in bounds or () if end is not None]
     if ends:
         x, shares = np.r_[x, 2 * ends[0] - x], np.tile(shares, 2)
         period = 2 * (ends[1] - ends[0]) if len(ends) == 2 else None
     if period:
-        turns = 3 + int(13 * bandwidth / period)
+        turns = 3 + int((73 if kernel == "exponential" else 13) * bandwidth / period)
         x = x if ends else x % period
         x = (x + period * np.arange(-turns, turns + 1, dtype=L)[:, None]).ravel()
         shares = np.tile(shares, 2 * turns + 1)
@@ -50,7 +52,7 @@ def images(x, shares, bandwidth, bounds=None, period=None):
 
 
 def log_density(x, bandwidth, at, kernel="gaussian", weights=None, bounds=None, period=None):
-    x, shares = images(*shares_of(x, weights), bandwidth, bounds, period)
+    x, shares = images(*shares_of(x, weights), bandwidth, bounds, period, kernel)
     result = []
     for a in np.atleast_1d(at):
         gaps = x - (L(a) % period if period else L(a))
@@ -68,6 +70,10 @@ def cdf(x, bandwidth, at, kernel="gaussian", weights=None):
         u = (L(a) - x) / bandwidth
         if kernel == "gaussian":
             result.append(shares @ special.ndtr(u.astype(float)))
+            continue
+        if kernel == "exponential":
+            tails = np.exp(-np.abs(u)) / 2
+            result.append(shares @ np.where(u < 0, tails, 1 - tails))
             continue
         near = np.abs(u) < 1
         room = (1 - np.abs(u[near, None])) / 2
@@ -90,7 +96,7 @@ def corrected(x, bandwidth, a, kernel, bounds, boundary, weights=None):
     terms = shares * np.exp(log_kernel(kernel, u)) / bandwidth
     if not terms.sum():
         return 0.0
-    reach = 40 if kernel == "gaussian" else 1
+    reach = {"gaussian": 40, "exponential": 45 * max(1 + np.abs(u).min(), 4)}.get(kernel, 1)
     lower = -reach if bounds[0] is None else max((bounds[0] - a) / bandwidth, -reach)
     upper = reach if bounds[1] is None else min((bounds[1] - a) / bandwidth, reach)
     v, dv = rule(np.r_[np.linspace(lower, 0, 9)[:-1], np.linspace(0, upper, 9)])

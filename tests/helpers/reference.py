@@ -15,7 +15,9 @@ COMPACT = {
     "triangular": lambda u: 1 - u,
     "uniform": lambda u: 1 + 0 * u,
 }
-KERNELS = ("gaussian", *COMPACT)
+DECAYING = {"gaussian": lambda u: -(u**2) / 2, "exponential": lambda u: -u}  # the logarithms
+KERNELS = ("gaussian", *COMPACT, "exponential")
+WINDOWS = dict.fromkeys(COMPACT, 1) | {"gaussian": 12, "exponential": 72}
 
 
 class Answer(NamedTuple):
@@ -45,7 +47,7 @@ def formula(
     kernel = kernel or ("tricube" if k else "gaussian")
     place, robustness = np.arange(len(x)), np.broadcast_to(robustness, len(x))
     if period:
-        turns = 5 + int(13 * (0.5 if k else bandwidth / period))
+        turns = 5 + int(max(WINDOWS[kernel] + 1, 13) * (0.5 if k else bandwidth / period))
         x = x - period * np.round((x.astype(np.longdouble) - a) / period)
         x = (x + period * np.arange(-turns, turns + 1, dtype=np.longdouble)[:, None]).ravel()
         place = np.tile(place, 2 * turns + 1)
@@ -58,9 +60,9 @@ def formula(
     u = np.abs(gap) / np.longdouble(bandwidth if rows.any() else 1)
     weights = (weights * robustness)[place].astype(np.longdouble)
     rows &= weights > 0
-    if kernel == "gaussian":
+    if kernel in DECAYING:
         rows &= u < 1e200
-        level = np.log(weights[rows]) - u[rows] ** 2 / 2
+        level = np.log(weights[rows]) + DECAYING[kernel](u[rows])
     else:
         rows &= u <= 1 if kernel == "uniform" else u < 1
         level = np.log(weights[rows] * COMPACT[kernel](u[rows]))
@@ -79,7 +81,7 @@ def formula(
     heaviest = np.full(len(first), -np.inf, np.longdouble)
     np.maximum.at(heaviest, group, level)
     scale = np.sort(heaviest)[-degree - 1]
-    rows = level > scale - 300
+    rows = level > scale - (600 if kernel == "exponential" else 300)
     fit = (gap[rows], level[rows] - level.max(), degree)
     with np.errstate(all="ignore"):  # an overflow fails its checks
         solved = _long_double_weights(*fit, derivative)
@@ -96,14 +98,17 @@ def formula(
     of_value, of_estimate = solved
     y = y[rows]
     base = y[np.argmax(level[rows])]
-    # The window: 12 bandwidths, and further while samples still hold a share of the fit.
+    # The window, and further while samples still hold a share of the fit.
     counted = np.abs(of_estimate) > 1e-17 * np.abs(of_estimate).sum() / np.abs(of_value).sum()
-    y = np.where(u[rows] <= max(12, 1.02 * u[rows][counted].max()), y, base)
+    inside = u[rows] <= max(WINDOWS[kernel], 1.02 * u[rows][counted].max())
+    # With the exponential kernel, a sample beyond it may count by its true weight.
+    optional = np.abs(of_estimate * (y - base))[~inside].sum() * (kernel == "exponential")
+    y = np.where(inside, y, base)
     value = float(of_estimate @ (y - base) + (0 if derivative else base))
     spread = np.ptp(y) * np.abs(of_estimate).sum()
-    if kernel not in ("gaussian", "uniform"):  # the rounding of u at the edge
+    if kernel not in (*DECAYING, "uniform"):  # the rounding of u at the edge
         blur += np.average(2e-15 / (1 - u[rows]), weights=np.abs(of_estimate) + 1e-300)
-    allowed = float((1e-10 + blur) * spread) + 8 * math.ulp(value) + 1e-28
+    allowed = float((1e-10 + blur) * spread + 1.001 * optional) + 8 * math.ulp(value) + 1e-28
     shares = np.bincount(place[rows], of_estimate.astype(float), size)
     return Answer(value, allowed, float(min(of_value @ of_value, 1e300)), shares, float(blur))
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import KERNELS
+from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 
@@ -25,7 +25,7 @@ def test_any_cuts_give_the_batch_answer(seed, kernel, degree):
         else np.arange(n) / 16
     )
     y = np.sin(x) + rng.normal(size=n)
-    y, near = np.c_[y, -y] if seed % 3 == 0 else y, kernel != "gaussian" and seed % 5 == 0
+    y, near = np.c_[y, -y] if seed % 3 == 0 else y, kernel in COMPACT and seed % 5 == 0
     bandwidth = ks.Neighbors(int(density) + 5) if near else 1.03
     stream, parts = ks.Stream(bandwidth, kernel=kernel, degree=degree), []
     cuts = np.r_[rng.integers(n, size=rng.integers(9)), rng.integers(n) + np.arange(30)]

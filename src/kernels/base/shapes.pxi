@@ -1,6 +1,25 @@
-# The polynomial kernels of kernel_shapes.py, each scaled to 1 at u = 0.
+# The kernels of kernel_shapes.py, each scaled to 1 at u = 0.
 #
 # Uses base: simd
+
+cdef inline vec log_kernel(Kernel kernel, vec u) noexcept nogil:
+    """Of one with no edge."""
+    return -vabs(u) if kernel == EXPONENTIAL else -0.5 * u * u
+
+
+cdef inline vec log_kernel_ratio(Kernel kernel, vec apart, vec across) noexcept nogil:
+    """log K(u) - log K(v), from u - v and u + v. It does not cancel far from the query."""
+    cdef vec product = (apart * -0.5) * across, size = vmin(vabs(apart), vabs(across))
+    if kernel == EXPONENTIAL:
+        # As with the Gaussian, a sample whose squared distance overflows has no weight.
+        return choose(finite(product), choose(positive(product), size, -size), product)
+    return product
+
+
+cdef inline double fall_within(Kernel kernel, double u, double depth) noexcept nogil:
+    """How many bandwidths beyond u the log-weight is lower by so much."""
+    return depth if kernel == EXPONENTIAL else 2 * depth / (sqrt(u * u + 2 * depth) + u)
+
 
 cdef inline mask supported(Kernel kernel, vec distance, vec bandwidth) noexcept nogil:
     return at_most(distance, bandwidth) if traits(kernel).closed else less(distance, bandwidth)

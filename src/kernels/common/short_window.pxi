@@ -62,23 +62,23 @@ cdef inline void add_plain(
     cdef vec gap[CHAINS]
     cdef vec weight[CHAINS]
     cdef Py_ssize_t i[CHAINS]
+    cdef bint compact = traits(kernel).compact
     cdef vec rise, t
     cdef int j, k
     for j in range(count):
         i[j] = run.begin + j if whole else min(run.begin + j, run.end - 1)
         gap[j] = lanes_between(spread_point(point(&plan.x, i[j])), queries.a)
-        if kernel == GAUSSIAN:
-            t = gap[j] * queries.per_bandwidth
-            weight[j] = -0.5 * t * t
+        if not compact:
+            weight[j] = log_kernel(kernel, gap[j] * queries.per_bandwidth)
         else:
             weight[j] = compact_kernel(
                 kernel, vabs(gap[j]), queries.bandwidth, queries.per_bandwidth
             )
-    if kernel == GAUSSIAN:
+    if not compact:
         exponentiate(weight, count)
     for j in range(count):
-        if kernel == GAUSSIAN:
-            weight[j] = keep(less(vabs(gap[j]), GAUSSIAN_CUTOFF * queries.bandwidth), weight[j])
+        if not compact:
+            weight[j] = keep(less(vabs(gap[j]), cutoff_of(kernel) * queries.bandwidth), weight[j])
         if plan.past:
             weight[j] = keep(
                 less(splat(<double>i[j]), queries.visible) if plain.cuts_ties
@@ -145,7 +145,7 @@ cdef inline vec plain_of_degree(
     add_plain_run(job.plan, plain, window, degree, &sums)
     if not traits(job.plan.kernel).compact:
         outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
-    grow_errors(&sums, splat(outside), GAUSSIAN_CUTOFF, degree)
+    grow_errors(&sums, splat(outside), cutoff_of(job.plan.kernel), degree)
     for j in range(degree + 1):
         sums.error[j] += PLAIN_ERROR * sums.of_w[2 * j]
     centre_targets(job, value, asked, degree)

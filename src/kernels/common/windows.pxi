@@ -1,8 +1,8 @@
-# Which samples a query needs. A Gaussian has no edge, so its window is a guess. A bound on the
+# Which samples a query needs. If the kernel has no edge, its window is a guess. A bound on the
 # weight that it omits then confirms or refutes it.
 #
 # Uses shared: tolerances
-# Uses base: positions
+# Uses base: positions, shapes
 # Uses common: job
 
 # The first guess reaches this far down in log-weight from the lightest sample that the degree
@@ -30,7 +30,7 @@ cdef inline Range excluded_run(Job* job, Point a) noexcept nogil:
     return Range(job.near, max(job.near, first_after(x, job.near, a, job.windows.gap)))
 
 
-cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
+cdef Reach decaying_reach(Job* job, Point a, int attempt) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Py_ssize_t last = 0
     cdef bint ahead
@@ -56,7 +56,7 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
             found.end = end_of_ties(x, last, x.size)
     reach.anchor = fabs(offset(x, last, a))
     u = reach.anchor * job.scale.per_bandwidth
-    further = job.scale.bandwidth * (2 * depth / (sqrt(u * u + 2 * depth) + u))
+    further = job.scale.bandwidth * fall_within(job.plan.kernel, u, depth)
     # On the anchor's side, measure from the anchor: far away, anchor + further would round.
     if last < job.near:
         reach.window.begin = first_from(x, found.begin, point(x, last), -further)
@@ -73,11 +73,11 @@ cdef Reach gaussian_reach(Job* job, Point a, int attempt) noexcept nogil:
 cdef inline double radius_at(const Job* job, Py_ssize_t query) noexcept nogil:
     if traits(job.plan.kernel).compact:
         return width_at(job, query)
-    return GAUSSIAN_CUTOFF * job.scale.bandwidth
+    return cutoff_of(job.plan.kernel) * job.scale.bandwidth
 
 
 cdef Range support_of(Job* job, Range run) noexcept nogil:
-    """The samples in the support of these queries, or short of the Gaussian's cutoff."""
+    """The samples in the support of these queries, or short of the cutoff."""
     cdef const Axis* x = &job.plan.x
     cdef Point first = point(job.at, run.begin)
     cdef double radius = radius_at(job, run.begin)
@@ -92,7 +92,7 @@ cdef Range support_of(Job* job, Range run) noexcept nogil:
 
 
 cdef Range widened(const Plan* plan, Range window) noexcept nogil:
-    """With enough distinct positions on each side to determine a Gaussian fit in a gap."""
+    """With enough distinct positions on each side to determine a fit in a gap."""
     cdef int _
     for _ in range(plan.degree + 1):
         if window.begin > 0:

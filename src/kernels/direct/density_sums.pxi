@@ -3,7 +3,7 @@
 # Within a call, a mass below TINY_MASS is held as its logarithm, so its sign tells which it is.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions
+# Uses base: simd, positions, shapes
 # Uses common: job
 # Uses direct: least_squares
 
@@ -45,19 +45,18 @@ cdef inline vec held_mass(vec log_w, vec mass) noexcept nogil:
 cdef inline void weigh_sources(const Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
     cdef Centre centre = find_centre(job, queries)
     cdef vec scale = take_logarithms(job, queries, &centre, 0)
-    cdef vec log_w, weight, mass, u = 0.5 * centre.twice_gap * queries.per_bandwidth
+    cdef vec log_w, weight, mass
     cdef Py_ssize_t i
     take_weights(job, queries, scale)
     mass = sum_of_powers(job, queries, 0)
     for i in range(job.sources.omitted_count):
         log_w = (
-            job.sources.omitted[i].log_w + log_gaussian(&centre, job.sources.omitted[i].x) - scale
+            job.sources.omitted[i].log_w + log_relative(&centre, job.sources.omitted[i].x) - scale
         )
         relative_weights(&log_w, &weight, 1)
         fit.truncation_bound += keep(positive(weight), weight / vabs(mass))
     if job.target.quantity == DENSITY:
-        if job.plan.kernel == GAUSSIAN:
-            scale -= 0.5 * u * u
+        scale += log_nearest(&centre)
         fit.rise = held_mass(scale + log(job.scale.per_weight) if job.plan.w else scale, mass)
     else:
         fit.rise = keep(positive(mass), sum_of_powers(job, queries, power_of_u(job)) / mass)
@@ -80,12 +79,17 @@ cdef inline void tail_masses(
                 distances[j] = (distances[j] + EDGE_MASS[<int>kernel][k]) * t[j]
         return
     for j in range(count):
-        u[j] = vmin(distances[j] * queries.per_bandwidth, splat(40))
-        distances[j] = vmax(-0.5 * u[j] * u[j], splat(LOWEST_EXPONENT))
-        series[j] = splat(0)
+        u[j] = vmin(distances[j] * queries.per_bandwidth, splat(like_reach(kernel, 40)))
+        distances[j] = vmax(log_kernel(kernel, u[j]), splat(LOWEST_EXPONENT))
     exponentiate(distances, count)
     for j in range(count):
-        distances[j] = keep(less(u[j] * u[j], splat(-2 * LOWEST_EXPONENT)), distances[j])
+        distances[j] = keep(less(splat(LOWEST_EXPONENT), log_kernel(kernel, u[j])), distances[j])
+        series[j] = splat(0)
+    if kernel == EXPONENTIAL:
+        for j in range(count):
+            distances[j] *= 0.5
+        return
+    for j in range(count):
         t[j] = reciprocal(u[j] + MILLS_SHIFT)
         distances[j] *= t[j]
         t[j] *= u[j] - MILLS_SHIFT
@@ -126,7 +130,7 @@ cdef inline void accumulate_sources(
         log_w = (
             lanes_between(spread_point(job.sources.omitted[i].x), queries.a) * queries.per_bandwidth
         )
-        log_w = job.sources.omitted[i].log_w - 0.5 * log_w * log_w
+        log_w = job.sources.omitted[i].log_w + log_kernel(job.plan.kernel, log_w)
         block = vmax(log_w, splat(LOWEST_EXPONENT))
         exponentiate(&block, 1)
         fit.truncation_bound += keep(less(splat(LOWEST_EXPONENT), log_w), block / vabs(fit.rise))

@@ -38,6 +38,7 @@ cdef struct Centre:
     vec nearest_y  # the base of the sums, since it is in the window if any y is
     vec twice_gap  # 2 (nearest - a)
     vec per_bandwidth
+    Kernel kernel
 
 
 cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexcept nogil:
@@ -48,7 +49,7 @@ cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexc
     cdef Point leftmost = Point(lane(a.hi, 0), lane(a.lo, 0))
     cdef Py_ssize_t i = 0
     centre.nearest, centre.per_bandwidth = a, queries.per_bandwidth
-    centre.nearest_y = splat(0)
+    centre.nearest_y, centre.kernel = splat(0), job.plan.kernel
     while (
         i + 1 < job.sources.count
         and between(job.sources.items[i + 1].x, leftmost) < -max(job.windows.gap, 0)
@@ -72,11 +73,18 @@ cdef inline Centre find_centre(const Job* job, const QueryVector* queries) noexc
     return centre
 
 
-cdef inline vec log_gaussian(const Centre* centre, Point x) noexcept nogil:
-    """log K(x - a) - log K(nearest - a) as a product, which does not cancel far from the data."""
+cdef inline vec log_relative(const Centre* centre, Point x) noexcept nogil:
+    """log K(x - a) - log K(nearest - a), for a kernel with no edge."""
     cdef vec beyond = lanes_between(spread_point(x), centre.nearest)
     cdef vec scale = centre.per_bandwidth
-    return (beyond * (-0.5 * scale)) * ((beyond + centre.twice_gap) * scale)
+    return log_kernel_ratio(centre.kernel, beyond * scale, (beyond + centre.twice_gap) * scale)
+
+
+cdef inline vec log_nearest(const Centre* centre) noexcept nogil:
+    """What the log-weights leave out: log K(nearest - a), or 0 for a compact kernel."""
+    if traits(centre.kernel).compact:
+        return splat(0)
+    return log_kernel(centre.kernel, 0.5 * centre.twice_gap * centre.per_bandwidth)
 
 
 cdef inline vec take_logarithms(
@@ -96,8 +104,8 @@ cdef inline vec take_logarithms(
         for i in range(start, min(start + LONG_PASS, job.sources.count)):
             log_w = splat(job.sources.items[i].log_w)
             gap = lanes_between(spread_point(job.sources.items[i].x), queries.a)
-            if kernel == GAUSSIAN:
-                log_w += log_gaussian(centre, job.sources.items[i].x)
+            if not traits(kernel).compact:
+                log_w += log_relative(centre, job.sources.items[i].x)
             else:
                 log_w = choose(
                     supported(kernel, vabs(gap), queries.bandwidth), log_w, splat(-INFINITY)
@@ -165,7 +173,8 @@ cdef inline void start_basis(
         extent = between(job.sources.items[job.sources.count - 1].x, job.sources.items[0].x)
     reach = splat(2)
     if not traits(job.plan.kernel).compact:
-        reach = 2.0 * GAUSSIAN_CUTOFF + vsqrt(2.0 * vabs(scale))
+        reach = vabs(scale) if job.plan.kernel == EXPONENTIAL else vsqrt(2.0 * vabs(scale))
+        reach += 2.0 * cutoff_of(job.plan.kernel)
     basis.scale = reciprocal(vmin(reach * queries.bandwidth, splat(max(extent, DBL_MIN))))
     if not extent > 0:
         basis.scale = queries.per_bandwidth
@@ -243,7 +252,7 @@ cdef inline void apply_weights(
     They take the place of the weights, in the unit of the fit.
     """
     cdef vec terms[MAX_TERMS]
-    cdef vec cutoff = GAUSSIAN_CUTOFF * queries.bandwidth
+    cdef vec cutoff = cutoff_of(job.plan.kernel) * queries.bandwidth
     cdef vec slight = splat(CUTOFF_SHARE / job.sources.count)
     cdef vec share, block, total = splat(0), variance = splat(0)
     cdef const Source* source
@@ -294,7 +303,7 @@ cdef inline vec truncation_bound(
     cdef Py_ssize_t i
     for i in range(job.sources.omitted_count):
         bound = job.sources.omitted + i
-        log_w = bound.log_w + log_gaussian(centre, bound.x) - scale
+        log_w = bound.log_w + log_relative(centre, bound.x) - scale
         relative_weights(&log_w, &weight, 1)
         expand(basis, spread_point(bound.x), terms, degree)
         total += keep(positive(weight), weight * (1.0 + leverage(system, terms, degree)))
@@ -310,10 +319,8 @@ cdef void unscale_leverage(
     """
     cdef Centre centre = find_centre(job, queries)
     cdef double leverages[LANES]
-    cdef vec u = 0.5 * centre.twice_gap * queries.per_bandwidth
     cdef int i
-    if job.plan.kernel == GAUSSIAN:
-        scale -= 0.5 * u * u
+    scale += log_nearest(&centre)
     for i in range(LANES):
         leverages[i] = log(lane(fit.rise, i)) + log(job.plan.survey.w_max) - lane(scale, i)
         leverages[i] = exp(min(leverages[i], 700))

@@ -201,7 +201,7 @@ cdef inline vec likelihood_truncation(
     cdef Py_ssize_t i
     for i in range(job.sources.omitted_count):
         source.x = job.sources.omitted[i].x
-        log_w = job.sources.omitted[i].log_w + log_gaussian(centre, source.x) - scale
+        log_w = job.sources.omitted[i].log_w + log_relative(centre, source.x) - scale
         link = source_link(basis, &source, beta, terms, degree)
         if job.plan.family == POISSON:
             log_w += vmax(link, splat(0))

@@ -19,7 +19,6 @@ cdef void centre_sums(const Job* job, const QueryVector* queries, Centred* sums)
     cdef vec top = take_logarithms(job, queries, &centre, 0)
     cdef vec scale = take_logarithms(job, queries, &centre, 1)
     cdef vec weight, of_mean, of_slope, per_t
-    cdef vec nearest = 0.5 * centre.twice_gap * queries.per_bandwidth
     cdef vec terms[2]
     cdef vec of_y[2]
     cdef const Source* source
@@ -49,9 +48,7 @@ cdef void centre_sums(const Job* job, const QueryVector* queries, Centred* sums)
         sums.squares[2] += of_slope * of_slope * source.ww
     eliminate(&system, of_y, 1)
     sums.excess = vmax(top - scale - PINNED, splat(0))
-    sums.log_w = scale + sums.excess
-    if job.plan.kernel == GAUSSIAN:
-        sums.log_w -= 0.5 * nearest * nearest
+    sums.log_w = scale + sums.excess + log_nearest(&centre)
     sums.pivot = lanes_between(basis.pivots[0], queries.a) * queries.per_bandwidth
     sums.shift = system.matrix[1][0] * per_t
     sums.mean_y = centre.nearest_y + of_y[0] * system.inverse[0]

@@ -2,7 +2,7 @@
 # much care each batch gets. Every function here that returns an index answers some queries from
 # the start of a run, or none, and returns the first that it left.
 #
-# Uses shared: tolerances, costs, paths
+# Uses shared: costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, windows, short_window
 # Uses direct: sources, finish, compact
@@ -25,26 +25,26 @@ cdef inline void note_outcome(Backoff* backoff, bint succeeded) noexcept nogil:
     backoff.wait = backoff.next_wait
 
 
-cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
+cdef Py_ssize_t answer_decaying(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
     """A batch anywhere on the axis; if it costs little more, one that reaches `least`."""
     cdef const Plan* plan = job.plan
     cdef Point last, first = point(job.at, run.begin)
-    cdef Reach ahead, behind = gaussian_reach(job, first, attempt)
+    cdef Reach ahead, behind = decaying_reach(job, first, attempt)
     cdef double narrow = max(BATCH_SPAN * job.scale.bandwidth, BATCH_SHARE * behind.nearest)
     cdef double width = max(narrow, offset(job.at, least - 1, first))
     cdef double slack, laxity, swing
     cdef Grading left, right
     cdef Range window
-    cdef bint few, smooth, raw = not may_use(job, PROXIES)
+    cdef bint few, smooth, raw = not may_use(job, PROXIES), analytic = traits(plan.kernel).analytic
     if plan.neighbors:
         run.end = least
-    elif excludes_some(job) and not raw:
+    elif breaks_at_query(job) and not raw:
         run = edged_batch(job, run)
     while True:
         run = leading_run(job.at, run, 1, width)
         last = point(job.at, run.end - 1)
         width = min(width, between(last, first))
-        ahead = gaussian_reach(job, last, attempt) if width > 0 else behind
+        ahead = decaying_reach(job, last, attempt) if width > 0 else behind
         window = joined(behind.window, ahead.window)
         few = few_positions(&plan.x, window, SHORTEST_RUN)
         if few or run.end <= least and size(window) <= SHARED_WINDOW:
@@ -52,7 +52,7 @@ cdef Py_ssize_t answer_gaussian(Job* job, Range run, Py_ssize_t least, int attem
         if not 0 < width < INFINITY:
             break
         swing = width * job.scale.per_bandwidth * span(&plan.x, window.begin, window.end)
-        if not (width > narrow or swing > PIECE_SWING * job.scale.bandwidth):
+        if not (width > narrow or analytic and swing > PIECE_SWING * job.scale.bandwidth):
             break
         width = narrow if width > narrow else 0.5 * width
     if raw or few or run.end <= least and size(window) <= FEW_SOURCES:
@@ -133,7 +133,7 @@ cdef Py_ssize_t try_nearby_samples(
 ) noexcept nogil:
     cdef Py_ssize_t stop = lanes.edges[0]
     if (
-        may_use(job, NEARBY_SAMPLES) and job.windows.gap < GAUSSIAN_CUTOFF * job.scale.bandwidth
+        may_use(job, NEARBY_SAMPLES) and job.windows.gap < radius_at(job, stop)
         and worth_trying(backoff) and few_positions(&job.plan.x, window, FEW_SOURCES)
     ):
         list_samples(job, widened(job.plan, window))
@@ -163,7 +163,7 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
         if stop > run.begin:
             return stop
     for attempt in range(LAST_ATTEMPT + 1):
-        stop = answer_gaussian(job, run, end, attempt)
+        stop = answer_decaying(job, run, end, attempt)
         if stop > run.begin or job.hints.too_steep:  # then the next list has narrower runs
             return stop
     return run.end  # out of memory

@@ -5,7 +5,7 @@
 # without end. So count the roots that it needs.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions, chebyshev, glm
+# Uses base: simd, positions, chebyshev, shapes, glm
 # Uses index: proxy_tree
 # Uses common: job, windows
 
@@ -80,10 +80,11 @@ cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* fla
     if not traits(plan.kernel).compact:
         # From the samples that the degree needs, however far they are.
         job.scale.bandwidth, job.scale.per_bandwidth = bandwidth, 1 / bandwidth
-        reach = gaussian_reach(job, a, 0)
-        bandwidth = max(
-            hypot(reach.anchor, SEPARATION_REACH * bandwidth), reach.anchor * (1 + 1e-15)
+        reach = decaying_reach(job, a, 0)
+        bandwidth *= fall_within(
+            plan.kernel, reach.anchor / bandwidth, 0.5 * SEPARATION_REACH * SEPARATION_REACH
         )
+        bandwidth = reach.anchor + max(bandwidth, 1e-15 * reach.anchor)
     edges = edges_around(job, a, bandwidth)
     follow_signs(plan, Range(edges.left, edges.middle), a, &signs)
     follow_signs(plan, Range(edges.resume, edges.right), a, &signs)

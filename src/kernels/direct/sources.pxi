@@ -3,10 +3,10 @@
 #
 # Proxies must be right relative to their own contribution, since in a gap that is all there is.
 # Along a run of radius r at distance u (in bandwidths) the Gaussian varies as exp(r u t), for t in
-# -1 .. 1. That rate r u is what limits the width of the run.
+# -1 .. 1. That rate r u is what limits the width of the run. For the exponential kernel it is r.
 #
-# Uses shared: costs, paths
-# Uses base: simd, positions, solve, chebyshev
+# Uses shared: tolerances, costs, paths
+# Uses base: simd, positions, solve, chebyshev, shapes
 # Uses index: proxy_tree
 # Uses common: job, windows
 
@@ -138,6 +138,8 @@ cdef inline double rate_per_width(const Job* job, const Grading* grading, Point 
     cdef double u = job.scale.per_bandwidth * max(
         fabs(between(x, grading.furthest)), fabs(between(x, grading.closest))
     )
+    if job.plan.kernel == EXPONENTIAL:
+        return 0.5 * job.scale.per_bandwidth
     return 0.5 * sqrt(u * u + CURVATURE) * job.scale.per_bandwidth
 
 
@@ -146,13 +148,16 @@ cdef double widest_run(const Job* job, const Grading* grading, Point x, int step
     cdef int degree = job.plan.degree
     cdef double u = max(step * between(x, grading.closest), 0) * job.scale.per_bandwidth
     cdef double anchor = grading.anchor * job.scale.per_bandwidth
-    cdef double fall = max(0.5 * (u - anchor) * (u + anchor) - grading.slack, 0) + grading.laxity
+    cdef vec ratio = log_kernel_ratio(job.plan.kernel, splat(u - anchor), splat(u + anchor))
+    cdef double fall = max(-lane(ratio, 0) - grading.slack, 0) + grading.laxity
     # The error grows as rate**(NODES - 2 degree), so it stays constant as the weight falls.
     cdef double rate = SAFE_RATE[degree] * exp(min(fall, 50) / (NODES + 2 - 2 * degree))
     cdef double width
     if squares_weights(job):
         rate *= 0.5  # the square of the kernel has twice the rate
     width = rate / rate_per_width(job, grading, x)
+    if job.plan.kernel == EXPONENTIAL:
+        return min(width, LONGEST_EXPONENTIAL_RUN * job.plan.bandwidth)
     return rate / rate_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
 
 
@@ -215,7 +220,7 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
         width = 0
         if size(rest) >= SHORTEST_RUN:
             start = point(x, rest.begin if step > 0 else rest.end - 1)
-            if job.plan.kernel == GAUSSIAN:
+            if not traits(job.plan.kernel).compact:
                 width = widest_run(job, grading, start, step)
             elif traits(job.plan.kernel).closed:
                 width = INFINITY
@@ -234,7 +239,7 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
                     reverse_sources(job, first)
                 break
             if add_proxies(job, run, step):
-                if job.plan.kernel == GAUSSIAN:
+                if not traits(job.plan.kernel).compact:
                     bound_proxy_error(job, grading, run)
                 break
             width *= 0.5
@@ -273,10 +278,10 @@ cdef void add_left_side(Job* job, const Grading* grading, Range run) noexcept no
 cdef void list_condensed(
     Job* job, Range window, const Grading* left, const Grading* right
 ) noexcept nogil:
-    """The list of a Gaussian window."""
+    """The list of a window with no edge."""
     cdef Range first = within(excluded_run(job, left.closest), window)
     cdef Range last = (
-        within(excluded_run(job, right.closest), window) if excludes_some(job) else first
+        within(excluded_run(job, right.closest), window) if breaks_at_query(job) else first
     )
     start_list(job, window.begin)
     add_left_side(job, left, Range(window.begin, first.begin))

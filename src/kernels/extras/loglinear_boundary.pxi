@@ -12,6 +12,8 @@ cdef double FREE_GAUSSIAN = 9.0  # an end this far from the mean cuts off nothin
 # inside, against the length of the part, so that those samples are a spike that doubles resolve.
 cdef double LEAST_INSET = 1e-9
 
+cdef double SERIES_LIMIT = 0.01  # of a rate times a length; the series then errs by 3e-15
+
 cdef enum:
     TILT_STEPS = 50  # of Newton's method, which takes about 4
 
@@ -69,11 +71,61 @@ cdef inline double straightened(Kernel kernel, double mean, double length) noexc
     return 1 / (length - mean) - 1 / mean + (mean if kernel == GAUSSIAN else 0.0)
 
 
+cdef Tilted exponential_part(double rate, double length) noexcept nogil:
+    """Of exp(-rate s) on 0 .. length."""
+    cdef double z = fabs(rate) * length
+    cdef double share = -expm1(-z) / z if z else 1.0
+    cdef double mean = 0.5 - z / 12 * (1 - z * z / 60), variance = 1.0 / 12
+    if z > SERIES_LIMIT:
+        mean = 1 / z - 1 / expm1(z)
+        variance = 1 / (z * z) - exp(-z) / (z * share) ** 2
+    return Tilted(
+        log(length * share) + (z if rate < 0 else 0.0), length * (1 - mean if rate < 0 else mean),
+        length * length * variance,
+    )
+
+
+cdef Tilted tilted_exponential(double lower, double upper, double slope) noexcept nogil:
+    """Of exp(slope u - |u|) on lower .. upper, which holds 0."""
+    cdef Tilted left = exponential_part(1 + slope, -lower)
+    cdef Tilted right = exponential_part(1 - slope, upper)
+    cdef double top = max(left.log_area, right.log_area), apart = left.mean + right.mean
+    cdef double before = exp(left.log_area - top), after = exp(right.log_area - top)
+    cdef double area = before + after
+    before, after = before / area, after / area
+    return Tilted(
+        top + log(area), after * right.mean - before * left.mean,
+        before * left.variance + after * right.variance + before * after * apart * apart,
+    )
+
+
+cdef double log_tilted_exponential(double lower, double upper, double mean) noexcept nogil:
+    """The mean rises with the slope. Newton's method finds it, within a bracket."""
+    cdef double reach = 4 * TILT_FALL * max(fabs(mean), 1), slope = 0, step, inset, low, high
+    cdef Tilted found
+    cdef int _
+    lower, upper = min(max(lower, -reach), 0), max(min(upper, reach), 0)
+    inset = LEAST_INSET * min(upper - lower, 1)
+    mean = min(max(mean, lower + inset), upper - inset)
+    low, high = -1 - 2 / max(mean - lower, inset), 1 + 2 / max(upper - mean, inset)
+    for _ in range(4 * TILT_STEPS):
+        found = tilted_exponential(lower, upper, slope)
+        step = (mean - found.mean) / found.variance
+        low, high = (slope, high) if step > 0 else (low, slope)
+        if not step * step * found.variance > 1e-14 or slope + step == slope:
+            break
+        slope = slope + step if low < slope + step < high else 0.5 * (low + high)
+    step = min(max(step, low - slope), high - slope)
+    return found.log_area + step * (found.mean + 0.5 * step * found.variance) - log(2.0)
+
+
 cdef double log_tilted_area(Kernel kernel, double lower, double upper, double mean) noexcept nogil:
     """log of the integral of K(u) exp(b u) over lower .. upper, for the b with this mean u."""
     cdef double length, target, step, slope, rate
     cdef Tilted found
     cdef int _
+    if kernel == EXPONENTIAL:
+        return log_tilted_exponential(lower, upper, mean)
     if mean - lower > upper - mean:
         lower, upper, mean = -upper, -lower, -mean
     if kernel == GAUSSIAN and mean - lower > FREE_GAUSSIAN:

@@ -31,7 +31,7 @@ cdef void search_nearest(
         if found.count >= (k if found.bound == INFINITY else 2 * k):
             keep_least(found, k)
         return
-    first, second = box_distance(samples, node + 1, a, True), box_distance(samples, other, a, True)
+    first, second = box_distance(samples, node + 1, a, 2), box_distance(samples, other, a, 2)
     if first <= second and first < found.bound:
         search_nearest(samples, a, node + 1, left, found)
     if second < found.bound:

@@ -1,6 +1,6 @@
 # The samples that count at one query in several dimensions, found through the tree of boxes.
 # A lane is a sample. A weight is exp(log_w) * shape: log_w holds the sample's own weight and
-# a Gaussian, which may be far out of range, and the shape a compact kernel.
+# a kernel with no edge, which may be far out of range, and the shape a compact kernel.
 #
 # Uses shared: tolerances, paths
 # Uses base: simd, positions, shapes
@@ -53,27 +53,33 @@ cdef inline const double* box_of(const SamplesND* samples, Py_ssize_t node) noex
 
 
 cdef inline double box_distance(
-    const SamplesND* samples, Py_ssize_t node, const double* a, bint squares
+    const SamplesND* samples, Py_ssize_t node, const double* a, int power
 ) noexcept nogil:
-    """In bandwidths: the squared distance to a box, or else the largest along an axis."""
+    """In bandwidths: the sum over the axes of this power of the distance to a box, or for a power
+    of 0 the largest."""
     cdef const double* box = box_of(samples, node)
     cdef double gap, total = 0
     cdef int k
     for k in range(samples.axes):
         gap = max(max(box[2 * k] - a[k], a[k] - box[2 * k + 1]), 0.0) * samples.per_width[k]
-        total = total + gap * gap if squares else max(total, gap)
+        total = total + gap * gap if power == 2 else total + gap if power else max(total, gap)
     return total
 
 
 cdef inline double box_log_weight(const WindowND* window, Py_ssize_t node) noexcept nogil:
     """A bound on the log-weights in a box."""
     cdef const SamplesND* samples = window.samples
-    cdef bint round = samples.kernel == GAUSSIAN or samples.neighbors
-    cdef double distance = box_distance(samples, node, window.a, round)
+    cdef double distance, heaviest = box_of(samples, node)[2 * samples.axes]
+    if samples.kernel == GAUSSIAN or samples.neighbors:
+        distance = box_distance(samples, node, window.a, 2)
+    else:
+        distance = box_distance(samples, node, window.a, samples.kernel == EXPONENTIAL)
+    if traits(samples.kernel).compact:
+        return -distance if distance <= 1.000001 * window.width * window.width else -INFINITY
+    distance = (distance * window.per_width) * window.per_width
     if samples.kernel == GAUSSIAN:
-        distance = (distance * window.per_width) * window.per_width
-        return box_of(samples, node)[2 * samples.axes] - 0.5 * distance
-    return -distance if distance <= 1.000001 * window.width * window.width else -INFINITY
+        return heaviest - 0.5 * distance
+    return heaviest - (sqrt(distance) if samples.neighbors else distance)
 
 
 cdef inline void squared_distances(
@@ -110,6 +116,23 @@ cdef void shape_leaf(const WindowND* window, Py_ssize_t leaf, vec* shapes) noexc
                 samples.kernel, vabs(load(column + j * LANES) - window.a[k]),
                 splat(samples.width[k]), splat(samples.per_width[k]),
             )
+        column += samples.stride
+
+
+cdef void exponential_leaf(const WindowND* window, Py_ssize_t leaf, vec* logs) noexcept nogil:
+    """The same for the logarithm of the exponential kernel."""
+    cdef const SamplesND* samples = window.samples
+    cdef const double* column = samples.x + leaf * BOX_LEAF
+    cdef int j, k
+    if samples.neighbors:
+        squared_distances(samples, window.a, leaf, logs)
+        for j in range(LEAF_VECTORS):
+            logs[j] = vsqrt((logs[j] * window.per_width) * window.per_width) * -1.0
+        return
+    clear(logs, LEAF_VECTORS)
+    for k in range(samples.axes):
+        for j in range(LEAF_VECTORS):
+            logs[j] -= vabs(load(column + j * LANES) - window.a[k]) * samples.per_width[k]
         column += samples.stride
 
 
@@ -178,6 +201,8 @@ cdef void take_any_leaf(WindowND* window, Py_ssize_t leaf) noexcept nogil:
         squared_distances(samples, window.a, leaf, log_weights)
         for j in range(LEAF_VECTORS):
             log_weights[j] = (log_weights[j] * window.per_width) * (-0.5 * window.per_width)
+    elif samples.kernel == EXPONENTIAL:
+        exponential_leaf(window, leaf, log_weights)
     else:
         shape_leaf(window, leaf, shapes)
         for j in range(LEAF_VECTORS):
@@ -278,7 +303,7 @@ cdef void visit(WindowND* window, Py_ssize_t node, Range leaves, double log_w) n
 
 
 cdef void rebase_on_heaviest(WindowND* window) noexcept nogil:
-    """Take the Gaussian's log-weights again, as products that do not cancel far from the data."""
+    """Take the log-weights of a product kernel again, so that they do not cancel far away."""
     cdef const SamplesND* samples = window.samples
     cdef const double* column
     cdef double centre, scale, top = -INFINITY
@@ -292,7 +317,9 @@ cdef void rebase_on_heaviest(WindowND* window) noexcept nogil:
             column, scale = samples.x + k * samples.stride, samples.per_width[k] * window.per_width
             centre = column[window.heaviest]
             beyond = listed(window, column, v) - centre
-            log_w -= (beyond * (0.5 * scale)) * ((beyond + 2 * (centre - window.a[k])) * scale)
+            log_w += log_kernel_ratio(
+                samples.kernel, beyond * scale, (beyond + 2 * (centre - window.a[k])) * scale
+            )
         window.log_weights[v] = choose(
             less(splat(-INFINITY), window.log_weights[v]), log_w, splat(-INFINITY)
         )
@@ -302,10 +329,12 @@ cdef void rebase_on_heaviest(WindowND* window) noexcept nogil:
 
 
 cdef void gather(WindowND* window) noexcept nogil:
+    cdef Kernel kernel = window.samples.kernel
+    cdef bint product = kernel == GAUSSIAN or kernel == EXPONENTIAL and not window.samples.neighbors
     window.count, window.offset = 0, 0
     window.top = window.missed = -INFINITY
     visit(window, 0, Range(0, window.samples.stride // BOX_LEAF), INFINITY)
-    if window.samples.kernel == GAUSSIAN and -INFINITY < window.top < REMOTE:
+    if product and -INFINITY < window.top < REMOTE:
         rebase_on_heaviest(window)
 
 

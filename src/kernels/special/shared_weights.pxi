@@ -28,9 +28,9 @@ cdef bint weigh(
         fit_directly(job, &lanes.queries, fit)
         if compact or attempt > LAST_ATTEMPT or lanes_set(complete(job, fit)) == ALL_LANES:
             break
-        window[0] = joined(window[0], gaussian_reach(job, point(job.at, run.begin), attempt).window)
+        window[0] = joined(window[0], decaying_reach(job, point(job.at, run.begin), attempt).window)
         window[0] = joined(
-            window[0], gaussian_reach(job, point(job.at, run.end - 1), attempt).window
+            window[0], decaying_reach(job, point(job.at, run.end - 1), attempt).window
         )
     return True
 

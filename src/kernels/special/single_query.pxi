@@ -18,14 +18,13 @@ cdef inline void add_lanes(
     cdef vec u
     cdef int j, k
     for j in range(count):
-        if kernel == GAUSSIAN:
-            u = gaps[j] * queries.per_bandwidth
-            shape[j] = -0.5 * u * u
+        if not traits(kernel).compact:
+            shape[j] = log_kernel(kernel, gaps[j] * queries.per_bandwidth)
         else:
             shape[j] = compact_kernel(
                 kernel, vabs(gaps[j]), queries.bandwidth, queries.per_bandwidth
             )
-    if kernel == GAUSSIAN:
+    if not traits(kernel).compact:
         exponentiate(shape, count)
     for j in range(count):
         u = gaps[j] * queries.per_bandwidth
@@ -118,7 +117,7 @@ cdef inline vec single_of_degree(
             lane_total(sums.error[j]) + PROXY_SHARE * sums.of_w[0]
         )
         sums.error[j] += outside
-        outside *= GAUSSIAN_CUTOFF * GAUSSIAN_CUTOFF
+        outside *= cutoff_of(plan.kernel) * cutoff_of(plan.kernel)
     sums.heaviest = vmin(sums.of_w[0], splat(job.scale.heaviest_sample))
     centre_targets(job, value, asked, degree)
     return proven_rise(job, &sums, value, asked, False, degree)
