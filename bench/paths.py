@@ -51,6 +51,12 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
             "a stream, h = 1,000": partial(stream, x[few], y[few], 1000, "gaussian", 1000),
         },
         "sorted_cells": {"h = 100": partial(smooth, x, y, 100)},
+        "cut_gaussian": {"past, h = 1,000": partial(smooth, x, y, 1000, side="past")},
+        "recursions": {"h = 100": partial(smooth, x[few], y[few], 100, kernel="exponential")},
+        "recursion_blocks": {
+            "past, h = 100": partial(smooth, x, y, 100, kernel="exponential", side="past")
+        },
+        "box_sums": {"past, h = 1,000": partial(smooth, x, y, 1000, kernel="uniform", side="past")},
         "sliding_sums": {"tricube, h = 1,000": partial(smooth, x, y, 1000, kernel="tricube")},
         "short_window": {"tricube, h = 10": partial(smooth, x, y, 10, kernel="tricube")},
         "cells_2d": {"2 axes": partial(smooth, plane, y[: n // 5], 0.5, at=plane[:2000])},

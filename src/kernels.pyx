@@ -6,7 +6,7 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, ilogb, isfinite, ldexp, log, pow, sqrt,
+    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log, pow, sqrt,
 )
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -79,6 +79,7 @@ include "kernels/common/knn.pxi"
 include "kernels/common/proof.pxi"
 include "kernels/common/short_window.pxi"
 include "kernels/common/interpolation.pxi"
+include "kernels/common/power_sums.pxi"
 
 include "kernels/direct/sources.pxi"
 include "kernels/direct/least_squares.pxi"
@@ -96,8 +97,16 @@ include "kernels/cells/sorted_cells.pxi"
 include "kernels/cells/subcell_moments.pxi"
 include "kernels/cells/cell_grid.pxi"
 
-include "kernels/sliding/power_sums.pxi"
+include "kernels/sliding/segment.pxi"
 include "kernels/sliding/slide.pxi"
+
+include "kernels/prefix/tables.pxi"
+include "kernels/prefix/block.pxi"
+include "kernels/prefix/box.pxi"
+include "kernels/prefix/cut_gaussian.pxi"
+include "kernels/prefix/summary.pxi"
+include "kernels/prefix/carry.pxi"
+include "kernels/prefix/exponential.pxi"
 
 include "kernels/special/single_query.pxi"
 include "kernels/special/even_filter.pxi"

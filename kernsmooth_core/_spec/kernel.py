@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Traits(NamedTuple):
-    """Of a kernel of src/kernel_shapes.py. One that is not polynomial is exp(-|u|**inner / inner)."""
+    """Of a kernel of src/kernel_shapes.py. If not polynomial, it is exp(-|u|**inner / inner)."""
 
     compact: bool  # it is 0 beyond one bandwidth
     polynomial: bool  # on its support it is (1 - |u|**inner)**outer, over its area

@@ -64,6 +64,8 @@ class Window(NamedTuple):
         for rows in map(np.flatnonzero, present):
             # One sample more than a window holds keeps a chunk with no values of its own defined.
             count = int(self.bandwidth.size) if near else self.degree + 1
+            if near and len(rows):  # a window that reaches a tie at the end has all of it
+                count += int((x.take(rows).minus(x.take(rows[:1])) == 0).sum())
             rows = rows if near or not len(rows) else rows[x.take(rows).starts_of_ties()]
             if len(rows) < count:
                 return None

@@ -11,16 +11,19 @@
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
 #define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15
+#define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k)
 #elif defined(__AVX2__)
 #define LANES 4
 #define LANE_NUMBERS 0, 1, 2, 3
 #define EVEN_LANES 0, 2, 4, 6
 #define ODD_LANES 1, 3, 5, 7
+#define EACH_LANE(f, k) f(0, k), f(1, k), f(2, k), f(3, k)
 #else
 #define LANES 2
 #define LANE_NUMBERS 0, 1
 #define EVEN_LANES 0, 2
 #define ODD_LANES 1, 3
+#define EACH_LANE(f, k) f(0, k), f(1, k)
 #endif
 
 #if LANES > 2
@@ -57,6 +60,43 @@ SIMD vec times_two_to(vec v, vec rounded) { return (vec)((vec_bits)v + ((vec_bit
 /* The sums of neighbouring lanes: those of a, then those of b. */
 SIMD vec pair_sums(vec a, vec b) {
     return __builtin_shufflevector(a, b, EVEN_LANES) + __builtin_shufflevector(a, b, ODD_LANES);
+}
+
+#define PLUS(i, k) (i + (k))
+#define JUST(i, k) (k)
+#define FROM(i, at) row[at[i]]
+
+/* Lanes k to k + LANES of a and then b. */
+#define ACROSS(a, b, k) __builtin_shufflevector(a, b, EACH_LANE(PLUS, k))
+
+/* Each lane plus all those before it; and plus all those after it. */
+SIMD vec prefix_sums(vec v) {
+    v += ACROSS((vec){0}, v, LANES - 1);
+    if (LANES > 2) v += ACROSS((vec){0}, v, LANES - 2);
+    if (LANES > 4) v += ACROSS((vec){0}, v, LANES / 2);
+    return v;
+}
+SIMD vec suffix_sums(vec v) {
+    v += ACROSS(v, (vec){0}, 1);
+    if (LANES > 2) v += ACROSS(v, (vec){0}, 2);
+    if (LANES > 4) v += ACROSS(v, (vec){0}, LANES / 2);
+    return v;
+}
+SIMD vec splat_first(vec v) { return __builtin_shufflevector(v, v, EACH_LANE(JUST, 0)); }
+SIMD vec splat_last(vec v) { return __builtin_shufflevector(v, v, EACH_LANE(JUST, LANES - 1)); }
+
+/* row[places], for whole numbers that do not fall. The row must reach two vectors past the first. */
+SIMD vec look_up_lanes(const double *row, vec places) {
+    int at[LANES];
+#if LANES == 8
+    if (places[7] - places[0] < 16) {
+        row += (ptrdiff_t)places[0];
+        __m512i near = _mm512_cvttpd_epi64(places - splat_first(places));
+        return _mm512_permutex2var_pd(load(row), near, load(row + 8));
+    }
+#endif
+    for (int i = 0; i < LANES; i++) at[i] = (int)places[i];
+    return (vec){EACH_LANE(FROM, at)};
 }
 
 /* Comparisons with NaN are false, and vmin and vmax return b if either side is NaN. */

@@ -20,7 +20,9 @@ cdef struct QueryTask:
 cdef inline Request new_request(
     Axis at, Quantity quantity, int derivative, bint extrapolate
 ) noexcept nogil:
-    return Request(at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL)
+    return Request(
+        at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL, NULL
+    )
 
 
 cdef inline QueryTask query_task(

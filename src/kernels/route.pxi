@@ -6,7 +6,8 @@
 # Uses common: job, windows, short_window
 # Uses direct: density_sums, schedule
 # Uses cells: translate, sorted_cells
-# Uses sliding: power_sums, slide
+# Uses sliding: segment, slide
+# Uses prefix: box, cut_gaussian, exponential
 # Uses special: single_query
 
 cdef Range samples_around(Job* job, Point a, double before, double after) noexcept nogil:
@@ -84,6 +85,15 @@ cdef Path route(Job* job, Range run) noexcept nogil:
     if may_use(job, SORTED_CELLS):
         answer_by_cells(job, run)
         return SORTED_CELLS
+    if may_use(job, CUT_GAUSSIAN) and powers_in_range(job):
+        answer_cut_gaussian(job, run)
+        return CUT_GAUSSIAN
+    if may_use(job, RECURSIONS):
+        answer_by_recursions(job, run)
+        return RECURSIONS
+    if may_use(job, BOX_SUMS):
+        answer_by_boxes(job, run)
+        return BOX_SUMS
     if may_use(job, SLIDING_SUMS):
         answer_by_sliding(job, run)
         return SLIDING_SUMS
@@ -143,6 +153,8 @@ cdef Py_ssize_t chunk_end(
     """Where the chunk that starts at this query ends. It depends on the data alone."""
     cdef Job job = new_job(plan, request, NULL, NULL)
     cdef Py_ssize_t count = min(request.at.size - begin, 4 * CHUNK_QUERIES)
+    if may_use(&job, RECURSIONS):  # they carry their sums from one end to the other
+        return request.at.size
     while count > LANES and not small_chunk(&job, Range(begin, begin + count)):
         count = max(count // 2, LANES)
     return begin + count

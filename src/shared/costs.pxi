@@ -39,6 +39,16 @@ cdef enum:
     PLAIN_RUN = 64  # queries that are left to plain sums at once
     WIDE_WINDOW = 16384  # samples; only with more can a fringe be too light to matter
 
+# Prefix sums.
+cdef enum:
+    SAMPLES_PER_RECURSION = 512  # that the recursions pass in the time of one query's direct sums
+    SAMPLES_PER_PREFIX = 64  # to a query; with more, a block for each query is quicker
+    FEWEST_IN_BLOCK = 6  # queries; fewer are left to plain sums or to careful steps
+    MOST_IN_BLOCK = 4096  # queries or samples, for a kernel with no edge
+    FEWEST_IN_BOX = 8  # samples in a window; plain sums are quicker for fewer
+    FEWEST_IN_GAUSSIAN = 128  # likewise
+    FEWEST_IN_RUN = 40  # samples that repay proxies, which a dozen blocks of a Gaussian then use
+
 # Weights that columns share. The costs are in units of one sample of one column.
 cdef enum:
     WEIGHTS_COST = 65  # of finding a sample's weight

@@ -159,6 +159,30 @@ cdef struct LineSums:
     double mean_variance, covariance, slope_variance
 
 
+cdef struct Wide:
+    # size * 2**exponent, for weights that may differ by more than doubles can.
+    double size, exponent
+
+
+cdef struct Summary:
+    # All the samples up to a position, as the exponential kernel needs them: prefix/summary.pxi.
+    # It starts as zeros. Pickles of streams hold these doubles in this order.
+    double samples  # 1 once it has any
+    Point last, anchor  # t is 0 at the first, and the kernel is 1 at the second
+    double per_t  # 0 until two positions differ
+    Wide pivots[HIGHEST_DEGREE + 1]
+    double rows[HIGHEST_DEGREE + 1][HIGHEST_DEGREE + 1]
+    double base
+    double coefficients[HIGHEST_DEGREE + 1]
+    double covariance[HIGHEST_DEGREE + 1][HIGHEST_DEGREE + 1]  # of those, if it is kept
+    double height_base, height  # their sum is the fit at `last`
+    # The samples at `last` that are yet to be added, as one.
+    Wide tie_weight
+    double tie_base, tie_rise, tie_variance
+    double lowest, highest, heaviest  # of y and of the weights
+    double spoilt  # 1 once a gap or an estimate was out of range
+
+
 cdef struct Request:
     Axis at
     # A bandwidth for each query, or NULL. Only a plan with neighbours takes them, and they must
@@ -173,6 +197,9 @@ cdef struct Request:
     double gap  # samples this near to the query are left out; negative for none
     double total  # for a density, the sum of the weights over the largest
     LineSums* sums  # if not NULL, takes those of each of the sorted queries
+    # Or NULL. For estimates of the exponential kernel's past, it stands for earlier samples, and
+    # takes in those of the plan. The plan may then have none.
+    Summary* summary
     Watch* watch  # or NULL
 
 

@@ -10,7 +10,10 @@
 #     v  chunks of sorted queries
 #     |- a chunk of one query          SINGLE_QUERY      kernels/route.pxi
 #     |- a Gaussian on both sides      SORTED_CELLS
-#     |- weights with edges            SLIDING_SUMS
+#     |- a Gaussian, past or with gap  CUT_GAUSSIAN
+#     |- the exponential kernel        RECURSIONS
+#     |- the uniform kernel            BOX_SUMS
+#     |- any compact kernel            SLIDING_SUMS
 #     v  what is left or unproven
 #     |- up to 256 samples             SHORT_WINDOW      direct/schedule.pxi
 #     `- anything                      DIRECT_SUMS
@@ -20,6 +23,8 @@
 #     |- a mean or a density           RUNNING_SUMS      nd/evaluate.pxi
 #     |- a well-conditioned fit        NORMAL_EQUATIONS  nd/least_squares.pxi
 #     `- anything                      DIRECT_SUMS_ND
+#
+# Uses shared: costs
 
 cdef extern from "atomic.h" nogil:
     Py_ssize_t atomic_add(Py_ssize_t* total, Py_ssize_t amount)
@@ -32,6 +37,9 @@ cdef enum Path:
     EVEN_FILTER
     SINGLE_QUERY
     SORTED_CELLS
+    CUT_GAUSSIAN
+    RECURSIONS
+    BOX_SUMS
     SLIDING_SUMS
     SHORT_WINDOW
     DIRECT_SUMS
@@ -45,6 +53,7 @@ cdef enum Path:
     PARTIAL_SORT  # of just the samples near the queries that the grid left
     CELL_INTERPOLATION  # between estimates at Chebyshev nodes
     LIGHT_FRINGES  # sliding sums leave out samples where the kernel has almost vanished
+    RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
@@ -56,6 +65,8 @@ cdef enum Path:
 cdef double EVEN_WEIGHTS = 1e8
 
 cdef double WIDEST_CELLS = 1e300  # of the bandwidth; the centres of wider cells may overflow
+cdef double SMALLEST_PREFIXED = 1e-290  # of the bandwidth; a frame's unit may be far smaller
+cdef double WIDEST_GAP = 8.0  # bandwidths, for prefix sums, which must reach well beyond it
 
 
 cdef inline unsigned path_if(Path path, bint applies) noexcept nogil:
@@ -74,6 +85,14 @@ cdef inline void count_path(const PathControl* control, Path path, Py_ssize_t co
 cdef inline bint at_samples(const Plan* plan, const Request* request) noexcept nogil:
     cdef const Axis* at = &request.at
     return at.hi == plan.x.hi and at.lo == plan.x.lo and at.size == plan.x.size
+
+
+cdef inline Py_ssize_t place_among_samples(const Plan* plan, const Axis* at) noexcept nogil:
+    """If the queries are a run of the samples themselves, where that begins; or else -1."""
+    cdef size_t first = (<size_t>at.hi - <size_t>plan.x.hi) // sizeof(double)
+    if at.size > plan.x.size or first > <size_t>(plan.x.size - at.size):
+        return -1
+    return <Py_ssize_t>first if at.lo == (plan.x.lo + first if plan.x.lo else NULL) else -1
 
 
 cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nogil:
@@ -108,7 +127,15 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
     cdef bint excludes = plan.past or request.gap >= 0  # some samples near the query
     # The answer is an analytic function of the query.
     cdef bint smooth = kernel.analytic and not (excludes or plan.neighbors)
-    cdef bint fixed_gaussian = plan.kernel == GAUSSIAN and not (plan.neighbors or request.widths)
+    cdef bint fixed = not (plan.neighbors or request.widths)
+    cdef bint fixed_gaussian = plan.kernel == GAUSSIAN and fixed
+    cdef bint prefixes = (
+        provable and fixed and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS
+        and request.gap <= WIDEST_GAP * plan.bandwidth
+    )
+    cdef bint dense = request.at.size > plan.x.size // SAMPLES_PER_RECURSION
+    if request.summary:
+        return path_if(RECURSIONS, True) | ~plan.control.off & path_if(RECURSION_BLOCKS, True)
     cdef bint cells = provable and fixed_gaussian and not excludes and plan.bandwidth < WIDEST_CELLS
     cdef bint filters = (
         provable and quantity == ESTIMATE and request.gap < 0 and at_samples(plan, request)
@@ -121,11 +148,15 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(EVEN_FILTER, filters)
         | path_if(SINGLE_QUERY, provable and plan.degree < 2)
         | path_if(SORTED_CELLS, cells)
-        | path_if(SLIDING_SUMS, provable and (kernel.polynomial or fixed_gaussian and excludes))
+        | path_if(CUT_GAUSSIAN, prefixes and fixed_gaussian and excludes)
+        | path_if(RECURSIONS, prefixes and plan.kernel == EXPONENTIAL and dense)
+        | path_if(BOX_SUMS, prefixes and plan.kernel == UNIFORM and request.gap < 0)
+        | path_if(SLIDING_SUMS, provable and kernel.polynomial)
         | path_if(SHORT_WINDOW, provable)
         | path_if(PARTIAL_SORT, not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min)
         | path_if(CELL_INTERPOLATION, cells)
         | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
+        | path_if(RECURSION_BLOCKS, True)
         | path_if(PROXIES, condensable(plan))
         | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
         | path_if(NEARBY_SAMPLES, not kernel.compact)

@@ -10,7 +10,7 @@ cdef double GAUSSIAN_CUTOFF = 11.5
 cdef double CUTOFF_WEIGHT = 2e-29  # K(GAUSSIAN_CUTOFF)
 # Of the test for separation; every list of sources reaches further.
 cdef double SEPARATION_REACH = 11.0
-# Of sliding sums before a segment, so within GAUSSIAN_CUTOFF of its end.
+# Of prefix sums before a block, at least. With a run of proxies and the block, that is under 12.
 cdef double SEGMENT_REACH = 10.4
 cdef double SEGMENT_REACH_WEIGHT = 3.3e-24  # K(SEGMENT_REACH)
 
@@ -51,6 +51,8 @@ cdef double PROXY_SHARE = 0.03  # of the total weight that the rounding of proxi
 
 # A sample this far above the scale in log-weight is interpolated, however much heavier it is.
 cdef double PINNED = 200.0
+
+cdef double TINY_MASS = 1e-200, LOG_TINY_MASS = -460.0  # a density's sums hold less as a logarithm
 
 cdef double LOWEST_EXPONENT = -699.0  # that `exponentiate` takes
 

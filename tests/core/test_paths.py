@@ -39,7 +39,13 @@ def answered(record):
         *(("sorted_cells", X, Y, 100, {"degree": degree}) for degree in range(4)),
         ("sorted_cells", X, Y, 100, {"derivative": 1, "weights": 1 + Y**2}),
         *(("sliding_sums", X, Y, 300, {"kernel": kernel}) for kernel in _core.KERNELS[1:6]),
-        ("sliding_sums", X, Y, 300, {"side": "past"}),
+        *(("cut_gaussian", X, Y, 300, {"side": "past", "degree": k}) for k in range(4)),
+        *(
+            (path, X, Y, 300, {"kernel": kernel, "side": side, "degree": degree})
+            for path, kernel in (("recursions", "exponential"), ("box_sums", "uniform"))
+            for side in ("both", "past")
+            for degree in range(4)
+        ),
         ("sliding_sums", X, Y, ks.Neighbors(500), {}),
         ("short_window", X, Y, 20, {"kernel": "epanechnikov"}),
         ("short_window", X, Y, ks.Neighbors(5), {"kernel": "gaussian", "degree": 0}),

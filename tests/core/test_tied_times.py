@@ -5,7 +5,7 @@ import designs
 import numpy as np
 import pytest
 import table
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import COMPACT, KERNELS, assert_keeps_promise
@@ -85,6 +85,7 @@ def test_rows_at_one_time_get_the_running_mean():
 
 
 @given(seeds, kernels)
+@example(379750578, "uniform")  # the furthest neighbours tie across two chunks
 def test_streams_and_dask_agree_however_ties_are_cut(seed, kernel):
     rng = np.random.default_rng(seed)
     x, y, cuts = ticks(rng, 3000), rng.normal(size=3000), np.sort(rng.integers(3000, size=9))

@@ -43,6 +43,7 @@ cdef struct Windows:
     const double* visible
     double gap
     bint cuts_ties  # a query may see only the first of the samples at its position
+    Py_ssize_t first_sample  # if the queries are a run of the samples, where that begins; or -1
 
 
 cdef struct Target:
@@ -100,6 +101,7 @@ cdef struct Job:
     Routing route
     SourceList sources
     NewtonHints hints
+    Summary* summary  # as in Request
     Py_ssize_t near  # a sample near the last query, where searches start
     Watch* watch
     bint failed  # an allocation did, or the caller has given up
@@ -147,6 +149,10 @@ cdef Job new_job(
         6 if job.target.derivative == 3 else max(job.target.derivative, 1)
     )
     job.target.max_variance = INFINITY if request.extrapolate or not plan.degree else MAX_VARIANCE
+    job.windows.first_sample = place_among_samples(plan, job.at)
+    if job.windows.first_sample >= 0 and not (plan.w or request.visible or request.gap >= 0):
+        job.target.max_variance = INFINITY  # a sample's own leverage is at most 1
+    job.summary = request.summary
     job.route.piece_radius = 0.6 * plan.bandwidth
     job.scale.bandwidth, job.scale.per_bandwidth = plan.bandwidth, 1 / plan.bandwidth
     job.scale.per_weight = per_weight(plan)

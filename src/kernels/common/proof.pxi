@@ -5,6 +5,10 @@
 # Uses base: simd, solve
 # Uses common: job
 
+# The ratio of the sixth moment to the fourth, in squared bandwidths, for the exponential kernel.
+cdef double TAIL_MOMENTS = 30.0
+
+
 cdef struct Sums:
     # Over the samples, with t a position in any frame.
     vec of_w[2 * HIGHEST_DEGREE + 1]  # of w K t**j
@@ -83,6 +87,10 @@ cdef inline vec proven_rise(
     if job.target.quantity == LEVERAGE:
         proven &= at_most(gain, own * (PROOF_TOLERANCE / (degree + 1)))
         return choose(proven, own * job.scale.heaviest_sample, splat(NAN))
+    if degree and job.plan.kernel == EXPONENTIAL:
+        # A derivative that rests on distant samples is small, and so is the error that it may have.
+        for j in range(job.target.derivative):
+            gain *= sums.of_w[2 * degree] / (TAIL_MOMENTS * sums.of_w[2 * degree - 2])
     proven &= at_most(
         gain * (sums.error[0] + sums.of_w[0] * swing),
         splat(PROOF_TOLERANCE * PROOF_TOLERANCE / ((degree + 1) * (degree + 2))),

@@ -7,9 +7,6 @@
 # Uses common: job
 # Uses direct: least_squares
 
-cdef double TINY_MASS = 1e-200, LOG_TINY_MASS = -460.0
-
-
 cdef inline vec sum_of_powers(const Job* job, const QueryVector* queries, int power) noexcept nogil:
     cdef vec term, block, total = splat(0)
     cdef Py_ssize_t i, start

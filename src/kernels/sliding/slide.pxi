@@ -1,4 +1,4 @@
-# The fast path for weights with edges: compact kernels, and the Gaussian of the past or with a gap.
+# The fast path for compact kernels.
 #
 # Over a short segment of queries the kernel is a polynomial in a sample's position t, with
 # coefficients that depend on the query. So the samples that all the queries of a vector share
@@ -7,19 +7,17 @@
 # right edge. Nothing is ever subtracted, so a huge y leaves no trace once it is out.
 #
 # Uses shared: tolerances, costs, paths
-# Uses base: simd, positions, solve
-# Uses common: job, query_lanes, windows, proof, short_window
-# Uses direct: density_sums, schedule
-# Uses sliding: power_sums
+# Uses base: simd, positions, solve, chebyshev
+# Uses common: job, query_lanes, windows, proof, short_window, power_sums
+# Uses direct: schedule
+# Uses sliding: segment
 
 # The span of a segment in bandwidths. A longer one shares its core more widely, but the terms of
 # the polynomial cancel more.
-cdef double GAUSSIAN_SEGMENT = 1.0, LONG_SEGMENT = 0.45, SHORT_SEGMENT = 0.25
+cdef double LONG_SEGMENT = 0.45, SHORT_SEGMENT = 0.25
 
 # By degree, the share of the weight that the proof can usually spare for neglected fringes.
 cdef double[HIGHEST_DEGREE + 1] NEGLECTED_SHARE = [4e-12, 1e-12, 3e-14, 0]
-
-cdef double MOMENT_ERROR = 1e-15  # of a sum of powers, against the sum of their sizes
 
 
 cdef struct Shared:
@@ -41,14 +39,6 @@ cdef inline void expand_kernel(
     cdef vec term = splat(1), step = splat(sign)
     cdef vec* target
     cdef int i, k, n
-    if plan.kernel == GAUSSIAN:
-        term = -0.5 * (at * stretch) * (at * stretch)
-        exponentiate(&term, 1)
-        step = -sign * at * stretch * stretch
-        for k in range(GAUSSIAN_DEGREE + 1):
-            even[k] = term
-            term *= step * (1.0 / (k + 1))
-        return
     powers[0] = splat(1)
     for k in range(segment.kernel_degree + 1):
         even[k] = odd[k] = splat(0)
@@ -65,40 +55,29 @@ cdef inline void expand_kernel(
 
 cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nogil:
     cdef const Plan* plan = job.plan
-    cdef vec even[GAUSSIAN_DEGREE + 1]
-    cdef vec odd[GAUSSIAN_DEGREE + 1]
-    cdef double width = width_at(job, run.begin), size, ratio
-    cdef double far = segment.frame.per_radius * max(
-        fabs(offset(job.at, run.begin, segment.frame.centre)),
-        fabs(offset(job.at, run.end - 1, segment.frame.centre)),
+    cdef vec even[NODES]
+    cdef vec odd[NODES]
+    cdef double width = width_at(job, run.begin)
+    cdef const Frame* frame = &segment.powers.frame
+    cdef double far = frame.per_radius * max(
+        fabs(offset(job.at, run.begin, frame.centre)),
+        fabs(offset(job.at, run.end - 1, frame.centre)),
     )
     cdef int k
     if job.windows.widths:
         for k in range(segment.vectors):
             width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
     segment.narrowest = width
-    expand_kernel(
-        plan, segment, splat(-far), splat(1 / width / segment.frame.per_radius), 1, even, odd
-    )
+    expand_kernel(plan, segment, splat(-far), splat(1 / width / frame.per_radius), 1, even, odd)
     memset(segment.sizes, 0, sizeof(segment.sizes))
-    for k in range(segment.kernel_degree + 1):
-        size = fabs(lane(even[k], 0)) * MOMENT_ERROR
-        if plan.kernel == GAUSSIAN:  # 2 |t| <= 1 + t**2
-            segment.sizes[k & ~1] += 0.6 * size
-            segment.sizes[(k + 1) & ~1] += 0.6 * size
-        else:  # |t| <= 1
-            segment.sizes[k & ~1] += size + lane(odd[k], 0) * MOMENT_ERROR
-    if plan.kernel == GAUSSIAN:
-        # The rest of the series. It matters when all the weight is many bandwidths back.
-        ratio = far * segment.stretch * GAUSSIAN_CUTOFF / (GAUSSIAN_DEGREE + 1)
-        size = 1.2 * fabs(lane(even[GAUSSIAN_DEGREE], 0))
-        segment.sizes[GAUSSIAN_DEGREE] += size * ratio / (1 - ratio)
+    for k in range(segment.kernel_degree + 1):  # |t| <= 1
+        segment.sizes[k & ~1] += (fabs(lane(even[k], 0)) + lane(odd[k], 0)) * MOMENT_ERROR
 
 
 cdef inline void add_moments_times(
     const Segment* segment, const vec* coefficients, const Moments* moments, int degree, Sums* sums
 ) noexcept nogil:
-    cdef const double* of_y = moments.sums + segment.of_w
+    cdef const double* of_y = moments.sums + segment.powers.of_w
     cdef int j, k
     for k in range(segment.kernel_degree + 1):
         for j in range(2 * degree + 1):
@@ -132,21 +111,22 @@ cdef inline vec slide_of_degree(
     cdef const Moments* both = &shared.both
     cdef const Plan* plan = job.plan
     cdef const Edges* edges = segment.edges + v
-    cdef vec even[GAUSSIAN_DEGREE + 1]
-    cdef vec odd[GAUSSIAN_DEGREE + 1]
+    cdef vec even[NODES]
+    cdef vec odd[NODES]
     cdef vec value[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
+    cdef const Frame* frame = &segment.powers.frame
     cdef Range fringes[4]
-    cdef double error, growth = 1, outside = shared.neglected
+    cdef double error
     cdef Plain plain
     cdef Sums sums
     cdef int j, k
     plain.queries, plain.gap, plain.cuts_ties = (
         segment.lanes[v].queries, job.windows.gap, job.windows.cuts_ties
     )
-    plain.base, plain.per_weight = splat(segment.frame.base), segment.frame.per_weight
-    plain.per_t = segment.frame.per_radius
-    plain.query_t = lanes_between(plain.queries.a, spread_point(segment.frame.centre)) * plain.per_t
+    plain.base, plain.per_weight = splat(frame.base), frame.per_weight
+    plain.per_t = frame.per_radius
+    plain.query_t = lanes_between(plain.queries.a, spread_point(frame.centre)) * plain.per_t
     clear_sums(&sums, degree)
     fringes[0] = Range(edges[0].left, edges[1].left)
     fringes[1] = Range(edges[0].middle, edges[1].middle)
@@ -155,11 +135,7 @@ cdef inline vec slide_of_degree(
     if not shared.neglected:
         for j in range(2 if plan.past else 3 if job.windows.gap < 0 else 4):
             add_plain_run(plan, &plain, fringes[j], degree, &sums)
-    if plan.kernel == GAUSSIAN:
-        outside = edges.left + (0 if plan.past else plan.x.size - edges.right)
-        outside *= SEGMENT_REACH_WEIGHT * plan.survey.w_max * plain.per_weight
-        growth = GAUSSIAN_CUTOFF / segment.stretch if outside else 1.0
-    grow_errors(&sums, splat(outside), growth, degree)
+    grow_errors(&sums, splat(shared.neglected), 1, degree)
     for j in range(degree + 1):
         error = UNDERFLOW + PROXY_SHARE * segment.sizes[0] * both.sums[0]
         for k in range(0, segment.kernel_degree + 1, 2):
@@ -172,13 +148,7 @@ cdef inline vec slide_of_degree(
     if traits(plan.kernel).kinked:
         add_moments_times(segment, odd, &shared.difference, degree, &sums)
     sums.heaviest = vmin(sums.of_w[0], splat(segment.heaviest))
-    for j in range(degree + 1):
-        value[j] = value[j - 1] * plain.query_t if j else splat(1)
-        asked[j] = splat(0)
-        if j >= job.target.derivative:
-            asked[j] = value[j - job.target.derivative] * (
-                CHOOSE[j][job.target.derivative] * job.target.orders[job.target.derivative]
-            )
+    shifted_targets(job, plain.query_t, value, asked, degree)
     return proven_rise(job, &sums, value, asked, False, degree)
 
 
@@ -194,18 +164,7 @@ cdef vec slide_vector(
         rise = slide_of_degree(job, segment, v, shared, 2)
     else:
         rise = slide_of_degree(job, segment, v, shared, 3)
-    if job.target.quantity == LEVERAGE:
-        return rise * (segment.frame.per_weight / job.scale.per_weight)
-    if job.target.quantity == DENSITY:
-        rise *= job.scale.per_weight / segment.frame.per_weight
-        return choose(less(splat(TINY_MASS), rise), rise, splat(NAN))
-    if job.target.quantity > DENSITY:
-        return rise * (
-            segment.stretch if job.target.quantity == MEAN_U else segment.stretch * segment.stretch
-        )
-    return estimate_from(
-        job, splat(segment.frame.base), per_unit(job, rise, segment.frame.per_radius)
-    )
+    return answer_from(job, &segment.powers, rise)
 
 
 cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
@@ -214,6 +173,7 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
     cdef const Edges* edges = segment.edges
     cdef int v, last = segment.vectors - 1
     cdef bint broken = breaks_at_query(job), proven = True
+    cdef const Powers* powers = &segment.powers
     cdef Moments nothing, behind, ahead, left, right
     cdef double negligible
     cdef Shared shared
@@ -222,31 +182,31 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
     behind = ahead = right = nothing
     # Without a break at the query, `left` holds the whole core and `right` nothing.
     add_run_powers(
-        plan, segment, Range(edges[last + 1].left, edges[0].middle if broken else edges[0].right),
+        plan, powers, Range(edges[last + 1].left, edges[0].middle if broken else edges[0].right),
         &nothing, segment.left + last,
     )
     for v in range(last, 0, -1):
         add_run_powers(
-            plan, segment, Range(edges[v].left, edges[v + 1].left), segment.left + v,
+            plan, powers, Range(edges[v].left, edges[v + 1].left), segment.left + v,
             segment.left + v - 1
         )
     if broken:
         for v in range(last + 1):
             add_run_powers(
-                plan, segment, Range(edges[v].middle, edges[v + 1].middle), &nothing,
+                plan, powers, Range(edges[v].middle, edges[v + 1].middle), &nothing,
                 segment.middle + v
             )
     if broken and not plan.past:
         add_run_powers(
-            plan, segment, Range(edges[last + 1].resume, edges[0].right), &nothing,
+            plan, powers, Range(edges[last + 1].resume, edges[0].right), &nothing,
             segment.right + last
         )
         for v in range(last, 0, -1):
             if job.windows.gap < 0:
-                combine(segment, segment.right + v, 1, segment.middle + v, segment.right + v - 1)
+                combine(powers, segment.right + v, 1, segment.middle + v, segment.right + v - 1)
             else:
                 add_run_powers(
-                    plan, segment, Range(edges[v].resume, edges[v + 1].resume), segment.right + v,
+                    plan, powers, Range(edges[v].resume, edges[v + 1].resume), segment.right + v,
                     segment.right + v - 1,
                 )
     negligible = NEGLECTED_SHARE[plan.degree] * segment.left[last].sums[0]
@@ -257,18 +217,18 @@ cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
         if shared.neglected:
             count_use(job, LIGHT_FRINGES, segment.lanes[v].count)
         if broken:
-            combine(segment, segment.left + v, 1, &behind, &left)
-            combine(segment, &behind, 1, segment.middle + v, &behind)
+            combine(powers, segment.left + v, 1, &behind, &left)
+            combine(powers, &behind, 1, segment.middle + v, &behind)
             if shared.neglected:
-                combine(segment, segment.left + v, 1, &behind, &left)
+                combine(powers, segment.left + v, 1, &behind, &left)
             if not plan.past:
-                combine(segment, segment.right + v, 1, &ahead, &right)
-            combine(segment, &right, 1, &left, &shared.both)
-            combine(segment, &right, -1, &left, &shared.difference)
+                combine(powers, segment.right + v, 1, &ahead, &right)
+            combine(powers, &right, 1, &left, &shared.both)
+            combine(powers, &right, -1, &left, &shared.difference)
         else:
-            combine(segment, segment.left + v, 1, &ahead, &shared.both)
+            combine(powers, segment.left + v, 1, &ahead, &shared.both)
         if v < last and not plan.past:
-            add_run_powers(plan, segment, Range(edges[v].right, edges[v + 1].right), &ahead, &ahead)
+            add_run_powers(plan, powers, Range(edges[v].right, edges[v + 1].right), &ahead, &ahead)
         proven &= store_lanes(job, segment.lanes + v, slide_vector(job, segment, v, &shared))
     return proven
 
@@ -282,17 +242,11 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     cdef Edges first, last
     cdef Range part
     segment.kernel_degree = shape.inner * shape.outer
-    if plan.kernel == GAUSSIAN:
-        segment.kernel_degree = GAUSSIAN_DEGREE
-        reach, length = SEGMENT_REACH * reach, GAUSSIAN_SEGMENT * length
-    else:
-        length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
+    length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
     length = max(min(length, 0.5 * (reach - gap)), 0) if gap > 0 else length
     segment.edges[0] = edges_of(job, run.begin, reach)
     shared = segment.edges[0].right - segment.edges[0].left
     part = leading_run(job.at, run, 1, length)
-    if plan.kernel == GAUSSIAN and not plan.past:
-        segment.edges[0].right = edges_of(job, part.end - 1, reach).right
     if shared <= SLIDING_WINDOW:
         part = leading_queries(job, run, PLAIN_RUN)
         defer(job, part)
