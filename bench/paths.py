@@ -50,6 +50,11 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         "single_query": {
             "a stream, h = 1,000": partial(stream, x[few], y[few], 1000, "gaussian", 1000),
         },
+        "masked_filter": {
+            "even, 1% missing, h = 3": partial(
+                smooth, even, np.where(rng.random(n) < 0.01, np.nan, y), 3, nan_policy="omit"
+            )
+        },
         "sorted_cells": {"h = 100": partial(smooth, x, y, 100)},
         "cut_gaussian": {"past, h = 1,000": partial(smooth, x, y, 1000, side="past")},
         "recursions": {"h = 100": partial(smooth, x[few], y[few], 100, kernel="exponential")},

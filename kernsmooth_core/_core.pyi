@@ -113,14 +113,55 @@ class SmootherND:
         shares: Floats | None = None,
     ) -> _Counts: ...
 
-class Past:
+STORAGES: dict[str, int]
+weighted_reach: float
+
+class BoundTable:
+    def __init__(
+        self,
+        x: NDArray[Any] | None,
+        lo: Floats | None,
+        y: NDArray[Any],
+        weights: NDArray[Any] | None,
+        widths: Floats | None,
+        order: Rows | None,
+        starts: Rows | None,
+        *,
+        omit: bool,
+    ) -> None: ...
+    def smooth(
+        self,
+        bound: BoundRequest | None,
+        out: Floats,
+        *,
+        kernel: str,
+        bandwidth: float,
+        neighbors: int,
+        fraction: float,
+        past: bool,
+        degree: int,
+        family: str,
+        direct: bool,
+        quantity: str,
+        derivative: int,
+        extrapolate: bool,
+        check_first: bool,
+        workers: int | None,
+    ) -> _Counts | str: ...
+
+class Pasts:
     def __init__(
         self, *, kernel: str, bandwidth: float, neighbors: int, degree: int, workers: int | None
     ) -> None: ...
-    def append(self, hi: Floats, lo: Floats | None, y: Floats, out: Floats | None) -> bool: ...
-    def keep(self) -> None: ...
+    def begin(self) -> None: ...
     def retract(self) -> None: ...
-    def recent(self) -> list[bytes]: ...
+    def append(self, batch: BoundTable, numbers: Rows | None, out: Floats) -> _Counts | str: ...
+    def state(self, number: int) -> bytes: ...
+    def restore(self, number: int, state: Floats) -> None: ...
+
+def number_bytes(labels: NDArray[np.uint8], numbers: Rows, firsts: Rows) -> int: ...
+def sort_groups(numbers: Rows, starts: Rows, order: Rows) -> bool: ...
+def group_medians(values: Floats, starts: Rows, out: Floats) -> None: ...
 
 class BoundRequest:
     def __init__(

@@ -17,6 +17,7 @@ cdef extern from "kernsmooth.h" nogil:
         KERNSMOOTH_BAD_WEIGHTS
         KERNSMOOTH_OVERLAP
         KERNSMOOTH_RESCALE
+        KERNSMOOTH_BACKWARD
 
     enum kernsmooth_kernel:
         KERNSMOOTH_GAUSSIAN
@@ -44,6 +45,7 @@ cdef extern from "kernsmooth.h" nogil:
         double var_u, cov_uy
 
     ctypedef struct kernsmooth_plan
+    ctypedef struct kernsmooth_stream
 
     ctypedef struct kernsmooth_api:
         uint32_t abi_version
@@ -81,6 +83,18 @@ cdef extern from "kernsmooth.h" nogil:
             const double* x, const double* y, const double* weights, int64_t q, const double* at,
             int derivative, double* out,
         ) noexcept nogil
+        int (*smooth_groups)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+            const double* weights, const int64_t* groups, int derivative, double* out,
+        ) noexcept nogil
+        int (*stream_create)(
+            const kernsmooth_options* options, kernsmooth_stream** stream
+        ) noexcept nogil
+        int (*stream_update)(
+            kernsmooth_stream* stream, int64_t n, const double* x, const double* y,
+            const int64_t* groups, double* out,
+        ) noexcept nogil
+        void (*stream_free)(kernsmooth_stream* stream) noexcept nogil
 
     kernsmooth_options kernsmooth_defaults(double bandwidth)
 

@@ -7,13 +7,14 @@ from importlib import import_module
 
 from kernsmooth_core._runtime.threads import default_workers
 
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, isnan, ldexp, log
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memmove, memset
+from libc.stdlib cimport calloc, free, malloc, realloc
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 from interface cimport *
 from kernsmooth_core.capi cimport *
@@ -27,6 +28,7 @@ cdef extern from "atomic.h" nogil:
     void* published(void** slot)
     bint publish(void** slot, void* value)
     Py_ssize_t atomic_read(Py_ssize_t* total)
+    void atomic_first(Py_ssize_t* slot, Py_ssize_t value)
 
 cdef extern from "arrays.h" nogil:
     void* new_array(size_t size)
@@ -70,18 +72,27 @@ include "driver/order_nd.pxi"
 include "driver/prepared_nd.pxi"
 include "driver/evaluate_nd.pxi"
 
+include "series/table.pxi"
+include "series/cuts.pxi"
+include "series/pieces.pxi"
+include "series/stream.pxi"
+include "series/groups.pxi"
+include "series/labels.pxi"
+
 include "bindings/c_checks.pxi"
 include "bindings/c_1d.pxi"
 include "bindings/c_nd.pxi"
+include "bindings/c_series.pxi"
 include "bindings/c_table.pxi"
 include "bindings/threads.pxi"
 include "bindings/arrays.pxi"
 include "bindings/path_record.pxi"
 include "bindings/python_1d.pxi"
 include "bindings/python_nd.pxi"
-include "bindings/stream.pxi"
+include "bindings/python_series.pxi"
 include "bindings/functions.pxi"
 
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
-full_reach, largest_streamed_y, cutoff_weight = FULL_REACH, LARGEST_STREAMED_Y, CUTOFF_WEIGHT
+full_reach, weighted_reach = FULL_REACH, WEIGHTED_REACH
+largest_streamed_y, cutoff_weight = LARGEST_STREAMED_Y, CUTOFF_WEIGHT
 highest_degree, most_axes, most_curved_axes = HIGHEST_DEGREE, MAX_AXES, MOST_CURVED_AXES

@@ -8,7 +8,7 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
     INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log, pow, sqrt,
 )
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy, memset
 
@@ -110,6 +110,7 @@ include "kernels/prefix/exponential.pxi"
 
 include "kernels/special/single_query.pxi"
 include "kernels/special/even_filter.pxi"
+include "kernels/special/masked_filter.pxi"
 include "kernels/special/shared_weights.pxi"
 
 include "kernels/route.pxi"
@@ -125,6 +126,7 @@ include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
 include "kernels/extras/details.pxi"
+include "kernels/extras/columns.pxi"
 
 cdef KernelTable table
 table.allocate_tree = allocate_tree
@@ -152,6 +154,9 @@ table.tiles_size = tiles_size
 table.tile_line = tile_line
 table.bound_tiles = bound_tiles
 table.radial_sums = radial_sums
+table.read_column = read_column
+table.any_absent = any_absent
+table.drop_absent_rows = drop_absent_rows
 table.extend = extend
 table.first_within = first_within
 table.sum_pairs = sum_pairs

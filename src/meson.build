@@ -22,6 +22,7 @@ py.extension_module(
   cython_args: cython_args + ['--module-name', 'kernsmooth_core._core'],
   c_args: [
     '-DCOMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
+    '-Wno-unused-function',  # Cython writes converters for structs that never reach Python
     '-DVERSION="@0@"'.format(meson.project_version()),
   ],
   include_directories: headers,
@@ -37,7 +38,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 kernel_args = [
-  '-Wno-unused-function',  # Cython writes converters for structs that never reach Python
+  '-Wno-unused-function',
   '-fno-math-errno',
   '-fno-trapping-math',
 ]

@@ -18,7 +18,7 @@ LAYERS = [
     {"_bandwidth"},
     {"_adaptive"},
     {"_regression", "_density", "_rbf"},
-    {"__init__", "_plots", "dask", "sklearn"},
+    {"__init__", "_plots", "dask", "polars", "sklearn"},
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "fixed", "loocv", "gcv", "aicc", "plugin", "block", "forward")
 
+MOST_SERIES = 64  # groups, or columns with holes of their own, that a shared bandwidth is scored on
+
 
 @public
 def regression_bandwidth(
@@ -171,7 +173,7 @@ def read_series(
 ) -> dict[int, Series]:
     """By the first column of each."""
     found = {}
-    for part, columns in column_groups(samples, options, alone):
+    for part, columns in column_groups(samples, options, alone, None if alone else MOST_SERIES):
         present, labels = part.cleaned(options.nan_policy), groups
         if labels is not None:
             order = present.x.order(options.workers)

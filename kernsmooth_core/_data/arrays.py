@@ -103,17 +103,31 @@ def as_floats(array: NDArray[Any]) -> Floats:
         return untagged(np.array(array, np.float64, order="C"))
 
 
-def as_reals(name: str, values: object) -> Floats:
-    """Numbers in any shape."""
+def in_floats(array: NDArray[Any]) -> Floats:
+    """As `as_floats`, but columns that lie together stay so."""
+    return as_floats(array.T).T if array.flags.f_contiguous else as_floats(array)
+
+
+def _as_numbers(name: str, values: object) -> NDArray[Any]:
     array = as_array(name, values)
     if array.dtype.kind in "mM":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
-    return as_floats(array.T).T if array.flags.f_contiguous else as_floats(array)
+    return array
+
+
+def as_reals(name: str, values: object) -> Floats:
+    """Numbers in any shape."""
+    return in_floats(_as_numbers(name, values))
 
 
 def as_values(name: str, values: object, size: int | None, matrix: bool = False) -> Floats:
     """One real number for each sample, or if a `matrix` is allowed, a row of them."""
-    array = as_reals(name, values)
+    return in_floats(as_column(name, values, size, matrix))
+
+
+def as_column(name: str, values: object, size: int | None, matrix: bool = False) -> NDArray[Any]:
+    """The same, in the type that they came in."""
+    array = _as_numbers(name, values)
     if not (array.ndim == 1 or (matrix and array.ndim == 2 and array.shape[1])):
         shapes = "(n,) or (n, m)" if matrix else "(n,)"
         raise ValueError(f"{name} must have shape {shapes}, not {array.shape}.")

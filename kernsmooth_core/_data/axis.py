@@ -49,6 +49,11 @@ class Unit(NamedTuple):
         """Ticks in a second, or 1 for numbers."""
         return ATTOSECONDS["s"] / self.attoseconds
 
+    def to_seconds(self, values: Floats, derivative: int) -> None:
+        """Take derivatives from the tick of a time axis to the second."""
+        if derivative and self.per_second != 1:
+            values *= self.per_second**derivative
+
 
 NUMBERS = Unit()
 

@@ -228,3 +228,18 @@ def labelled(
         return labels.attach(values, gradient)
     named = labels.axes if gradient else labels.columns
     return Labels(named).attach(values) if named is not None and np.ndim(values) == 1 else values
+
+
+def labelled_by_group(
+    labels: Labels | None, at: Any, values: Any, shape: tuple[int, ...], names: Any, gradient: bool
+) -> Any:
+    """Answers at `at` for each group. The groups are the first level of the columns."""
+    if not (labels or kind_of(at)):
+        return values
+    pandas, labels = sys.modules["pandas"], labels or Labels()
+    sizes = values.shape[len(shape) :]
+    levels = [names, *[labels.axes] * gradient, labels.columns][: len(sizes)]
+    levels = [range(n) if level is None else level for level, n in zip(levels, sizes, strict=True)]
+    columns = pandas.MultiIndex.from_product(levels) if len(levels) > 1 else pandas.Index(names)
+    flat = values.reshape(*shape, len(columns))
+    return labelled(labels._replace(columns=columns), at, flat, shape)

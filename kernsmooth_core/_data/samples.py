@@ -68,6 +68,15 @@ class Samples(NamedTuple):
         weights = None if self.weights is None else self.weights.copy()
         return Samples(self.x.copy(), self.y.copy("K"), weights)
 
+    def check(self, nan_policy: str) -> None:
+        """Raise for any value that is bad, though not if all the rows are absent."""
+        self.x.missing("x", nan_policy)
+        missing("y", self.y, nan_policy)
+        if self.weights is not None:
+            missing("weights", self.weights, nan_policy)
+            refuse("weights", self.weights < 0, "negative")
+        check_range("x", self.x, 0, np.nanmax(np.abs(self.x.hi), initial=0))
+
     def present(self, nan_policy: str) -> Rows:
         """The rows that count: those with no missing value and a positive weight."""
         absent = self.x.missing("x", nan_policy)
@@ -81,24 +90,6 @@ class Samples(NamedTuple):
         if absent.all():
             raise NoSamplesError("No sample is left: every row has a missing value or zero weight.")
         return np.flatnonzero(~absent)
-
-
-def read_samples(x: object, y: object, weights: object) -> tuple[Samples, Unit]:
-    """Check shapes and types. The engine checks the values, in its first pass over them."""
-    axis = None if x is None else as_axis("x", x)
-    if axis is not None and axis.ndim == 0:
-        raise ValueError("x must have shape (n,), but it is a scalar.")
-    values = as_values("y", y, None, matrix=True)
-    axis = np.arange(len(values), dtype=np.float64) if axis is None else axis
-    if len(values) != len(axis):
-        rows = "values" if values.ndim == 1 else "rows"
-        hint = " x looks transposed: pass x.T." if axis.shape[1:] == (len(values),) else ""
-        raise ValueError(f"y has {len(values)} {rows}, but x has {len(axis)}.{hint}")
-    if len(values) == 0:
-        raise ValueError("x and y are empty. At least one sample is needed.")
-    column = None if weights is None else as_values("weights", weights, len(values))
-    positions, unit = read_axis("x", axis)
-    return Samples(positions, values, column), unit
 
 
 def read_positions(x: object, weights: object) -> tuple[Samples, Unit]:

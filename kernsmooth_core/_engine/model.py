@@ -36,9 +36,12 @@ def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> N
 
 
 def column_groups(
-    samples: Samples, options: Options, alone: bool = False
+    samples: Samples, options: Options, alone: bool = False, most: int | None = None
 ) -> Iterator[tuple[Samples, Rows | None]]:
-    """Each set of columns with the same weights; None is all. One with no values is in no set."""
+    """Each set of columns with the same weights; None is all. One with no values is in no set.
+
+    Of over `most` sets, it gives an even sample.
+    """
     y, groups = samples.y, dict[object, list[int]]()
     alone = alone or options.counts or options.robust > 0  # the fit depends on y, and not linearly
     if y.ndim > 1 and (alone or not np.isfinite(y).all()):
@@ -50,7 +53,7 @@ def column_groups(
                 groups.setdefault(key, []).append(column)
     if not groups:
         yield samples, None
-    for columns in groups.values():
+    for columns in list(groups.values())[:: -(-len(groups) // most) if most and groups else 1]:
         part = y[:, columns]
         yield samples._replace(y=part if len(columns) > 1 else part.ravel()), np.array(columns)
 
@@ -79,7 +82,7 @@ class Model:
             except ValueError as error:
                 if columns is None:
                     raise
-                raise ValueError(f"For column {column} of y: {error}") from None
+                raise type(error)(f"For column {column} of y: {error}") from None
             self.curves.append((curve, columns))
 
     @property
@@ -100,19 +103,14 @@ class Model:
     def request(self, derivative: int) -> Request:
         return Request("estimate", derivative, self.options.extrapolate)
 
-    def per_second(self, values: Floats, derivative: int) -> None:
-        """Take derivatives from the tick of a time axis to the second."""
-        if derivative and self.unit.per_second != 1:
-            values *= self.unit.per_second**derivative
-
-    def estimate(self, at: Where, derivative: int, out: Floats) -> Tally:
+    def estimate(self, at: Where, derivative: int, out: Floats, in_ticks: bool = False) -> Tally:
         """Write the estimates to `out`, which has a row for each query."""
         (curve, columns), request = self.curves[0], self.request(derivative)
         if columns is None:
             tally = curve.estimate(at, request, out)
         else:
             tally = self.by_column(lambda curve, part: curve.estimate(at, request, part), out, True)
-        self.per_second(out, derivative)
+        self.unit.to_seconds(out, 0 if in_ticks else derivative)
         return tally
 
     def by_column(

@@ -36,11 +36,25 @@ def bisquare(
     sizes = np.abs(np.add(fitted, 0.5 * y, out=fitted), out=fitted)
     if not (cutoff := CUTOFF * usual_size(y, sizes, evidence)):
         return None
-    np.minimum(sizes, cutoff, out=sizes)
-    sizes /= cutoff
+    return weights_of(sizes, cutoff)
+
+
+def weights_of(sizes: Floats, cutoffs: Floats | float) -> Floats:
+    """They take the place of the sizes."""
+    np.minimum(sizes, cutoffs, out=sizes)
+    sizes /= cutoffs
     np.subtract(1, np.square(sizes, out=sizes), out=sizes)
     np.square(sizes, out=sizes)
     return sizes
+
+
+def are_ordinary(sizes: Floats, starts: Rows, medians: Floats) -> Flags:
+    """For runs of sizes with these medians: whether `usual_size` is just that median."""
+    counts = np.diff(starts)
+    rounding = NEGLIGIBLE * np.add.reduceat(sizes / counts.repeat(counts), starts[:-1])
+    tiny = np.add.reduceat(sizes < TINY * medians.repeat(counts), starts[:-1], dtype=np.intp)
+    ordinary: Flags = (CUTOFF * medians > rounding) & (tiny < TINY_SHARE * counts)
+    return ordinary
 
 
 def usual_size(y: Floats, sizes: Floats, evidence: Callable[[], Evidence] | None) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._data.arrays import Floats, as_reals, refuse
 from .._data.axis import Unit, as_axis, as_distance, read_axis, read_queries
+from .._data.columns import read_samples
 from .._data.coordinates import Coordinates, check_range
 from .._data.pandas import Labels, check_columns, is_duration, labelled, labels_of
-from .._data.samples import read_samples
 from .._spec.options import generator, one_of, switch, whole_number
 from .._spec.outputs import as_lengths, as_positions, for_user
 from .._spec.stored import Frozen

@@ -1,16 +1,20 @@
 """From the `bandwidth` argument of a regression to what its model is made with."""
 
+from collections.abc import Callable
+
 from .._data.axis import Unit
+from .._data.columns import Columns
+from .._data.groups import Groups
 from .._data.samples import Samples
 from .._engine.blend import Blend, Blends
 from .._engine.model import Model
-from .._spec.choice import BandwidthChoice
+from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.options import Options
 from .._spec.window import Neighbors, read_lengths, selector_of
 
 
 def resolve_bandwidth(
-    samples: Samples,
+    samples: Callable[[], Samples],
     unit: Unit,
     bandwidth: object,
     period: object,
@@ -21,7 +25,7 @@ def resolve_bandwidth(
     if isinstance(bandwidth, BandwidthChoice):
         choice = bandwidth
         if choice.adaptive and degree is not None:
-            blends = _blends(choice, samples, unit, options)
+            blends = _blends(choice, samples(), unit, options)
             plain = {column: blend.with_degree(degree).plain() for column, blend in blends.items()}
             choice = choice._with_blend((*choice._blend[:-1], plain))
         return choice.bandwidth, choice
@@ -31,9 +35,24 @@ def resolve_bandwidth(
 
     neighbors = isinstance(bandwidth, Neighbors)
     choice = choose(
-        samples, unit, method, options, neighbors=neighbors, period=period, degree=degree
+        samples(), unit, method, options, neighbors=neighbors, period=period, degree=degree
     )
     return choice.bandwidth, choice
+
+
+def shared_bandwidth(
+    columns: Columns, groups: Groups, bandwidth: object, period: object, options: Options
+) -> object:
+    """One for all the groups."""
+    bandwidth = single_bandwidth(bandwidth, "by")
+    if (method := selector_of(bandwidth)) is None:
+        return bandwidth
+    if method == "adaptive":
+        raise ValueError('bandwidth cannot be "adaptive", since the groups share it. Use "fixed".')
+    from .._bandwidth.grouped import choose_for_groups
+
+    neighbors = isinstance(bandwidth, Neighbors)
+    return choose_for_groups(columns, groups, method, options, neighbors, period).bandwidth
 
 
 def new_model(

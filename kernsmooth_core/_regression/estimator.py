@@ -27,7 +27,7 @@ from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, restored_bandwidth
 from .bandwidth import new_model, resolve_bandwidth
-from .functions import evaluate
+from .call import evaluate
 from .interval import NOISES, Bands, Wanted
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Regression(Smoothing):
         )
         samples = samples.copy()
         vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
-        width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options, degree)
+        width, choice = resolve_bandwidth(lambda: samples, unit, bandwidth, period, options, degree)
         self._set_up(samples, unit, width, period, options, choice)
 
     def _set_up(
@@ -227,7 +227,7 @@ class Regression(Smoothing):
             math.prod(shape),
             len(model.samples.y),
         )
-        model.per_second(weights, order)
+        model.unit.to_seconds(weights, order)
         return weights
 
     def _diagnose(

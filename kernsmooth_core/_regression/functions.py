@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._data.arrays import Floats, check_out
-from .._data.axis import Distance, Unit, read_queries
-from .._data.coordinates import check_range
-from .._data.pandas import Labels, labelled
-from .._engine.model import AtRows, Model
+from .._data.arrays import Floats
+from .._data.axis import Distance
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice
-from .._spec.inputs import read_regression
 from .._spec.options import MAX_ROBUST, parse_options, whole_number
-from .._spec.undefined import report
-from .._spec.window import Neighbors, Span, selector_of
-from .bandwidth import new_model, resolve_bandwidth
+from .._spec.window import Neighbors, Span
+from .call import smoothed
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -36,6 +29,7 @@ def smooth(
     degree: int | None = None,
     derivative: int = 0,
     weights: ArrayLike | None = None,
+    by: ArrayLike | None = None,
     side: Literal["both", "past"] = "both",
     period: Distance | None = None,
     robust: int = 0,
@@ -76,6 +70,9 @@ def smooth(
         gradient.
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
+    by : array of shape (n,), optional
+        Labels of any type, in any order. Each group is smoothed alone, with the same bandwidth.
+        If x is None, each counts its own rows.
     side : {"both", "past"}
         "past" uses only the samples at or before the query. With no `at`, a row does not see
         the later rows at its own x.
@@ -104,7 +101,7 @@ def smooth(
     Returns
     -------
     The estimates as float64, with an axis for the queries, then any for the gradient and the
-    columns of y.
+    columns of y. With both `at` and `by`, the second axis has the groups, in sorted order.
 
     Examples
     --------
@@ -127,12 +124,7 @@ def smooth(
         workers=workers,
     )
     inputs = {"x": x, "y": y, "weights": weights, "trials": trials, "exposure": exposure}
-    samples, unit, labels, _ = read_regression(bandwidth, options, **inputs)
-    if options.robust or selector_of(bandwidth):
-        _check_queries(at, unit, options.nan_policy)
-    width, choice = resolve_bandwidth(samples, unit, bandwidth, period, options, degree)
-    model = new_model(samples, unit, width, choice, period, options)
-    return evaluate(model, at, options.derivative, labels, out, inputs)
+    return smoothed(bandwidth, options, inputs | {"by": by}, at, period, degree, out)
 
 
 @public
@@ -144,6 +136,7 @@ def lowess(
     *,
     at: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    by: ArrayLike | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     undefined: Literal["warn", "raise", "nan"] = "warn",
     extrapolate: bool = False,
@@ -183,45 +176,4 @@ def lowess(
         extrapolate=extrapolate,
         workers=workers,
     )
-    samples, unit, labels, _ = read_regression(bandwidth, options, x=x, y=y, weights=weights)
-    _check_queries(at, unit, options.nan_policy)
-    return evaluate(Model(samples, unit, bandwidth, None, options), at, 0, labels)
-
-
-def _check_queries(at: object, unit: Unit, nan_policy: str) -> None:
-    """Refuse bad queries ahead of long work that does not need them."""
-    if at is not None:
-        queries = read_queries(at, unit)[0]
-        present = queries.hi[~queries.missing("at", nan_policy)]
-        check_range("at", queries, present.min(initial=0), present.max(initial=0))
-
-
-def evaluate(
-    model: Model,
-    at: object,
-    derivative: int,
-    labels: Labels | None,
-    out: Floats | None = None,
-    inputs: Mapping[str, object] | None = None,
-) -> Any:
-    """The estimates, shaped for the user, for a public function that the user called."""
-    y, policy = model.samples.y, model.options.undefined
-    queries, shape = (at.rows, at.rows.shape) if isinstance(at, AtRows) else model.queries(at)
-    each = (*model.slopes(derivative), *y.shape[1:])
-    rows = (math.prod(shape), *each)
-    if out is not None:
-        check_out(out, shape + each, {**(inputs or {}), "at": at})
-    # An error must leave `out` as it was, and undefined="raise" is known only at the end.
-    in_place = out is not None and out.shape == rows and out.flags.aligned and policy != "raise"
-    if out is not None and in_place and (out.ndim > 1 or out.flags.c_contiguous):
-        result = out
-    else:
-        result = np.empty(rows, order="C" if y.flags.c_contiguous else "F")
-    total = result.size // math.prod(model.slopes(derivative))
-    report(model.estimate(queries, derivative, result), total, policy, stacklevel=3)
-    if out is None:
-        gradient = bool(model.slopes(derivative))
-        return labelled(labels, at, result if shape else result[0], shape, gradient)
-    if result is not out:
-        out[...] = result.reshape(out.shape)
-    return out
+    return smoothed(bandwidth, options, {"x": x, "y": y, "weights": weights, "by": by}, at)

@@ -112,7 +112,7 @@ class Bands:
             sound = np.isfinite(found).all(axis=(0, 2))
             parts[..., column][:, rows[sound]] = found[:, sound]
             lost += int(np.count_nonzero(~sound))
-        model.per_second(parts, derivative)
+        model.unit.to_seconds(parts, derivative)
         band = Band(estimate, *parts.reshape(4, *estimate.shape))
         return band, tally._replace(singular=tally.singular + lost)
 

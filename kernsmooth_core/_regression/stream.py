@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats, as_array, as_reals, refuse
+from .._data.arrays import Floats, Rows, as_array, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
-from .._data.coordinates import Coordinates, check_range, joined
+from .._data.coordinates import Coordinates, check_range
+from .._data.groups import Groups, read_labels
 from .._data.pandas import duration, labels_of, time_axis
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.kernel import TRAITS
@@ -24,19 +26,21 @@ from .._spec.window import Neighbors, restored_bandwidth, selector_of, stored_ba
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+OPTIONS = ("kernel", "degree", "nan_policy", "workers")
+
 
 class Stream(Stored):
     """Smooths a series a batch at a time, as ``smooth(..., side="past")`` would all of it.
 
-    It holds only the samples within a window of the latest, and keeps no running sums, so it
-    does not drift. It can be pickled. Threads that share one take turns.
+    It holds the samples within a window of the latest, or for the exponential kernel a few dozen
+    numbers, and does not drift. It can be pickled. Threads that share one take turns.
 
     Parameters
     ----------
     bandwidth : float, timedelta, Neighbors or BandwidthChoice
         As in `smooth`, but not a method's name. `Neighbors` takes a count and a compact kernel.
-    kernel, degree, workers
-        As in `smooth`.
+    kernel, degree, nan_policy, workers
+        As in `smooth`. An estimate that is undefined is NaN, with no warning.
 
     Examples
     --------
@@ -52,11 +56,17 @@ class Stream(Stored):
         *,
         kernel: str | None = None,
         degree: int = 1,
+        nan_policy: Literal["raise", "omit"] = "raise",
         workers: int | None = None,
     ) -> None:
         given = bandwidth = single_bandwidth(bandwidth, "a stream")
         self._options = parse_options(
-            bandwidth, kernel=kernel, degree=degree, side="past", workers=workers
+            bandwidth,
+            kernel=kernel,
+            degree=degree,
+            side="past",
+            nan_policy=nan_policy,
+            workers=workers,
         )
         if isinstance(bandwidth, Neighbors):
             if (
@@ -82,81 +92,111 @@ class Stream(Stored):
         self._unit: Unit | None = None
         self._columns: tuple[int, ...] = ()
         self._names: list[Any] | None = None  # of the columns, once a batch has had any
-        self._series: list[_core.Past] = []
+        self._groups: dict[Any, int] | None = None  # the number of each label, if there are any
+        self._known = 0  # of those labels; a batch that is not yet final may have brought more
+        self._pasts: _core.Pasts | None = None
         self._unsettled, self._process = False, os.getpid()
 
     @property
     def bandwidth(self) -> Any:
         return self._bandwidth
 
-    def update(self, x: ArrayLike | None, y: ArrayLike) -> Any:
+    def update(self, x: ArrayLike | None, y: ArrayLike, by: Any = None) -> Any:
         """Take a batch, and return the estimates at its x.
 
-        x must not decrease, and nothing may be missing. A batch that is refused changes nothing.
-        A row sees the earlier rows at its own x, and no later one.
+        x must not decrease within a group. A batch that is refused changes nothing. A row sees the
+        earlier rows at its own x, and no later one.
 
         Parameters
         ----------
         x : one position, array of shape (n,), or None
-            None counts the samples from 0.
+            None counts the rows from 0, in each group.
         y : number, or array of shape (n,) or (n, m)
+        by : one label, or array of shape (n,), optional
+            Each group is a series of its own. Either every batch has labels, or none.
         """
         x = time_axis(x, y, self._bandwidth)
-        labels, values = labels_of(x, y), as_reals("y", y)
+        labels, values = labels_of(x, y, by=by), as_reals("y", y)
         with self._turn():
             self._settle()
-            if x is None:
+            if x is None and by is None:
                 x = self._count + np.arange(len(values)) if values.ndim else self._count
-            unit = self._unit or read_axis("x", as_axis("x", as_array("x", x).reshape(-1)))[1]
-            positions, shape = read_queries(x, unit, "This batch's x" if self._unit else "x")
+            positions, unit, shape = self._read_x(x, values)
             columns = values.shape[len(shape) :]
             if values.shape[: len(shape)] != shape or len(columns) > 1 or 0 in columns:
                 raise ValueError(f"y has shape {values.shape}, but x has shape {shape}.")
             if self._unit and columns != self._columns:
                 raise ValueError(f"y has the columns {columns}, but had {self._columns} before.")
+            if self._unit and (by is None) != (self._groups is None):
+                raise ValueError("by must be given for every batch of a stream, or for none.")
             names = self._names if not labels or labels.columns is None else list(labels.columns)
             if self._names not in (None, names):
                 raise ValueError(f"y must have the columns {self._names}, in that order.")
-            out = np.empty((*columns, len(positions.hi)))
+            out = np.empty((*columns, math.prod(shape))).T
             if out.size:
-                rows = values.reshape(len(positions.hi), -1).T
-                self._append(positions, unit, columns, names, rows, out.reshape(rows.shape))
-        result = out.T if shape else out.T[0]
+                pasts = self._pasts or self._new_pasts(unit)
+                known = None if by is None else self._groups or {}
+                self._append(pasts, positions, values.reshape(out.shape), by, known, out)
+                vars(self).update(  # in one step, which Ctrl-C cannot split
+                    _unit=unit,
+                    _columns=columns,
+                    _names=names,
+                    _pasts=pasts,
+                    _groups=known,
+                    _known=len(known or ()),
+                    _count=self._count + len(out),
+                    _unsettled=False,
+                )
+        result = out if shape else out[0]
         return labels.attach(result) if labels and shape else result
+
+    def _read_x(self, x: Any, y: Floats) -> tuple[Coordinates | None, Unit, tuple[int, ...]]:
+        if x is None:
+            if self._unit not in (None, Unit()):
+                raise TypeError("x is None, which counts the rows, but held other things before.")
+            return None, Unit(), y.shape[:1]
+        unit = self._unit or read_axis("x", as_axis("x", as_array("x", x).reshape(-1)))[1]
+        positions, shape = read_queries(x, unit, "This batch's x" if self._unit else "x")
+        return positions, unit, shape
 
     def _append(
         self,
-        x: Coordinates,
-        unit: Unit,
-        columns: tuple[int, ...],
-        names: list[Any] | None,
+        pasts: _core.Pasts,
+        x: Coordinates | None,
         y: Floats,
-        out: Floats | None,
+        by: Any,
+        known: dict[Any, int] | None,
+        out: Floats,
     ) -> None:
-        """y has a row for each series."""
-        series = self._series or [self._new_series(unit) for _ in y]
-        for past in series:
-            past.keep()
+        """It adds any new labels to those that are `known`."""
+        policy, groups, numbers = self._options.nan_policy, None, None
+        pasts.begin()
         self._unsettled = True
-        for i, past in enumerate(series):
-            if not past.append(*x, np.ascontiguousarray(y[i]), None if out is None else out[i]):
-                self._settle()
-                self._refuse(x, y.T if columns else y[0])
-        vars(self).update(  # in one step, which Ctrl-C cannot split
-            _unit=unit,
-            _columns=columns,
-            _names=names,
-            _series=series,
-            _count=self._count + len(x.hi),
-            _unsettled=False,
-        )
+        if known is not None:
+            single = np.ndim(by) == 0
+            groups = read_labels("by", [by] if single else by, 1 if single else len(y), policy)
+            groups = Groups.of(groups.numbers.repeat(len(y)), groups.names) if single else groups
+            names = groups.names if groups.names.dtype.kind in "mM" else groups.names.tolist()
+            numbers = np.array([known.setdefault(name, len(known)) for name in names], np.intp)
+        if policy == "omit" and x is not None and (absent := np.isnan(x.hi)).any():
+            groups = (groups or Groups.of(np.zeros(len(y), np.intp), np.zeros(1))).without(absent)
+        if groups and not groups.complete:
+            out.fill(np.nan)
+        order, starts = (groups.order, groups.starts) if groups else (None, None)
+        hi, lo = x or (None, None)
+        batch = _core.BoundTable(hi, lo, y, None, None, order, starts, omit=policy == "omit")
+        if isinstance(trouble := pasts.append(batch, numbers, out.reshape(len(y), 1, -1)), str):
+            pasts.retract()
+            self._refuse(pasts, trouble, x, y, groups, numbers)
 
     def _settle(self) -> None:
         """Forget a batch that was not finished. Each use begins so, since Ctrl-C could cut short a
         clean-up that ran only once."""
         if self._unsettled:
-            for past in self._series:
-                past.retract()
+            if self._pasts:
+                self._pasts.retract()
+            while self._groups and len(self._groups) > self._known:
+                self._groups.popitem()
             self._unsettled = False
 
     def _turn(self) -> threading.Lock:
@@ -169,14 +209,14 @@ class Stream(Stored):
         self._process = os.getpid()
         return self._lock
 
-    def _new_series(self, unit: Unit) -> _core.Past:
+    def _new_pasts(self, unit: Unit) -> _core.Pasts:
         options, bandwidth = self._options, self._bandwidth
         width, neighbors = (
             (0.0, int(bandwidth.size))
             if isinstance(bandwidth, Neighbors)
             else (as_distance("bandwidth", bandwidth, unit), 0)
         )
-        return _core.Past(
+        return _core.Pasts(
             kernel=options.kernel,
             bandwidth=width,
             neighbors=neighbors,
@@ -184,20 +224,37 @@ class Stream(Stored):
             workers=options.workers,
         )
 
-    def _refuse(self, x: Coordinates, y: Floats) -> None:
-        for name, values in (("x", x.hi), ("y", y)):
-            refuse(name, np.isnan(values), "missing", "Leave such rows out of a stream.")
-            refuse(name, np.isinf(values), "infinite")
-        check_range("x", x, x.hi.min(), x.hi.max())
-        largest = _core.largest_streamed_y
+    def _refuse(
+        self,
+        pasts: _core.Pasts,
+        trouble: str,
+        x: Coordinates | None,
+        y: Floats,
+        groups: Groups | None,
+        numbers: Rows | None,
+    ) -> NoReturn:
+        policy, largest = self._options.nan_policy, _core.largest_streamed_y
+        if x is not None:
+            x.missing("x", policy)
+            check_range("x", x, np.nanmin(x.hi), np.nanmax(x.hi))
+        missing("y", y, policy)
         refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
-        hi, lo, _ = (
-            map(np.frombuffer, self._series[-1].recent())
-            if self._series
-            else (x.hi[:1], None, None)
-        )
-        steps = joined([Coordinates(hi, lo).take(np.array([-1])), x]).gaps()
-        refuse("x", steps < 0, "backward", "The x of a stream must not decrease.")
+        if x is not None:
+            groups = groups or Groups.of(np.zeros(len(y), np.intp), np.zeros(1))
+            rows = np.arange(len(y)) if groups.order is None else groups.order[: groups.starts[-1]]
+            steps = np.r_[0, x.take(rows).gaps()]
+            for group in np.flatnonzero(np.diff(groups.starts)):
+                number, first = 0 if numbers is None else numbers[group], groups.starts[group]
+                last = np.frombuffer(pasts.state(number * y[0].size), count=2)
+                steps[first] = x.take(rows[[first]]).minus(Coordinates(last[:1], last[1:]))[0]
+            backward = np.zeros(len(y), bool)
+            backward[rows] = steps < 0
+            refuse("x", backward, "backward", "The x of a stream must not decrease.")
+        if trouble in ("range", "distance"):
+            raise ValueError(
+                "x has a step that is too long or too short against the bandwidth for a stream's "
+                "sums, which overflow. Rescale the problem."
+            )
         raise ValueError("x or y changed while it was being read.")
 
     def __repr__(self) -> str:
@@ -209,25 +266,30 @@ class Stream(Stored):
     def _state(self) -> dict[str, Any]:
         with self._turn():
             self._settle()
+            count = math.prod(self._columns) * (1 if self._groups is None else len(self._groups))
             return stored_bandwidth(self._bandwidth) | {
-                "options": {
-                    key: getattr(self._options, key) for key in ("kernel", "degree", "workers")
-                },
+                "options": {key: getattr(self._options, key) for key in OPTIONS},
                 "count": self._count,
                 "unit": self._unit and tuple(self._unit),
                 "columns": self._columns,
                 "names": self._names,
-                "series": np.array(
-                    [list(map(np.frombuffer, past.recent())) for past in self._series]
-                ),
+                "groups": None if self._groups is None else list(self._groups),
+                "pasts": [np.frombuffer(self._pasts.state(i)) for i in range(count)]
+                if self._pasts
+                else [],
             }
 
     def _restore(self, state: dict[str, Any]) -> None:
         Stream.__init__(self, restored_bandwidth(state), **state["options"])
+        if state["format"] == 1:  # each series had rows of hi, lo and y
+            pasts = [np.r_[rows[:2, -1], rows.ravel()] for rows in state["series"]]
+            state = state | {"groups": None, "pasts": pasts}
         if state["unit"]:
-            hi, lo, _ = state["series"][0]
-            x = Coordinates(hi, lo if lo.any() else None)
-            self._append(
-                x, Unit(*state["unit"]), state["columns"], None, state["series"][:, 2], None
-            )
-        self._count, self._names = state["count"], state["names"]
+            self._unit = Unit(*state["unit"])
+            self._pasts = self._new_pasts(self._unit)
+            for number, past in enumerate(state["pasts"]):
+                self._pasts.restore(number, np.ascontiguousarray(past, np.float64))
+        if state["groups"] is not None:
+            self._groups = {name: number for number, name in enumerate(state["groups"])}
+        self._count, self._columns, self._names = state["count"], state["columns"], state["names"]
+        self._known = len(self._groups or ())

@@ -66,6 +66,10 @@ class Neighbors(metaclass=Public):
         """k, for this many samples."""
         return math.floor(self.size * samples + 1e-7) if self.is_fraction else int(self.size)
 
+    def within_reach(self) -> "Neighbors":
+        """One that asks for at least 1 of any number of samples, and at most all."""
+        return self if isinstance(self, Span) else _Clamped(self._size)
+
     def __repr__(self) -> str:
         return f"Neighbors({self._size!r})"
 
@@ -81,6 +85,11 @@ class Span(Neighbors):
 
     def count(self, samples: int) -> int:
         return min(max(super().count(samples), 2), samples)
+
+
+class _Clamped(Neighbors):
+    def count(self, samples: int) -> int:
+        return min(max(super().count(samples), 1), samples)
 
 
 Bandwidth = float | Floats | Neighbors  # in the unit of x: one, one for each axis, or a covariance

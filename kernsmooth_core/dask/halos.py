@@ -17,7 +17,6 @@ from .._spec.options import kernel_for
 from .._spec.window import Neighbors
 from .chunks import Chunk, Chunks
 
-WEIGHTED_REACH = 60  # bandwidths of a Gaussian, which allow for any ratio of two weights
 FIRST_LOOK = 1024  # rows at the end of a chunk; it grows until the halo is within it
 
 Make = Callable[[range], Any] | None  # gives the parts of the chunks at these places
@@ -72,7 +71,7 @@ class Window(NamedTuple):
             anchor = max(anchor, rows[count - 1])
         reach = 0.0 if near else as_distance("bandwidth", self.bandwidth, unit)
         reach *= self.traits.reach(
-            WEIGHTED_REACH if len(part) > 2 else _core.full_reach[self.degree]
+            _core.weighted_reach if len(part) > 2 else _core.full_reach[self.degree]
         )
         beyond = np.abs(x.minus(x.take(np.array([anchor])))) > reach * (1 + 1e-9)
         beyond[:anchor] = False

@@ -12,7 +12,8 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats, Records
 from .._data.axis import read_queries
-from .._data.samples import NoSamplesError, read_samples
+from .._data.columns import read_samples
+from .._data.samples import NoSamplesError
 from .._density.estimator import Density
 from .._engine.curve import Curve
 from .._engine.one_d import LINE_SUMS

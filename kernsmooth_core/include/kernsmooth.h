@@ -27,7 +27,8 @@ enum kernsmooth_status {
     KERNSMOOTH_NOT_FINITE = -6,
     KERNSMOOTH_BAD_WEIGHTS = -7,
     KERNSMOOTH_OVERLAP = -8,
-    KERNSMOOTH_RESCALE = -9
+    KERNSMOOTH_RESCALE = -9,
+    KERNSMOOTH_BACKWARD = -10
 };
 
 enum kernsmooth_kernel {
@@ -61,6 +62,7 @@ typedef struct kernsmooth_sums {
 } kernsmooth_sums;
 
 typedef struct kernsmooth_plan kernsmooth_plan;
+typedef struct kernsmooth_stream kernsmooth_stream;
 
 typedef struct kernsmooth_api {
     uint32_t abi_version;
@@ -101,6 +103,20 @@ typedef struct kernsmooth_api {
                      const double *bandwidths, const double *x, const double *y,
                      const double *weights, int64_t q, const double *at, int derivative,
                      double *out);
+
+    /* smooth at the rows, for each group alone. The labels are any numbers, in any order. A group
+     * with fewer samples than neighbors uses all that it has. */
+    int (*smooth_groups)(const kernsmooth_options *options, int64_t n, const double *x,
+                         const double *y, const double *weights, const int64_t *groups,
+                         int derivative, double *out);
+
+    /* A stream fits the past, whatever options->past is. neighbors need a compact kernel. groups is
+     * NULL, which is group 0, or numbers from 0 to 2**28 - 1. Within a group, x must not decrease.
+     * A batch that fails changes nothing. One thread at a time may use a stream. */
+    int (*stream_create)(const kernsmooth_options *options, kernsmooth_stream **stream);
+    int (*stream_update)(kernsmooth_stream *stream, int64_t n, const double *x, const double *y,
+                         const int64_t *groups, double *out);
+    void (*stream_free)(kernsmooth_stream *stream);
 } kernsmooth_api;
 
 /* A Gaussian local line. */

@@ -28,7 +28,9 @@ cdef const char* status_name(int status) noexcept nogil:
     if status == KERNSMOOTH_OVERLAP:
         return "out overlaps an input"
     if status == KERNSMOOTH_RESCALE:
-        return "a distance overflows; rescale x or the bandwidth"
+        return "a distance or a sum overflows; rescale the data or the bandwidth"
+    if status == KERNSMOOTH_BACKWARD:
+        return "the x of a stream decreases"
     return "unknown status"
 
 
@@ -44,18 +46,7 @@ cdef int check_options(const kernsmooth_options* options) noexcept nogil:
     return KERNSMOOTH_BAD_BANDWIDTH
 
 
-cdef int check_survey(const Survey* survey) noexcept nogil:
-    if not survey.finite:
-        return KERNSMOOTH_NOT_FINITE
-    return KERNSMOOTH_RESCALE if max(-survey.x_min, survey.x_max) > LARGEST_POSITION else 0
-
-
 cdef inline bint overlap(const double* a, int64_t n, const double* b, int64_t q) noexcept nogil:
     return a and <size_t>a < <size_t>b + q * sizeof(double) and (
         <size_t>b < <size_t>a + n * sizeof(double)
     )
-
-
-cdef inline int remote_status(Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    """From the first of so many queries that is remote, or a negative status."""
-    return first if first < 0 else KERNSMOOTH_RESCALE if first < count else 0

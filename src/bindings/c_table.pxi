@@ -1,6 +1,6 @@
 # The table of functions that kernsmooth_import() returns.
 #
-# Uses bindings: c_checks, c_1d, c_nd
+# Uses bindings: c_checks, c_1d, c_nd, c_series
 
 cdef kernsmooth_api api
 api.abi_version = KERNSMOOTH_ABI_VERSION
@@ -16,5 +16,9 @@ api.density = density
 api.density_plan_create = density_plan_create
 api.density_plan_evaluate = density_plan_evaluate
 api.smooth_nd = smooth_nd
+api.smooth_groups = smooth_groups
+api.stream_create = stream_create
+api.stream_update = stream_update
+api.stream_free = stream_free
 
 _C_API = PyCapsule_New(&api, "kernsmooth_core._C_API", NULL)

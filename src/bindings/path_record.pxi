@@ -8,6 +8,7 @@ PATHS = {
     "two_stage_filter": TWO_STAGE_FILTER,
     "even_filter": EVEN_FILTER,
     "single_query": SINGLE_QUERY,
+    "masked_filter": MASKED_FILTER,
     "sorted_cells": SORTED_CELLS,
     "cut_gaussian": CUT_GAUSSIAN,
     "recursions": RECURSIONS,

@@ -16,4 +16,10 @@ static inline int publish(void **slot, void *value) {
 #define atomic_add(total, amount) __atomic_fetch_add(total, amount, __ATOMIC_ACQ_REL)
 #define atomic_read(total) __atomic_load_n(total, __ATOMIC_ACQUIRE)
 
+/* Store the value unless the slot holds one that is not 0. */
+static inline void atomic_first(ptrdiff_t *slot, ptrdiff_t value) {
+    ptrdiff_t none = 0;
+    __atomic_compare_exchange_n(slot, &none, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
 #endif

@@ -178,7 +178,23 @@ SIMD vec keep(mask m, vec v) { return (vec)(m & (mask)v); }
 #define LANE_BITS (LANES == 8 ? 3 : LANES / 2)
 #define ALL_LANES ((1u << LANES) - 1)
 
-SIMD int first_set(mask m) { return __builtin_ctz(lanes_set(m)); }
+SIMD int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+SIMD int first_set(mask m) { return lowest_bit(lanes_set(m)); }
+
+/* The lanes of the mask, moved to the front. */
+SIMD vec packed(mask m, vec v) {
+#if LANES == 8
+    return _mm512_mask_compress_pd(v, m, v);
+#else
+    double kept[LANES] = {0};
+    if (lanes_set(m) == ALL_LANES) return v;
+    for (int i = 0, count = 0; i < LANES; i++) {
+        kept[count] = v[i];
+        count += lanes_set(m) >> i & 1;
+    }
+    return load(kept);
+#endif
+}
 
 SIMD int count_set(mask m) {
     return LANES == 2 ? (int)(lanes_set(m) + 1) / 2 : __builtin_popcount(lanes_set(m));

@@ -14,6 +14,7 @@ ctypedef int (*Task)(void* context, Py_ssize_t index) noexcept nogil
 
 cdef struct Runner:
     Watch watch  # first
+    # Or NULL, for one thread.
     int (*run)(Runner* runner, Task task, void* context, Py_ssize_t count) noexcept nogil
 
 
@@ -26,13 +27,27 @@ cdef int run(Runner* runner, Task task, void* context, Py_ssize_t count) noexcep
     """Do each task. Returns 0, or the status of one that failed."""
     cdef Py_ssize_t index
     cdef int status
-    if runner and count > 1:
+    if runner and runner.run and count > 1:
         return runner.run(runner, task, context, count)
     for index in range(count):
         status = interruption(runner) or task(context, index)
         if status:
             return status
     return 0
+
+
+cdef struct Lone:
+    # For the work within a task: it has one thread, but still stops when the whole call does.
+    Runner runner  # first
+    Runner* whole
+
+
+cdef bint lone_stopped(Watch* watch) noexcept nogil:
+    return stopped(<Watch*>(<Lone*>watch).whole)
+
+
+cdef inline Lone lone_runner(Runner* whole) noexcept nogil:
+    return Lone(Runner(Watch(lone_stopped), NULL), whole)
 
 
 cdef struct Chunks:

@@ -100,7 +100,7 @@ cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexc
     """Leaves the margin at 0 if no filter serves. The caller frees even.room."""
     cdef unsigned paths = paths_for(plan, request)
     cdef bint compact = traits(plan.kernel).compact
-    cdef double step, width, reach, taps
+    cdef double step, width, reach, taps, most
     if not (among(paths, TWO_STAGE_FILTER) or among(paths, EVEN_FILTER)):
         return 0
     step = even_step(plan, request.derivative)
@@ -112,7 +112,8 @@ cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexc
         even.path = TWO_STAGE_FILTER
         return two_stage_filter(width, even)
     taps = 2 * width * (1 if compact else like_reach(plan.kernel, KEPT_REACH))
-    if not among(paths, EVEN_FILTER) or taps > MOST_TAPS * (1 + plan.past):
+    most = MOST_BOX_TAPS if among(paths, BOX_SUMS) or among(paths, RECURSIONS) else MOST_TAPS
+    if not among(paths, EVEN_FILTER) or taps > most * (1 + plan.past):
         return 0
     even.path = EVEN_FILTER
     return one_stage_filter(plan, request[0], step, <Py_ssize_t>ceil(reach) + plan.degree + 1, even)

@@ -47,7 +47,7 @@ cdef int evaluate_in_order(
 ) noexcept nogil:
     """For sorted samples and sorted queries."""
     cdef QueryTask job = query_task(prepared, request, out, tally)
-    cdef Py_ssize_t q = request.at.size
+    cdef Py_ssize_t first, begin, end, q = request.at.size
     cdef double* widths = NULL
     cdef int status
     cdef Even even
@@ -57,13 +57,14 @@ cdef int evaluate_in_order(
     even.room, even.margin = NULL, 0
     status = find_filter(&prepared.plan, &request, &even)
     status = status or supply_widths(prepared, &job.request, &widths, runner)
-    if even.margin:
-        count_path(&prepared.plan.control, even.path, q - 2 * even.margin)
-        job.chunks, job.weights = Chunks(even.margin, q - even.margin, CHUNK), &even.weights
+    first = place_among_samples(&prepared.plan, &request.at)
+    begin, end = max(even.margin - first, 0), min(prepared.plan.x.size - even.margin - first, q)
+    if even.margin and begin < end:
+        count_path(&prepared.plan.control, even.path, end - begin)
+        job.chunks, job.weights = Chunks(begin, end, CHUNK), &even.weights
         status = (
             status or run(runner, filter_chunk, &job, chunk_count(job.chunks))
-            or estimate_range(&job, 0, even.margin, NULL)
-            or estimate_range(&job, q - even.margin, q, NULL)
+            or estimate_range(&job, 0, begin, NULL) or estimate_range(&job, end, q, NULL)
         )
     else:
         status = status or estimate_range(&job, 0, q, runner)

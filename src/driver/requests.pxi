@@ -1,6 +1,6 @@
 # What every path of the driver needs to work on a request: its tasks, tallies and bandwidths.
 #
-# Uses shared: costs, paths
+# Uses shared: tolerances, costs, paths
 # Uses driver: chunks, prepared
 
 cdef double WIDTH_ROUNDING = 1e-12  # relative; a measured width has a few roundings of 1e-16
@@ -40,6 +40,17 @@ cdef inline QueryTask query_task(
 cdef inline bint may_be_remote(Kernel kernel, Py_ssize_t neighbors) noexcept nogil:
     """Whether a query can be so far off that its squared distance in bandwidths overflows."""
     return not (traits(kernel).compact or neighbors)
+
+
+cdef int check_survey(const Survey* survey) noexcept nogil:
+    if not survey.finite:
+        return KERNSMOOTH_NOT_FINITE
+    return KERNSMOOTH_RESCALE if max(-survey.x_min, survey.x_max) > LARGEST_POSITION else 0
+
+
+cdef inline int remote_status(Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    """From the first of so many queries that is remote, or a negative status."""
+    return first if first < 0 else KERNSMOOTH_RESCALE if first < count else 0
 
 
 cdef inline Py_ssize_t undefined_count(const Tally* tally) noexcept nogil:

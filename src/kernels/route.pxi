@@ -8,7 +8,7 @@
 # Uses cells: translate, sorted_cells
 # Uses sliding: segment, slide
 # Uses prefix: box, cut_gaussian, exponential
-# Uses special: single_query
+# Uses special: single_query, masked_filter
 
 cdef Range samples_around(Job* job, Point a, double before, double after) noexcept nogil:
     """The samples from `before` bandwidths left of a to `after` bandwidths right of it."""
@@ -108,9 +108,17 @@ cdef int estimate(
     """Write the estimates at the sorted queries begin .. end to the same places in `out`."""
     cdef Plan line
     cdef Job job = new_job(plan_for(plan, request, &line), request, out, tally)
-    cdef Path path = route(&job, Range(begin, end))
-    flush(&job)
-    count_use(&job, path, end - begin - job.route.summed)
+    cdef Py_ssize_t summed, middle = begin
+    cdef Path path
+    if may_use(&job, MASKED_FILTER):
+        middle = answer_on_lattice(&job, Range(begin, end))
+        flush(&job)
+    summed = job.route.summed
+    count_use(&job, MASKED_FILTER, middle - begin - summed)
+    if middle < end:
+        path = route(&job, Range(middle, end))
+        flush(&job)
+        count_use(&job, path, end - middle - (job.route.summed - summed))
     count_use(&job, SHORT_WINDOW, job.route.short_windows)
     count_use(&job, DIRECT_SUMS, job.route.summed - job.route.short_windows)
     to_densities(&job, request, Range(begin, end))

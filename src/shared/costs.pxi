@@ -32,6 +32,10 @@ cdef double LEAST_STAGED = 7.5, MOST_STAGED = 250.0  # steps to a bandwidth, for
 cdef enum:
     FEWEST_SAMPLES = 4096  # that repay finding the taps
     MOST_TAPS = 300  # beyond this, the general paths are as quick
+    MOST_BOX_TAPS = 40  # the same where prefix sums would serve
+    MOST_MASKED_TAPS = 96  # on each side, with holes or weights
+    FEWEST_ON_LATTICE = 16  # queries that repay those taps
+    THINNEST_LATTICE = 3  # points to a query
 
 # Sliding sums.
 cdef enum:
@@ -85,5 +89,8 @@ cdef enum:
     CHUNK_NEWTON = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216  # of a query and a sample, if every sample counted
+    PIECE_ROWS = 16384  # of a series, at least; a few arrays of them fit the second-level cache
+    HALO_SHARE = 8  # times the rows of its halos that a piece should have
+    SERIES_COST = 16  # rows that take as long as starting a series does
     FEWEST_QUERIES_ND = 16
     MOST_QUERIES_ND = 2048

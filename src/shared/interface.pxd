@@ -1,5 +1,7 @@
 # What the driver (_core.pyx) and each build of the kernels (kernels.pyx) agree on.
 
+from libc.stdint cimport int64_t
+
 from kernsmooth_core.capi cimport kernsmooth_sums
 
 cdef extern from "tables.h":
@@ -180,6 +182,7 @@ cdef struct Summary:
     Wide tie_weight
     double tie_base, tie_rise, tie_variance
     double lowest, highest, heaviest  # of y and of the weights
+    double covaries  # 1 if the covariance is to be kept even where no query needs it yet
     double spoilt  # 1 once a gap or an estimate was out of range
 
 
@@ -207,6 +210,23 @@ cdef struct Matrix:
     char* data
     Py_ssize_t columns
     Py_ssize_t row_stride, column_stride  # in bytes
+
+
+cdef enum Storage:
+    FLOAT64, FLOAT32, INT64, INT32, INT16, INT8, UINT32, UINT16, UINT8
+    TIMES  # as INT64, but the least is missing
+    COUNT  # 0, 1, 2 and on, with no data
+
+
+cdef struct Column:
+    const char* data
+    Py_ssize_t stride  # in values
+    Storage storage
+
+
+cdef struct RowSet:
+    const Py_ssize_t* listed  # or NULL for those from `first` on, in steps of 1 or -1
+    Py_ssize_t first, step, size
 
 
 cdef struct Filter:
@@ -328,6 +348,13 @@ cdef struct KernelTable:
     int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil
     int radial_sums(
         const Radial* net, const double* points, Py_ssize_t count, double* out
+    ) noexcept nogil
+    bint read_column(
+        const Column* column, RowSet rows, int64_t origin, double* hi, double* lo
+    ) noexcept nogil
+    bint any_absent(const Plan* rows) noexcept nogil
+    Py_ssize_t drop_absent_rows(
+        const Plan* rows, bint omit, double** copies, double* visible, double earlier
     ) noexcept nogil
     void extend(Plan* plan, Py_ssize_t old) noexcept nogil
     Py_ssize_t first_within(const Axis* x, Py_ssize_t i, double reach) noexcept nogil

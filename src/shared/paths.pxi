@@ -9,6 +9,7 @@
 #     |                                EVEN_FILTER
 #     v  chunks of sorted queries
 #     |- a chunk of one query          SINGLE_QUERY      kernels/route.pxi
+#     |- short windows on a lattice    MASKED_FILTER
 #     |- a Gaussian on both sides      SORTED_CELLS
 #     |- a Gaussian, past or with gap  CUT_GAUSSIAN
 #     |- the exponential kernel        RECURSIONS
@@ -36,6 +37,7 @@ cdef enum Path:
     TWO_STAGE_FILTER
     EVEN_FILTER
     SINGLE_QUERY
+    MASKED_FILTER
     SORTED_CELLS
     CUT_GAUSSIAN
     RECURSIONS
@@ -138,8 +140,8 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
         return path_if(RECURSIONS, True) | ~plan.control.off & path_if(RECURSION_BLOCKS, True)
     cdef bint cells = provable and fixed_gaussian and not excludes and plan.bandwidth < WIDEST_CELLS
     cdef bint filters = (
-        provable and quantity == ESTIMATE and request.gap < 0 and at_samples(plan, request)
-        and request.widths == NULL
+        provable and quantity == ESTIMATE and request.gap < 0 and request.widths == NULL
+        and place_among_samples(plan, &request.at) >= 0 and request.at.size > FEWEST_SAMPLES
     )
     return ~plan.control.off & (
         path_if(SHARED_WEIGHTS, True)
@@ -147,6 +149,7 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(TWO_STAGE_FILTER, filters and is_gaussian_mean(plan, request.derivative))
         | path_if(EVEN_FILTER, filters)
         | path_if(SINGLE_QUERY, provable and plan.degree < 2)
+        | path_if(MASKED_FILTER, prefixes and request.gap < 0 and plan.degree < 3)
         | path_if(SORTED_CELLS, cells)
         | path_if(CUT_GAUSSIAN, prefixes and fixed_gaussian and excludes)
         | path_if(RECURSIONS, prefixes and plan.kernel == EXPONENTIAL and dense)

@@ -36,6 +36,8 @@ cdef extern from "simd.h" nogil:
     unsigned lanes_set(mask m)
     int count_set(mask m)
     int first_set(mask m)
+    int lowest_bit(unsigned bits)
+    vec packed(mask m, vec v)
 
 
 cdef inline mask first_lanes(Py_ssize_t count) noexcept nogil:

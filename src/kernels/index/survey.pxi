@@ -103,6 +103,7 @@ cdef void survey_axis(const Axis* axis, Survey* found) noexcept nogil:
         note_positions(&x, axis, leaf, found.ordered)
     found.finite = all_finite(&x)
     found.x_min, found.x_max = lowest_lane(x.lowest), highest_lane(x.highest)
+    found.step_min, found.step_max = lowest_lane(steps.lowest), highest_lane(steps.highest)
 
 
 cdef void extend(Plan* plan, Py_ssize_t old) noexcept nogil:

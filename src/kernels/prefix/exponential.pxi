@@ -98,8 +98,9 @@ cdef Range try_past_block(Job* job, Block* block, Sweep* sweep, Range run) noexc
 
 cdef void answer_past(Job* job, Block* block, Range run, Summary* summary) noexcept nogil:
     cdef const Survey* survey = &job.plan.survey
-    cdef Sweep sweep = Sweep(summary, 0, job.target.max_variance < INFINITY)
+    cdef Sweep sweep = Sweep(summary, 0, job.target.max_variance < INFINITY or summary.covaries)
     cdef Tally tally = job.out.tally[0]
+    cdef Routing routing = job.route
     cdef Py_ssize_t begin
     cdef Range part = Range(run.begin, run.begin)
     if not summary.samples:
@@ -118,7 +119,7 @@ cdef void answer_past(Job* job, Block* block, Range run, Summary* summary) noexc
         answer_carefully(job, &sweep, block.sides[0].edge, part)
     if summary.spoilt and not job.summary:
         flush(job)
-        job.out.tally[0], job.route.summed, job.route.short_windows = tally, 0, 0
+        job.out.tally[0], job.route = tally, routing
         defer_slowly(job, run)
 
 

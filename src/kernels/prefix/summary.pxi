@@ -81,7 +81,7 @@ cdef inline void shift_row(double* row, double step, int degree) noexcept nogil:
 cdef inline double rotate(
     const Rotations* turns, double* column, Py_ssize_t stride, double entry, int first, int degree
 ) noexcept nogil:
-    """Apply the rotations to a column and its entry in the new row. Returns what is left of that."""
+    """Apply the rotations to a column and its entry in the new row. Returns the rest of that."""
     cdef double old
     cdef int k
     for k in range(first, degree + 1):

@@ -140,8 +140,10 @@ cdef int apply_filter(
     const Plan* plan, const Request* request, const Filter* weights, Py_ssize_t begin,
     Py_ssize_t end, double* out,
 ) noexcept nogil:
-    """Estimate at the samples begin .. end, whose taps must all fall on samples."""
+    """Estimate at the queries begin .. end. They are samples, on which all their taps fall."""
     cdef Job job = new_job(plan, request, out, NULL)
+    cdef Py_ssize_t first = job.windows.first_sample
+    job.out.values, begin, end = out - first, begin + first, end + first
     if weights.stride > 1:
         filter_twice(&job, weights, Range(begin, end))
     else:

@@ -1,0 +1,178 @@
+# From the columns that users hold to doubles with no absent rows, a piece at a time.
+#
+# Uses base: simd, chebyshev
+
+cdef double TWO_TO_32 = 4294967296.0
+
+ctypedef fused Stored:
+    double
+    float
+    int32_t
+    int16_t
+    int8_t
+    uint32_t
+    uint16_t
+    uint8_t
+
+
+cdef inline void copy_values(
+    const Stored* data, Py_ssize_t stride, RowSet rows, double* out
+) noexcept nogil:
+    """Loops with a constant stride become vector code."""
+    cdef Py_ssize_t i
+    if rows.listed:
+        for i in range(rows.size):
+            out[i] = data[rows.listed[i] * stride]
+        return
+    data, stride = data + rows.first * stride, stride * rows.step
+    if stride == 1:
+        for i in range(rows.size):
+            out[i] = data[i]
+    elif stride == -1:
+        for i in range(rows.size):
+            out[i] = data[-i]
+    else:
+        for i in range(rows.size):
+            out[i] = data[i * stride]
+
+
+cdef inline double near_double(uint64_t whole) noexcept nogil:
+    """An integer under 2**51 in size. AVX2 has no instruction for this."""
+    cdef double value = ROUNDER
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    bits += whole
+    memcpy(&value, &bits, sizeof(bits))
+    return value - ROUNDER
+
+
+cdef inline uint64_t copy_near(
+    const uint64_t* data, Py_ssize_t stride, const Py_ssize_t* listed, Py_ssize_t count,
+    uint64_t origin, double* out,
+) noexcept nogil:
+    """Returns 0 if all the offsets were small enough."""
+    cdef uint64_t whole, beyond = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        whole = data[(listed[i] if listed else i) * stride] - origin
+        beyond |= whole + (<uint64_t>1 << 51)
+        out[i] = near_double(whole)
+    return beyond >> 52
+
+
+cdef inline bint copy_far(
+    const uint64_t* data, Py_ssize_t stride, const Py_ssize_t* listed, Py_ssize_t count,
+    uint64_t origin, uint64_t absent, double* hi, double* lo,
+) noexcept nogil:
+    """Returns whether any low part is not 0."""
+    cdef uint64_t value, whole, bits, some = 0
+    cdef double high, low, total
+    cdef Py_ssize_t i
+    for i in range(count):
+        value = data[(listed[i] if listed else i) * stride]
+        whole = (value - origin) ^ <uint64_t>1 << 63
+        high = (near_double(whole >> 32) - 0.5 * TWO_TO_32) * TWO_TO_32
+        low = near_double(whole & <uint64_t>0xffffffffU)
+        total = high + low
+        low -= total - high
+        hi[i], lo[i] = NAN if value == absent != 0 else total, low
+        memcpy(&bits, &low, sizeof(bits))
+        some |= bits
+    return some != 0
+
+
+cdef bint read_wholes(
+    const Column* column, RowSet rows, int64_t origin, double* hi, double* lo
+) noexcept nogil:
+    cdef const uint64_t* data = <const uint64_t*>column.data
+    cdef uint64_t absent = <uint64_t>(column.storage == TIMES) << 63
+    cdef Py_ssize_t stride = column.stride
+    if not rows.listed:
+        data, stride = data + rows.first * stride, stride * rows.step
+    if stride == 1 and not rows.listed:
+        return copy_near(data, 1, NULL, rows.size, origin, hi) and copy_far(
+            data, 1, NULL, rows.size, origin, absent, hi, lo
+        )
+    return copy_near(data, stride, rows.listed, rows.size, origin, hi) and copy_far(
+        data, stride, rows.listed, rows.size, origin, absent, hi, lo
+    )
+
+
+cdef bint read_column(
+    const Column* column, RowSet rows, int64_t origin, double* hi, double* lo
+) noexcept nogil:
+    """Write these rows as doubles. Those of 64-bit integers are less the origin, as is a count.
+    Returns whether they have low parts too."""
+    cdef Py_ssize_t i, stride = column.stride
+    if column.storage == INT64 or column.storage == TIMES:
+        return read_wholes(column, rows, origin, hi, lo)
+    if column.storage == COUNT:
+        for i from 0 <= i < rows.size by LANES:
+            store_some(hi + i, lane_numbers() + <double>(i - origin), rows.size - i)
+    elif column.storage == FLOAT64:
+        copy_values(<const double*>column.data, stride, rows, hi)
+    elif column.storage == FLOAT32:
+        copy_values(<const float*>column.data, stride, rows, hi)
+    elif column.storage == INT32:
+        copy_values(<const int32_t*>column.data, stride, rows, hi)
+    elif column.storage == INT16:
+        copy_values(<const int16_t*>column.data, stride, rows, hi)
+    elif column.storage == INT8:
+        copy_values(<const int8_t*>column.data, stride, rows, hi)
+    elif column.storage == UINT32:
+        copy_values(<const uint32_t*>column.data, stride, rows, hi)
+    elif column.storage == UINT16:
+        copy_values(<const uint16_t*>column.data, stride, rows, hi)
+    else:
+        copy_values(<const uint8_t*>column.data, stride, rows, hi)
+    return False
+
+
+cdef inline mask present_lanes(const Plan* rows, Py_ssize_t i, Py_ssize_t count) noexcept nogil:
+    cdef mask present = finite(load_some(rows.y + i, count)) & first_lanes(count)
+    if rows.w:
+        present &= positive(load_some(rows.w + i, count)) & finite(load_some(rows.w + i, count))
+    return present
+
+
+cdef bint any_absent(const Plan* rows) noexcept nogil:
+    """Whether a y is not finite, or a weight not positive."""
+    cdef Py_ssize_t i
+    for i from 0 <= i < rows.x.size by LANES:
+        prefetch(rows.y + i, PREFETCH)
+        if lanes_set(present_lanes(rows, i, rows.x.size - i) ^ first_lanes(rows.x.size - i)):
+            return True
+    return False
+
+
+cdef Py_ssize_t drop_absent_rows(
+    const Plan* rows, bint omit, double** copies, double* visible, double earlier
+) noexcept nogil:
+    """Copy hi, lo, y and w where they have weight, to arrays with a vector to spare. Any `visible`
+    takes the count up to each row, from `earlier` on. Returns how many; or -1 for an infinity, a
+    negative weight, or a NaN that is not to be omitted."""
+    cdef const double* sources[4]
+    cdef Py_ssize_t i, j, count, kept = 0, size = rows.x.size
+    cdef double* targets[4]
+    cdef double y, w
+    cdef mask present
+    cdef unsigned left
+    cdef int k
+    sources[0], sources[1], sources[2], sources[3] = rows.x.hi, rows.x.lo, rows.y, rows.w
+    memcpy(targets, copies, sizeof(targets))
+    for i from 0 <= i < size by LANES:
+        count = size - i
+        present = present_lanes(rows, i, count)
+        for k in range(4):
+            if sources[k]:
+                store(targets[k] + kept, packed(present, load_some(sources[k] + i, count)))
+        if visible:
+            store(visible + i, prefix_sums(keep(present, splat(1))) + (earlier + kept))
+        kept += count_set(present)
+        left = lanes_set(present ^ first_lanes(count))
+        while left:
+            j, left = i + lowest_bit(left), left & (left - 1)
+            y, w = sources[2][j], sources[3][j] if sources[3] else 1.0
+            if fabs(y) == INFINITY or w == INFINITY or w < 0 or not (omit or y == y and w == w):
+                return -1
+    return kept

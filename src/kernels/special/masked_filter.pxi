@@ -1,0 +1,220 @@
+# Samples and queries on a lattice, with holes or weights. Each query has equivalent weights of its
+# own, but the kernel's values are shared. So the samples are spread over the lattice, with no
+# weight in the holes, and the sums of powers are filters of w and of w y.
+#
+# Uses shared: tolerances, costs
+# Uses base: simd, positions, solve, shapes
+# Uses common: job, proof, short_window
+# Uses direct: least_squares, schedule
+
+cdef enum:
+    LATTICE_PAGE = 1024  # points that are answered at once
+    LATTICE_ROOM = LATTICE_PAGE + 2 * MOST_MASKED_TAPS + 16
+
+cdef double OFF_LATTICE = 1e-12  # of the step or the bandwidth, whichever is less
+
+# The bandwidths of a Gaussian that the taps reach, and how many more for each degree.
+cdef double MASKED_REACH = 7.6, MASKED_REACH_PER_DEGREE = 0.5
+
+
+cdef struct Lattice:
+    Point origin  # the first query of the page
+    double step, per_step
+    Py_ssize_t reach  # in steps; so many points come before the origin
+    double jitter  # in steps: how far a position is off the lattice, at most
+    double outside  # a bound on the weight beyond the reach
+    double taps[MOST_MASKED_TAPS + 1][2 * HIGHEST_DEGREE + 1]  # K(u) u**k, for u of 0 or more
+    double w[LATTICE_ROOM]
+    double y[LATTICE_ROOM]
+    double bases[LATTICE_ROOM]  # a y from each point's window, or NaN
+    double answers[LATTICE_ROOM]
+    double places[LATTICE_ROOM]  # of the samples, and then of the queries
+
+
+cdef inline double masked_reach(const Job* job) noexcept nogil:
+    """In bandwidths."""
+    cdef Kernel kernel = job.plan.kernel
+    if traits(kernel).compact:
+        return 1
+    return like_reach(kernel, MASKED_REACH + MASKED_REACH_PER_DEGREE * job.plan.degree)
+
+
+cdef void lay_taps(const Job* job, Lattice* lattice) noexcept nogil:
+    cdef Kernel kernel = job.plan.kernel
+    cdef double u, step = lattice.step * job.scale.per_bandwidth
+    cdef vec shape, distance
+    cdef Py_ssize_t i, j
+    cdef int k
+    for i from 0 <= i <= lattice.reach by LANES:
+        distance = (lane_numbers() + <double>i) * lattice.step
+        if traits(kernel).compact:
+            shape = compact_kernel(
+                kernel, distance, splat(job.plan.bandwidth), splat(job.scale.per_bandwidth)
+            )
+        else:
+            shape = vmax(log_kernel(kernel, distance * job.scale.per_bandwidth), splat(ABSENT))
+            exponentiate(&shape, 1)
+        for j in range(i, min(i + LANES, lattice.reach + 1)):
+            u, lattice.taps[j][0] = j * step, lane(shape, j - i)
+            for k in range(2 * job.plan.degree):
+                lattice.taps[j][k + 1] = lattice.taps[j][k] * u
+    lattice.outside = 0
+    if not traits(kernel).compact:
+        u = lane(log_kernel(kernel, splat(masked_reach(job))), 0)
+        lattice.outside = 2 * exp(u) * (1 + 1 / step) * job.scale.heaviest_sample
+
+
+cdef bint find_on_lattice(Lattice* lattice, const Axis* x, Range run) noexcept nogil:
+    """Write the steps from the origin to each position. Returns whether all are whole."""
+    cdef vec exact, whole, worst = splat(0)
+    cdef Py_ssize_t i
+    for i from run.begin <= i < run.end by LANES:
+        exact = offsets(x, i, run.end - i, lattice.origin)
+        whole = (exact * lattice.per_step + ROUNDER) - ROUNDER
+        worst = vmax(worst, keep(first_lanes(run.end - i), vabs(exact - whole * lattice.step)))
+        store(lattice.places + i - run.begin, whole)
+    lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
+    return lattice.jitter <= OFF_LATTICE
+
+
+cdef void spread_samples(
+    const Job* job, Lattice* lattice, Range run, Py_ssize_t points
+) noexcept nogil:
+    cdef const Plan* plan = job.plan
+    cdef const double* places = lattice.places - run.begin
+    cdef Py_ssize_t j, place, i = run.begin, filled = 0, last = -LATTICE_ROOM
+    cdef double y = 0, unit = job.scale.per_weight
+    points += 2 * lattice.reach + LANES
+    while True:
+        place = <Py_ssize_t>places[i] + lattice.reach if i < run.end else points
+        for j in range(filled, place):
+            lattice.w[j], lattice.y[j] = 0, y
+            lattice.bases[j] = y if 2 * (j - last) < lattice.reach else NAN
+        if i == run.end:
+            return
+        if i + LANES <= run.end and places[i + LANES - 1] - places[i] == LANES - 1:
+            store(lattice.w + place, load(plan.w + i) * unit if plan.w else splat(1))
+            store(lattice.y + place, load(plan.y + i))
+            store(lattice.bases + place, load(plan.y + i))
+            i, last = i + LANES, place + LANES - 1
+        else:
+            lattice.w[place] = plan.w[i] * unit if plan.w else 1.0
+            lattice.y[place] = lattice.bases[place] = plan.y[i]
+            i, last = i + 1, place
+        y, filled = plan.y[i - 1], last + 1
+
+
+cdef inline void filter_points(
+    const Job* job, Lattice* lattice, Py_ssize_t points, bint past, int degree
+) noexcept nogil:
+    cdef Job local = job[0]  # a copy, which no store can change
+    cdef Py_ssize_t i, j, reach = lattice.reach
+    # Off the lattice, each power of u and the kernel move by about so much of their size.
+    cdef double moved_by = 4 * lattice.jitter * lattice.step * job.scale.per_bandwidth
+    cdef double growth = masked_reach(job) + lattice.step * job.scale.per_bandwidth
+    cdef vec value[MAX_TERMS]
+    cdef vec asked[MAX_TERMS]
+    cdef vec w[2]  # the sum over a pair of points, and the difference
+    cdef vec wy[2]
+    cdef vec base, before, after, rise
+    cdef Sums sums
+    cdef int k
+    for i from reach <= i < reach + points by LANES:
+        clear_sums(&sums, degree)
+        base, sums.of_w[0] = load(lattice.bases + i), load(lattice.w + i)
+        for j in range(1, reach + 1):
+            before = load(lattice.w + i - j)
+            rise = before * (load(lattice.y + i - j) - base)
+            w[0], w[1], wy[0], wy[1] = before, -before, rise, -rise
+            if not past:
+                after = load(lattice.w + i + j)
+                w[0], w[1], rise = after + before, after - before, load(lattice.y + i + j) - base
+                wy[0], wy[1] = after * rise + wy[0], after * rise + wy[1]
+            for k in range(2 * degree + 1):
+                sums.of_w[k] += lattice.taps[j][k] * w[k & 1]
+                if k <= degree:
+                    sums.of_y[k] += lattice.taps[j][k] * wy[k & 1]
+        grow_errors(&sums, splat(lattice.outside + UNDERFLOW), growth, degree)
+        for k in range(degree + 1):
+            sums.error[k] += (PLAIN_ERROR + moved_by) * sums.of_w[2 * k] + moved_by * sums.of_w[0]
+        sums.heaviest = vmin(sums.of_w[0], splat(local.scale.heaviest_sample))
+        centre_targets(&local, value, asked, degree)
+        rise = proven_rise(&local, &sums, value, asked, False, degree)
+        rise = estimate_from(&local, base, per_unit(&local, rise, local.scale.per_bandwidth))
+        store(lattice.answers + i - reach, rise + 0.0 * base)
+
+
+cdef inline void filter_side(
+    const Job* job, Lattice* lattice, Py_ssize_t points, int degree
+) noexcept nogil:
+    if job.plan.past:
+        filter_points(job, lattice, points, True, degree)
+    else:
+        filter_points(job, lattice, points, False, degree)
+
+
+cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexcept nogil:
+    """Answer or defer some queries from the start of the run, or none if they are off the lattice
+    or too thin on it. Returns where they end."""
+    cdef const Plan* plan = job.plan
+    cdef double step = lattice.step, reach = (lattice.reach + 0.5) * step
+    cdef Py_ssize_t i, points
+    cdef Range near
+    run = Range(run.begin, min(run.end, run.begin + LATTICE_PAGE))
+    run = leading_run(job.at, run, 1, (LATTICE_PAGE - 1) * step)
+    lattice.origin, lattice.jitter = point(job.at, run.begin), 0
+    points = <Py_ssize_t>(span(job.at, run.begin, run.end) * lattice.per_step + 1.5)
+    near.begin = job.near = first_from(&plan.x, job.near, lattice.origin, -reach)
+    near.end = first_after(
+        &plan.x, min(near.begin + points, plan.x.size), point(job.at, run.end - 1),
+        0.5 * step if plan.past else reach,
+    )
+    if (
+        points > THINNEST_LATTICE * size(run) or size(near) > points + 2 * lattice.reach
+        or not find_on_lattice(lattice, &plan.x, near)
+    ):
+        return run.begin
+    spread_samples(job, lattice, near, points)
+    # At an edge of the weights, no rounding of a position may decide who is in.
+    if not find_on_lattice(lattice, job.at, run) or lattice.jitter and (
+        plan.past or traits(plan.kernel).compact
+    ):
+        return run.begin
+    if plan.degree == 0:
+        filter_side(job, lattice, points, 0)
+    elif plan.degree == 1:
+        filter_side(job, lattice, points, 1)
+    else:
+        filter_side(job, lattice, points, 2)
+    for i in range(size(run)):
+        job.out.values[run.begin + i] = lattice.answers[<Py_ssize_t>lattice.places[i]]
+    defer_unproven(job, run)
+    return run.end
+
+
+cdef Py_ssize_t answer_on_lattice(Job* job, Range run) noexcept nogil:
+    """Answer or defer the queries from the start of the run that it can. Returns where they end."""
+    cdef const Plan* plan = job.plan
+    cdef double step = plan.survey.step_min, reach = masked_reach(job) * plan.bandwidth / step
+    cdef double extent = span(&plan.x, 0, plan.x.size)
+    cdef bint slow_otherwise = plan.kernel != UNIFORM and plan.kernel != EXPONENTIAL
+    cdef Py_ssize_t end = run.begin
+    cdef Lattice* lattice
+    if not (
+        2 <= reach < (MOST_MASKED_TAPS if slow_otherwise else MOST_BOX_TAPS) and step <= extent
+        and size(run) >= FEWEST_ON_LATTICE and not job.windows.visible
+    ):
+        return run.begin
+    lattice = <Lattice*>malloc(sizeof(Lattice))
+    job.failed |= not lattice
+    if lattice:
+        lattice.step = step if step == floor(step) else extent / floor(extent / step + 0.5)
+        lattice.per_step, lattice.reach = 1 / lattice.step, <Py_ssize_t>(reach + 1e-9)
+        lay_taps(job, lattice)
+    while size(run) and not job.failed:
+        end = answer_lattice_page(job, lattice, run)
+        if end == run.begin:
+            break
+        run.begin = end
+    free(lattice)
+    return end
