@@ -16,6 +16,7 @@ from kernsmooth_core import _core
 Work = Callable[[], object]
 
 smooth = partial(ks.smooth, workers=1, undefined="nan")
+trailing = partial(smooth, kernel="uniform", side="past", degree=0)
 
 
 def density(x: Floats, bandwidth: float, at: Floats) -> Floats:
@@ -41,7 +42,14 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
     in_solid = partial(smooth, solid, y[: len(solid)], 0.4, at=solid[:1000])
     return {
         "shared_weights": {"50 columns, h = 3": partial(smooth, x[: n // 20], columns, 3)},
+        "masked_columns": {
+            "50 columns, 5% missing, h = 3": partial(
+                smooth, x[: n // 20], np.where(columns > 1.6, np.nan, columns), 3, nan_policy="omit"
+            )
+        },
         "cell_grid": {"unsorted, h = n / 100": partial(smooth, shuffled, y, n / 100)},
+        "trailing_mean": {"of 1,000": partial(trailing, None, y, 999)},
+        "box_lags": {"past, h = 20": partial(trailing, x, y, 20)},
         "two_stage_filter": {f"even, h = {h}": partial(smooth, even, y, h) for h in (30, 10, 150)},
         "even_filter": {
             "even, tricube, h = 20": partial(smooth, even, y, 20, kernel="tricube"),

@@ -119,7 +119,7 @@ def _labels(keys: list[pl.Series]) -> Any:
     if len(keys) == 1 and not (keys[0].has_nulls() or keys[0].dtype.is_float()):
         return keys[0]
     frame = pl.DataFrame({str(i): key for i, key in enumerate(keys)})
-    return frame.select(pl.int_range(pl.len()).first().over(frame.columns).alias("row")).to_series()
+    return frame.with_row_index().select(pl.col("index").first().over(frame.columns)).to_series()
 
 
 def _estimates(

@@ -6,7 +6,8 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log, pow, sqrt,
+    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log,
+    nextafter, pow, sqrt,
 )
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -110,8 +111,10 @@ include "kernels/prefix/exponential.pxi"
 
 include "kernels/special/single_query.pxi"
 include "kernels/special/even_filter.pxi"
+include "kernels/special/trailing_mean.pxi"
 include "kernels/special/masked_filter.pxi"
 include "kernels/special/shared_weights.pxi"
+include "kernels/special/masked_columns.pxi"
 
 include "kernels/route.pxi"
 
@@ -135,6 +138,7 @@ table.survey_axis = survey_axis
 table.jitter = jitter
 table.measure_widths = measure_widths
 table.estimate_columns = estimate_columns
+table.estimate_masked_columns = estimate_masked_columns
 table.equivalent_weights = equivalent_weights
 table.apply_filter = apply_filter
 table.fill_upper_levels = fill_upper_levels
@@ -157,6 +161,7 @@ table.radial_sums = radial_sums
 table.read_column = read_column
 table.any_absent = any_absent
 table.drop_absent_rows = drop_absent_rows
+table.trailing_means = trailing_means
 table.extend = extend
 table.first_within = first_within
 table.sum_pairs = sum_pairs

@@ -91,7 +91,7 @@ def _keys(name: str, labels: Any) -> Keys:
             return codes, lambda rows: labels.gather(rows).cast(polars.String).to_numpy()
     if isinstance(labels, list | tuple) and not all(type(v) in (int, bool) for v in labels):
         array = np.fromiter(labels, object, len(labels))  # NumPy would turn 1 and NaN into text
-    elif np.ma.is_masked(labels):
+    elif isinstance(labels, np.ma.MaskedArray) and labels.mask.any():
         array = np.where(labels.mask, np.array(None), labels.data.astype(object))
     else:
         array = np.asarray(unwrapped(name, labels)[0])

@@ -5,6 +5,7 @@
 PATHS = {
     "shared_weights": SHARED_WEIGHTS,
     "cell_grid": CELL_GRID,
+    "trailing_mean": TRAILING_MEAN,
     "two_stage_filter": TWO_STAGE_FILTER,
     "even_filter": EVEN_FILTER,
     "single_query": SINGLE_QUERY,
@@ -28,6 +29,8 @@ SHORTCUTS = {
     "cell_interpolation": CELL_INTERPOLATION,
     "light_fringes": LIGHT_FRINGES,
     "recursion_blocks": RECURSION_BLOCKS,
+    "masked_columns": MASKED_COLUMNS,
+    "box_lags": BOX_LAGS,
     "proxies": PROXIES,
     "direct_interpolation": DIRECT_INTERPOLATION,
     "nearby_samples": NEARBY_SAMPLES,

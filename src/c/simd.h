@@ -187,7 +187,6 @@ SIMD vec packed(mask m, vec v) {
     return _mm512_mask_compress_pd(v, m, v);
 #else
     double kept[LANES] = {0};
-    if (lanes_set(m) == ALL_LANES) return v;
     for (int i = 0, count = 0; i < LANES; i++) {
         kept[count] = v[i];
         count += lanes_set(m) >> i & 1;

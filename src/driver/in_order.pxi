@@ -1,7 +1,7 @@
 # Sorts the samples and the queries if they need it, and hands them to the kernels in chunks.
 #
 # Uses shared: costs, paths
-# Uses driver: chunks, prepared, requests, even_filter
+# Uses driver: chunks, prepared, requests, even_filter, trailing_mean
 
 cdef enum:
     CHUNKS_AT_ONCE = 1024
@@ -47,17 +47,22 @@ cdef int evaluate_in_order(
 ) noexcept nogil:
     """For sorted samples and sorted queries."""
     cdef QueryTask job = query_task(prepared, request, out, tally)
-    cdef Py_ssize_t first, begin, end, q = request.at.size
+    cdef const Survey* survey = &prepared.plan.survey
+    cdef Py_ssize_t first, begin, end, window = 0, q = request.at.size
     cdef double* widths = NULL
     cdef int status
     cdef Even even
     job.request.watch = <Watch*>runner
     if request.quantity == WIDTH:
         return run(runner, measure_chunk, &job, chunk_count(job.chunks))
+    first = place_among_samples(&prepared.plan, &request.at)
+    if first >= 0 and survey.step_min == survey.step_max:
+        window = trailing_window(&prepared.plan, &request, survey.step_min, prepared.plan.x.size)
+    if window and (first == 0 or first >= window - 1) and q >= window // HALO_SHARE:
+        return take_trailing_means(&prepared.plan, window, first, first + q, out, runner)
     even.room, even.margin = NULL, 0
     status = find_filter(&prepared.plan, &request, &even)
     status = status or supply_widths(prepared, &job.request, &widths, runner)
-    first = place_among_samples(&prepared.plan, &request.at)
     begin, end = max(even.margin - first, 0), min(prepared.plan.x.size - even.margin - first, q)
     if even.margin and begin < end:
         count_path(&prepared.plan.control, even.path, end - begin)

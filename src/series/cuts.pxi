@@ -55,16 +55,24 @@ cdef Py_ssize_t halo_end(const Series* series, Py_ssize_t row, int direction) no
     )
 
 
-cdef Cut next_cut(const Series* series, Py_ssize_t begin) noexcept nogil:
+cdef Cut cut_around(const Series* series, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     """A halo has a row at least, so that the pieces between them see every step of x."""
-    cdef Py_ssize_t size = series.rows.size, length = PIECE_ROWS
-    cdef Cut cut = Cut(0, begin, 0, 0)
+    cdef Cut cut = Cut(0, begin, end, end)
     if begin:
         cut.first = min(halo_end(series, begin, -1) + 1, begin - 1)
+    if end < series.rows.size and not series.table.plan.past:
+        cut.last = halo_end(series, end - 1, 1)
+    return cut
+
+
+cdef Cut next_cut(const Series* series, Py_ssize_t begin) noexcept nogil:
+    cdef Py_ssize_t halos, size = series.rows.size, length = PIECE_ROWS
+    cdef Cut cut
     while True:
-        length = max(length, HALO_SHARE * (begin - cut.first + cut.last - cut.end))
-        cut.end = cut.last = size if begin + length + length // 2 > size else begin + length
-        if cut.end < size and not series.table.plan.past:
-            cut.last = halo_end(series, cut.end - 1, 1)
-        if cut.end == size or 2 * length >= HALO_SHARE * (begin - cut.first + cut.last - cut.end):
+        cut = cut_around(series, begin, size if 2 * (size - begin) < 3 * length else begin + length)
+        halos = begin - cut.first + cut.last - cut.end
+        if cut.end < size and series.table.plan.past:  # the next piece's counts instead
+            halos = max(halos, cut.end - cut_around(series, cut.end, cut.end).first)
+        if cut.end == size or 2 * length >= HALO_SHARE * halos:
             return cut
+        length = HALO_SHARE * halos

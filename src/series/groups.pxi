@@ -2,7 +2,7 @@
 #
 # Uses shared: costs
 # Uses driver: chunks, requests
-# Uses series: table, pieces, stream
+# Uses series: table, pieces, columns, stream
 
 cdef struct TableTask:
     Table* table
@@ -10,15 +10,20 @@ cdef struct TableTask:
     const Py_ssize_t* numbers  # of the groups in the stream; or NULL for one group
     Py_ssize_t each  # values to a task
     Runner* runner  # for within a series
+    unsigned char* missed  # or NULL; as in MaskedTask
 
 
 cdef inline Py_ssize_t group_start(const Table* table, Py_ssize_t group) noexcept nogil:
     return table.starts[group] if table.starts else group * table.rows
 
 
+cdef inline Py_ssize_t group_of(const Table* table, Py_ssize_t series) noexcept nogil:
+    return series if table.columns == 1 else series // table.columns
+
+
 cdef inline Py_ssize_t work_before(const Table* table, Py_ssize_t series) noexcept nogil:
     """In values. Series are numbered by group, and then by column."""
-    cdef Py_ssize_t group = series // table.columns, column = series % table.columns
+    cdef Py_ssize_t group = group_of(table, series), column = series - group * table.columns
     cdef Py_ssize_t start = group_start(table, group)
     cdef Py_ssize_t work = start * table.columns + series * (SERIES_COST + table.request.at.size)
     return work + column * (group_start(table, group + 1) - start) if column else work
@@ -34,16 +39,20 @@ cdef Py_ssize_t first_series(const Table* table, Py_ssize_t work) noexcept nogil
 
 cdef int answer_series(const TableTask* job, Py_ssize_t number, Share* share) noexcept nogil:
     cdef Table* table = job.table
-    cdef Py_ssize_t group = number // table.columns, column = number % table.columns
+    cdef Py_ssize_t group = group_of(table, number), column = number - group * table.columns
     cdef Py_ssize_t start = group_start(table, group), end = group_start(table, group + 1)
     cdef Series series = Series(
         table, table.y, part_of(RowSet(table.order, 0, 1, table.rows), start, end), 0, NULL
     )
     if start == end:
         return 0
+    # Asking after Ctrl-C takes as long as a few rows, and a short series is soon done.
+    share.runner = job.runner if end - start + table.request.at.size > LONG_PASS // 8 else NULL
     series.y.data += column * table.column_stride
     if table.out:
         series.out = table.out + group * table.out_strides[1] + column * table.out_strides[2]
+    if job.missed:
+        return answer_missed(&series, job.missed + column, share)
     if not job.stream:
         return smooth_series(&series, share)
     number = (job.numbers[group] if job.numbers else 0) * table.columns + column
@@ -54,10 +63,12 @@ cdef int table_task(void* context, Py_ssize_t index) noexcept nogil:
     cdef TableTask* job = <TableTask*>context
     cdef Table* table = job.table
     cdef Share share = new_share(job.runner)
-    cdef Py_ssize_t i, first = first_series(table, index * job.each)
+    cdef Py_ssize_t i, looked = index * job.each, first = first_series(table, looked)
     cdef int status = 0
     for i in range(first, first_series(table, (index + 1) * job.each)):
         status = answer_series(job, i, &share)
+        if status or work_before(table, i) - looked > LONG_PASS // 8:
+            status, looked = status or interruption(job.runner), work_before(table, i)
         if status:
             break
     return close_share(&share, status, &table.tally, &table.status)
@@ -67,10 +78,10 @@ cdef int answer_table(
     Table* table, Stream* stream, const Py_ssize_t* numbers, Runner* runner
 ) noexcept nogil:
     """Threads take whole series, unless one has over half the work. They then share its pieces."""
-    cdef TableTask job = TableTask(table, stream, numbers, CHUNK // 4, runner)
+    cdef TableTask job = TableTask(table, stream, numbers, CHUNK // 4, runner, NULL)
     cdef Py_ssize_t i, longest = 0, work = work_before(table, table.groups * table.columns)
     cdef Lone lone = lone_runner(runner)
-    cdef int status
+    cdef int status = 0
     for i in range(table.groups):
         longest = max(longest, group_start(table, i + 1) - group_start(table, i))
     if 2 * longest > work:
@@ -78,7 +89,10 @@ cdef int answer_table(
     elif runner:
         job.runner = &lone.runner
     table.tally, table.status = Tally(0, 0, 0), 0
-    status = run(runner, table_task, &job, work // job.each + 1)
+    if not stream and lie_side_by_side(table):
+        status = answer_side_by_side(table, &job.missed, runner)
+    status = status or run(runner, table_task, &job, work // job.each + 1)
+    free(job.missed)
     return table.status if table.status and status != INTERRUPTED else status
 
 

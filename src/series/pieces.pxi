@@ -1,7 +1,7 @@
 # One series, through the engine in pieces.
 #
 # Uses shared: costs, paths
-# Uses driver: chunks, prepared, requests, evaluate
+# Uses driver: chunks, prepared, requests, trailing_mean, evaluate
 # Uses series: table, cuts
 
 cdef struct Share:
@@ -198,6 +198,28 @@ cdef inline bint stays_whole(const Series* series) noexcept nogil:
     )
 
 
+cdef inline bint is_one_clean_piece(const Table* table) noexcept nogil:
+    """For a series that stays whole. Its survey then comes before any answer."""
+    cdef bint several = table.starts or table.columns > 1
+    return not (several or table.omit or table.w.data or table.x.storage == COUNT)
+
+
+cdef int try_trailing_means(const Series* series, Share* share) noexcept nogil:
+    """With no x to read, a pass that only checked y would take a third of the time. Returns
+    OUT_OF_RANGE if the rows must go the usual way."""
+    cdef const Table* table = series.table
+    cdef Py_ssize_t window = trailing_window(&table.plan, &table.request, 1, series.rows.size)
+    cdef Plan plan = table.plan
+    cdef int status
+    if not window or table.w.data or table.request.at.size or table.out_strides[0] != 1:
+        return OUT_OF_RANGE
+    plan.y = read_values(&series.y, series.rows, NULL, READ_Y)
+    status = take_trailing_means(
+        &plan, window, 0, series.rows.size, series.out + series.rows.first, share.runner
+    )
+    return OUT_OF_RANGE if status == KERNSMOOTH_NOT_FINITE else status
+
+
 cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
     """After a failure, the tally is as it was."""
     cdef Table* table = series.table
@@ -206,6 +228,8 @@ cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
     cdef int status = OUT_OF_RANGE
     cdef Summary summary
     series.origin = 0 if table.request.at.size else origin_of(series)
+    if table.x.storage == COUNT and is_plain(&series.y, series.rows) and table.out:
+        status = try_trailing_means(series, share)
     if carries(table):
         memset(&summary, 0, sizeof(summary))
         status = carry_through(series, &summary, share)
@@ -213,10 +237,10 @@ cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
         share.tally = tally
         if not stays_whole(series):
             status = smooth_in_pieces(series, share)
-        elif table.out or table.starts or table.columns > 1 or table.omit or table.w.data:
+        elif table.out or not is_one_clean_piece(table):
             status = smooth_piece(series, Cut(0, 0, size, size), NULL, share)
         else:
-            status = 0  # a single piece is checked before it is answered
+            status = 0
     if status:
         share.tally = tally
     return status

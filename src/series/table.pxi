@@ -210,6 +210,8 @@ cdef double* room_for_answers(const Series* series, RowSet rows, Scratch* scratc
     cdef Py_ssize_t stride = series.table.out_strides[0]
     if not rows.listed and stride * rows.step == 1:
         return series.out + rows.first * stride
+    if not rows.listed and stride * rows.step == -1:  # they are then turned round in place
+        return series.out + rows.first * stride - (rows.size - 1)
     return room_for(scratch, ANSWERS, rows.size)
 
 
@@ -220,8 +222,9 @@ cdef void write_answers(const Series* series, RowSet rows, const double* answers
         for i in range(rows.size):
             out[rows.listed[i] * stride] = answers[i]
     elif stride * rows.step == -1:
-        for i in range(rows.size):
-            out[-i] = answers[i]
+        out -= rows.size - 1
+        for i in range(rows.size // 2):
+            out[i], out[rows.size - 1 - i] = out[rows.size - 1 - i], out[i]
     elif answers != out:
         for i in range(rows.size):
             out[i * stride * rows.step] = answers[i]

@@ -51,7 +51,8 @@ cdef enum:
     MOST_IN_BLOCK = 4096  # queries or samples, for a kernel with no edge
     FEWEST_IN_BOX = 8  # samples in a window; plain sums are quicker for fewer
     FEWEST_IN_GAUSSIAN = 128  # likewise
-    FEWEST_IN_RUN = 40  # samples that repay proxies, which a dozen blocks of a Gaussian then use
+    MOST_LAGS = 56  # samples in a window, at which sums over lags may start; they end at twice that
+    FEWEST_IN_RUN = 20  # samples that repay proxies, which a dozen blocks of a Gaussian then use
 
 # Weights that columns share. The costs are in units of one sample of one column.
 cdef enum:

@@ -304,12 +304,19 @@ cdef struct KernelTable:
         const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end,
         const Matrix* y, const Matrix* out, unsigned char* missed, Tally* tally,
     ) noexcept nogil
+    void estimate_masked_columns(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end,
+        const Matrix* y, const Matrix* out, unsigned char* missed,
+    ) noexcept nogil
     int equivalent_weights(
         const Plan* plan, const Request* request, Py_ssize_t query, double* out, Tally* tally
     ) noexcept nogil
     int apply_filter(
         const Plan* plan, const Request* request, const Filter* weights, Py_ssize_t begin,
         Py_ssize_t end, double* out,
+    ) noexcept nogil
+    bint trailing_means(
+        const double* y, Py_ssize_t window, Py_ssize_t begin, Py_ssize_t end, double* out
     ) noexcept nogil
     Py_ssize_t grid_size(const Plan* plan) noexcept nogil
     int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil

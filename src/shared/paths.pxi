@@ -3,9 +3,11 @@
 #
 #   one dimension                                        chosen in
 #     |- many columns, short windows   SHARED_WEIGHTS    special/shared_weights.pxi
+#     |    with holes of their own     MASKED_COLUMNS    series/columns.pxi
 #     |- unsorted, or a reused fit     CELL_GRID         driver/evaluate.pxi
 #     v  sort
-#     |- even samples, at themselves   TWO_STAGE_FILTER  driver/even_filter.pxi
+#     |- even samples, at themselves   TRAILING_MEAN     driver/trailing_mean.pxi
+#     |                                TWO_STAGE_FILTER  driver/even_filter.pxi
 #     |                                EVEN_FILTER
 #     v  chunks of sorted queries
 #     |- a chunk of one query          SINGLE_QUERY      kernels/route.pxi
@@ -34,6 +36,7 @@ cdef enum Path:
     # Exactly one of these answers each query, and counts it.
     SHARED_WEIGHTS
     CELL_GRID
+    TRAILING_MEAN
     TWO_STAGE_FILTER
     EVEN_FILTER
     SINGLE_QUERY
@@ -56,6 +59,8 @@ cdef enum Path:
     CELL_INTERPOLATION  # between estimates at Chebyshev nodes
     LIGHT_FRINGES  # sliding sums leave out samples where the kernel has almost vanished
     RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
+    MASKED_COLUMNS  # what it cannot prove is done again, a column at a time
+    BOX_LAGS  # short windows of the past, as sums over shifted vectors
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
@@ -101,6 +106,14 @@ cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nog
     """With samples on both sides alike, a local line has the weights of a mean."""
     cdef bint symmetric = not plan.past and not plan.neighbors
     return plan.kernel == GAUSSIAN and symmetric and plan.degree < 2 and not derivative
+
+
+cdef inline bint may_trail(const Plan* plan, const Request* request) noexcept nogil:
+    return (
+        plan.kernel == UNIFORM and plan.past and request.quantity == ESTIMATE and request.gap < 0
+        and not (plan.degree or plan.w or plan.neighbors or plan.direct or request.visible)
+        and not among(plan.control.off, TRAILING_MEAN)
+    )
 
 
 cdef inline bint condensable(const Plan* plan) noexcept nogil:
@@ -160,6 +173,7 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(CELL_INTERPOLATION, cells)
         | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
         | path_if(RECURSION_BLOCKS, True)
+        | path_if(BOX_LAGS, quantity == ESTIMATE and plan.past and not plan.w and plan.degree < 2)
         | path_if(PROXIES, condensable(plan))
         | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
         | path_if(NEARBY_SAMPLES, not kernel.compact)

@@ -80,7 +80,16 @@ def calls():
         with table.Plan(x, y * 1e300, 1, weights=w) as plan:
             return plan.status == 0 and min(plan(far)[0], plan.sums(0)[0]) != table.NO_MEMORY
 
+    def with_stream(kernel):
+        with table.Stream(9, kernel=kernel) as stream:
+            return stream.status == 0 and stream.update(np.sort(x), y, labels)[0] == 0
+
+    labels, holes = w.astype(np.int64), np.where(w > 0, y, np.nan)
+    omitting = {"nan_policy": "omit", "undefined": "nan"}
     yield with_plan
+    yield lambda: with_stream("exponential")
+    yield lambda: with_stream("gaussian")
+    yield lambda: table.smooth_groups(x, y, 1, labels, w)[0] != table.NO_MEMORY
     yield lambda: table.smooth_nd(plane, y, [1, 1], plane[:3], w)[0] != table.NO_MEMORY
     yield lambda: table.density(x, 1, far, w, planned=True)[0] != table.NO_MEMORY
     yield lambda: table.smooth(x, y, 1e-160, x[::-1].copy())[0] != table.NO_MEMORY
@@ -88,6 +97,10 @@ def calls():
         lambda: ks.smooth(x, y, 1, undefined="nan"),
         lambda: ks.smooth(None, y, 3),
         lambda: ks.smooth(None, y, 30),
+        lambda: ks.smooth(None, np.tile(holes, 8).astype("f4"), 3, **omitting),
+        lambda: ks.smooth(None, holes[:600].reshape(-1, 6), 0.7, **omitting),
+        lambda: ks.smooth(np.arange(5000) << 50, holes, 2**58, kernel="uniform", **omitting),
+        lambda: ks.smooth(x[:300], y[:300], 1, kernel="exponential"),
         lambda: ks.lowess(x[:999], y[:999], 0.3, 1),
         lambda: ks.smooth(x[:99], y.reshape(-1, 50)[:99], 0.1, undefined="nan"),
         lambda: ks.Regression(x, y, ks.Neighbors(9)).equivalent_weights(0),

@@ -12,7 +12,7 @@ OK, UNDEFINED, NO_MEMORY, NULL_POINTER, BAD_SIZE, BAD_OPTION, BAD_BANDWIDTH = (
     1,
     *range(-1, -6, -1),
 )
-NOT_FINITE, BAD_WEIGHTS, OVERLAP, RESCALE = range(-6, -10, -1)
+NOT_FINITE, BAD_WEIGHTS, OVERLAP, RESCALE, BACKWARD = range(-6, -11, -1)
 
 
 class Options(c.Structure):
@@ -42,6 +42,10 @@ class Table(c.Structure):
         ("density_plan_create", c.CFUNCTYPE(c.c_int, P, N, P, P, P)),
         ("density_plan_evaluate", c.CFUNCTYPE(c.c_int, P, N, P, c.c_int, P)),
         ("smooth_nd", c.CFUNCTYPE(c.c_int, P, N, c.c_int32, P, P, P, P, N, P, c.c_int, P)),
+        ("smooth_groups", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P, c.c_int, P)),
+        ("stream_create", c.CFUNCTYPE(c.c_int, P, P)),
+        ("stream_update", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P)),
+        ("stream_free", c.CFUNCTYPE(None, P)),
     )
 
 
@@ -117,3 +121,25 @@ def smooth_nd(x, y, bandwidths, at, weights=None, derivative=0, **options):
     return API.smooth_nd(
         c.byref(options), *samples, len(at), address(at), derivative, address(out)
     ), out
+
+
+def smooth_groups(x, y, bandwidth, groups, weights=None, derivative=0, **options):
+    out, options = np.full(len(x), -7.0), options_for(bandwidth, **options)
+    columns = map(address, (x, y, weights, groups))
+    return API.smooth_groups(c.byref(options), len(x), *columns, derivative, address(out)), out
+
+
+class Stream:
+    def __init__(self, bandwidth, **options):
+        self.handle, options = P(), options_for(bandwidth, **options)
+        self.status = API.stream_create(c.byref(options), c.byref(self.handle))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        API.stream_free(self.handle)
+
+    def update(self, x, y, groups=None):
+        out = np.full(len(x), -7.0)
+        return API.stream_update(self.handle, len(x), *map(address, (x, y, groups, out))), out

@@ -5,6 +5,7 @@ import pickle
 import designs
 import numpy as np
 import pytest
+import table
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -96,3 +97,64 @@ def test_a_bad_first_batch_fixes_no_unit():
     for bandwidth in ("auto", 0, ks.Neighbors(0.5)):
         with pytest.raises(ValueError, match=r"bandwidth|Neighbors"):
             ks.Stream(bandwidth)
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[-1:]), st.integers(0, 3))
+def test_holes_and_groups_give_the_batch_answer(seed, kernel, degree):
+    rng = np.random.default_rng(seed)
+    n = int(10 ** rng.uniform(1, 3.5))
+    x = np.sort(rng.choice([designs.even, designs.clumps, designs.ties])(rng, n, 30))
+    y = np.where(rng.random((n, 2)) < 0.2, np.nan, rng.normal(size=(n, 2)))
+    x[rng.random(n) < 0.02] = np.nan
+    y[0], x[0], x = 0, -1, None if seed % 5 == 0 else x
+    labels = rng.choice(np.array(["a", "b", "c", None]), n, p=[0.8, 0.1, 0.05, 0.05])
+    by, options = labels if seed % 3 else None, {"kernel": kernel, "degree": degree}
+    h = ks.Neighbors(9) if kernel in COMPACT and seed % 7 == 0 else 1.03 if x is not None else 30.5
+    stream, parts = ks.Stream(h, nan_policy="omit", **options), []
+    for rows in np.split(np.arange(n), np.sort(rng.integers(n, size=rng.integers(30)))):
+        parts.append(stream.update(*(None if v is None else v[rows] for v in (x, y, by))))
+        stream = pickle.loads(pickle.dumps(stream)) if rng.random() < 0.1 else stream
+    expected = ks.smooth(x, y, h, by=by, side="past", nan_policy="omit", undefined="nan", **options)
+    assert_allclose(np.concatenate(parts), expected, rtol=0, atol=2e-9)
+
+
+def test_the_exponential_kernel_keeps_a_fixed_state():
+    sizes = set()
+    for bandwidth in (3.0, 1e6):
+        stream = ks.Stream(bandwidth, kernel="exponential")
+        stream.update(None, np.random.default_rng(0).normal(size=100_000))
+        sizes.add(len(pickle.dumps(stream)))
+    assert len(sizes) == 1
+    assert sizes.pop() < 1500
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "gaussian"])
+def test_a_refused_batch_leaves_every_group_as_it_was(kernel):
+    stream = ks.Stream(2, kernel=kernel, degree=0)
+    stream.update([5, 0], [1, 2], by=["late", "early"])
+    before = pickle.dumps(stream)
+    with pytest.raises(ValueError, match="x has 1 backward value, at position 2"):
+        stream.update([1, 1, 4], [7, 7, 7], by=["early", "new", "late"])
+    with pytest.raises(ValueError, match="every batch"):
+        stream.update(9, 1)
+    with pytest.raises(ValueError, match="by has 1 missing value"):
+        stream.update([9], [1], by=[None])
+    assert pickle.dumps(stream) == before
+    assert [stream.update(0, 4, by="early"), stream.update(0, 9, by="other")] == [3, 9]
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "tricube"])
+def test_from_c(kernel):
+    rng = np.random.default_rng(1)
+    x, y, labels = np.arange(900.0), rng.normal(size=900), rng.integers(5, size=900) * 70
+    with table.Stream(50, kernel=kernel) as stream:
+        first = stream.update(x[:400], y[:400], labels[:400])
+        for bad, status in ((0, table.BACKWARD), (np.nan, table.NOT_FINITE)):
+            found, out = stream.update(np.r_[x[400:-1], bad], y[400:], labels[400:])
+            assert (found, set(out)) == (status, {-7})
+        assert stream.update(x[400:], y[400:], labels[400:] - 1)[0] == table.BAD_SIZE
+        second = stream.update(x[400:], y[400:], labels[400:])
+    assert first[0] == second[0] == table.OK
+    expected = ks.smooth(x, y, 50, kernel=kernel, side="past", by=labels)
+    assert_allclose(np.r_[first[1], second[1]], expected, rtol=0, atol=1e-10)

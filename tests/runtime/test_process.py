@@ -21,6 +21,7 @@ NUMERICAL = [
     "rbf",
     "runtime/test_stored.py",
     "regression/test_stream.py",
+    "series/test_pieces.py",
 ]
 
 

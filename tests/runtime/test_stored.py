@@ -25,6 +25,7 @@ ANSWERS = {
     "tail": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
     "network": lambda net: net(AT),
     "stream": lambda stream: stream.update(AT + 5, AT),
+    "recursion": lambda stream: stream.update(AT + 5, [1, np.nan, 2], by=["a", "b", "a"]),
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "band": lambda band: band,
@@ -45,12 +46,15 @@ def examples():
     rng = np.random.default_rng(0)
     (x, y), plane, stream = table(rng), rng.uniform(0, 5, (40, 2)), ks.Stream(1)
     stream.update(x, y)
+    recursion = ks.Stream(1, kernel="exponential", nan_policy="omit")
+    recursion.update(x, y, by=np.where(y > 0, "a", "b"))
     return {
         "regression": ks.Regression(x, y, ks.Neighbors("auto"), weights=1 + x),
         "counts": ks.Regression(plane, rng.binomial(9, 0.4, 40), 2, family="binomial", trials=9),
         "density": ks.Density(x, bounds=(0, 5), boundary="linear"),
         "network": ks.RBFNetwork(x, y, 4),
         "stream": stream,
+        "recursion": recursion,
         "blend": ks.Regression(x, y + 9 * (x > 2), "adaptive"),
         "tail": ks.Density(rng.lognormal(0, 2, 100), "adaptive"),
     }
@@ -93,7 +97,7 @@ def test_the_source_of_each_public_name_can_be_read(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["regression", "counts", "density", "network", "stream", "blend", "tail"]
+    "name", ["regression", "counts", "density", "network", "stream", "recursion", "blend", "tail"]
 )
 def test_the_current_format_is_stored(name):
     model = examples()[name]

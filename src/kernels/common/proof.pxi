@@ -34,6 +34,12 @@ cdef inline void centre_targets(const Job* job, vec* value, vec* asked, int degr
         value[j], asked[j] = splat(j == 0), splat(job.target.orders[j])
 
 
+cdef inline vec proven_mean(const Sums* sums) noexcept nogil:
+    """Less the base. NaN if not proven."""
+    cdef mask proven = less(sums.error[0], 0.5 * PROOF_TOLERANCE * sums.of_w[0])
+    return choose(proven, sums.of_y[0] / sums.of_w[0], splat(NAN))
+
+
 cdef inline vec proven_mass(
     const Job* job, const Sums* sums, const vec* value, int degree
 ) noexcept nogil:
@@ -51,6 +57,28 @@ cdef inline vec proven_mass(
     )
 
 
+cdef inline mask within_bounds(
+    const Sums* sums, vec gain, vec swing, int degree
+) noexcept nogil:
+    return less(swing, splat(FIRST_ORDER)) & at_most(
+        gain * (sums.error[0] + sums.of_w[0] * swing),
+        splat(PROOF_TOLERANCE * PROOF_TOLERANCE / ((degree + 1) * (degree + 2))),
+    )
+
+
+cdef inline vec proven_line(const Job* job, const Sums* sums, vec t) noexcept nogil:
+    """`proven_rise` for the height of a line at t. By Cramer's rule it waits on one division."""
+    cdef vec mass = sums.of_w[0], first = sums.of_w[1], second = sums.of_w[2]
+    cdef vec determinant = mass * second - first * first, inverse = reciprocal(determinant)
+    cdef vec level = (second - t * first) * inverse, slope = (t * mass - first) * inverse
+    cdef mask proven = positive(vmin(determinant, mass)) & within_bounds(
+        sums, level * level * sums.error[0] + slope * slope * sums.error[1],
+        (second * sums.error[0] + mass * sums.error[1]) * inverse, 1,
+    )
+    proven &= stable(job, sums.heaviest * (level + t * slope)) & positive(inverse)
+    return choose(proven, level * sums.of_y[0] + slope * sums.of_y[1], splat(NAN))
+
+
 cdef inline vec proven_rise(
     const Job* job, const Sums* sums, vec* value, vec* asked, bint exact, int degree
 ) noexcept nogil:
@@ -65,6 +93,10 @@ cdef inline vec proven_rise(
     cdef int j, k
     if degree < 2 and job.target.quantity >= DENSITY:
         return proven_mass(job, sums, value, degree)
+    if degree == 0 and job.target.adds_base:
+        return proven_mean(sums)
+    if degree == 1 and job.target.adds_base and not exact:
+        return proven_line(job, sums, value[1])
     for j in range(degree + 1):
         for k in range(j + 1):
             system.matrix[j][k] = sums.of_w[j + k]
@@ -83,18 +115,15 @@ cdef inline vec proven_rise(
             proven &= positive(system.inverse[j])
         gain += asked[j] * sums.error[j] * asked[j]
         swing += leverage(&system, b, degree) * sums.error[j]
-    proven &= less(swing, splat(FIRST_ORDER))
     if job.target.quantity == LEVERAGE:
+        proven &= less(swing, splat(FIRST_ORDER))
         proven &= at_most(gain, own * (PROOF_TOLERANCE / (degree + 1)))
         return choose(proven, own * job.scale.heaviest_sample, splat(NAN))
     if degree and job.plan.kernel == EXPONENTIAL:
         # A derivative that rests on distant samples is small, and so is the error that it may have.
         for j in range(job.target.derivative):
             gain *= sums.of_w[2 * degree] / (TAIL_MOMENTS * sums.of_w[2 * degree - 2])
-    proven &= at_most(
-        gain * (sums.error[0] + sums.of_w[0] * swing),
-        splat(PROOF_TOLERANCE * PROOF_TOLERANCE / ((degree + 1) * (degree + 2))),
-    )
+    proven &= within_bounds(sums, gain, swing, degree)
     return choose(proven, dot(asked, sums.of_y, degree), splat(NAN))
 
 

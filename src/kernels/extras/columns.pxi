@@ -145,34 +145,55 @@ cdef bint any_absent(const Plan* rows) noexcept nogil:
     return False
 
 
+cdef inline Py_ssize_t drop_rows(
+    Plan rows, bint plain, bint omit, double** copies, double* visible, double earlier
+) noexcept nogil:
+    cdef const double* sources[4]
+    cdef Py_ssize_t i, j, count, kept = 0
+    cdef double* targets[4]
+    cdef double y, w
+    cdef mask present
+    cdef unsigned left
+    cdef int k
+    if plain:
+        rows.x.lo, rows.w = NULL, NULL
+    sources[0], sources[1], sources[2], sources[3] = rows.x.hi, rows.x.lo, rows.y, rows.w
+    for k in range(4):
+        targets[k] = copies[k]
+    for i from 0 <= i < rows.x.size by LANES:
+        count = rows.x.size - i
+        prefetch(rows.y + i, PREFETCH)
+        if count >= LANES:
+            present = present_lanes(&rows, i, LANES)
+        else:
+            present = present_lanes(&rows, i, count)
+        if visible:
+            store(visible + i, prefix_sums(keep(present, splat(1))) + (earlier + kept))
+        if lanes_set(present) == ALL_LANES:
+            for k in range(4):
+                if sources[k]:
+                    store(targets[k] + kept, load(sources[k] + i))
+            kept += LANES
+            continue
+        for k in range(4):
+            if sources[k]:
+                store(targets[k] + kept, packed(present, load_some(sources[k] + i, count)))
+        kept += count_set(present)
+        left = lanes_set(present ^ first_lanes(count))
+        while left:
+            j, left = i + lowest_bit(left), left & (left - 1)
+            y, w = rows.y[j], rows.w[j] if rows.w else 1.0
+            if fabs(y) == INFINITY or w == INFINITY or w < 0 or not (omit or y == y and w == w):
+                return -1
+    return kept
+
+
 cdef Py_ssize_t drop_absent_rows(
     const Plan* rows, bint omit, double** copies, double* visible, double earlier
 ) noexcept nogil:
     """Copy hi, lo, y and w where they have weight, to arrays with a vector to spare. Any `visible`
     takes the count up to each row, from `earlier` on. Returns how many; or -1 for an infinity, a
     negative weight, or a NaN that is not to be omitted."""
-    cdef const double* sources[4]
-    cdef Py_ssize_t i, j, count, kept = 0, size = rows.x.size
-    cdef double* targets[4]
-    cdef double y, w
-    cdef mask present
-    cdef unsigned left
-    cdef int k
-    sources[0], sources[1], sources[2], sources[3] = rows.x.hi, rows.x.lo, rows.y, rows.w
-    memcpy(targets, copies, sizeof(targets))
-    for i from 0 <= i < size by LANES:
-        count = size - i
-        present = present_lanes(rows, i, count)
-        for k in range(4):
-            if sources[k]:
-                store(targets[k] + kept, packed(present, load_some(sources[k] + i, count)))
-        if visible:
-            store(visible + i, prefix_sums(keep(present, splat(1))) + (earlier + kept))
-        kept += count_set(present)
-        left = lanes_set(present ^ first_lanes(count))
-        while left:
-            j, left = i + lowest_bit(left), left & (left - 1)
-            y, w = sources[2][j], sources[3][j] if sources[3] else 1.0
-            if fabs(y) == INFINITY or w == INFINITY or w < 0 or not (omit or y == y and w == w):
-                return -1
-    return kept
+    if rows.x.lo or rows.w or visible:
+        return drop_rows(rows[0], False, omit, copies, visible, earlier)
+    return drop_rows(rows[0], True, omit, copies, NULL, 0)

@@ -10,6 +10,7 @@
 cdef enum:
     # exp(a t) to this degree, times exp(-t**2 / 2), errs by 2e-16 of its peak for |a| <= 1/2.
     GAUSSIAN_DEGREE = 20
+    MOST_FULL_ROWS = 8  # powers of w; with more, only half a page fits the first-level cache
 
 cdef double[GAUSSIAN_DEGREE + 2] SERIES_STEPS  # from a term of exp to the next but one
 SERIES_STEPS[:] = [1 / ((k + 1.0) * (k + 2.0)) for k in range(GAUSSIAN_DEGREE + 2)]
@@ -67,6 +68,7 @@ cdef inline void frame_block(
         side.powers = new_powers(job, frame, block.kernel_degree)
         side.rows_of_y = near_degree + job.plan.degree + 1
         side.rows_of_w = side.rows_of_y + job.plan.degree
+        side.page_size = PAGE if side.rows_of_w < MOST_FULL_ROWS else PAGE // 2
         clear_moments(&side.powers, &side.beyond)
 
 
@@ -204,10 +206,7 @@ cdef inline bint answer_vectors(
         else:
             factor = block_sums(block, i, t, kernel, degree, &sums)
         if mean:
-            rise = confined(&local, powers.frame.base + sums.of_y[0] / sums.of_w[0])
-            rise = choose(
-                less(sums.error[0], 0.5 * PROOF_TOLERANCE * sums.of_w[0]), rise, splat(NAN)
-            )
+            rise = confined(&local, powers.frame.base + proven_mean(&sums))
         else:
             if kernel != UNIFORM and block.scaled:
                 exponentiate(&factor, 1)

@@ -13,7 +13,7 @@ cdef enum:
     RING = 64  # runs; the two sides of a block reach over fewer
 
 cdef double GAUSSIAN_BLOCK = 1.0  # the span of a block, in bandwidths, at most
-cdef double SERIES_ERROR = 1e-16
+cdef double SERIES_ERROR = 3e-16
 
 # The mean distance of a past's weight. Powers of the distance from there cancel far less.
 cdef double HALF_NORMAL_MEAN = 0.8
@@ -117,7 +117,8 @@ cdef Py_ssize_t answer_gaussian_block(
         defer(job, part)
         return part.end
     part = Range(run.begin, min(run.begin + MOST_IN_BLOCK, run.end))
-    part = fit_runs(job, block, leading_run(job.at, part, 1, min(GAUSSIAN_BLOCK * h, extent / 2)))
+    part = leading_run(job.at, part, 1, min(GAUSSIAN_BLOCK * h, extent / 2))
+    part = fit_runs(job, block, part)
     radius = 0.5 * span(job.at, part.begin, part.end)
     if plan.past and plan.degree > 1:
         lag = min(max(HALF_NORMAL_MEAN * h, gap), extent / 2)

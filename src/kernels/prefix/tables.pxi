@@ -2,6 +2,7 @@
 # its ends up to any place. A query's sums are then a look-up on each side, with no subtraction.
 # Only a page of the run is tabulated at a time, so that the tables stay in the cache.
 #
+# Uses shared: costs
 # Uses base: simd, positions
 # Uses index: proxy_tree
 # Uses common: job, power_sums
@@ -11,6 +12,7 @@ cdef enum:
     PAGE_VECTORS = PAGE >> LANE_BITS
     TABLE_ROW = PAGE + 32  # with room for a vector before the first entry, and two after the last
     PLACES = 512  # queries whose places are found at once
+    PLACE_STEP = 3 * LANES >> 1  # samples that are compared between two branches
 
 
 cdef struct Edge:
@@ -26,6 +28,7 @@ cdef struct Side:
     bint forward  # the sums are of the samples before a place, or else of those from it on
     Edge edge
     Range run, page
+    Py_ssize_t page_size  # up to PAGE
     Moments beyond  # of the samples that every place of the run has, past its far end
     Moments carried, total  # without the page, and with it
     double* table  # a row for each power of w, and then of y
@@ -44,31 +47,48 @@ cdef struct Spot:
     vec places  # from the start of the page
 
 
-cdef void list_places(const Job* job, Side* side, Range queries, Py_ssize_t place) noexcept nogil:
-    """From a place that is not past the first query's. Each vector counts the samples it passes."""
-    cdef const Axis* x = &job.plan.x
-    cdef Py_ssize_t i, j, count, end = side.run.end
-    cdef vec gaps, places, shift = splat(side.edge.shift)
+cdef inline void list_places_of(
+    Axis x, Axis at, Side* side, Range queries, Py_ssize_t place, bint lows
+) noexcept nogil:
+    cdef double shift = side.edge.shift
+    cdef vec limit = splat(nextafter(shift, INFINITY) if side.edge.inclusive else shift)
+    cdef Py_ssize_t i, j, count, next_place, end = side.run.end
+    cdef vec places[2]
     cdef PointLanes a
-    cdef mask passed
+    cdef vec gaps
     for i from queries.begin <= i < queries.end by LANES:
         count = min(queries.end - i, <Py_ssize_t>LANES)
-        a = PointLanes(load_some(job.at.hi + i, count), splat(0))
-        if job.at.lo:
-            a.lo = load_some(job.at.lo + i, count)
+        a = PointLanes(load_some(at.hi + i, count), splat(0))
+        if at.lo:
+            a.lo = load_some(at.lo + i, count)
         if count < LANES:
             a.hi = choose(first_lanes(count), a.hi, splat(-INFINITY))
-        places, passed = splat(<double>place), first_lanes(count)
-        while place < end and lanes_set(passed):
-            for j in range(place, min(place + 2 * LANES - 2, end)):
-                gaps = x.hi[j] - a.hi
-                if x.lo or job.at.lo:
-                    gaps += point(x, j).lo - a.lo
-                passed = at_most(gaps, shift) if side.edge.inclusive else less(gaps, shift)
-                places += keep(passed, splat(1))
-            place += 2 * LANES - 2
-        store(side.places + i - queries.begin, places)
-        place = <Py_ssize_t>side.places[i - queries.begin + count - 1]
+        places[0], places[1] = splat(<double>place), splat(0)
+        # The last query's count leads to the next vector, so it is taken the quickest way.
+        next_place = count_on(
+            &x, Range(place, end), point(&at, i + count - 1), shift, side.edge.inclusive, 0
+        )
+        while place < next_place:
+            for j in range(PLACE_STEP):
+                if place + PLACE_STEP > end and place + j >= end:
+                    break
+                gaps = x.hi[place + j] - a.hi
+                if lows:
+                    gaps += point(&x, place + j).lo - a.lo
+                places[j & 1] += keep(less(gaps, limit), splat(1))
+            place += PLACE_STEP
+        store(side.places + i - queries.begin, places[0] + places[1])
+        place = next_place
+
+
+cdef void list_places(const Job* job, Side* side, Range queries, Py_ssize_t place) noexcept nogil:
+    """From a place that is not past the first query's. Each vector counts the samples it passes."""
+    cdef Axis x = job.plan.x, at = job.at[0]
+    if x.lo or at.lo:
+        list_places_of(x, at, side, queries, place, True)
+    else:
+        x.lo, at.lo = NULL, NULL
+        list_places_of(x, at, side, queries, place, False)
 
 
 cdef inline bint ends_at_rows(const Job* job, Edge edge) noexcept nogil:
@@ -157,6 +177,20 @@ cdef inline void fill_rows(
         side.total.sums[0] += size(side.page)
 
 
+cdef inline void grow_evenly(
+    const Plan* plan, const Powers* powers, const vec* t, vec* w, int vectors
+) noexcept nogil:
+    """The exponential kernel on even samples: each factor is the last times a constant."""
+    cdef vec factors[2]
+    cdef int v
+    factors[0] = t[0] * powers.stretch
+    factors[1] = splat(LANES * plan.survey.step_min * powers.frame.per_radius * powers.stretch)
+    exponentiate(factors, 2)
+    for v in range(vectors):
+        w[v] *= factors[0]
+        factors[0] *= factors[1]
+
+
 cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
     cdef vec t[PAGE_VECTORS + CHAINS]
     cdef vec w[PAGE_VECTORS + CHAINS]
@@ -165,8 +199,10 @@ cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
     cdef Plan local = plan[0]  # copies, which no store can change
     cdef Powers powers = side.powers
     cdef Range page = side.page
+    cdef bint full = size(page) > 4 * LANES
     cdef int j, v, vectors = (size(page) + LANES - 1) // LANES
     for v in range(size(page) // LANES):
+        prefetch(local.y + page.begin + v * LANES, PIECE_ROWS)  # which the next survey reads
         load_terms(&local, &powers.frame, page.begin + v * LANES, LANES, t + v, w + v, rise + v)
     if size(page) % LANES:
         v = vectors - 1
@@ -174,7 +210,9 @@ cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
             &local, &powers.frame, page.begin + v * LANES, size(page) % LANES, t + v, w + v,
             rise + v,
         )
-    if not traits(local.kernel).compact:
+    if local.kernel == EXPONENTIAL and local.survey.step_min == local.survey.step_max and full:
+        grow_evenly(&local, &powers, t, w, vectors)
+    elif not traits(local.kernel).compact:
         clear(t + vectors, CHAINS)
         clear(w + vectors, CHAINS)
         for v from 0 <= v < vectors by 4:
@@ -199,7 +237,8 @@ cdef void add_long_run(const Plan* plan, Side* side, Range run) noexcept nogil:
 
 cdef bint open_side(Job* job, Side* side) noexcept nogil:
     """For a side that has its powers, its run and what lies beyond. False if memory fails."""
-    cdef Py_ssize_t i, begin, pages = max((size(side.run) + PAGE - 1) // PAGE, 1)
+    cdef Py_ssize_t page = side.page_size
+    cdef Py_ssize_t i, begin, pages = max((size(side.run) + page - 1) // page, 1)
     side.page = Range(side.run.begin, side.run.begin - 1)
     if side.forward:
         copy_moments(&side.powers, &side.beyond, &side.total)
@@ -211,9 +250,9 @@ cdef bint open_side(Job* job, Side* side) noexcept nogil:
         side.most_checkpoints = 2 * pages
     copy_moments(&side.powers, &side.beyond, side.checkpoints + pages - 1)
     for i in range(pages - 1, 0, -1):
-        begin = side.run.begin + i * PAGE
+        begin = side.run.begin + i * page
         add_run_powers(
-            job.plan, &side.powers, Range(begin, min(begin + PAGE, side.run.end)),
+            job.plan, &side.powers, Range(begin, min(begin + page, side.run.end)),
             side.checkpoints + i, side.checkpoints + i - 1,
         )
     return True
@@ -221,19 +260,19 @@ cdef bint open_side(Job* job, Side* side) noexcept nogil:
 
 cdef inline bint reach_place(const Plan* plan, Side* side, Py_ssize_t place) noexcept nogil:
     """Move on to a page that has this place. Returns whether that is a new one."""
-    cdef Py_ssize_t i, begin = max(side.page.end, side.run.begin)
+    cdef Py_ssize_t i, page = side.page_size, begin = max(side.page.end, side.run.begin)
     if place <= side.page.end:
         return False
     if side.forward:
         copy_moments(&side.powers, &side.total, &side.carried)
-        if place > begin + PAGE:
+        if place > begin + page:
             add_run_powers(plan, &side.powers, Range(begin, place), &side.total, &side.carried)
             begin = place
     else:
-        i = max(place - side.run.begin - 1, 0) // PAGE
-        begin = side.run.begin + i * PAGE
+        i = max(place - side.run.begin - 1, 0) // page
+        begin = side.run.begin + i * page
         copy_moments(&side.powers, side.checkpoints + i, &side.carried)
-    side.page = Range(begin, min(begin + PAGE, side.run.end))
+    side.page = Range(begin, min(begin + page, side.run.end))
     fill_page(plan, side)
     return True
 

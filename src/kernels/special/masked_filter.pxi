@@ -3,18 +3,18 @@
 # weight in the holes, and the sums of powers are filters of w and of w y.
 #
 # Uses shared: tolerances, costs
-# Uses base: simd, positions, solve, shapes
+# Uses base: simd, positions, solve, chebyshev, shapes
 # Uses common: job, proof, short_window
 # Uses direct: least_squares, schedule
 
 cdef enum:
     LATTICE_PAGE = 1024  # points that are answered at once
-    LATTICE_ROOM = LATTICE_PAGE + 2 * MOST_MASKED_TAPS + 16
+    LATTICE_ROOM = LATTICE_PAGE + 2 * MOST_MASKED_TAPS + 32
 
 cdef double OFF_LATTICE = 1e-12  # of the step or the bandwidth, whichever is less
 
 # The bandwidths of a Gaussian that the taps reach, and how many more for each degree.
-cdef double MASKED_REACH = 7.6, MASKED_REACH_PER_DEGREE = 0.5
+cdef double MASKED_REACH = 7.3, MASKED_REACH_PER_DEGREE = 0.6
 
 
 cdef struct Lattice:
@@ -22,96 +22,126 @@ cdef struct Lattice:
     double step, per_step
     Py_ssize_t reach  # in steps; so many points come before the origin
     double jitter  # in steps: how far a position is off the lattice, at most
+    bint skips  # the last positions that were found do not take each point in turn
     double outside  # a bound on the weight beyond the reach
     double taps[MOST_MASKED_TAPS + 1][2 * HIGHEST_DEGREE + 1]  # K(u) u**k, for u of 0 or more
     double w[LATTICE_ROOM]
-    double y[LATTICE_ROOM]
+    double y[LATTICE_ROOM]  # NaN in the holes
     double bases[LATTICE_ROOM]  # a y from each point's window, or NaN
     double answers[LATTICE_ROOM]
     double places[LATTICE_ROOM]  # of the samples, and then of the queries
 
 
-cdef inline double masked_reach(const Job* job) noexcept nogil:
-    """In bandwidths."""
+cdef inline double masked_reach(const Job* job, double margin) noexcept nogil:
+    """In bandwidths. The margin is in those of a Gaussian."""
     cdef Kernel kernel = job.plan.kernel
     if traits(kernel).compact:
         return 1
-    return like_reach(kernel, MASKED_REACH + MASKED_REACH_PER_DEGREE * job.plan.degree)
+    return like_reach(kernel, MASKED_REACH + MASKED_REACH_PER_DEGREE * job.plan.degree + margin)
+
+
+cdef inline double weight_at(const Job* job, double u) noexcept nogil:
+    return exp(lane(log_kernel(job.plan.kernel, splat(u)), 0))
+
+
+cdef inline vec kernel_at(const Job* job, vec offsets) noexcept nogil:
+    cdef Kernel kernel = job.plan.kernel
+    cdef vec shape
+    if traits(kernel).compact:
+        return compact_kernel(
+            kernel, vabs(offsets), splat(job.plan.bandwidth), splat(job.scale.per_bandwidth)
+        )
+    shape = vmax(log_kernel(kernel, offsets * job.scale.per_bandwidth), splat(ABSENT))
+    exponentiate(&shape, 1)
+    return shape
 
 
 cdef void lay_taps(const Job* job, Lattice* lattice) noexcept nogil:
     cdef Kernel kernel = job.plan.kernel
     cdef double u, step = lattice.step * job.scale.per_bandwidth
-    cdef vec shape, distance
+    cdef vec shape
     cdef Py_ssize_t i, j
     cdef int k
     for i from 0 <= i <= lattice.reach by LANES:
-        distance = (lane_numbers() + <double>i) * lattice.step
-        if traits(kernel).compact:
-            shape = compact_kernel(
-                kernel, distance, splat(job.plan.bandwidth), splat(job.scale.per_bandwidth)
-            )
-        else:
-            shape = vmax(log_kernel(kernel, distance * job.scale.per_bandwidth), splat(ABSENT))
-            exponentiate(&shape, 1)
+        shape = kernel_at(job, (lane_numbers() + <double>i) * lattice.step)
         for j in range(i, min(i + LANES, lattice.reach + 1)):
             u, lattice.taps[j][0] = j * step, lane(shape, j - i)
             for k in range(2 * job.plan.degree):
                 lattice.taps[j][k + 1] = lattice.taps[j][k] * u
     lattice.outside = 0
     if not traits(kernel).compact:
-        u = lane(log_kernel(kernel, splat(masked_reach(job))), 0)
-        lattice.outside = 2 * exp(u) * (1 + 1 / step) * job.scale.heaviest_sample
+        lattice.outside = 2 * weight_at(job, masked_reach(job, 0)) * (1 + 1 / step)
+        lattice.outside *= job.scale.heaviest_sample
 
 
 cdef bint find_on_lattice(Lattice* lattice, const Axis* x, Range run) noexcept nogil:
     """Write the steps from the origin to each position. Returns whether all are whole."""
-    cdef vec exact, whole, worst = splat(0)
+    cdef vec exact, whole, worst = splat(0), astray = splat(0)
+    cdef mask live
     cdef Py_ssize_t i
     for i from run.begin <= i < run.end by LANES:
         exact = offsets(x, i, run.end - i, lattice.origin)
         whole = (exact * lattice.per_step + ROUNDER) - ROUNDER
-        worst = vmax(worst, keep(first_lanes(run.end - i), vabs(exact - whole * lattice.step)))
+        live = first_lanes(run.end - i)
+        worst = vmax(worst, keep(live, vabs(exact - whole * lattice.step)))
+        astray += keep(live, vabs(whole - (lane_numbers() + <double>(i - run.begin))))
         store(lattice.places + i - run.begin, whole)
-    lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
+    lattice.skips = lanes_set(positive(astray)) != 0
+    if lanes_set(positive(worst)):
+        lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
     return lattice.jitter <= OFF_LATTICE
 
 
 cdef void spread_samples(
     const Job* job, Lattice* lattice, Range run, Py_ssize_t points
 ) noexcept nogil:
+    """Each step copies a vector. The next overwrites whatever part of it lay past a hole."""
     cdef const Plan* plan = job.plan
-    cdef const double* places = lattice.places - run.begin
     cdef Py_ssize_t j, place, i = run.begin, filled = 0, last = -LATTICE_ROOM
-    cdef double y = 0, unit = job.scale.per_weight
+    cdef vec y, places
+    cdef mask unbroken
     points += 2 * lattice.reach + LANES
     while True:
-        place = <Py_ssize_t>places[i] + lattice.reach if i < run.end else points
-        for j in range(filled, place):
-            lattice.w[j], lattice.y[j] = 0, y
-            lattice.bases[j] = y if 2 * (j - last) < lattice.reach else NAN
+        place = <Py_ssize_t>lattice.places[i - run.begin] + lattice.reach if i < run.end else points
+        for j from filled <= j < place by LANES:
+            store(lattice.y + j, splat(NAN))
+            places = 2.0 * (lane_numbers() + <double>(j - last))
+            y = splat(plan.y[i - 1] if i > run.begin else NAN)
+            store(lattice.bases + j, choose(less(places, splat(lattice.reach)), y, splat(NAN)))
         if i == run.end:
             return
-        if i + LANES <= run.end and places[i + LANES - 1] - places[i] == LANES - 1:
-            store(lattice.w + place, load(plan.w + i) * unit if plan.w else splat(1))
-            store(lattice.y + place, load(plan.y + i))
-            store(lattice.bases + place, load(plan.y + i))
-            i, last = i + LANES, place + LANES - 1
+        places, y = load(lattice.places + i - run.begin), load_some(plan.y + i, run.end - i)
+        unbroken = at_most(places - splat_first(places), lane_numbers()) & first_lanes(run.end - i)
+        store(lattice.y + place, y)
+        store(lattice.bases + place, y)
+        if plan.w:
+            store(lattice.w + place, load_some(plan.w + i, run.end - i) * job.scale.per_weight)
+        if lanes_set(unbroken) == ALL_LANES:  # a branch, so that the next step need not wait
+            i, filled = i + LANES, place + LANES
+            prefetch(plan.y + i, PREFETCH)
         else:
-            lattice.w[place] = plan.w[i] * unit if plan.w else 1.0
-            lattice.y[place] = lattice.bases[place] = plan.y[i]
-            i, last = i + 1, place
-        y, filled = plan.y[i - 1], last + 1
+            i, filled = i + count_set(unbroken), place + count_set(unbroken)
+        last = filled - 1
+
+
+cdef inline vec rise_at(
+    const Lattice* lattice, Py_ssize_t i, vec base, bint weighted, vec* w
+) noexcept nogil:
+    """w (y - base), and w. With equal weights, one load gives both."""
+    cdef vec y = load(lattice.y + i)
+    cdef mask present = at_most(y, y)
+    w[0] = keep(present, load(lattice.w + i) if weighted else splat(1))
+    return keep(present, y - base) * w[0] if weighted else keep(present, y - base)
 
 
 cdef inline void filter_points(
-    const Job* job, Lattice* lattice, Py_ssize_t points, bint past, int degree
+    const Job* job, Lattice* lattice, Py_ssize_t points, bint past, bint weighted, int degree
 ) noexcept nogil:
     cdef Job local = job[0]  # a copy, which no store can change
     cdef Py_ssize_t i, j, reach = lattice.reach
     # Off the lattice, each power of u and the kernel move by about so much of their size.
     cdef double moved_by = 4 * lattice.jitter * lattice.step * job.scale.per_bandwidth
-    cdef double growth = masked_reach(job) + lattice.step * job.scale.per_bandwidth
+    cdef double growth = masked_reach(job, 0) + lattice.step * job.scale.per_bandwidth
     cdef vec value[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
     cdef vec w[2]  # the sum over a pair of points, and the difference
@@ -121,15 +151,15 @@ cdef inline void filter_points(
     cdef int k
     for i from reach <= i < reach + points by LANES:
         clear_sums(&sums, degree)
-        base, sums.of_w[0] = load(lattice.bases + i), load(lattice.w + i)
+        base = load(lattice.bases + i)
+        rise_at(lattice, i, base, weighted, sums.of_w)
         for j in range(1, reach + 1):
-            before = load(lattice.w + i - j)
-            rise = before * (load(lattice.y + i - j) - base)
+            rise = rise_at(lattice, i - j, base, weighted, &before)
             w[0], w[1], wy[0], wy[1] = before, -before, rise, -rise
             if not past:
-                after = load(lattice.w + i + j)
-                w[0], w[1], rise = after + before, after - before, load(lattice.y + i + j) - base
-                wy[0], wy[1] = after * rise + wy[0], after * rise + wy[1]
+                rise = rise_at(lattice, i + j, base, weighted, &after)
+                w[0], w[1] = after + before, after - before
+                wy[0], wy[1] = rise + wy[0], rise + wy[1]
             for k in range(2 * degree + 1):
                 sums.of_w[k] += lattice.taps[j][k] * w[k & 1]
                 if k <= degree:
@@ -148,9 +178,11 @@ cdef inline void filter_side(
     const Job* job, Lattice* lattice, Py_ssize_t points, int degree
 ) noexcept nogil:
     if job.plan.past:
-        filter_points(job, lattice, points, True, degree)
+        filter_points(job, lattice, points, True, job.plan.w != NULL, degree)
+    elif job.plan.w:
+        filter_points(job, lattice, points, False, True, degree)
     else:
-        filter_points(job, lattice, points, False, degree)
+        filter_points(job, lattice, points, False, False, degree)
 
 
 cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexcept nogil:
@@ -186,8 +218,11 @@ cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexc
         filter_side(job, lattice, points, 1)
     else:
         filter_side(job, lattice, points, 2)
-    for i in range(size(run)):
-        job.out.values[run.begin + i] = lattice.answers[<Py_ssize_t>lattice.places[i]]
+    if not lattice.skips:
+        memcpy(job.out.values + run.begin, lattice.answers, points * sizeof(double))
+    else:
+        for i in range(size(run)):
+            job.out.values[run.begin + i] = lattice.answers[<Py_ssize_t>lattice.places[i]]
     defer_unproven(job, run)
     return run.end
 
@@ -195,7 +230,7 @@ cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexc
 cdef Py_ssize_t answer_on_lattice(Job* job, Range run) noexcept nogil:
     """Answer or defer the queries from the start of the run that it can. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef double step = plan.survey.step_min, reach = masked_reach(job) * plan.bandwidth / step
+    cdef double step = plan.survey.step_min, reach = masked_reach(job, 0) * plan.bandwidth / step
     cdef double extent = span(&plan.x, 0, plan.x.size)
     cdef bint slow_otherwise = plan.kernel != UNIFORM and plan.kernel != EXPONENTIAL
     cdef Py_ssize_t end = run.begin

@@ -1,0 +1,73 @@
+"""The expressions, beside Polars' own."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import kernsmooth_core as ks
+from kernsmooth_core.polars import lowess, smooth
+
+RNG = np.random.default_rng(0)
+TICKS = pl.DataFrame(
+    {
+        "t": np.datetime64("2024-03-31", "us") + RNG.integers(1, 9**9, 300).cumsum(),
+        "y": RNG.normal(size=300),
+        "g": RNG.choice(["a", "b", "c"], 300),
+        "k": RNG.integers(2, size=300),
+    }
+).with_columns(pl.col("t").dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Berlin"))
+TRAILING = {"kernel": "uniform", "side": "past", "degree": 0}
+ROLLING = pl.col("y").rolling_mean_by("t", "90m", closed="both")
+
+
+@pytest.mark.parametrize("window", ["90m", "90min", "1h30m", "1.5h", timedelta(minutes=90)])
+def test_select_with_columns_and_lazy_frames(window):
+    ours, expected = smooth("t", pl.col("y"), window, **TRAILING), TICKS.with_columns(ROLLING)
+    assert_frame_equal(TICKS.with_columns(ours), expected)
+    assert_frame_equal(TICKS.select(ours), expected.select("y"))
+    late = pl.col("k") == 1  # a filter must not move ahead of the smoothing
+    assert_frame_equal(
+        TICKS.lazy().with_columns(ours).filter(late).collect(), expected.filter(late)
+    )
+    assert TICKS.lazy().select(ours).collect_schema() == {"y": pl.Float64}
+
+
+@pytest.mark.parametrize("keys", ["g", ["g", "k"], pl.col("k") > 0, pl.col("g").replace("a", None)])
+def test_by_and_over(keys):
+    expected = TICKS.select(ROLLING.over(keys))
+    assert_frame_equal(TICKS.select(smooth("t", "y", "90m", by=keys, **TRAILING)), expected)
+    assert_frame_equal(TICKS.select(smooth("t", "y", "90m", **TRAILING).over(keys)), expected)
+
+
+def test_nulls_stay_null_unless_they_are_to_be_filled():
+    frame = pl.DataFrame({"t": [0, 1, None, 3, 4], "y": [0, None, 9, 6, 8]})
+    assert frame.select(smooth("t", "y", 2))["y"].round(9).to_list() == [0, None, None, 6, 8]
+    filled = frame.select(smooth("t", "y", 2, nan_policy="omit"))
+    assert filled["y"].round(9).to_list() == [0, 2, None, 6, 8]
+    for empty in (frame.clear(), frame.clear(2)):
+        assert empty.select(smooth("t", "y", 2))["y"].to_list() == [None] * len(empty)
+    with pytest.raises(Exception, match="y has NaN"):
+        frame.select(smooth("t", pl.col("y") / 0 * 0, 2))
+
+
+def test_weights_several_axes_and_lowess():
+    frame = TICKS.with_row_index().with_columns(w=pl.col("k") + 1)
+    ours = frame.select(
+        a=smooth(["index", "k"], "y", [30, 9], weights="w"), b=lowess(None, "y", 0.3, by="g")
+    )
+    a = ks.smooth(frame["index", "k"], frame["y"], [30, 9], weights=frame["w"])
+    assert_frame_equal(
+        ours, pl.DataFrame({"a": a, "b": ks.lowess(None, frame["y"], 0.3, by=frame["g"])})
+    )
+
+
+def test_what_an_expression_cannot_be():
+    with pytest.raises(TypeError, match="takes no at"):
+        smooth("t", "y", "1h", at=3)
+    with pytest.raises(TypeError, match="a name or an expression"):
+        smooth("t", TICKS["y"], "1h")
+    with pytest.raises(Exception, match="calendar"):
+        TICKS.select(smooth("t", "y", "1mo"))
