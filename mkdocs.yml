@@ -9,6 +9,7 @@ nav:
   - adaptive.md
   - choosing.md
   - windows.md
+  - series.md
   - density.md
   - dimensions.md
   - counts.md

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import kernsmooth_core as ks
+import kernsmooth_core.polars
 
 ROOT = Path(__file__).parents[1]
 PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in p.read_text("utf-8")]
@@ -15,6 +16,11 @@ OBJECTS = [name for name in ks.__all__ if ">>>" in (getattr(ks, name).__doc__ or
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_page(page):
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert attempted > failed == 0
+
+
+def test_polars_docstring():
+    failed, attempted = doctest.testmod(kernsmooth_core.polars)
     assert attempted > failed == 0
 
 

@@ -63,6 +63,7 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     """
     bandwidth = _checked(bandwidth, at)
     columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
+    by = options.pop("by", None)
     options = {"workers": 1, **options}
     if options.get("degree") is None:
         options["degree"] = 1
@@ -73,7 +74,11 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     trial = smooth_in_memory(
         **chunks.example(), bandwidth=Neighbors(1) if near else bandwidth, **silent
     )
-    refused = {"robust": options.get("robust"), "out": options.get("out") is not None}
+    refused = {
+        "robust": options.get("robust"),
+        "by": by is not None,
+        "out": options.get("out") is not None,
+    }
     if at is None:
         refused["period, with no at"] = options.get("period") is not None
         refused["a fraction of Neighbors"] = near and bandwidth.is_fraction
