@@ -62,6 +62,7 @@ class Noise(NamedTuple):
     freedom: float  # and its degrees of freedom
     variances: Floats | None  # a rough one for each row, unless the noise is constant
     residuals: Floats
+    free: Floats  # their variances, over that of the noise
     spectrum: Spectrum | None = None
     rounding: Rounding | None = None
 
@@ -89,7 +90,6 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
         if robust
         else (series.samples.y, series.residuals(curve))
     )
-    # The variance of a residual, over that of the noise.
     free = 1 - leverages
     if constant:
         free += series.answers(curve, Request("variance")) - leverages
@@ -102,7 +102,7 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
     squares = np.square(residuals)
     pooled = float(squares.sum()) / freedom
     if constant:
-        return Noise(pooled, freedom, None, residuals)
+        return Noise(pooled, freedom, None, residuals, free)
     # A row shows the less of its noise, the more it sets its own estimate. The squared leverages
     # of a window sum to about 1.
     lent, borrowed = pooled * leverages, BORROWED * leverages**2
@@ -114,7 +114,7 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
         spectrum = _spectrum(series, residuals, freedom, correlation, season)
     if season:
         spectrum = _with_season(series, season, spectrum)
-    return Noise(pooled, freedom, variances, residuals, spectrum, rounding)
+    return Noise(pooled, freedom, variances, residuals, free, spectrum, rounding)
 
 
 def _nearby_variances(series: Series, y: Floats, bandwidth: Any, rows: Rows) -> Floats:

@@ -275,7 +275,8 @@ class Regression(Smoothing):
             Labels, such as the subject of each row. Rows of one group may share their errors in
             any way, and different groups are independent.
         prediction : bool
-            Cover a new observation with normal noise, instead of the curve.
+            Cover a new observation, instead of the curve. The ends follow the residuals' own
+            quantiles, so skewed noise gives an uneven band.
         rng : seed or Generator, optional
             A simultaneous band draws a little noise. By default the seed is fixed.
 

@@ -22,8 +22,10 @@ from .._engine.curve import Curve
 from .._engine.model import Model
 from .._engine.one_d import Queries, Request
 from .._noise.groups import Groups
+from .._noise.prediction import Scatter
 from .._noise.series import Series
 from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
+from .._runtime.cached import cached
 from .._spec.band import Band, tail_for_all
 from .._spec.family import count_ends, unit_variance
 from .._spec.kernel import Kernel
@@ -159,7 +161,8 @@ class Intervals:
         except NoResidualsError:
             if not options.counts:
                 raise
-            self._noise = Noise(0.0, math.inf, None, np.zeros(series.size))  # the family's stands
+            # The family's variance stands.
+            self._noise = Noise(0.0, math.inf, None, np.zeros(series.size), np.ones(series.size))
         variances, self._residuals = self._noise.variances, self._noise.residuals
         if sizes is not None:  # over that which the family gives one trial
             spread = self._noise.pooled * series.units[0] ** 2
@@ -226,8 +229,16 @@ class Intervals:
             return np.array([centre, errors * np.sqrt(squared / widened), *ends])
         unit = self._series.units[0]
         quantile = -in_steps(stdtrit, freedom, tail)
-        half = quantile * np.sqrt(widened + variance * wanted.prediction) * unit
-        return np.array([centre, np.sqrt(squared) * unit, centre - half, centre + half])
+        offsets = np.multiply.outer([-1, 1], quantile * np.sqrt(widened))
+        if wanted.prediction:
+            normal = (quantile * np.sqrt(variance)).ravel()
+            offsets = self._scatter.ends(at.at, tail, normal, effective.ravel())[..., None]
+            offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
+        return np.array([centre, np.sqrt(squared) * unit, *(centre + offsets * unit)])
+
+    @cached
+    def _scatter(self) -> Scatter:
+        return Scatter(self._series, self._residuals, self._noise.free, self._local is None)
 
     def _roughness(self, at: Queries, derivative: int) -> tuple[Floats, Floats, Floats]:
         """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the

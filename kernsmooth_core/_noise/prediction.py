@@ -1,0 +1,88 @@
+"""Where a new observation falls: the quantiles of the residuals, over a scale that varies along x.
+
+The scale is a local mean of their sizes, which a heavy tail sways less than a mean square. It is
+smoothed over the ranks of x, so that sparse samples have as many neighbours as dense ones.
+"""
+
+import math
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._data.samples import Samples
+from .._engine import periodic
+from .._engine.curve import Curve
+from .._engine.one_d import Request
+from .series import Series
+from .variance import BORROWED, LEAST_FREE
+
+MOST_ROWS = 2**16  # that are used; their quantiles then have an error of 0.1% of the points
+MOST_SPATIAL_ROWS = 2**12  # in over two dimensions, where a wide window costs all the rows
+FEWEST_ROWS = 20  # in a window of the scale
+LEAST_SCALE = 1e-3  # of the mean size, where the noise all but vanishes
+
+
+class Scatter:
+    """From residuals whose variance is `free` times that of the noise."""
+
+    def __init__(self, series: Series, residuals: Floats, free: Floats, constant: bool) -> None:
+        x, _, weights = series.samples
+        rows = np.flatnonzero(free > LEAST_FREE)
+        rows = rows[:: -(-len(rows) // (MOST_ROWS if x.axes < 3 else MOST_SPATIAL_ROWS))]
+        errors, self._period = residuals[rows] / np.sqrt(free[rows]), series.period
+        self._origin, self._curve = x.take(rows[:1]), None
+        weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max()
+        self._mean = float(np.average(np.abs(errors), weights=weights)) or math.ulp(0)
+        errors /= self._mean
+        sides = [np.unique(column, return_counts=True) for column in self._offsets(x.take(rows)).T]
+        self._sides = [(side, (ties.cumsum() - ties / 2) / len(rows)) for side, ties in sides]
+        samples = Samples(self._ranks(x.take(rows)), np.abs(errors), weights)
+        options = series.options._replace(kernel="gaussian", degree=0, side="both", robust=0)
+        scales, least, width = np.ones(len(rows)), float(weights @ samples.y), 0.25
+        while not constant and len(rows) * (3 * width) ** x.axes > FEWEST_ROWS:
+            widths = width if x.axes == 1 else np.full(x.axes, width)
+            curve = Curve(samples, widths, 1.0 if self._period else None, options)
+            held_out = _scales(curve, samples.x, weights, samples.y)
+            # By the likelihood of a Laplace distribution.
+            loss = float(weights @ (np.log(held_out) + samples.y / held_out))
+            if loss < least:
+                scales, least, self._curve = held_out, loss, curve
+            width /= math.sqrt(2)
+        order = np.argsort(errors / scales)
+        self._errors, reached = (errors / scales)[order], np.cumsum(weights[order])
+        # A new row is as likely to fall in any of the gaps between those in hand, or beyond them.
+        spare = float(weights @ weights) / reached[-1]
+        self._shares = (reached + (spare - weights[order]) / 2) / (reached[-1] + spare)
+
+    def _offsets(self, x: Coordinates) -> Floats:
+        offsets = periodic.from_zero(x, self._period).hi if self._period else x.minus(self._origin)
+        return offsets.reshape(len(offsets), -1)
+
+    def _ranks(self, x: Coordinates) -> Coordinates:
+        ranks = [
+            np.interp(column, *side)
+            for side, column in zip(self._sides, self._offsets(x).T, strict=True)
+        ]
+        return Coordinates(np.stack(ranks, axis=-1).reshape(x.hi.shape))
+
+    def ends(self, at: Coordinates, tail: float, normal: Floats, effective: Floats) -> Floats:
+        """The two quantiles at each query. Residuals tell little beyond the last of them, or where
+        a fit has few effective samples. There the ends are at least those of `normal` noise."""
+        scales = _scales(self._curve, self._ranks(at), 0, 0) if self._curve else np.ones(len(at.hi))
+        quantiles = np.interp([tail, 1 - tail], self._shares, self._errors)
+        ends = np.outer(quantiles, scales * self._mean)
+        beyond = tail < self._shares[0] or 1 - tail > self._shares[-1]
+        normal = np.array([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
+        ends += (normal - ends) * (1 if beyond else np.minimum(BORROWED / effective, 1) ** 2)
+        return ends
+
+
+def _scales(curve: Curve, at: Coordinates, weights: Floats | int, sizes: Floats | int) -> Floats:
+    """The local mean, with a few more sizes of 1, and without these."""
+    means, shares = np.empty((2, len(at.hi)))
+    curve.estimate(at, Request(), means)
+    curve.estimate(at, Request("leverage"), shares)
+    shares = np.minimum(shares, 1e100)
+    rest = np.maximum(1 - shares * weights, 0) + shares * BORROWED
+    return np.maximum((means + shares * (BORROWED - weights * sizes)) / rest, LEAST_SCALE)
