@@ -45,6 +45,7 @@ THIN = 5  # effective samples
 # A tail is heavy if the samples, less this share at each end, span so many interquartile ranges.
 # A normal density spans 4.3, and an exponential one 5.7.
 TAIL, HEAVY = 0.002, 16
+MASSES = np.array([0.5, 0.8, 0.95])  # within the contours of a density
 SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
 
 
@@ -216,6 +217,14 @@ def plot_density(
         values = distribution.density(_lattice(sides))
         _draw_map(ax, sides, np.where(np.isfinite(values), values, np.nan), "density")
         _draw_points(ax, distribution.parzen.samples.x.hi)
+        if not isinstance(kde.bandwidth, Neighbors):
+            names = dict(
+                zip(distribution.levels(MASSES), map("{:.0%}".format, MASSES), strict=True)
+            )
+            lines = ax.contour(
+                *sides, values.reshape(SIDE, SIDE), sorted(names), colors="w", linewidths=1
+            )
+            ax.clabel(lines, fmt=names, fontsize="small")
         return ax
     parzen, at, ax = distribution.parzen, kde._cover(distribution, POINTS), _axes(ax)
     blend = distribution if isinstance(distribution, Blend) else None

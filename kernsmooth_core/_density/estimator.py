@@ -37,12 +37,20 @@ from .cover import grid
 from .interval import interval
 from .parzen import Distribution, Parzen
 from .quantiles import Quantiles
+from .regions import Regions
 from .spatial import Spatial
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 MOST_POINTS = 2**31  # of a grid or a sample
+
+
+def _masses(mass: ArrayLike) -> Floats:
+    masses = as_reals("mass", mass)
+    if not ((masses > 0) & (masses < 1)).all():
+        raise ValueError(f"mass must be between 0 and 1, as 0.95 is for 95%, not {masses}.")
+    return masses
 
 
 class Density(Smoothing):
@@ -59,8 +67,8 @@ class Density(Smoothing):
         The standard deviation of the Gaussian or the half-width of a compact kernel, or a method
         of `density_bandwidth`. "fixed" is the best single bandwidth. "adaptive" blends fits at
         several, in shares that vary along x, and "auto" does so where that is clearly better.
-        With `Neighbors` the estimate does not integrate to 1, so it has no `cdf`, `ppf`, `sample`
-        or `interval`. With d columns, as in `smooth`.
+        With `Neighbors` the estimate does not integrate to 1, so it has no `cdf`, `ppf`, `sample`,
+        `interval`, `level`, `region` or `modes`. With d columns, as in `smooth`.
     kernel : str, optional
         As in `smooth`.
     weights : array of shape (n,), optional
@@ -239,6 +247,37 @@ class Density(Smoothing):
         points = Coordinates(np.full(shares.size, np.nan))
         points = points.replaced(rows, self._quantiles(shares.ravel()[rows]))
         return for_user(as_positions(points, self._unit).reshape(shares.shape), self._unit)
+
+    @cached
+    def _regions(self) -> Regions:
+        return Regions(self._ordered("modes"))
+
+    def level(self, mass: ArrayLike) -> Any:
+        """The height above which the density holds this mass, which is between 0 and 1.
+
+        The mass is right to 1e-6 in one dimension, and to 1e-3 in several.
+        """
+        own, masses = self._proper("level"), _masses(mass)
+        if isinstance(own, Spatial):
+            found = own.levels(masses.ravel())
+        else:
+            found = np.array([self._regions.level(one) for one in masses.flat])
+        return found.reshape(masses.shape)[()] * self._unit.per_second
+
+    def region(self, mass: float) -> Any:
+        """The shortest set that holds this mass: its stretches in order, of shape (k, 2).
+
+        With a period they run from 0, so one that crosses 0 comes as two.
+        """
+        self._ordered("region")
+        if (masses := _masses(mass)).ndim:
+            raise ValueError(f"mass must be one number, not of shape {masses.shape}.")
+        ends = self._regions.region(float(masses), self._quantiles)
+        return for_user(as_positions(ends, self._unit).reshape(-1, 2), self._unit)
+
+    def modes(self) -> Any:
+        """The local maxima, highest first. A bound can be one, and a flat top gives its middle."""
+        return for_user(as_positions(self._regions.modes, self._unit), self._unit)
 
     def sample(self, size: int | tuple[int, ...], rng: Any = None) -> Any:
         """Random values from the density. `rng` is a seed or a NumPy `Generator`."""

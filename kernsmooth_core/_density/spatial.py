@@ -9,7 +9,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
-from .._spec.kernel import Kernel, draw
+from .._spec.kernel import Kernel, draw, inverse_cdf
 from .._spec.options import Options, whole_number
 from .._spec.window import Bandwidth
 from .cover import GRID_REACH
@@ -18,6 +18,8 @@ from .parzen import Estimate
 from .reflection import NEGLIGIBLE
 
 MOST_GRID_POINTS = 2**26
+SETS, FEWEST_IN_SET, MOST_IN_SET = 12, 2**12, 2**19  # of points; the most would do at random
+MASS_ERROR = 2e-4  # the standard error of a level's mass
 NARROWER = math.sqrt(0.5)  # twice the estimate at this bandwidth has the bias of the one given
 
 
@@ -68,7 +70,34 @@ class Spatial:
 
     def draw(self, size: int, rng: np.random.Generator) -> Coordinates:
         steps = draw(self.parzen.kernel, size * len(self._root), rng)
-        points = self.parzen.pick(size, rng).hi + steps.reshape(size, len(self._root)) @ self._root
+        return self._spread(self.parzen.pick(size, rng), steps.reshape(size, len(self._root)))
+
+    def levels(self, masses: Floats) -> Floats:
+        """Quantiles of the density at its own points (Hyndman, 1996). The points are quasi-random,
+        in several sets, whose differences show when there are enough."""
+        from scipy.stats.qmc import Sobol
+
+        x, _, weights = self.parzen.samples
+        order = np.argsort(self.density(x))  # so that the sets are stratified by the height
+        reached = np.cumsum(
+            np.ones(len(order)) if weights is None else weights[order] / weights.max()
+        )
+        sets = [Sobol(x.axes + 1, rng=seed) for seed in range(SETS)]
+        heights = np.empty((SETS, 0))
+        while True:
+            count = max(heights.shape[1], FEWEST_IN_SET)
+            shares = np.concatenate([one.random(count) for one in sets]) + 2.0**-31
+            centres = x.take(order[reached.searchsorted(shares[:, 0] * reached[-1])])
+            points = self._spread(centres, inverse_cdf(self.parzen.kernel, shares[:, 1:]))
+            heights = np.c_[heights, self.density(points).reshape(SETS, -1)]
+            levels: Floats = np.quantile(heights, 1 - masses)
+            spread = max((np.mean(heights >= one, axis=1).std(ddof=1) for one in levels), default=0)
+            if spread < MASS_ERROR * math.sqrt(SETS) or heights.shape[1] >= MOST_IN_SET:
+                return levels
+
+    def _spread(self, centres: Coordinates, steps: Floats) -> Coordinates:
+        """Move each by these numbers of its kernel, and mirror it into the box."""
+        points = centres.hi + steps @ self._root
         for values, (lower, upper) in zip(points.T, self.bounds.hi.T, strict=True):
             if np.isfinite(lower):
                 depth = np.abs(values - lower)

@@ -143,6 +143,21 @@ def from_gaussian(name: str) -> float:
     return 1.0 if name == "gaussian" else math.pow(ratio, 0.2)
 
 
+def inverse_cdf(name: str, shares: Floats) -> Floats:
+    """For shares strictly between 0 and 1."""
+    from scipy.special import betaincinv, ndtri
+
+    tails = np.minimum(shares, 1 - shares)
+    if name in SHAPES:  # by a table, as the inverse is slow
+        (inner, outer), known = SHAPES[name], np.linspace(0, 1, 2**10) ** 4
+        table = (1 - betaincinv(outer + 1, 1 / inner, known)) ** (1 / inner)
+        sizes = np.interp(2 * tails, known, table)
+    else:
+        sizes = ndtri(tails) if TRAITS[name].analytic else np.log(2 * tails)
+    signed: Floats = np.copysign(sizes, shares - 0.5)
+    return signed
+
+
 def draw(name: str, count: int, rng: np.random.Generator) -> Floats:
     """Random numbers whose density is the kernel."""
     if name not in SHAPES:
