@@ -49,6 +49,12 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         },
         "cell_grid": {"unsorted, h = n / 100": partial(smooth, shuffled, y, n / 100)},
         "trailing_mean": {"of 1,000": partial(trailing, None, y, 999)},
+        "running_quantile": {
+            "h = 500": partial(ks.quantile, x, y, 0.5, 500, kernel="uniform", workers=1)
+        },
+        "running_spread": {
+            "h = 20": partial(ks.std, x, y, 20, kernel="exponential", side="past", workers=1)
+        },
         "box_lags": {"past, h = 20": partial(trailing, x, y, 20)},
         "two_stage_filter": {f"even, h = {h}": partial(smooth, even, y, h) for h in (30, 10, 150)},
         "even_filter": {

@@ -37,8 +37,10 @@ _HOMES = {
     "density_bandwidth": "_bandwidth.density",
     "kernel": "_spec.kernel",
     "lowess": "_regression.functions",
+    "quantile": "_regression.statistics",
     "regression_bandwidth": "_bandwidth.regression",
     "smooth": "_regression.functions",
+    "std": "_regression.statistics",
 }
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from ._rbf.network import RBFNetwork
     from ._regression.estimator import Regression
     from ._regression.functions import lowess, smooth
+    from ._regression.statistics import quantile, std
     from ._regression.stream import Stream
     from ._spec.band import Band
     from ._spec.choice import BandwidthChoice, BandwidthWarning
@@ -83,8 +86,10 @@ __all__ = [
     "get_include",
     "kernel",
     "lowess",
+    "quantile",
     "regression_bandwidth",
     "show_config",
     "smooth",
+    "std",
     "theory",
 ]

@@ -143,6 +143,7 @@ class BoundTable:
         family: str,
         direct: bool,
         quantity: str,
+        level: float,
         derivative: int,
         extrapolate: bool,
         check_first: bool,

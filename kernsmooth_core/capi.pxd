@@ -95,6 +95,14 @@ cdef extern from "kernsmooth.h" nogil:
             const int64_t* groups, double* out,
         ) noexcept nogil
         void (*stream_free)(kernsmooth_stream* stream) noexcept nogil
+        int (*quantile)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+            const double* weights, int64_t q, const double* at, double level, double* out,
+        ) noexcept nogil
+        int (*deviation)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+            const double* weights, int64_t q, const double* at, double* out,
+        ) noexcept nogil
 
     kernsmooth_options kernsmooth_defaults(double bandwidth)
 

@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
+from ._data.arrays import Floats
 from ._data.pandas import is_duration
-from ._regression import functions
+from ._regression import functions, statistics
 from ._runtime.extras import extra
 
 with extra("polars"):
     import polars as pl
 
-__all__ = ["lowess", "smooth"]
+__all__ = ["lowess", "quantile", "smooth", "std"]
 
 Column = str | pl.Expr
 
@@ -72,6 +73,35 @@ def lowess(
     return _expression(functions.lowess, x, y, (frac, iterations), by, options)
 
 
+def quantile(
+    x: Column | None,
+    y: Column,
+    q: float | Sequence[float],
+    bandwidth: Any = "auto",
+    *,
+    by: Column | Sequence[Column] | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """`kernsmooth_core.quantile` at each row. Columns and nulls are as in `smooth`.
+
+    Several levels give a struct with a field for each, named as in "0.5".
+    """
+    fields = None if np.ndim(q) == 0 else [str(float(level)) for level in np.ravel(q)]
+    return _expression(statistics.quantile, x, y, (q, _length(bandwidth)), by, options, fields)
+
+
+def std(
+    x: Column | None,
+    y: Column,
+    bandwidth: Any = "auto",
+    *,
+    by: Column | Sequence[Column] | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """`kernsmooth_core.std` at each row. Columns and nulls are as in `smooth`."""
+    return _expression(statistics.std, x, y, (_length(bandwidth),), by, options)
+
+
 def _length(value: Any) -> Any:
     pattern = rf"(\d+)({'|'.join(sorted(UNITS, key=len, reverse=True))})"
     if not (is_duration(value) and re.fullmatch(f"(?:{pattern})+", value)):
@@ -94,6 +124,7 @@ def _expression(
     arguments: tuple[Any, ...],
     by: Any,
     options: dict[str, Any],
+    fields: list[str] | None = None,
 ) -> pl.Expr:
     for name in {"at", "out"} & options.keys():
         raise TypeError(f"An expression has a value for each row, so it takes no {name}.")
@@ -110,9 +141,15 @@ def _expression(
         held: dict[str, list[pl.Series]] = {}
         for (role, _), series in zip(columns, values, strict=True):
             held.setdefault(role, []).append(series)
-        return _estimates(function, held, arguments, options).alias(values[0].name)
+        found = _estimates(function, held, arguments, options, (len(fields),) if fields else ())
+        if fields:
+            return pl.DataFrame(
+                dict(zip(fields, found.T, strict=True)), nan_to_null=True
+            ).to_struct(values[0].name)
+        return pl.Series(values[0].name, found, nan_to_null=bool(np.isnan(found.sum())))
 
-    return pl.map_batches([one for _, one in columns], compute, return_dtype=pl.Float64)
+    dtype = pl.Struct(dict.fromkeys(fields, pl.Float64)) if fields else pl.Float64
+    return pl.map_batches([one for _, one in columns], compute, return_dtype=dtype)
 
 
 def _labels(keys: list[pl.Series]) -> Any:
@@ -127,14 +164,15 @@ def _estimates(
     held: dict[str, list[pl.Series]],
     arguments: tuple[Any, ...],
     options: dict[str, Any],
-) -> pl.Series:
+    each_row: tuple[int, ...],
+) -> Floats:
     keys, count = held.pop("by", None), len(held["y"][0])
     numbers = [series for each in held.values() for series in each]
     nulls = [series.is_null() for series in numbers if series.has_nulls()]
     keeps_nulls = bool(nulls) and "nan_policy" not in options
     absent = pl.select(pl.any_horizontal(nulls or False)).to_series()
     if not count or (keeps_nulls and absent.all()):
-        return pl.Series([None] * count, dtype=pl.Float64)
+        return np.full((count, *each_row), np.nan)
     if keeps_nulls:
         for role, each in held.items():
             if any(series.dtype.is_float() and series.is_nan().any() for series in each):
@@ -145,9 +183,9 @@ def _estimates(
         for role, each in held.items()
     }
     x, y = inputs.pop("x", None), inputs.pop("y")
-    result = function(x, y, *arguments, by=keys and _labels(keys), **inputs, **options)
-    if result.ndim > 1:
+    result: Floats = function(x, y, *arguments, by=keys and _labels(keys), **inputs, **options)
+    if result.shape[1:] != each_row:
         raise ValueError("An expression has one value for each row, and this has several.")
     if keeps_nulls:
         result[absent.to_numpy()] = np.nan
-    return pl.Series(result, nan_to_null=bool(np.isnan(result.sum())))
+    return result

@@ -11,7 +11,9 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, isfinite, isnan, ldexp, log
+from libc.math cimport (
+    INFINITY, NAN, ceil, exp, fabs, floor, fma, ilogb, isfinite, isnan, ldexp, log, sqrt,
+)
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
@@ -37,8 +39,8 @@ KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): traits(<Kernel>i) for i in range(KERN
 KERNELS = tuple(KERNEL_TRAITS)
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
-    "estimate", "leverage", "variance", "noise", "width", "density", "log_density", "mean_u",
-    "mean_square", "cumulative",
+    "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
+    "log_density", "mean_u", "mean_square", "cumulative",
 )
 compiler = COMPILER.decode()
 __version__ = VERSION.decode()
@@ -73,6 +75,12 @@ include "driver/order_nd.pxi"
 include "driver/prepared_nd.pxi"
 include "driver/evaluate_nd.pxi"
 
+include "statistics/subsets.pxi"
+include "statistics/quantile_tree.pxi"
+include "statistics/running_quantile.pxi"
+include "statistics/spread.pxi"
+include "statistics/answer.pxi"
+
 include "series/table.pxi"
 include "series/cuts.pxi"
 include "series/pieces.pxi"
@@ -85,6 +93,7 @@ include "bindings/c_checks.pxi"
 include "bindings/c_1d.pxi"
 include "bindings/c_nd.pxi"
 include "bindings/c_series.pxi"
+include "bindings/c_statistics.pxi"
 include "bindings/c_table.pxi"
 include "bindings/threads.pxi"
 include "bindings/arrays.pxi"

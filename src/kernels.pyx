@@ -108,6 +108,7 @@ include "kernels/prefix/cut_gaussian.pxi"
 include "kernels/prefix/summary.pxi"
 include "kernels/prefix/carry.pxi"
 include "kernels/prefix/exponential.pxi"
+include "kernels/prefix/running_spread.pxi"
 
 include "kernels/special/single_query.pxi"
 include "kernels/special/even_filter.pxi"
@@ -115,6 +116,9 @@ include "kernels/special/trailing_mean.pxi"
 include "kernels/special/masked_filter.pxi"
 include "kernels/special/shared_weights.pxi"
 include "kernels/special/masked_columns.pxi"
+include "kernels/special/weighed_window.pxi"
+include "kernels/special/quantile_line.pxi"
+include "kernels/special/quantile_lanes.pxi"
 
 include "kernels/route.pxi"
 
@@ -159,6 +163,13 @@ table.tile_line = tile_line
 table.bound_tiles = bound_tiles
 table.radial_sums = radial_sums
 table.read_column = read_column
+table.find_windows = find_windows
+table.select_in_windows = select_in_windows
+table.fit_quantile_lines = fit_quantile_lines
+table.spread_directly = spread_directly
+table.running_spread = running_spread
+table.largest_size = largest_size
+table.finite_run = finite_run
 table.any_absent = any_absent
 table.drop_absent_rows = drop_absent_rows
 table.trailing_means = trailing_means

@@ -23,8 +23,10 @@ py.extension_module(
   c_args: [
     '-DCOMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
     '-Wno-unused-function',  # Cython writes converters for structs that never reach Python
+    '-fno-math-errno', '-fno-trapping-math',
     '-DVERSION="@0@"'.format(meson.project_version()),
   ],
+  dependencies: cc.find_library('m', required: false),
   include_directories: headers,
   limited_api: '3.11',
   install: true,

@@ -24,7 +24,8 @@ for folder, lower in [
     ("nd", "base"),
     ("extras", "index"),
     ("driver", "shared"),
-    ("series", "driver"),
+    ("statistics", "driver"),
+    ("series", "statistics"),
     ("bindings", "series"),
 ]:
     BELOW[folder] = {name for each in lower.split() for name in (each, *BELOW[each])}

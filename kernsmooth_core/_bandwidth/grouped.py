@@ -22,8 +22,17 @@ FEWEST_ROWS = 8  # likewise
 def choose_for_groups(
     columns: Columns, groups: Groups, method: str, options: Options, neighbors: bool, period: object
 ) -> BandwidthChoice:
-    """Groups are drawn evenly along their rows, so that the large ones count."""
     one_of("bandwidth", method, METHODS)
+    series, unit = sampled_series(columns, groups, options, period), columns.unit
+    return choose(
+        series[0].samples, unit, method, options, neighbors=neighbors, period=period, series=series
+    )
+
+
+def sampled_series(
+    columns: Columns, groups: Groups, options: Options, period: object, alone: bool = False
+) -> list[Series]:
+    """Groups are drawn evenly along their rows, so that the large ones count."""
     columns.samples().check(options.nan_policy)
     sizes, length = np.diff(groups.starts), read_period(period, columns.unit)
     series: list[Series] = []
@@ -35,14 +44,11 @@ def choose_for_groups(
         for group in np.unique(drawn).tolist():
             with suppress(NoSamplesError):
                 part = columns.take(groups.rows(group)).samples()
-                series += read_series(part, length, options).values()
+                series += read_series(part, length, options, alone=alone).values()
     if not series:
         raise NoSamplesError(
             "No group has samples to choose a bandwidth from. Give it as a number."
         )
     fullest = max(one.size for one in series)
     series = [one for one in series if one.size >= min(FEWEST_ROWS, fullest)]
-    first = series[0].samples
-    return choose(
-        first, columns.unit, method, options, neighbors=neighbors, period=period, series=series
-    )
+    return series[:: -(-len(series) // MOST_SERIES)]

@@ -28,6 +28,11 @@ class Groups(NamedTuple):
         in_runs = _core.sort_groups(numbers, starts, order)
         return Groups(numbers, starts, None if in_runs else order, names)
 
+    @staticmethod
+    def whole(size: int) -> "Groups":
+        """One of all the rows."""
+        return Groups(np.broadcast_to(np.intp(0), size), np.array([0, size]), None, np.zeros(1))
+
     @property
     def complete(self) -> bool:
         return bool(self.starts[-1] == len(self.numbers))

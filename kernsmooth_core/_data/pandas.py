@@ -230,16 +230,23 @@ def labelled(
     return Labels(named).attach(values) if named is not None and np.ndim(values) == 1 else values
 
 
-def labelled_by_group(
-    labels: Labels | None, at: Any, values: Any, shape: tuple[int, ...], names: Any, gradient: bool
+def labelled_by_level(
+    labels: Labels | None,
+    at: Any,
+    values: Any,
+    shape: tuple[int, ...],
+    groups: Any = None,
+    levels: Any = None,
+    gradient: bool = False,
 ) -> Any:
-    """Answers at `at` for each group. The groups are the first level of the columns."""
-    if not (labels or kind_of(at)):
-        return values
-    pandas, labels = sys.modules["pandas"], labels or Labels()
-    sizes = values.shape[len(shape) :]
-    levels = [names, *[labels.axes] * gradient, labels.columns][: len(sizes)]
-    levels = [range(n) if level is None else level for level, n in zip(levels, sizes, strict=True)]
-    columns = pandas.MultiIndex.from_product(levels) if len(levels) > 1 else pandas.Index(names)
+    """Answers with more axes: first for any groups, and last for any levels of a quantile."""
+    if not (labels or kind_of(at)) or (groups is None and levels is None):
+        return labelled(labels, at, values, shape, gradient)
+    pandas, labels, sizes = sys.modules["pandas"], labels or Labels(), values.shape[len(shape) :]
+    first = [groups] * (groups is not None) + [labels.axes] * gradient
+    last = [levels] * (levels is not None)
+    axes = first + [labels.columns] * (len(sizes) - len(first) - len(last)) + last
+    axes = [range(n) if names is None else names for names, n in zip(axes, sizes, strict=True)]
+    columns = pandas.MultiIndex.from_product(axes) if len(axes) > 1 else pandas.Index(axes[0])
     flat = values.reshape(*shape, len(columns))
     return labelled(labels._replace(columns=columns), at, flat, shape)

@@ -90,6 +90,9 @@ class GroupedModel:
             )
         raise ValueError("x, y or weights changed while they were being read.")
 
+    def _request(self, derivative: int) -> Request:
+        return Request("estimate", derivative, self._options.extrapolate)
+
     def _in_core(self, at: Coordinates | None, out: Floats) -> Tally:
         options = self._options
 
@@ -97,8 +100,7 @@ class GroupedModel:
             values = values.reshape(out.shape)
             if not self._groups.complete:
                 values.fill(np.nan)
-            request = Request("estimate", derivative, options.extrapolate)
-            return self._answers(self._columns, request, values, at)
+            return self._answers(self._columns, self._request(derivative), values, at)
 
         if options.fitted_family == "gaussian":
             return fit(options.derivative, out)
@@ -155,19 +157,19 @@ class GroupedModel:
             rows = self._groups.rows(group)
             part = np.empty(out[:, group].shape if at else (len(rows), *out.shape[1:]))
             try:
-                model = self._model(columns.take(rows))
-                tallies.append(model.estimate(at, self._options.derivative, part, in_ticks=True))
+                if not len(rows):
+                    raise NoSamplesError
+                tallies.append(self._alone(columns.take(rows), at, part))
             except NoSamplesError:
                 part.fill(np.nan)
                 tallies.append(Tally(empty=len(part) * columns.y[0].size))
             out[np.s_[:, group] if at else rows] = part
         return combined(tallies)
 
-    def _model(self, columns: Columns) -> Model:
+    def _alone(self, columns: Columns, at: Coordinates | None, out: Floats) -> Tally:
         """A group with too few samples for its neighbours uses all that it has."""
         samples, bandwidth = columns.samples(), self._bandwidth
-        if not len(samples.y):
-            raise NoSamplesError
         if isinstance(bandwidth, Neighbors):
             bandwidth = bandwidth.within_reach()
-        return Model(samples, columns.unit, bandwidth, self._period, self._options)
+        model = Model(samples, columns.unit, bandwidth, self._period, self._options)
+        return model.estimate(at, self._options.derivative, out, in_ticks=True)

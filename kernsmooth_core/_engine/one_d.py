@@ -68,6 +68,7 @@ class Request(NamedTuple):
     extrapolate: bool = True
     gap: float = -1.0  # samples this near to the query are left out; negative for none
     total: float = 1.0  # for a density, the sum of the weights over the largest
+    level: float = 0.5  # of a quantile
 
 
 class Engine:

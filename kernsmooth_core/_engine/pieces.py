@@ -70,6 +70,7 @@ def estimate(
         family=options.fitted_family,
         direct=options.method == "direct",
         quantity=request.quantity,
+        level=request.level,
         derivative=request.derivative,
         extrapolate=request.extrapolate,
         check_first=check_first,

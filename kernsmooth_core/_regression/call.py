@@ -11,7 +11,7 @@ from .._data.axis import Unit, read_queries
 from .._data.columns import Columns
 from .._data.coordinates import check_range
 from .._data.groups import Groups, read_labels
-from .._data.pandas import Labels, labelled, labelled_by_group
+from .._data.pandas import Labels, labelled, labelled_by_level
 from .._engine import pieces
 from .._engine.grouped import GroupedModel
 from .._engine.model import AtRows, Model
@@ -124,7 +124,7 @@ def _by_group(
     if at is None:
         return labelled(labels, None, result, shape, bool(slopes))
     result = result if shape else result[0]
-    return labelled_by_group(labels, at, result, shape, groups.names, bool(slopes))
+    return labelled_by_level(labels, at, result, shape, groups.names, gradient=bool(slopes))
 
 
 def evaluate(

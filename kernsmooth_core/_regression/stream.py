@@ -179,7 +179,7 @@ class Stream(Stored):
             names = groups.names if groups.names.dtype.kind in "mM" else groups.names.tolist()
             numbers = np.array([known.setdefault(name, len(known)) for name in names], np.intp)
         if policy == "omit" and x is not None and (absent := np.isnan(x.hi)).any():
-            groups = (groups or Groups.of(np.zeros(len(y), np.intp), np.zeros(1))).without(absent)
+            groups = (groups or Groups.whole(len(y))).without(absent)
         if groups and not groups.complete:
             out.fill(np.nan)
         order, starts = (groups.order, groups.starts) if groups else (None, None)
@@ -240,7 +240,7 @@ class Stream(Stored):
         missing("y", y, policy)
         refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
         if x is not None:
-            groups = groups or Groups.of(np.zeros(len(y), np.intp), np.zeros(1))
+            groups = groups or Groups.whole(len(y))
             rows = np.arange(len(y)) if groups.order is None else groups.order[: groups.starts[-1]]
             steps = np.r_[0, x.take(rows).gaps()]
             for group in np.flatnonzero(np.diff(groups.starts)):

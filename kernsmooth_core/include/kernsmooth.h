@@ -117,6 +117,14 @@ typedef struct kernsmooth_api {
     int (*stream_update)(kernsmooth_stream *stream, int64_t n, const double *x, const double *y,
                          const int64_t *groups, double *out);
     void (*stream_free)(kernsmooth_stream *stream);
+
+    /* The local quantile at a level between 0 and 1, and the local standard deviation. The other
+     * arguments are those of smooth. The degree is 0 or 1, and the default options have 1. */
+    int (*quantile)(const kernsmooth_options *options, int64_t n, const double *x, const double *y,
+                    const double *weights, int64_t q, const double *at, double level, double *out);
+    int (*deviation)(const kernsmooth_options *options, int64_t n, const double *x,
+                     const double *y, const double *weights, int64_t q, const double *at,
+                     double *out);
 } kernsmooth_api;
 
 /* A Gaussian local line. */

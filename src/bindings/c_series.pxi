@@ -15,14 +15,24 @@ cdef struct Grouping:
     Py_ssize_t* order
 
 
+cdef Table table_of(
+    int64_t n, const double* x, const double* y, const double* weights, double* out
+) noexcept nogil:
+    cdef Table table
+    memset(&table, 0, sizeof(table))
+    table.x, table.y = Column(<const char*>x, 1, FLOAT64), Column(<const char*>y, 1, FLOAT64)
+    table.w, table.out, table.out_strides[0] = Column(<const char*>weights, 1, FLOAT64), out, 1
+    table.rows, table.columns, table.groups = n, 1, 1
+    return table
+
+
 cdef int open_table(
     Table* table, Grouping* grouping, int64_t n, const double* x, const double* y,
     const double* weights, const int64_t* groups, double* out,
 ) noexcept nogil:
     """The caller frees the grouping's numbers, whatever the status."""
     cdef Py_ssize_t count
-    memset(table, 0, sizeof(Table))
-    grouping.numbers = NULL
+    table[0], grouping.numbers = table_of(n, x, y, weights, out), NULL
     if not (x and y and out):
         return KERNSMOOTH_NULL_POINTER
     if not 0 < n <= MOST_POINTS:
@@ -32,9 +42,6 @@ cdef int open_table(
         or overlap(<const double*>groups, n, out, n)
     ):
         return KERNSMOOTH_OVERLAP
-    table.x, table.y = Column(<const char*>x, 1, FLOAT64), Column(<const char*>y, 1, FLOAT64)
-    table.w, table.out, table.out_strides[0] = Column(<const char*>weights, 1, FLOAT64), out, 1
-    table.rows, table.columns, table.groups = n, 1, 1
     if not groups:
         return 0
     grouping.numbers = <Py_ssize_t*>new_array((4 * n + 1) * sizeof(Py_ssize_t))

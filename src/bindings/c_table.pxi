@@ -1,6 +1,6 @@
 # The table of functions that kernsmooth_import() returns.
 #
-# Uses bindings: c_checks, c_1d, c_nd, c_series
+# Uses bindings: c_checks, c_1d, c_nd, c_series, c_statistics
 
 cdef kernsmooth_api api
 api.abi_version = KERNSMOOTH_ABI_VERSION
@@ -20,5 +20,7 @@ api.smooth_groups = smooth_groups
 api.stream_create = stream_create
 api.stream_update = stream_update
 api.stream_free = stream_free
+api.quantile = quantile
+api.deviation = deviation
 
 _C_API = PyCapsule_New(&api, "kernsmooth_core._C_API", NULL)

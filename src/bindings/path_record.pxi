@@ -30,6 +30,8 @@ SHORTCUTS = {
     "light_fringes": LIGHT_FRINGES,
     "recursion_blocks": RECURSION_BLOCKS,
     "masked_columns": MASKED_COLUMNS,
+    "running_quantile": RUNNING_QUANTILE,
+    "running_spread": RUNNING_SPREAD,
     "box_lags": BOX_LAGS,
     "proxies": PROXIES,
     "direct_interpolation": DIRECT_INTERPOLATION,
@@ -47,7 +49,7 @@ cdef class PathRecord:
     """
 
     cdef Py_ssize_t totals[<int>PATH_COUNT]
-    cdef unsigned off
+    cdef uint64_t off
     cdef object token
 
     def __cinit__(self, *, off=()):

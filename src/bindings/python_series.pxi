@@ -2,6 +2,7 @@
 #
 # Uses shared: selection
 # Uses driver: requests
+# Uses statistics: answer
 # Uses series: table, stream, groups, labels
 # Uses bindings: threads, arrays, path_record, python_1d
 
@@ -82,7 +83,7 @@ cdef class BoundTable:
     def smooth(
         self, BoundRequest bound, double[:, :, :] out, *, str kernel, double bandwidth,
         Py_ssize_t neighbors, double fraction, bint past, int degree, str family, bint direct,
-        str quantity, int derivative, bint extrapolate, bint check_first, workers,
+        str quantity, double level, int derivative, bint extrapolate, bint check_first, workers,
     ):
         """At the rows, or at the sorted queries of a request. With a fraction, `neighbors` is the
         least count. Returns the counts of undefined estimates, or one of TROUBLES."""
@@ -97,6 +98,8 @@ cdef class BoundTable:
             Axis(NULL, NULL, 0) if bound is None else bound.request.at,
             <Quantity><int>QUANTITIES.index(quantity), derivative, extrapolate,
         )
+        table.request.level = level
+        check(0 < level < 1 and (degree < 2 or not is_statistic(table.request.quantity)))
         self.held += (attach_record(&table.plan.control),)
         self.aim(out)
         with nogil:

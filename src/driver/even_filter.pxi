@@ -98,7 +98,7 @@ cdef int one_stage_filter(
 
 cdef int find_filter(const Plan* plan, const Request* request, Even* even) noexcept nogil:
     """Leaves the margin at 0 if no filter serves. The caller frees even.room."""
-    cdef unsigned paths = paths_for(plan, request)
+    cdef uint64_t paths = paths_for(plan, request)
     cdef bint compact = traits(plan.kernel).compact
     cdef double step, width, reach, taps, most
     if not (among(paths, TWO_STAGE_FILTER) or among(paths, EVEN_FILTER)):

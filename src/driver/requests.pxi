@@ -21,8 +21,15 @@ cdef inline Request new_request(
     Axis at, Quantity quantity, int derivative, bint extrapolate
 ) noexcept nogil:
     return Request(
-        at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL, NULL
+        at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL, 0.5, NULL
     )
+
+
+cdef inline Axis axis_from(Axis x, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    x.hi, x.size = x.hi + first, count
+    if x.lo:
+        x.lo += first
+    return x
 
 
 cdef inline QueryTask query_task(

@@ -67,12 +67,16 @@ cdef Cut cut_around(const Series* series, Py_ssize_t begin, Py_ssize_t end) noex
 
 cdef Cut next_cut(const Series* series, Py_ssize_t begin) noexcept nogil:
     cdef Py_ssize_t halos, size = series.rows.size, length = PIECE_ROWS
+    # A quantile spends little on a sample, and holds much for a query.
+    cdef int share = 1 if series.table.request.quantity == QUANTILE and (
+        series.table.plan.kernel != UNIFORM
+    ) else HALO_SHARE
     cdef Cut cut
     while True:
         cut = cut_around(series, begin, size if 2 * (size - begin) < 3 * length else begin + length)
         halos = begin - cut.first + cut.last - cut.end
         if cut.end < size and series.table.plan.past:  # the next piece's counts instead
             halos = max(halos, cut.end - cut_around(series, cut.end, cut.end).first)
-        if cut.end == size or 2 * length >= HALO_SHARE * halos:
+        if cut.end == size or 2 * length >= share * halos:
             return cut
-        length = HALO_SHARE * halos
+        length = share * halos

@@ -2,6 +2,7 @@
 #
 # Uses shared: costs, paths
 # Uses driver: chunks, prepared, requests, trailing_mean, evaluate
+# Uses statistics: answer
 # Uses series: table, cuts
 
 cdef struct Share:
@@ -18,7 +19,7 @@ cdef inline bint carries(const Table* table) noexcept nogil:
     return (
         plan.kernel == EXPONENTIAL and plan.past and safe and not (plan.direct or plan.family)
         and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS and not table.request.at.size
-        and not among(plan.control.off, RECURSIONS)
+        and table.request.quantity == ESTIMATE and not among(plan.control.off, RECURSIONS)
     )
 
 
@@ -38,6 +39,8 @@ cdef int answer_from_samples(
         i = first_remote(prepared, at, &found, share.runner)
         if i < at.size:
             return remote_status(i, at.size)
+    if is_statistic(request.quantity):
+        return answer_statistic(prepared, request, out, &share.tally, share.runner)
     return evaluate(prepared, request, True, out, &share.tally, share.runner)
 
 
@@ -64,7 +67,9 @@ cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* sh
     cdef int status = read_piece(series, cut.first, cut.last, 0, &share.scratch, &piece)
     if status:
         return status
-    if summary or not table.out or never_needs_tree(&piece.plan, cut.last - cut.first - rows.size):
+    if summary or not table.out or is_statistic(request.quantity) or never_needs_tree(
+        &piece.plan, cut.last - cut.first - rows.size
+    ):
         piece.plan.control.off |= path_if(PROXY_TREE, True)
     prepared = new_prepared(&piece.plan, False)
     status = prepare_piece(prepared, table, share.runner) if prepared else KERNSMOOTH_NO_MEMORY
@@ -195,6 +200,7 @@ cdef inline bint stays_whole(const Series* series) noexcept nogil:
     return series.rows.size < 2 * PIECE_ROWS or (
         is_plain(&table.x, series.rows) and is_plain(&series.y, series.rows)
         and not (table.omit or table.w.data) and table.plan.kernel not in (UNIFORM, EXPONENTIAL)
+        and not is_statistic(table.request.quantity)
     )
 
 

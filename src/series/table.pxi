@@ -88,13 +88,6 @@ cdef inline RowSet part_of(RowSet rows, Py_ssize_t begin, Py_ssize_t end) noexce
     return RowSet(NULL, rows.first + begin * rows.step, rows.step, end - begin)
 
 
-cdef inline Axis axis_from(Axis x, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    x.hi, x.size = x.hi + first, count
-    if x.lo:
-        x.lo += first
-    return x
-
-
 cdef inline Py_ssize_t row_at(RowSet rows, Py_ssize_t i) noexcept nogil:
     return rows.listed[i] if rows.listed else rows.first + i * rows.step
 

@@ -54,6 +54,11 @@ cdef enum:
     MOST_LAGS = 56  # samples in a window, at which sums over lags may start; they end at twice that
     FEWEST_IN_RUN = 20  # samples that repay proxies, which a dozen blocks of a Gaussian then use
 
+# Quantiles and deviations.
+cdef enum:
+    MOST_SELECTED = 96  # samples in a window whose quantile is found without splitting it
+    FEWEST_SPREAD_QUERIES = 12  # that repay the engine's sums; each costs a window otherwise
+
 # Weights that columns share. The costs are in units of one sample of one column.
 cdef enum:
     WEIGHTS_COST = 65  # of finding a sample's weight

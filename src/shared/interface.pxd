@@ -1,6 +1,6 @@
 # What the driver (_core.pyx) and each build of the kernels (kernels.pyx) agree on.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from kernsmooth_core.capi cimport kernsmooth_sums
 
@@ -51,6 +51,7 @@ cdef enum Quantity:
     VARIANCE  # the sum of the squared equivalent weights
     NOISE  # of those times each sample's variance, where y is that variance times w
     WIDTH  # the distance to the k-th nearest sample, or to the nearest
+    QUANTILE, DEVIATION  # which statistics/ makes from the others
     # The rest are of the weights alone.
     DENSITY
     LOG_DENSITY
@@ -71,7 +72,7 @@ cdef inline bint stopped(Watch* watch) noexcept nogil:
 
 cdef struct PathControl:
     # For tests and benchmarks, by the numbers of paths.pxi. It is all 0 in ordinary use.
-    unsigned off  # a bit for each path that is switched off
+    uint64_t off  # a bit for each path that is switched off
     Py_ssize_t* counts  # or NULL
 
 
@@ -203,7 +204,14 @@ cdef struct Request:
     # Or NULL. For estimates of the exponential kernel's past, it stands for earlier samples, and
     # takes in those of the plan. The plan may then have none.
     Summary* summary
+    double level  # of a quantile
     Watch* watch  # or NULL
+
+
+cdef struct Trend:
+    # A line through (x, y).
+    Point x
+    double y, slope
 
 
 cdef struct Matrix:
@@ -359,6 +367,25 @@ cdef struct KernelTable:
     bint read_column(
         const Column* column, RowSet rows, int64_t origin, double* hi, double* lo
     ) noexcept nogil
+    void find_windows(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t* ends
+    ) noexcept nogil
+    int select_in_windows(
+        const Plan* plan, const Request* request, const double* targets, double* found
+    ) noexcept nogil
+    int fit_quantile_lines(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
+        Tally* tally,
+    ) noexcept nogil
+    int spread_directly(
+        const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
+        Trend* trend, Tally* tally,
+    ) noexcept nogil
+    void running_spread(
+        const Plan* plan, const Request* request, double* out, Tally* tally
+    ) noexcept nogil
+    double largest_size(const double* values, Py_ssize_t count) noexcept nogil
+    Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogil
     bint any_absent(const Plan* rows) noexcept nogil
     Py_ssize_t drop_absent_rows(
         const Plan* rows, bint omit, double** copies, double* visible, double earlier

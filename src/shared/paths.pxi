@@ -60,6 +60,8 @@ cdef enum Path:
     LIGHT_FRINGES  # sliding sums leave out samples where the kernel has almost vanished
     RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
     MASKED_COLUMNS  # what it cannot prove is done again, a column at a time
+    RUNNING_QUANTILE  # of the uniform kernel, by ranks
+    RUNNING_SPREAD  # of the exponential kernel's past, by a recursion
     BOX_LAGS  # short windows of the past, as sums over shifted vectors
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
@@ -76,11 +78,11 @@ cdef double SMALLEST_PREFIXED = 1e-290  # of the bandwidth; a frame's unit may b
 cdef double WIDEST_GAP = 8.0  # bandwidths, for prefix sums, which must reach well beyond it
 
 
-cdef inline unsigned path_if(Path path, bint applies) noexcept nogil:
-    return <unsigned>(applies != 0) << <int>path
+cdef inline uint64_t path_if(Path path, bint applies) noexcept nogil:
+    return <uint64_t>(applies != 0) << <int>path
 
 
-cdef inline bint among(unsigned paths, Path path) noexcept nogil:
+cdef inline bint among(uint64_t paths, Path path) noexcept nogil:
     return paths >> <int>path & 1
 
 
@@ -116,12 +118,22 @@ cdef inline bint may_trail(const Plan* plan, const Request* request) noexcept no
     )
 
 
+cdef inline bint may_run_spread(const Plan* plan) noexcept nogil:
+    """Squares of y stay in range."""
+    cdef double spread = plan.survey.y_max - plan.survey.y_min
+    return (
+        plan.kernel == EXPONENTIAL and plan.past and not (plan.degree or plan.neighbors)
+        and plan.survey.w_min == plan.survey.w_max and 1e-50 < spread < 1e120
+        and SMALLEST_PREFIXED < plan.bandwidth and not among(plan.control.off, RUNNING_SPREAD)
+    )
+
+
 cdef inline bint condensable(const Plan* plan) noexcept nogil:
     """Whether proxies may stand for samples. A Gaussian's must be narrow against its bandwidth."""
     return not plan.direct and (traits(plan.kernel).polynomial or not plan.neighbors)
 
 
-cdef inline unsigned paths_for_samples(const Plan* plan) noexcept nogil:
+cdef inline uint64_t paths_for_samples(const Plan* plan) noexcept nogil:
     """What is prepared before any request."""
     return ~plan.control.off & (
         path_if(PROXY_TREE, condensable(plan))
@@ -129,7 +141,7 @@ cdef inline unsigned paths_for_samples(const Plan* plan) noexcept nogil:
     )
 
 
-cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcept nogil:
+cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcept nogil:
     cdef Traits kernel = traits(plan.kernel)
     cdef const Survey* survey = &plan.survey
     cdef Quantity quantity = request.quantity
@@ -180,7 +192,7 @@ cdef inline unsigned paths_for(const Plan* plan, const Request* request) noexcep
     )
 
 
-cdef inline unsigned paths_for_samples_nd(const SamplesND* samples) noexcept nogil:
+cdef inline uint64_t paths_for_samples_nd(const SamplesND* samples) noexcept nogil:
     """Cells need the samples in their order."""
     cdef bint fixed_gaussian = samples.kernel == GAUSSIAN and not samples.neighbors
     return ~samples.control.off & path_if(
@@ -188,7 +200,7 @@ cdef inline unsigned paths_for_samples_nd(const SamplesND* samples) noexcept nog
     )
 
 
-cdef inline unsigned paths_for_nd(
+cdef inline uint64_t paths_for_nd(
     const SamplesND* samples, const RequestND* request
 ) noexcept nogil:
     cdef Quantity quantity = request.quantity

@@ -32,6 +32,8 @@ cdef inline double cutoff_of(Kernel kernel) noexcept nogil:
 # they do unless the nearer samples leave the fit open.
 cdef double CUTOFF_SHARE = 1e-11
 
+cdef double SHARE_ROUNDING = 1e-11  # a share of the weight that is so near a quantile's level is it
+
 # An estimate is refused when the sum of its squared equivalent weights is above this.
 cdef double MAX_VARIANCE = 4.0
 

@@ -46,6 +46,8 @@ class Table(c.Structure):
         ("stream_create", c.CFUNCTYPE(c.c_int, P, P)),
         ("stream_update", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P)),
         ("stream_free", c.CFUNCTYPE(None, P)),
+        ("quantile", c.CFUNCTYPE(c.c_int, P, N, P, P, P, N, P, c.c_double, P)),
+        ("deviation", c.CFUNCTYPE(c.c_int, P, N, P, P, P, N, P, P)),
     )
 
 
@@ -143,3 +145,12 @@ class Stream:
     def update(self, x, y, groups=None):
         out = np.full(len(x), -7.0)
         return API.stream_update(self.handle, len(x), *map(address, (x, y, groups, out))), out
+
+
+def statistic(x, y, bandwidth, at=None, weights=None, level=None, **options):
+    """The quantile at a level, or with none the deviation."""
+    out, options = np.full(len(x if at is None else at), -7.0), options_for(bandwidth, **options)
+    given = c.byref(options), len(x), *map(address, (x, y, weights)), len(out), address(at)
+    if level is None:
+        return API.deviation(*given, address(out)), out
+    return API.quantile(*given, level, address(out)), out

@@ -71,7 +71,7 @@ cdef struct Scale:
 
 cdef struct Routing:
     # What the choice of a path carries from one run of queries to the next.
-    unsigned paths  # those that may serve
+    uint64_t paths  # those that may serve
     Range deferred  # queries that wait for sums over samples
     Py_ssize_t deferred_count  # so far
     Py_ssize_t summed, short_windows  # the queries that those sums answered; and plain sums of them
@@ -167,6 +167,14 @@ cdef Job new_job(
 
 cdef inline int power_of_u(const Job* job) noexcept nogil:
     return 1 if job.target.quantity == MEAN_U else 2 if job.target.quantity == MEAN_SQUARE else 0
+
+
+cdef inline vec in_own_widths(const Job* job, const QueryVector* queries, vec value) noexcept nogil:
+    """A mean of a power of u, from the scale's bandwidth to that of each query."""
+    cdef int _
+    for _ in range(power_of_u(job) if job.windows.widths else 0):
+        value *= job.scale.bandwidth * queries.per_bandwidth
+    return value
 
 
 cdef inline const Plan* plan_for(

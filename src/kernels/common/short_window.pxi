@@ -177,4 +177,5 @@ cdef void estimate_short_window(
         rise = plain_of_degree(job, &plain, window, 2)
     else:
         rise = plain_of_degree(job, &plain, window, 3)
+    rise = in_own_widths(job, queries, rise)
     store(out, estimate_from(job, plain.base, per_unit(job, rise, plain.per_t)))

@@ -1,6 +1,7 @@
 # From the columns that users hold to doubles with no absent rows, a piece at a time.
 #
-# Uses base: simd, chebyshev
+# Uses base: simd, positions, chebyshev
+# Uses index: survey
 
 cdef double TWO_TO_32 = 4294967296.0
 
@@ -197,3 +198,21 @@ cdef Py_ssize_t drop_absent_rows(
     if rows.x.lo or rows.w or visible:
         return drop_rows(rows[0], False, omit, copies, visible, earlier)
     return drop_rows(rows[0], True, omit, copies, NULL, 0)
+
+
+cdef double largest_size(const double* values, Py_ssize_t count) noexcept nogil:
+    """NaN if any is not finite."""
+    cdef Extremes seen = Extremes(splat(0), splat(0), splat(0))
+    note_run(&seen, values, Range(0, count))
+    return max(highest_lane(seen.highest), -lowest_lane(seen.lowest)) if all_finite(&seen) else NAN
+
+
+cdef Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogil:
+    """How many come before the first that is not finite."""
+    cdef Py_ssize_t i
+    cdef mask bad
+    for i from 0 <= i < count by LANES:
+        bad = ~finite(load_some(values + i, count - i))
+        if lanes_set(bad):
+            return i + first_set(bad)
+    return count

@@ -30,7 +30,7 @@ cdef struct WindowND:
     vec* shapes
     vec* weights
     # A sum of weights, and of those times y, needs no list. It is added up leaf by leaf.
-    unsigned paths  # those that may serve
+    uint64_t paths  # those that may serve
     bint running
     bint fused  # they are running, with a Gaussian of fixed width and no sample left out
     const double* y  # or NULL

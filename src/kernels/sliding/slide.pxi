@@ -164,7 +164,7 @@ cdef vec slide_vector(
         rise = slide_of_degree(job, segment, v, shared, 2)
     else:
         rise = slide_of_degree(job, segment, v, shared, 3)
-    return answer_from(job, &segment.powers, rise)
+    return in_own_widths(job, &segment.lanes[v].queries, answer_from(job, &segment.powers, rise))
 
 
 cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:

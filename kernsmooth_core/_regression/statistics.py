@@ -1,0 +1,204 @@
+"""Local quantiles and the local standard deviation."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from .._data.arrays import Floats, as_reals
+from .._data.axis import Distance, read_queries
+from .._data.columns import Columns
+from .._data.groups import Groups, read_labels
+from .._data.pandas import labelled_by_level
+from .._engine.model import refuse_leaks
+from .._engine.one_d import Request
+from .._engine.statistics import StatisticModel
+from .._runtime.names import public
+from .._spec.choice import BandwidthChoice, single_bandwidth
+from .._spec.inputs import read_held
+from .._spec.options import Options, one_of, parse_options, whole_number
+from .._spec.undefined import combined, report
+from .._spec.window import Neighbors, read_lengths, read_period, selector_of, window_for
+from .call import check_queries
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MOST_LEVELS = 10_000
+
+
+@public
+def quantile(
+    x: ArrayLike | None,
+    y: ArrayLike,
+    q: ArrayLike,
+    bandwidth: Distance | Neighbors | BandwidthChoice = "auto",
+    *,
+    at: ArrayLike | None = None,
+    kernel: str | None = None,
+    degree: int = 0,
+    weights: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    side: Literal["both", "past"] = "both",
+    period: Distance | None = None,
+    nan_policy: Literal["raise", "omit"] = "raise",
+    undefined: Literal["warn", "raise", "nan"] = "warn",
+    workers: int | None = None,
+) -> Any:
+    """Kernel-weighted quantiles of y along one axis. The other arguments are those of `smooth`.
+
+    Parameters
+    ----------
+    q : float or array of shape (k,)
+        The levels, between 0 and 1. Several give the result a last axis, and never cross.
+    bandwidth : float, timedelta, Neighbors or "auto"
+        "auto" chooses one for each level, by the check loss at held-out rows.
+    degree : {0, 1}
+        At 0, the least y whose share of the weight reaches the level. Where the share is the
+        level to rounding, it is the midpoint with the next y. At 1, the height of the line with
+        the least weighted check loss. That takes time in proportion to the window at each query.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> ks.quantile(None, [1, 9, 2, 80, 3], 0.5, 1, kernel="uniform")
+    array([ 5. ,  2. ,  9. ,  3. , 41.5])
+    """
+    levels = as_reals("q", q)
+    if levels.ndim > 1 or not 0 < levels.size <= MOST_LEVELS:
+        raise ValueError(
+            f"q must be a level or up to {MOST_LEVELS} of them, not of shape {levels.shape}."
+        )
+    if not ((levels > 0) & (levels < 1)).all():
+        raise ValueError(f"q must be between 0 and 1, as 0.5 is for the median, not {levels}.")
+    options = _options(bandwidth, kernel, degree, side, nan_policy, undefined, workers)
+    inputs = {"x": x, "y": y, "weights": weights, "by": by}
+    return _local(levels, bandwidth, options, inputs, at, period)
+
+
+@public
+def std(
+    x: ArrayLike | None,
+    y: ArrayLike,
+    bandwidth: Distance | Neighbors | BandwidthChoice = "auto",
+    *,
+    at: ArrayLike | None = None,
+    kernel: str | None = None,
+    degree: int = 0,
+    weights: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    side: Literal["both", "past"] = "both",
+    period: Distance | None = None,
+    nan_policy: Literal["raise", "omit"] = "raise",
+    undefined: Literal["warn", "raise", "nan"] = "warn",
+    workers: int | None = None,
+) -> Any:
+    """The kernel-weighted standard deviation of y along one axis, with no correction for degrees of
+    freedom. The other arguments are those of `smooth`.
+
+    Parameters
+    ----------
+    bandwidth : float, timedelta, Neighbors or "auto"
+        "auto" chooses one by the normal likelihood of held-out rows.
+    degree : {0, 1}
+        The distances are from the window's own mean, or from its own line.
+
+    Examples
+    --------
+    >>> import kernsmooth_core as ks
+    >>> ks.std(None, [1, 3, 3, 9], 1, kernel="uniform", side="past")
+    array([0., 1., 0., 3.])
+    """
+    options = _options(bandwidth, kernel, degree, side, nan_policy, undefined, workers)
+    inputs = {"x": x, "y": y, "weights": weights, "by": by}
+    return _local(None, bandwidth, options, inputs, at, period)
+
+
+def _options(bandwidth: object, *given: object) -> Options:
+    names = "kernel", "degree", "side", "nan_policy", "undefined", "workers"
+    chosen = dict(zip(names, given, strict=True))
+    whole_number("degree", chosen["degree"], 0, 1)
+    return parse_options(bandwidth, **chosen)
+
+
+def _local(
+    levels: Floats | None,
+    bandwidth: object,
+    options: Options,
+    inputs: dict[str, Any],
+    at: object,
+    period: object,
+) -> Any:
+    """Quantiles, or with no levels the deviation."""
+    bandwidth = single_bandwidth(bandwidth, "a quantile or a deviation")
+    columns, labels = read_held(bandwidth, **inputs)
+    unit, y, grouped = columns.unit, columns.y, inputs["by"] is not None
+    if unit.axes > 1:
+        raise ValueError(f"x has {unit.axes} columns, but quantile and std are for one.")
+    check_queries(at, unit, options.nan_policy)
+    queries, shape = (None, y.shape[:1]) if at is None else read_queries(at, unit)
+    if grouped:
+        groups = read_labels("by", inputs["by"], len(y), options.nan_policy)
+        groups = groups if at is None else groups.sorted("by")
+    else:
+        groups = Groups.whole(len(y))
+        if isinstance(bandwidth, Neighbors) and not bandwidth.method:
+            window_for(bandwidth, _most_present(columns), options.past)
+    distinct, places = np.unique(0.5 if levels is None else levels, return_inverse=True)
+    each = (*(() if at is None else groups.names.shape), *y.shape[1:])
+    result, tallies = np.empty((len(distinct), math.prod(shape), *each)), []
+    widths = _bandwidths(
+        columns, groups, None if levels is None else distinct, bandwidth, period, options
+    )
+    for level, width, out in zip(distinct.tolist(), widths, result, strict=True):
+        request = Request("deviation" if levels is None else "quantile", level=level)
+        model = StatisticModel(columns, groups, width, read_period(period, unit), options, request)
+        tallies.append(model.estimate(queries, out))
+    tally = combined(tallies)
+    if not grouped and tally.empty == result.size > 0:
+        columns.samples().present(options.nan_policy)  # it raises if there are no samples
+    report(tally, result.size, options.undefined, stacklevel=3)
+    if len(distinct) > 1:  # lines, or levels with bandwidths of their own, may cross
+        absent = np.isnan(result)
+        ranked = np.moveaxis(np.sort(result, axis=0), 0, -1)
+        np.moveaxis(result, 0, -1)[np.moveaxis(~absent, 0, -1)] = ranked[~np.isnan(ranked)]
+    several = levels is not None and levels.ndim > 0
+    values = np.moveaxis(result, 0, -1)[..., places] if several else result[0]
+    values = values[:, 0] if at is not None and not grouped else values
+    names = groups.names if grouped and at is not None else None
+    values = values if shape else values[0]
+    return labelled_by_level(labels, at, values, shape, names, levels if several else None)
+
+
+def _bandwidths(
+    columns: Columns,
+    groups: Groups,
+    levels: Floats | None,
+    bandwidth: object,
+    period: object,
+    options: Options,
+) -> list[Any]:
+    """For each level, in the unit of x."""
+    if (method := selector_of(bandwidth)) is None:
+        width = read_lengths(bandwidth, period, columns.unit, options.kernel)[0]
+        return [width] * (1 if levels is None else len(levels))
+    from .._bandwidth import held_out
+    from .._bandwidth.grouped import sampled_series
+
+    one_of("bandwidth", method, ("auto", "fixed"))
+    refuse_leaks(options, None, read_period(period, columns.unit))
+    series = sampled_series(columns, groups, options, period, alone=True)
+    neighbors = isinstance(bandwidth, Neighbors)
+    if levels is None:
+        return [held_out.deviation_bandwidth(series, neighbors)]
+    return [held_out.quantile_bandwidth(series, level, neighbors) for level in levels.tolist()]
+
+
+def _most_present(columns: Columns) -> int:
+    """In any column."""
+    present = (columns.y == columns.y).reshape(len(columns.y), -1)
+    if columns.weights is not None:
+        present = present & (columns.weights > 0)[:, None]
+    return int(present.sum(axis=0).max())

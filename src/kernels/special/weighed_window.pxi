@@ -1,0 +1,197 @@
+# One query's window with each sample's own weight, for what is no sum over y: a quantile's line, or
+# a deviation that sums would lose to cancellation.
+#
+# Uses shared: tolerances
+# Uses base: simd, positions, shapes
+# Uses index: proxy_tree
+# Uses common: job, windows
+
+cdef struct Weighed:
+    Range window
+    Py_ssize_t heaviest  # a sample
+    double* w  # by place in the window; it and the spare rows are padded to whole vectors
+    double* spare[4]
+    Py_ssize_t capacity
+
+
+cdef Range window_of(Job* job, Py_ssize_t query, Reach* reach) noexcept nogil:
+    """That of the promise."""
+    cdef Kernel kernel = job.plan.kernel
+    cdef const Plan* whole = job.plan
+    cdef double width = width_at(job, query)
+    cdef bint cuts_ties = job.windows.cuts_ties
+    cdef Edges edges = edges_of(
+        job, query, width * (1 if traits(kernel).compact else like_reach(kernel, 2 * HALO))
+    )
+    cdef Plan earlier
+    reach[0] = Reach(Range(edges.left, edges.right), 0, 0)
+    if traits(kernel).compact:
+        return reach.window
+    job.scale.bandwidth, job.scale.per_bandwidth = width, 1 / width
+    if not cuts_ties or hide_later_rows(job, query, &earlier):
+        reach[0] = decaying_reach(job, point(job.at, query), 0)
+    job.plan, job.windows.cuts_ties = whole, cuts_ties
+    return (
+        joined(reach.window, Range(edges.left, edges.right)) if size(reach.window) else Range(0, 0)
+    )
+
+
+cdef void find_windows(
+    const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t* ends
+) noexcept nogil:
+    """Write where the window of each of these sorted queries begins, and where it ends."""
+    cdef Job job = new_job(plan, request, NULL, NULL)
+    cdef Edges edges = edges_of(&job, begin, width_at(&job, begin))
+    cdef Range window
+    cdef Reach reach
+    cdef Py_ssize_t i
+    for i in range(begin, end):
+        if traits(plan.kernel).compact:
+            edges = edges_from(&job, edges, i, plan.past)
+            window = Range(edges.left, max(edges.left, edges.right))
+        else:
+            window = window_of(&job, i, &reach)
+        ends[2 * (i - begin)], ends[2 * (i - begin) + 1] = window.begin, window.end
+
+
+cdef Point nearest_sample(Job* job, Point a, Range window) noexcept nogil:
+    cdef const Axis* x = &job.plan.x
+    cdef Py_ssize_t i = min(max(first_after(x, job.near, a, 0), window.begin + 1), window.end) - 1
+    return point(x, i + (i + 1 < window.end and offset(x, i + 1, a) < -offset(x, i, a)))
+
+
+cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) noexcept nogil:
+    """False if no sample has weight. With `pins`, the nearest are made no heavier than a line
+    needs, so that those which set its slope stay in range."""
+    cdef const Plan* plan = job.plan
+    cdef Reach reach
+    cdef Range window = window_of(job, query, &reach)
+    cdef Point nearest, a = point(job.at, query)
+    cdef double width = width_at(job, query), per_width = 1 / width, twice, shift = 0, unit
+    cdef vec w, logs, top = splat(0), place = splat(0)
+    cdef Py_ssize_t i, count
+    cdef int k
+    found.window = window
+    if size(window) + 2 * LANES > found.capacity:
+        found.capacity = size(window) + size(window) // 2 + 64
+        found.w = <double*>resized(job, found.w, 5 * found.capacity * sizeof(double))
+        for k in range(4):
+            found.spare[k] = found.w + (k + 1) * found.capacity
+    if job.failed or size(window) <= 0:
+        return False
+    nearest, unit = nearest_sample(job, a, window), 1 / weight_unit(plan, window)
+    twice = 2 * between(nearest, a)
+    if pins and not traits(plan.kernel).compact:
+        logs = splat((reach.anchor - reach.nearest) * per_width)
+        w = splat((reach.anchor + reach.nearest) * per_width)
+        shift = lane(log_kernel_ratio(plan.kernel, logs, w), 0)
+        shift = shift if shift > -INFINITY else 0.0
+    for i from window.begin <= i < window.end by LANES:
+        count = window.end - i
+        if traits(plan.kernel).compact:
+            w = vabs(offsets(&plan.x, i, count, a))
+            w = compact_kernel(plan.kernel, w, splat(width), splat(per_width))
+        else:
+            w = offsets(&plan.x, i, count, nearest)
+            logs = log_kernel_ratio(plan.kernel, w * per_width, (w + twice) * per_width) - shift
+            w = vmax(vmin(logs, splat(PINNED)), splat(LOWEST_EXPONENT))
+            exponentiate(&w, 1)
+            w = keep(less(splat(LOWEST_EXPONENT), logs), w)
+        if plan.w:
+            w *= load_some(plan.w + i, count) * unit
+        w = keep(first_lanes(count), w)
+        store(found.w + i - window.begin, w)
+        place, top = choose(less(top, w), lane_numbers() + <double>i, place), vmax(top, w)
+    found.heaviest = <Py_ssize_t>lane(place, first_set(at_most(splat(highest_lane(top)), top)))
+    if size(window) > LONG_PASS // 16 and stopped(job.watch):
+        job.failed = True
+    return highest_lane(top) > 0
+
+
+cdef inline void centre_window(const Plan* plan, Weighed* found, Py_ssize_t centre) noexcept nogil:
+    """Write x and y less those of a sample to the first two spare rows; 0 where there is no
+    weight."""
+    cdef Point origin = point(&plan.x, centre)
+    cdef Py_ssize_t i, j
+    cdef mask counts
+    for j from 0 <= j < size(found.window) by LANES:
+        i, counts = found.window.begin + j, positive(load(found.w + j))
+        store(found.spare[0] + j, keep(counts, offsets(&plan.x, i, found.window.end - i, origin)))
+        store(
+            found.spare[1] + j,
+            keep(counts, load_some(plan.y + i, found.window.end - i) - plan.y[centre]),
+        )
+
+
+cdef double weighted_sum(const Weighed* found, const double* a, const double* b) noexcept nogil:
+    """Of a times b, of a, or of 1."""
+    cdef vec term, block, total = splat(0)
+    cdef Py_ssize_t j, start
+    for start from 0 <= start < size(found.window) by SUM_BLOCK:
+        block = splat(0)
+        for j from start <= j < min(start + SUM_BLOCK, size(found.window)) by LANES:
+            term = load(found.w + j) * load(a + j) if a else load(found.w + j)
+            block += term * load(b + j) if b else term
+        total += block
+    return lane_total(total)
+
+
+cdef double rescale_row(const Weighed* found, double* row) noexcept nogil:
+    """So that its squares stay in range. Returns the unit that it is then in."""
+    cdef vec largest = splat(0)
+    cdef Py_ssize_t j
+    cdef double unit
+    for j from 0 <= j < size(found.window) by LANES:
+        largest = vmax(largest, vabs(load(row + j)))
+    unit = power_of_two_near(highest_lane(largest))
+    for j from 0 <= j < size(found.window) by LANES:
+        store(row + j, load(row + j) * (1 / unit))
+    return unit
+
+
+cdef void take_off(
+    const Weighed* found, double* row, const double* other, double times
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j from 0 <= j < size(found.window) by LANES:
+        store(row + j, load(row + j) - (times * load(other + j) if other else splat(times)))
+
+
+cdef int spread_directly(
+    const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
+    Trend* trend, Tally* tally,
+) noexcept nogil:
+    """The deviations at these queries, from centred values. `trend` takes the last one's fit."""
+    cdef Job job = new_job(plan, request, out, tally)
+    cdef double mass, mean, mean_x, slope, squares, unit, unit_x
+    cdef double* x
+    cdef double* y
+    cdef Weighed found
+    cdef Py_ssize_t i
+    found.w, found.capacity = NULL, 0
+    for i in range(begin, end):
+        if not weigh_window(&job, i, False, &found):
+            out[i] = NAN
+            tally.empty += 1
+        elif not job.failed:
+            centre_window(plan, &found, found.heaviest)
+            x, y, mass = found.spare[0], found.spare[1], weighted_sum(&found, NULL, NULL)
+            unit = rescale_row(&found, y)
+            mean, mean_x, slope, unit_x = weighted_sum(&found, y, NULL) / mass, 0, 0, 1
+            take_off(&found, y, NULL, mean)
+            if plan.degree:
+                unit_x = rescale_row(&found, x)
+                mean_x = weighted_sum(&found, x, NULL) / mass
+                take_off(&found, x, NULL, mean_x)
+                squares = weighted_sum(&found, x, x)
+                slope = weighted_sum(&found, x, y) / squares if squares else 0.0
+                take_off(&found, y, x, slope)
+            out[i] = sqrt(weighted_sum(&found, y, y) / mass) * unit
+            trend[0] = Trend(
+                point(&plan.x, found.heaviest),
+                plan.y[found.heaviest] + (mean - slope * mean_x) * unit, slope * unit / unit_x,
+            )
+        if job.failed:
+            break
+    free(found.w)
+    return finish(&job)
