@@ -3,6 +3,7 @@ theme: readthedocs
 validation:
   anchors: warn
   omitted_files: warn
+exclude_docs: draw.py
 nav:
   - index.md
   - smoothing.md
@@ -10,6 +11,7 @@ nav:
   - choosing.md
   - windows.md
   - series.md
+  - quantiles.md
   - density.md
   - dimensions.md
   - counts.md

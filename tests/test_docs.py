@@ -1,9 +1,11 @@
 """The examples in the manual and the docstrings run, and print what they show."""
 
 import doctest
+import runpy
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 import kernsmooth_core as ks
 import kernsmooth_core.polars
@@ -17,6 +19,15 @@ OBJECTS = [name for name in ks.__all__ if ">>>" in (getattr(ks, name).__doc__ or
 def test_page(page):
     failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert attempted > failed == 0
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_example_draws_the_picture_that_the_manual_shows(script):
+    figure = runpy.run_path(str(script))["fig"]
+    figure.canvas.draw()
+    assert all(ax.has_data() for ax in figure.axes)
+    assert (ROOT / "docs" / "pictures" / f"{script.stem}.png").exists()
+    pyplot.close(figure)
 
 
 def test_polars_docstring():
