@@ -40,6 +40,7 @@ _HOMES = {
     "quantile": "_regression.statistics",
     "regression_bandwidth": "_bandwidth.regression",
     "smooth": "_regression.functions",
+    "smooth_grid": "_grid.function",
     "std": "_regression.statistics",
 }
 
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from ._bandwidth.density import density_bandwidth
     from ._bandwidth.regression import regression_bandwidth
     from ._density.estimator import Density
+    from ._grid.function import smooth_grid
     from ._rbf.network import RBFNetwork
     from ._regression.estimator import Regression
     from ._regression.functions import lowess, smooth
@@ -90,6 +92,7 @@ __all__ = [
     "regression_bandwidth",
     "show_config",
     "smooth",
+    "smooth_grid",
     "std",
     "theory",
 ]

@@ -17,6 +17,8 @@ cutoff_weight: float
 largest_streamed_y: float
 full_reach: list[float]
 highest_degree: int
+band_rows: int
+most_grid_axes: int
 most_axes: int
 most_curved_axes: int
 available_isas: tuple[str, ...]
@@ -57,6 +59,26 @@ def sum_pairs(
     count: int,
     chunk: int,
     workers: int | None,
+) -> None: ...
+def apply_band(
+    taps: Floats,
+    starts: Rows,
+    lengths: Rows,
+    source: Floats,
+    target: Floats,
+    *,
+    adds: bool,
+    workers: int | None,
+) -> None: ...
+def weigh_cells(y: Floats, w: Floats | None, out: Floats) -> None: ...
+def solve_cells(
+    sums: Floats,
+    tails: Floats,
+    cancelled: Floats,
+    out: Floats,
+    *,
+    gradient: bool,
+    extrapolate: bool,
 ) -> None: ...
 def log_tilted_areas(
     lower: Floats, upper: Floats, means: Floats, *, kernel: str, workers: int | None

@@ -101,8 +101,10 @@ include "bindings/path_record.pxi"
 include "bindings/python_1d.pxi"
 include "bindings/python_nd.pxi"
 include "bindings/python_series.pxi"
+include "bindings/python_grid.pxi"
 include "bindings/functions.pxi"
 
+band_rows, most_grid_axes = BAND_ROWS, MOST_GRID_AXES
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
 full_reach, weighted_reach = FULL_REACH, WEIGHTED_REACH
 largest_streamed_y, cutoff_weight = LARGEST_STREAMED_Y, CUTOFF_WEIGHT

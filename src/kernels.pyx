@@ -129,6 +129,9 @@ include "kernels/nd/likelihood.pxi"
 include "kernels/nd/cells_2d.pxi"
 include "kernels/nd/evaluate.pxi"
 
+include "kernels/grid/band.pxi"
+include "kernels/grid/cell_planes.pxi"
+
 include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
@@ -168,6 +171,9 @@ table.select_in_windows = select_in_windows
 table.fit_quantile_lines = fit_quantile_lines
 table.spread_directly = spread_directly
 table.running_spread = running_spread
+table.apply_band = apply_band
+table.weigh_cells = weigh_cells
+table.solve_cells = solve_cells
 table.largest_size = largest_size
 table.finite_run = finite_run
 table.any_absent = any_absent

@@ -22,6 +22,7 @@ for folder, lower in [
     ("special", "direct"),
     ("kernels", "cells sliding prefix special"),
     ("nd", "base"),
+    ("grid", "base"),
     ("extras", "index"),
     ("driver", "shared"),
     ("statistics", "driver"),

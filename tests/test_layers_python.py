@@ -18,7 +18,8 @@ LAYERS = [
     {"_bandwidth"},
     {"_adaptive"},
     {"_regression", "_density", "_rbf"},
-    {"__init__", "_plots", "dask", "polars", "sklearn"},
+    {"_grid"},
+    {"__init__", "_plots", "dask", "polars", "sklearn", "xarray"},
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 

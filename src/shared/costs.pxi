@@ -95,6 +95,7 @@ cdef enum:
     CHUNK_NEWTON = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216  # of a query and a sample, if every sample counted
+    CHUNK_TAPS = 2097152  # products, in a pass over a grid
     PIECE_ROWS = 16384  # of a series, at least; a few arrays of them fit the second-level cache
     HALO_SHARE = 8  # times the rows of its halos that a piece should have
     SERIES_COST = 16  # rows that take as long as starting a series does

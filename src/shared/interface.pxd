@@ -282,6 +282,36 @@ cdef struct RequestND:
     Watch* watch  # or NULL
 
 
+cdef enum:
+    BAND_ROWS = 8
+    MOST_GRID_AXES = 5
+
+
+cdef struct BandPass:
+    # A banded matrix, in blocks of BAND_ROWS rows that share a run of columns, and what it
+    # multiplies.
+    const double* taps  # by block, column and row
+    const Py_ssize_t* starts
+    const Py_ssize_t* lengths
+    Py_ssize_t width  # the columns that each block has room for
+    const double* source  # lines of `size` by `inner` values
+    double* target  # lines of `rows` by `inner`
+    Py_ssize_t size, rows, inner
+    bint adds  # to what the target holds
+
+
+cdef struct CellSums:
+    # A row for each sum: the lower triangle of the normal equations, and then their right side.
+    const double* sums
+    Py_ssize_t count  # of the cells
+    int terms
+    const double* tails  # for each term, a bound on what its sum of squares leaves out
+    const double* cancelled  # and the share of the mass that was subtracted in that sum
+    bint gradient, extrapolate
+    double* out  # a row for the estimate, or for each slope
+    Py_ssize_t out_row
+
+
 cdef struct Radial:
     # A network of Gaussian basis functions.
     const double* centres
@@ -384,6 +414,11 @@ cdef struct KernelTable:
     void running_spread(
         const Plan* plan, const Request* request, double* out, Tally* tally
     ) noexcept nogil
+    void apply_band(const BandPass* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
+    void weigh_cells(
+        const double* y, const double* w, Py_ssize_t count, double* weights, double* products
+    ) noexcept nogil
+    void solve_cells(const CellSums* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
     double largest_size(const double* values, Py_ssize_t count) noexcept nogil
     Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogil
     bint any_absent(const Plan* rows) noexcept nogil

@@ -1,0 +1,1 @@
+"""Fields on a grid, smoothed one axis at a time."""

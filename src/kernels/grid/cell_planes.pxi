@@ -1,0 +1,82 @@
+# The mean or the plane at each cell of a grid, from its sums. A cell is a lane. As in
+# ../common/proof.pxi, the result is NaN unless a bound on the sums' errors proves the promise.
+#
+# Uses shared: tolerances
+# Uses base: simd
+
+cdef double GRID_ROUNDING = 3e-15  # of a sum, against the sum of the sizes of its terms
+
+
+cdef void weigh_cells(
+    const double* y, const double* w, Py_ssize_t count, double* weights, double* products
+) noexcept nogil:
+    """Both are 0 where y is NaN. `w` may be NULL."""
+    cdef Py_ssize_t i
+    cdef vec values, weight
+    for i from 0 <= i < count by LANES:
+        values = load_some(y + i, count - i)
+        weight = keep(finite(values), load_some(w + i, count - i) if w else splat(1))
+        store_some(weights + i, weight, count - i)
+        store_some(products + i, keep(finite(values), values * weight), count - i)
+
+
+cdef inline mask invert_in_place(vec* matrix, int terms) noexcept nogil:
+    """By Gauss and Jordan. Returns where the matrix is positive definite."""
+    cdef mask sound = positive(splat(1))
+    cdef vec pivot, times
+    cdef int i, j, k
+    for k in range(terms):
+        sound &= positive(matrix[k * terms + k])
+        pivot, matrix[k * terms + k] = reciprocal(matrix[k * terms + k]), splat(1)
+        for j in range(terms):
+            matrix[k * terms + j] *= pivot
+        for i in range(terms):
+            if i != k:
+                times, matrix[i * terms + k] = matrix[i * terms + k], splat(0)
+                for j in range(terms):
+                    matrix[i * terms + j] -= times * matrix[k * terms + j]
+    return sound
+
+
+cdef inline void solve_cell_vector(const CellSums* job, Py_ssize_t cell, int terms) noexcept nogil:
+    cdef vec matrix[(MOST_GRID_AXES + 1) * (MOST_GRID_AXES + 1)]
+    cdef vec errors[MOST_GRID_AXES + 1]
+    cdef const double* sums = job.sums + cell
+    cdef Py_ssize_t count = job.count - cell
+    cdef vec mass, gain, value, swing = splat(0)
+    cdef mask proven
+    cdef int j, k
+    for j in range(terms):
+        for k in range(j + 1):
+            matrix[j * terms + k] = matrix[k * terms + j] = load_some(sums, count)
+            sums += job.count
+        mass = matrix[0]
+        errors[j] = GRID_ROUNDING * (matrix[j * terms + j] + job.cancelled[j] * mass) + job.tails[j]
+    proven = invert_in_place(matrix, terms)
+    for j in range(terms):
+        swing += matrix[j * terms + j] * errors[j]
+    proven &= less(swing, splat(FIRST_ORDER if terms > 1 else PROOF_TOLERANCE))
+    if terms > 1 and not job.extrapolate:  # no weight is over 1
+        proven &= at_most(matrix[0], splat(MAX_VARIANCE))
+    for j in range(terms):
+        if (j > 0) == job.gradient:
+            gain = value = splat(0)
+            for k in range(terms):
+                gain += matrix[j * terms + k] * matrix[j * terms + k] * errors[k]
+                value += matrix[j * terms + k] * load_some(sums + k * job.count, count)
+            gain *= (errors[0] + mass * swing) * (terms * (terms + 1))
+            value = choose(
+                proven & at_most(gain, splat(PROOF_TOLERANCE * PROOF_TOLERANCE)), value, splat(NAN)
+            )
+            store_some(job.out + (j - job.gradient) * job.out_row + cell, value, count)
+
+
+cdef void solve_cells(const CellSums* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t cell
+    for cell from begin <= cell < end by LANES:
+        if job.terms == 1:
+            solve_cell_vector(job, cell, 1)
+        elif job.terms == 3:
+            solve_cell_vector(job, cell, 3)
+        else:
+            solve_cell_vector(job, cell, job.terms)
