@@ -82,6 +82,9 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         "running_sums": {
             "3 axes, a mean": partial(in_solid, degree=0),
         },
+        "query_boxes": {
+            "a column of 0 and 1": partial(smooth, np.c_[y, y > 0][:2000], y[:2000], 0.1)
+        },
         "normal_equations": {"3 axes, a plane": in_solid},
         "proxy_tree": {
             "tricube, h = n / 10, 1,000 queries": partial(

@@ -6,8 +6,8 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport (
-    INFINITY, M_LOG2E, NAN, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log,
-    nextafter, pow, sqrt,
+    INFINITY, M_LOG2E, M_PI, NAN, cos, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log,
+    nextafter, pow, sin, sqrt,
 )
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -49,7 +49,7 @@ cdef extern from "tables.h":
     const double NODES_TO_SERIES[NODES][NODES]
     const double SERIES_TO_POWERS[NODES][NODES]
     const double SUBCELLS_TO_CELL[SUBCELLS * SUBCELL_TERMS][CELL_TERMS]
-    const double TILE_STEPS[9][CELL_TERMS * STEP_ROW]
+    const double TILE_STEPS[11][CELL_TERMS * STEP_ROW]
     const double* PEAK
     const double EDGE_MASS[][EDGE_TERMS]
     const double* EXP_SERIES
@@ -126,7 +126,9 @@ include "kernels/nd/window_search.pxi"
 include "kernels/nd/knn.pxi"
 include "kernels/nd/least_squares.pxi"
 include "kernels/nd/likelihood.pxi"
+include "kernels/nd/plane_proof.pxi"
 include "kernels/nd/cells_2d.pxi"
+include "kernels/nd/query_box.pxi"
 include "kernels/nd/evaluate.pxi"
 
 include "kernels/grid/band.pxi"

@@ -237,7 +237,7 @@ def array(declaration: str, rows: Iterable[Iterable[Decimal | Fraction | float]]
 
 
 def tile_steps() -> str:
-    """The translations of the short expansion from 4 cells before to 4 after, a row to a moment."""
+    """The translations of the short expansion from 5 cells before to 5 after, a row to a moment."""
     source = decimals(power_to_chebyshev(k, CELL_TERMS) for k in range(TAYLOR_TERMS))
     target = decimals(economised(j, CELL_TERMS, 2) for j in range(TAYLOR_TERMS))
     padding = [Decimal(0)] * (STEP_ROW - CELL_TERMS)
@@ -247,7 +247,7 @@ def tile_steps() -> str:
             for row in zip(*translation(offset, source, target), strict=True)
             for value in (*row, *padding)
         ]
-        for offset in range(-4, 5)
+        for offset in range(-5, 6)
     )
     return f"enum {{ STEP_ROW = {STEP_ROW} }};\n" + array(
         "TILE_STEPS[][CELL_TERMS * STEP_ROW]", steps

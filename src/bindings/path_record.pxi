@@ -36,6 +36,7 @@ SHORTCUTS = {
     "proxies": PROXIES,
     "direct_interpolation": DIRECT_INTERPOLATION,
     "nearby_samples": NEARBY_SAMPLES,
+    "query_boxes": QUERY_BOXES,
     "fused_gaussian": FUSED_GAUSSIAN,
 }
 

@@ -63,7 +63,7 @@ cdef class SmootherND:
         cdef Threads threads = Threads(self.workers)
         cdef RequestND request = RequestND(
             &at[0, 0], first(widths), <Quantity><int>QUANTITIES.index(quantity), gradient,
-            extrapolate, gap, log_factor, NULL, &threads.team.runner.watch,
+            extrapolate, gap, log_factor, NULL, NULL, NULL, &threads.team.runner.watch,
         )
         cdef Py_ssize_t slopes = samples.axes if gradient else 1
         cdef Tally tally = Tally(0, 0, 0)

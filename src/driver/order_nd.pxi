@@ -90,7 +90,10 @@ cdef bint lay_grid(
         cells[k] = (
             floor((highest[k] - samples.origin[k]) * (0.5 * samples.per_width[k])) + 1 + margin
         )
-    if not 0 < cells[0] * cells[1] <= min(samples.size // SAMPLES_PER_TILE, MOST_TILES):
+    if not 0 < cells[0] * cells[1] <= min(
+        max(samples.size // SAMPLES_PER_TILE, min(samples.size, <Py_ssize_t>SPARE_TILES)),
+        MOST_TILES
+    ):
         return False
     samples.cells[0], samples.cells[1] = <Py_ssize_t>cells[0], <Py_ssize_t>cells[1]
     return max(cells[0], cells[1]) <= 2048  # a position on it is rounded against its length

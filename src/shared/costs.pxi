@@ -82,10 +82,13 @@ cdef enum:
 
 # Cells in two dimensions against the tree of boxes, in nanoseconds.
 cdef double TILE_COST = 6000.0, TILED_SAMPLE_COST = 10.0, LISTED_SAMPLE_COST = 0.7
+cdef double PLANE_COST = 4.0  # of a listed sample, over that for a mean
 cdef enum:
     CELLS_IN_WINDOW = 80
     SAMPLES_PER_TILE = 16  # on average, at least; a tile takes the memory of 60 samples
     MOST_TILES = 262144
+    SPARE_TILES = 4096  # that any samples may have
+    FEWEST_BOXED = 16  # queries of a cell, that repay a box
 
 # A chunk is one call of the kernels, a few milliseconds of work at most.
 # `python bench/interrupts.py` measures how long a call takes to notice Ctrl-C.

@@ -269,6 +269,15 @@ cdef struct SamplesND:
     double base  # a typical y
 
 
+cdef inline Py_ssize_t cell_at(const SamplesND* samples, const double* a) noexcept nogil:
+    """Or -1 off the grid."""
+    cdef double s = (a[0] - samples.origin[0]) * samples.per_width[0]
+    cdef double t = (a[1] - samples.origin[1]) * samples.per_width[1]
+    if not (0 <= s < 2 * samples.cells[0] and 0 <= t < 2 * samples.cells[1]):
+        return -1
+    return <Py_ssize_t>(0.5 * s) * samples.cells[1] + <Py_ssize_t>(0.5 * t)
+
+
 cdef struct RequestND:
     # A Request in several dimensions. For NOISE, y is each sample's variance.
     const double* at  # row by row
@@ -279,6 +288,8 @@ cdef struct RequestND:
     double gap  # if not negative, the samples at the query are left out
     double log_factor  # from the sum of the weights to a density
     const double* tiles
+    const Py_ssize_t* listed  # or NULL; the queries that a range stands for
+    char* missed  # or NULL; then only tiles or a box are tried, and it says which queries are left
     Watch* watch  # or NULL
 
 

@@ -66,6 +66,7 @@ cdef enum Path:
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
+    QUERY_BOXES  # for the queries of a cell that its tile leaves
     FUSED_GAUSSIAN  # running sums that stay in registers
     PATH_COUNT
 
@@ -218,6 +219,7 @@ cdef inline uint64_t paths_for_nd(
     cdef bint fixed_gaussian = samples.kernel == GAUSSIAN and not samples.neighbors
     return ~samples.control.off & (
         path_if(CELLS_2D, cells and (of_weights or quantity == ESTIMATE and not newton))
+        | path_if(QUERY_BOXES, True)
         | path_if(RUNNING_SUMS, running)
         | path_if(NORMAL_EQUATIONS, not (mean or newton))
         | path_if(FUSED_GAUSSIAN, running and fixed_gaussian and request.gap < 0)

@@ -329,3 +329,31 @@ def test_robust_passes_with_every_sample_for_a_neighbour():
 def test_auto_where_one_row_has_all_the_weight():
     x = np.random.default_rng(0).normal(size=(40, 2))
     assert_allclose(ks.smooth(x, x[:, 0], degree=0, weights=[1e99] + 39 * [1]), x[0, 0])
+
+
+PLANES = {
+    "square": lambda rng, n: rng.random((n, 2)),
+    "normal": lambda rng, n: rng.normal(0, 0.3, (n, 2)),
+    "0 and 1": lambda rng, n: np.c_[rng.random(n), rng.integers(2, size=n)],
+    "levels": lambda rng, n: np.c_[rng.integers(4, size=n) / 3, 1e9 + rng.random(n)],
+    "narrow": lambda rng, n: rng.random((n, 2)) * [1, 1e-5],
+}
+
+
+@pytest.mark.parametrize("design", PLANES)
+@pytest.mark.parametrize("h", [0.03, 0.1, 0.13, 0.25, 1, 30])
+def test_few_queries_of_a_plane_sum_their_window(design, h):
+    rng = np.random.default_rng(int(100 * h))
+    x = PLANES[design](rng, 6000)
+    y = np.sin(4 * x[:, 0]) + x[:, 1] + rng.choice([0, 0.3]) * rng.normal(size=len(x))
+    weights = rng.uniform(1, 3, len(x)) if h in (0.1, 1) else None
+    with ks._core.PathRecord() as record:
+        found = ks.smooth(x, y, h, weights=weights)
+    assert record.counts["cells_2d"] > 0.97 * len(x)
+    rows = np.r_[x.argmin(axis=0), x.argmax(axis=0), x.sum(axis=1).argmax(), :20]
+    direct = ks.Regression(x, y, h, weights=weights, method="direct")
+    allowed = 1e-10 * min(h, 1) * np.ptp(y) + 8 * np.spacing(y.max())
+    assert_allclose(found[rows], direct(x[rows]), rtol=0, atol=allowed)
+    if h > 0.2:
+        slopes = ks.smooth(x, y, h, weights=weights, derivative=1)[rows] - direct(x[rows], 1)
+        assert np.abs(slopes * np.minimum(np.ptp(x, axis=0), h)).max() < 1e-9

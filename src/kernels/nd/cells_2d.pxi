@@ -5,11 +5,13 @@
 #
 # Uses shared: tolerances
 # Uses base: simd
+# Uses nd: plane_proof
 
 cdef enum:
     ROW_VECTORS = (CELL_TERMS + LANES - 1) >> LANE_BITS
     TILE_ROW = ROW_VECTORS * LANES
     TILE = CELL_TERMS * TILE_ROW
+    TILE_REACH = 5  # cells; one more than on a line, for a tail that lies beside a dense middle
     TILE_BLOCK = 128  # samples whose polynomials are held at once
     TILE_ROWS = 2 + 2 * (LANES >> 3)  # of the sums that stay in registers, by 5 columns
 
@@ -46,11 +48,13 @@ cdef inline void chebyshev_rows(vec t, vec first, vec* rows) noexcept nogil:
         term, previous = 2.0 * t * term - previous, term
 
 
-cdef inline void add_products(const vec* a, const vec* b, int count, vec* sums) noexcept nogil:
+cdef void add_products(
+    const vec* a, const vec* b, int count, int rows, int columns, vec* sums
+) noexcept nogil:
     cdef vec held[TILE_ROWS][5]
     cdef int row, column, j, k, v, stride = TILE_BLOCK // LANES
-    for row from 0 <= row < CELL_TERMS by TILE_ROWS:
-        for column in range(0, CELL_TERMS, 5):
+    for row from 0 <= row < rows by TILE_ROWS:
+        for column in range(0, columns, 5):
             for j in range(TILE_ROWS):
                 clear(held[j], 5)
             for v in range(count):
@@ -93,7 +97,7 @@ cdef void take_tile(
             t = load_some(samples.x + samples.stride + i, count) - samples.origin[1]
             chebyshev_rows(keep(live, t * samples.per_width[1] - down), splat(1), columns + v)
             v += 1
-        add_products(rows, columns, v, room)
+        add_products(rows, columns, v, CELL_TERMS, CELL_TERMS, room)
     for i from 0 <= i < TILE by LANES:
         store(tile + i, lane_sums(room + i, 1))
 
@@ -130,7 +134,7 @@ cdef int tile_line(
     cdef void* room = malloc(work * sizeof(vec) + count * TILE * sizeof(double))
     cdef double* held = <double*>(<vec*>aligned(room) + work - 1)
     cdef double* tile
-    cdef int part, offset, reach = SHORT_EXPANSION.reach
+    cdef int part, offset, reach = TILE_REACH
     if not room:
         return -1
     for part in range(sets):
@@ -183,13 +187,15 @@ cdef int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil:
     """From each cell's own weight, in `heaviest`, to the bounds over its neighbours."""
     cdef TileBounds* bounds = bounds_of(samples, tiles)
     cdef TileBounds* own = <TileBounds*>malloc(cell_count(samples) * sizeof(TileBounds))
-    cdef const double* errors = &SHORT_EXPANSION.errors[0]
+    cdef double errors[HALO + 1]
     cdef Py_ssize_t i, cell, j, k, rows = samples.cells[0], columns = samples.cells[1]
     cdef const TileBounds* other
     cdef TileBounds found
     cdef int far, wide
     if not own:
         return -1
+    for far in range(HALO + 1):  # the last that is reached errs by less than the one before
+        errors[far] = SHORT_EXPANSION.errors[far - (far == TILE_REACH)]
     for cell in range(cell_count(samples)):
         own[cell] = TileBounds(0, bounds[cell].heaviest, INFINITY, -INFINITY)
         if samples.columns:
@@ -211,7 +217,7 @@ cdef int bound_tiles(const SamplesND* samples, double* tiles) noexcept nogil:
                 found.heaviest = max(
                     found.heaviest, min(other.heaviest, 1) * CELL_PEAK[far] * CELL_PEAK[abs(wide)]
                 )
-                if max(far, abs(wide)) <= SHORT_EXPANSION.reach:
+                if max(far, abs(wide)) <= TILE_REACH:
                     found.lowest = min(found.lowest, other.lowest)
                     found.highest = max(found.highest, other.highest)
         bounds[cell] = found
@@ -250,89 +256,33 @@ cdef inline void tile_sums(
         sums[3], sums[5] = 2 * sums[3] + sums[0], sums[5] + sums[0]
 
 
-cdef bint prove_line(
-    const SamplesND* samples, const RequestND* request, const TileBounds* bounds,
-    const double* tile, double s, double t, double allowed, double* out,
-) noexcept nogil:
-    """As ../common/proof.pxi, for a plane."""
-    cdef double of_w[6]
-    cdef double of_y[3]
-    cdef double inverse[3][3]
-    cdef double errors[3]
-    cdef double whole, gain, swing = 0
-    cdef int j, k
-    tile_sums(tile, s, t, 2, of_w)
-    inverse[0][0] = of_w[3] * of_w[5] - of_w[4] * of_w[4]
-    inverse[1][1] = of_w[0] * of_w[5] - of_w[2] * of_w[2]
-    inverse[2][2] = of_w[0] * of_w[3] - of_w[1] * of_w[1]
-    inverse[0][1] = inverse[1][0] = of_w[2] * of_w[4] - of_w[1] * of_w[5]
-    inverse[0][2] = inverse[2][0] = of_w[1] * of_w[4] - of_w[2] * of_w[3]
-    inverse[1][2] = inverse[2][1] = of_w[1] * of_w[2] - of_w[0] * of_w[4]
-    whole = of_w[0] * inverse[0][0] + of_w[1] * inverse[0][1] + of_w[2] * inverse[0][2]
-    if not (of_w[0] > 0 and inverse[2][2] > 0 and whole > 1e-4 * of_w[0] * of_w[3] * of_w[5]):
-        return False
-    for j in range(3):
-        errors[j] = bounds.error * (SHORT_EXPANSION.growth ** 2 if j else 1.0)
-        for k in range(3):
-            inverse[j][k] /= whole
-        swing += inverse[j][j] * errors[j]
-    if not swing < FIRST_ORDER:
-        return False
-    if not (request.extrapolate or bounds.heaviest * inverse[0][0] <= MAX_VARIANCE):
-        return False
-    if request.quantity == ESTIMATE:
-        tile_sums(tile + TILE, s, t, 1, of_y)
-    for j in range(request.derivative, 1 + 2 * request.derivative):
-        gain = 0
-        for k in range(3):
-            gain += inverse[j][k] * inverse[j][k] * errors[k]
-        if request.quantity == LEVERAGE:
-            out[0] = inverse[0][0]
-            return 3 * gain <= PROOF_TOLERANCE * out[0]
-        if not 12 * gain * (errors[0] + of_w[0] * swing) <= allowed * allowed:
-            return False
-        out[j - request.derivative] = (
-            inverse[j][0] * of_y[0] + inverse[j][1] * of_y[1] + inverse[j][2] * of_y[2]
-        ) * (samples.per_width[j - 1] if j else 1.0) + (0.0 if j else samples.base)
-    return True
-
-
-cdef bint look_up_tile(
+cdef inline bint look_up_tile(
     const SamplesND* samples, const RequestND* request, const double* a, double* out
 ) noexcept nogil:
-    """Answer one query if the tiles prove it. A density is left as the sum of the weights."""
+    """Answer one query if its tile proves it."""
+    cdef Py_ssize_t cell = cell_at(samples, a)
     cdef double s = (a[0] - samples.origin[0]) * samples.per_width[0]
     cdef double t = (a[1] - samples.origin[1]) * samples.per_width[1]
-    cdef double mass, rise, allowed = PROOF_TOLERANCE
     cdef const TileBounds* bounds
     cdef const double* tile
-    cdef Py_ssize_t j, k
-    if not (0 <= s < 2 * samples.cells[0] and 0 <= t < 2 * samples.cells[1]):
+    cdef PlaneSums sums
+    cdef int j
+    if cell < 0:
         return False
-    j, k = <Py_ssize_t>(0.5 * s), <Py_ssize_t>(0.5 * t)
-    s, t = s - (2 * j + 1), t - (2 * k + 1)
-    bounds = bounds_of(samples, request.tiles) + j * samples.cells[1] + k
-    tile = request.tiles + (j * samples.cells[1] + k) * tile_sets(samples) * TILE
-    if request.quantity == ESTIMATE and bounds.lowest != bounds.highest:
-        allowed *= min((bounds.highest - bounds.lowest) / max(
-            fabs(bounds.highest - samples.base), fabs(bounds.lowest - samples.base)
-        ), 1)
-    if samples.degree and request.quantity < DENSITY:
-        if not prove_line(samples, request, bounds, tile, s, t, allowed, out):
-            return False
-    else:
-        tile_sums(tile, s, t, 0, &mass)
-        if not 2 * bounds.error < allowed * mass:
-            return False
-        out[0] = 1 / mass if request.quantity == LEVERAGE else mass
+    s, t = s - (2 * <Py_ssize_t>(0.5 * s) + 1), t - (2 * <Py_ssize_t>(0.5 * t) + 1)
+    bounds = bounds_of(samples, request.tiles) + cell
+    tile = request.tiles + cell * tile_sets(samples) * TILE
+    for j in range(3):
+        sums.of_y[j], sums.query[j], sums.steepest[j] = 0, j == 0, 1
+        sums.errors[j] = sums.errors[0] * SHORT_EXPANSION.growth if j else sqrt(bounds.error)
+    sums.base, sums.lowest, sums.highest = samples.base, bounds.lowest, bounds.highest
+    sums.heaviest = bounds.heaviest
+    if fits_plane(samples, request):
+        tile_sums(tile, s, t, 2, sums.of_w)
         if request.quantity == ESTIMATE:
-            tile_sums(tile + TILE, s, t, 0, &rise)
-            out[0] = min(max(samples.base + rise / mass, bounds.lowest), bounds.highest)
-    if request.quantity != ESTIMATE:
-        return True
-    for j in range(1 + request.derivative):
-        if bounds.lowest == bounds.highest:
-            out[j] = 0.0 if request.derivative else bounds.lowest
-        elif not isfinite(out[j]):
-            return False
-    return True
+            tile_sums(tile + TILE, s, t, 1, sums.of_y)
+    else:
+        tile_sums(tile, s, t, 0, sums.of_w)
+        if request.quantity == ESTIMATE:
+            tile_sums(tile + TILE, s, t, 0, sums.of_y)
+    return prove_sums(samples, request, &sums, out)

@@ -2,7 +2,7 @@
 #
 # Uses shared: tolerances, paths
 # Uses base: simd, glm
-# Uses nd: window_search, knn, least_squares, likelihood, cells_2d
+# Uses nd: window_search, knn, least_squares, likelihood, cells_2d, query_box
 
 cdef enum:
     MANY_VALUES = 1048576  # values, from which one query may take a millisecond
@@ -13,6 +13,7 @@ cdef struct JobND:
     LocalSystem plane
     const RequestND* request
     Tally* tally
+    const QueryBox* box  # or NULL
     Path path  # that answered the last query
     double* shares  # if not NULL, takes the equivalent weights of one query
 
@@ -198,15 +199,19 @@ cdef int answer_query(JobND* job, Py_ssize_t query, double* out) noexcept nogil:
     if request.quantity == WIDTH:
         out[0] = window.width
         return -1 if vast and stopped(request.watch) else 0
-    if request.tiles and look_up_tile(samples, request, window.a, out):
-        if request.quantity >= DENSITY:
-            out[0] = density_from(job, 0, out[0])
-        count_path(&samples.control, CELLS_2D, 1)
+    if request.missed:
+        request.missed[query] = not (
+            look_up_box(samples, request, job.box, window.a, out) if job.box
+            else look_up_tile(samples, request, window.a, out)
+        )
+        if not request.missed[query]:
+            out[0] = density_from(job, 0, out[0]) if request.quantity >= DENSITY else out[0]
+            count_path(&samples.control, CELLS_2D, 1)
         return 0
     job.path = DIRECT_SUMS_ND
     status = answer_from_window(job, out)
     count_path(&samples.control, job.path, 1)
-    if status < 0 or (vast or request.tiles) and stopped(request.watch):
+    if status < 0 or vast and stopped(request.watch):
         return -1
     if request.quantity < DENSITY:
         for k in range(answers_each(samples, request)):
@@ -221,19 +226,30 @@ cdef int estimate_nd(
     double* out, double* shares, Tally* tally,
 ) noexcept nogil:
     """Write the answers at the queries begin .. end. The tally counts queries."""
-    cdef Py_ssize_t vectors = samples.stride // LANES + LEAF_VECTORS
+    cdef Py_ssize_t vectors = 0 if request.missed else samples.stride // LANES + LEAF_VECTORS
     cdef void* room = malloc(
         sizeof(JobND) + (3 * vectors + 1) * sizeof(vec) + vectors * sizeof(Py_ssize_t)
     )
     cdef JobND* job = <JobND*>aligned(room)
+    cdef void* box_room = NULL
+    cdef Py_ssize_t query
     cdef int status = 0
     if not room:
         return -1
+    job.box = NULL
+    if request.missed and request.listed:
+        box_room = malloc(sizeof(QueryBox) + sizeof(vec))
+        job.box = new_box(samples, request, begin, end, box_room) if box_room else NULL
+        count_path(&samples.control, QUERY_BOXES, end - begin)
+        if not job.box:
+            status, end = -1 if not box_room or stopped(request.watch) else 0, begin
     job.request, job.tally, job.shares = request, tally, shares
     start_job(job, samples, vectors)
     while begin < end and not status:
-        status = answer_query(job, begin, out + begin * answers_each(samples, request))
+        query = request.listed[begin] if request.listed else begin
+        status = answer_query(job, query, out + query * answers_each(samples, request))
         begin += 1
+    free(box_room)
     free(job.plane.room)
     free(room)
     return status
