@@ -68,6 +68,7 @@ cdef enum:
 # Direct sums. A batch of queries shares one list of sources. It spans at most so many bandwidths,
 # or this share of its distance from the data. Wider batches need narrower runs of proxies.
 cdef double BATCH_SPAN = 2.0, BATCH_SHARE = 0.5
+cdef double LIKE_WIDTHS = 1.1  # the ratio of the widths of neighbours within a batch
 cdef enum:
     DIRECT_PIECE_QUERIES = NODES + 8  # fewer queries are not worth interpolating
     SHORTEST_RUN = NODES + 8  # that is worth replacing by proxies

@@ -129,15 +129,10 @@ cdef inline bint may_run_spread(const Plan* plan) noexcept nogil:
     )
 
 
-cdef inline bint condensable(const Plan* plan) noexcept nogil:
-    """Whether proxies may stand for samples. A Gaussian's must be narrow against its bandwidth."""
-    return not plan.direct and (traits(plan.kernel).polynomial or not plan.neighbors)
-
-
 cdef inline uint64_t paths_for_samples(const Plan* plan) noexcept nogil:
     """What is prepared before any request."""
     return ~plan.control.off & (
-        path_if(PROXY_TREE, condensable(plan))
+        path_if(PROXY_TREE, not plan.direct)
         | path_if(SUBCELL_MOMENTS, not plan.has_y)
     )
 
@@ -174,7 +169,7 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(CELL_GRID, cells and quantity != LEVERAGE and plan.family == LEAST_SQUARES)
         | path_if(TWO_STAGE_FILTER, filters and is_gaussian_mean(plan, request.derivative))
         | path_if(EVEN_FILTER, filters)
-        | path_if(SINGLE_QUERY, provable and plan.degree < 2)
+        | path_if(SINGLE_QUERY, provable and plan.degree < 2 and (fixed or kernel.compact))
         | path_if(MASKED_FILTER, prefixes and request.gap < 0 and plan.degree < 3)
         | path_if(SORTED_CELLS, cells)
         | path_if(CUT_GAUSSIAN, prefixes and fixed_gaussian and excludes)
@@ -187,7 +182,7 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
         | path_if(RECURSION_BLOCKS, True)
         | path_if(BOX_LAGS, quantity == ESTIMATE and plan.past and not plan.w and plan.degree < 2)
-        | path_if(PROXIES, condensable(plan))
+        | path_if(PROXIES, not plan.direct)
         | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
         | path_if(NEARBY_SAMPLES, not kernel.compact)
     )

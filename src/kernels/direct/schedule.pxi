@@ -25,21 +25,39 @@ cdef inline void note_outcome(Backoff* backoff, bint succeeded) noexcept nogil:
     backoff.wait = backoff.next_wait
 
 
+cdef double take_like_widths(Job* job, Range* run, Py_ssize_t least, bint raw) noexcept nogil:
+    """Shorten the run to queries that can share proxies, and make their widest window the scale.
+    Returns that over the narrowest."""
+    cdef Py_ssize_t i = run.begin + 1
+    cdef double lowest = width_at(job, run.begin), highest = lowest, width
+    while i < (least if raw else min(run.end, run.begin + EDGED_QUERIES)):
+        width = width_at(job, i)
+        if i >= least and max(highest, width) > LIKE_WIDTHS * min(lowest, width):
+            break
+        if not raw and max(highest, width) > 2 * min(lowest, width):
+            break
+        lowest, highest, i = min(lowest, width), max(highest, width), i + 1
+    run.end, job.scale.bandwidth, job.scale.per_bandwidth = i, highest, 1 / highest
+    return highest / lowest
+
+
 cdef Py_ssize_t answer_decaying(Job* job, Range run, Py_ssize_t least, int attempt) noexcept nogil:
     """A batch anywhere on the axis; if it costs little more, one that reaches `least`."""
     cdef const Plan* plan = job.plan
     cdef Point last, first = point(job.at, run.begin)
-    cdef Reach ahead, behind = decaying_reach(job, first, attempt)
-    cdef double narrow = max(BATCH_SPAN * job.scale.bandwidth, BATCH_SHARE * behind.nearest)
-    cdef double width = max(narrow, offset(job.at, least - 1, first))
-    cdef double slack, laxity, swing
+    cdef double slack, laxity, swing, narrow, width, growth = 1
+    cdef Reach ahead, behind
     cdef Grading left, right
     cdef Range window
     cdef bint few, smooth, raw = not may_use(job, PROXIES), analytic = traits(plan.kernel).analytic
     if plan.neighbors:
-        run.end = least
-    elif breaks_at_query(job) and not raw:
+        growth = take_like_widths(job, &run, least, raw)
+        raw |= job.scale.bandwidth == DBL_MIN
+    if breaks_at_query(job) and not raw:
         run = edged_batch(job, run)
+    behind = decaying_reach(job, first, attempt)
+    narrow = max(BATCH_SPAN * job.scale.bandwidth, BATCH_SHARE * behind.nearest)
+    width = max(narrow, offset(job.at, least - 1, first))
     while True:
         run = leading_run(job.at, run, 1, width)
         last = point(job.at, run.end - 1)
@@ -61,8 +79,10 @@ cdef Py_ssize_t answer_decaying(Job* job, Range run, Py_ssize_t least, int attem
         laxity = FIRST_LAXITY if attempt == 0 else 0.0
         slack = 24.0 * attempt * attempt
         slack += max(log(size(window) / 100.0), 0)  # deep runs may hold most of the samples
-        left = Grading(first, last, behind.anchor, slack, laxity, 0)
-        right = Grading(last, first, ahead.anchor, slack, laxity, 0)
+        left = Grading(first, last, behind.anchor, slack, laxity, growth, 0)
+        right = Grading(last, first, ahead.anchor, slack, laxity, growth, 0)
+        job.scale.bandwidth /= growth
+        job.scale.per_bandwidth *= growth
         list_condensed(job, window, &left, &right)
     if job.failed:
         return run.begin

@@ -33,6 +33,7 @@ cdef struct Grading:
     double anchor  # the distance from `closest` to the sample that sets its scale
     double slack  # the fall in log-weight at which widening starts
     double laxity  # the logarithm of the factor by which all errors may be larger
+    double growth  # of the widest bandwidth in the batch, over that of the scale
     double widest  # for a compact kernel, the widest run; its support ends at `furthest`
 
 
@@ -146,8 +147,9 @@ cdef inline double rate_per_width(const Job* job, const Grading* grading, Point 
 cdef double widest_run(const Job* job, const Grading* grading, Point x, int step) noexcept nogil:
     """How wide a run may be that starts at x and leads away from the queries."""
     cdef int degree = job.plan.degree
-    cdef double u = max(step * between(x, grading.closest), 0) * job.scale.per_bandwidth
-    cdef double anchor = grading.anchor * job.scale.per_bandwidth
+    cdef double h = job.scale.bandwidth, per_widest = job.scale.per_bandwidth / grading.growth
+    cdef double u = max(step * between(x, grading.closest), 0) * per_widest
+    cdef double anchor = grading.anchor * per_widest
     cdef vec ratio = log_kernel_ratio(job.plan.kernel, splat(u - anchor), splat(u + anchor))
     cdef double fall = max(-lane(ratio, 0) - grading.slack, 0) + grading.laxity
     # The error grows as rate**(NODES - 2 degree), so it stays constant as the weight falls.
@@ -157,8 +159,14 @@ cdef double widest_run(const Job* job, const Grading* grading, Point x, int step
         rate *= 0.5  # the square of the kernel has twice the rate
     width = rate / rate_per_width(job, grading, x)
     if job.plan.kernel == EXPONENTIAL:
-        return min(width, LONGEST_EXPONENTIAL_RUN * job.plan.bandwidth)
-    return rate / rate_per_width(job, grading, moved(x, step * min(width, job.plan.bandwidth)))
+        return min(width, LONGEST_EXPONENTIAL_RUN * h)
+    width = rate / rate_per_width(job, grading, moved(x, step * min(width, h)))
+    if anchor > HALO or squares_weights(job):  # the window reaches further, or y does not count
+        return width
+    # No run may lie both within a query's cutoff and beyond its window.
+    return min(width, max(
+        2 * HALO * h - step * between(x, grading.furthest), (2 * HALO - GAUSSIAN_CUTOFF) * h
+    ))
 
 
 cdef void bound_proxy_error(Job* job, const Grading* grading, Range run) noexcept nogil:
