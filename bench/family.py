@@ -48,13 +48,20 @@ def dimensions(n: int) -> None:
     plane, rows = rng.normal(size=(n, 2)), np.arange(20) * 2827 + 4000
     grid = KDEpy.FFTKDE(bw=0.1).fit(plane).evaluate((256, 256))[0]
     compare(
-        f"2-D density, n = {n:,}, a 256 x 256 grid, h = 0.1",
+        f"2-D density, n = {n:,}, a given 256 x 256 grid, h = 0.1",
         "KDEpy FFTKDE",
         density(plane, grid[rows]),
         rows,
         lambda: ks.Density(plane, 0.1, workers=1).pdf(grid),
-        lambda: KDEpy.FFTKDE(bw=0.1).fit(plane).evaluate((256, 256))[1],
+        lambda: KDEpy.FFTKDE(bw=0.1).fit(plane).evaluate(grid),
     )
+    ours, theirs = race(
+        lambda: ks.Density(plane, 0.1, workers=1).grid(256),
+        lambda: KDEpy.FFTKDE(bw=0.1).fit(plane).evaluate(256),
+        rounds=3,
+    )
+    figures = f"{ours * 1e3:.0f}", f"{theirs * 1e3:.0f}", times(theirs / ours)
+    row("The same, each on a grid of its own", "KDEpy FFTKDE", *figures, "", "")
     some, points = plane[: n // 10], plane[-1000:]
     compare(
         f"2-D density, n = {len(some):,}, 1,000 scattered queries",

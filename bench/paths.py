@@ -48,6 +48,10 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
             )
         },
         "cell_grid": {"unsorted, h = n / 100": partial(smooth, shuffled, y, n / 100)},
+        "cell_variances": {
+            f"h = {h}": lambda h=h: 1 / ks.Regression(x, y, h, workers=1).effective_samples()
+            for h in (100, 10, 1000)
+        },
         "trailing_mean": {"of 1,000": partial(trailing, None, y, 999)},
         "running_quantile": {
             "h = 500": partial(ks.quantile, x, y, 0.5, 500, kernel="uniform", workers=1)
@@ -109,6 +113,9 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         },
         "direct_interpolation": {
             "binomial, h = 300": partial(smooth, x[few], counts[few], 300, family="binomial")
+        },
+        "flat_runs": {
+            "a step": partial(smooth, x[few], x[few] > x[few].mean(), 10, family="binomial")
         },
         "nearby_samples": {
             f"h = {h}": partial(smooth, x[few], y[few], h, at=x[few] + 0.3) for h in (0.1, 0.3)

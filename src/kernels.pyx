@@ -95,6 +95,8 @@ include "kernels/direct/schedule.pxi"
 include "kernels/cells/translate.pxi"
 include "kernels/cells/cell_polynomials.pxi"
 include "kernels/cells/sorted_cells.pxi"
+include "kernels/cells/cell_blocks.pxi"
+include "kernels/cells/cell_variances.pxi"
 include "kernels/cells/subcell_moments.pxi"
 include "kernels/cells/cell_grid.pxi"
 

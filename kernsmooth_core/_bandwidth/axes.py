@@ -53,6 +53,7 @@ def search_axes(
     narrowest: Floats,
     method: str,
     each: bool = True,
+    rough: bool = False,
 ) -> Found:
     """`start` sets the shape of the first bandwidths that are tried."""
     from scipy.optimize import minimize
@@ -87,7 +88,7 @@ def search_axes(
     if free.any():
         along(start, free, math.sqrt(2))
     few = 0 < free.sum() <= MOST_POLISHED
-    for axis in np.tile(np.flatnonzero(free), (1 + few) * each):
+    for axis in np.tile(np.flatnonzero(free), (1 + (few and not rough)) * each):
         along(best(), np.arange(len(start)) == axis, 2)
     if each and few and min(scores.values()) < math.inf:
         base, count = best(), int(free.sum())
@@ -98,7 +99,7 @@ def search_axes(
             method="Nelder-Mead",
             options={
                 "initial_simplex": simplex,
-                "xatol": 1e-3,
+                "xatol": 0.05 if rough else 1e-3,
                 "fatol": math.inf,
                 "maxfev": 40 * count,
             },

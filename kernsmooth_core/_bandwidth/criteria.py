@@ -27,6 +27,7 @@ GAP_SHARE = 1 / 3  # of the gap that is left out, below which a Gaussian is not 
 EFFORT = ((300, 2 ** (1 / 6), 1e-8), (30_000, 2 ** (1 / 3), 1e-6), (math.inf, 2.0, 1e-3))
 ROUGH_RATIO = 2.0  # that of a rough search; a dip of a Gaussian's score is wider than an octave
 MOST_SEARCHED = 16  # axes that get bandwidths of their own; more share a multiple of their spreads
+MOST_FINE_COUNTS = 2000  # samples; with more, a rough search of a likelihood ignores kinks
 TIED = 2  # rows to each distinct x
 EVERY_COUNT = 300  # samples, up to which every number of neighbours is tried
 
@@ -211,7 +212,8 @@ def _over_axes(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
         )
     else:
         limits = axes.limits(first.samples, options.kernel)
-        found = axes.search_axes(Scorer(some, criterion), *limits, method, count <= MOST_SEARCHED)
+        each, rough = count <= MOST_SEARCHED, task.rough
+        found = axes.search_axes(Scorer(some, criterion), *limits, method, each, rough)
         found = found.scaled(axes.rate(share, count))
     return found._replace(scores=found.scores * units)
 
@@ -220,7 +222,9 @@ def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
     widest, narrowest = task.limits(gap)
     size = max(series.size for series in task.series)
     ratio, tolerance = next(effort[1:] for effort in EFFORT if size <= effort[0])
-    kinked = not TRAITS[task.series[0].options.kernel].analytic and ratio < 2
+    options = task.series[0].options
+    costly = task.rough and options.counts and size > MOST_FINE_COUNTS
+    kinked = not (TRAITS[options.kernel].analytic or costly) and ratio < 2
     ratio = (ROUGH_RATIO if task.rough else ratio) ** (0.25 if kinked else 1)
     scorer, period = Scorer(task, criterion), task.series[0].period
     search = Search(scorer, whole=task.neighbors)

@@ -1,5 +1,6 @@
 """The columns of a regression in the types that they came in. Only their shapes are checked."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,12 @@ class Columns(NamedTuple):
 
 
 def _is_readable(array: NDArray[Any]) -> bool:
-    kind = f"{array.dtype.kind}{array.itemsize}"
-    return kind in _core.STORAGES and array.dtype.isnative and array.flags.aligned
+    return _is_stored(array.dtype) and array.flags.aligned
+
+
+@lru_cache(maxsize=64)
+def _is_stored(dtype: np.dtype[Any]) -> bool:
+    return f"{dtype.kind}{dtype.itemsize}" in _core.STORAGES and dtype.isnative
 
 
 def read_columns(x: object, y: object, weights: object) -> Columns:

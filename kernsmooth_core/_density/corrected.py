@@ -5,6 +5,7 @@ then no longer 1, and has to be integrated.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -19,6 +20,28 @@ from .parzen import LAST_GAUSSIAN, Parzen
 
 # Samples on a bound make the likelihood estimate a spike, down to this many halvings wide.
 SPIKE_HALVINGS = 32
+
+MILD_TILT, TILT_TERMS = 0.2, 9  # up to this mean u, so many terms err by 1e-14
+
+
+def _tilted(
+    kernel: str, lower: Floats, upper: Floats, means: Floats, workers: int | None
+) -> Floats:
+    """The logarithm of the area between two ends, of the kernel that is tilted to each mean."""
+    _core.log_tilted_areas(lower, upper, logs := means.copy(), kernel=kernel, workers=workers)
+    return logs
+
+
+@cache
+def _whole_tilt(kernel: str) -> Floats:
+    """Where no bound cuts a compact kernel, that is one function of the squared mean. This is its
+    polynomial, with the highest power first."""
+    squares = MILD_TILT**2 * (1 + np.polynomial.chebyshev.chebpts1(TILT_TERMS)) / 2
+    ends = np.ones(TILT_TERMS)
+    logs = _tilted(kernel, -ends, ends, np.sqrt(squares), 1)
+    return np.array(
+        np.polynomial.Polynomial.fit(squares, logs, TILT_TERMS - 1).convert().coef[::-1], float
+    )
 
 
 class Corrected:
@@ -38,10 +61,15 @@ class Corrected:
             if parzen.traits.compact:
                 lower, upper = np.maximum(lower, -1), np.minimum(upper, 1)
             means = parzen.compute("mean_u", at)
-            _core.log_tilted_areas(
-                lower, upper, means, kernel=parzen.kernel, workers=parzen.options.workers
+            mild = (np.abs(means) < MILD_TILT) & (upper - lower == 2) & parzen.traits.compact
+            rows, logs = np.flatnonzero(~mild), np.empty(len(means))
+            if mild.any():
+                squares = np.square(np.minimum(np.abs(means), MILD_TILT))
+                logs[:] = np.polyval(_whole_tilt(parzen.kernel), squares)
+            logs[rows] = _tilted(
+                parzen.kernel, lower[rows], upper[rows], means[rows], parzen.options.workers
             )
-            return -means
+            return -logs
         factors = np.ones(len(lower))
         rows = np.flatnonzero(np.minimum(-lower, upper) < parzen.traits.reach(LAST_GAUSSIAN))
         a0, a1, a2 = (partial_moment(parzen.kernel, j, lower[rows], upper[rows]) for j in range(3))

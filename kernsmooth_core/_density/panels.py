@@ -5,7 +5,7 @@ kink for each sample, and the engine answers best in bulk.
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -104,7 +104,7 @@ class Panels:
             ceilings[rows] = np.maximum(series[:, 0] + np.abs(series[:, 1:]).sum(axis=1), 0)
             # The density may cross 0 between the last node and the end of the panel.
             values = np.c_[values, series @ legendre.legvander([-1, 1], count - 1).T]
-            lowest, highest = values.min(axis=1), values.max(axis=1)
+            lowest, highest = (reduce(extreme, values.T) for extreme in (np.minimum, np.maximum))
             smooth = np.abs(series[:, -2:]).sum(axis=1) <= tolerance * highest
             settled[rows] = smooth & (lowest >= 0) | (highest < NEGLIGIBLE_AREA)
         return areas, ceilings, settled

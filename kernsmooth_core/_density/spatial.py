@@ -116,8 +116,9 @@ class Spatial:
         """Even points along each axis, which cover the density."""
         x, traits = self.parzen.samples.x.hi, self.parzen.traits
         margins = self._widths * (1.001 if traits.compact else traits.reach(reach))
-        margins = np.where(margins > 0, margins, np.ptp(x, axis=0) / 10)  # for neighbours
-        ends = np.array([x.min(axis=0) - margins, x.max(axis=0) + margins])
+        ends = np.transpose([(column.min(), column.max()) for column in x.T])
+        margins = np.where(margins > 0, margins, (ends[1] - ends[0]) / 10)  # for neighbours
+        ends += [-margins, margins]
         lower, upper = np.where(np.isfinite(self.bounds.hi), self.bounds.hi, ends)
         sides: Floats = np.linspace(lower, upper, size).T
         return sides

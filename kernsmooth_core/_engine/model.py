@@ -9,12 +9,13 @@ from .._data.arrays import Floats, Rows, missing
 from .._data.axis import Unit, read_queries
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
+from .._runtime.cached import cached
 from .._spec.options import Options, check_axes
 from .._spec.undefined import Tally, combined
 from .._spec.window import Bandwidth, Neighbors
 from .blend import Blends
 from .curve import Curve, Where
-from .one_d import Request
+from .one_d import Engine, Request
 
 
 class AtRows(NamedTuple):
@@ -89,6 +90,16 @@ class Model:
     def shares_weights(self) -> bool:
         columns = self.curves[0][1]
         return columns is None or len(columns) == self.samples.y.shape[1]
+
+    @cached
+    def scalar_estimate(self) -> Callable[[float, int, bool], float] | None:
+        """The engine's own, if nothing lies between it and a number that is asked for."""
+        curve, options = self.curves[0][0], self.options
+        plain = self.unit == Unit() and self.samples.y.ndim == 1 and not self.period
+        engine = curve.passes[0].engine
+        if plain and isinstance(engine, Engine) and not (options.robust or options.counts):
+            return engine.estimate_at
+        return None
 
     def queries(self, at: object) -> tuple[Coordinates | None, tuple[int, ...]]:
         """The queries in the unit of x, and their shape."""

@@ -97,7 +97,7 @@ class Engine:
             reusable=reusable and len(samples.y) > REUSABLE_SAMPLES,
             workers=options.workers,
         )
-        self.survey = self._core.survey
+        self.survey, self.estimate_at = self._core.survey, self._core.estimate_at
         self.complete = self.survey["finite"] and self.survey["w_min"] > 0
 
     def first_remote(

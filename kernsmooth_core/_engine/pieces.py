@@ -1,8 +1,6 @@
 """The compiled engine, for columns as users hold them. It converts them and leaves out absent rows
 a piece at a time, and takes all the groups and columns in one call."""
 
-from typing import Any
-
 import numpy as np
 
 from .. import _core
@@ -49,22 +47,20 @@ def estimate(
 
     `widths` are those of the rows' windows of neighbours.
     """
-    window: dict[str, Any] = {"bandwidth": bandwidth, "neighbors": 0, "fraction": 0}
+    count, fraction = 0, 0.0
     if isinstance(bandwidth, Neighbors):
         least = 1 + isinstance(bandwidth, Span)
         count = least if bandwidth.is_fraction else min(int(bandwidth.size), len(columns.y))
-        window = {
-            "bandwidth": 0,
-            "neighbors": count,
-            "fraction": bandwidth.size * bandwidth.is_fraction,
-        }
+        fraction, bandwidth = bandwidth.size * bandwidth.is_fraction, 0.0
     (x, y, weights, _, lo), omit = columns.readable(), options.nan_policy == "omit"
     order, starts = (groups.order, groups.starts) if groups else (None, None)
     found = _core.BoundTable(x, lo, y, weights, widths, order, starts, omit=omit).smooth(
         None if at is None else Queries(at, True).bound_to(request),
-        out.reshape(len(out), -1, y[0].size),
+        out.reshape(len(out), -1, y.size // len(y)),
         kernel=options.kernel,
-        **window,
+        bandwidth=bandwidth,
+        neighbors=count,
+        fraction=fraction,
         past=options.past,
         degree=options.degree,
         family=options.fitted_family,

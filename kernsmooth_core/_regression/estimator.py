@@ -120,7 +120,12 @@ class Regression(Smoothing):
 
         `derivative` is by default the one that the fit was made with, so usually 0.
         """
-        return evaluate(self._model, at, self._derivative(derivative), self._labels)
+        model, order = self._model, self._derivative(derivative)
+        if isinstance(at, float) and (quick := model.scalar_estimate):
+            value = quick(at, order, model.options.extrapolate)
+            if value == value:
+                return np.float64(value)
+        return evaluate(model, at, order, self._labels)
 
     def _derivative(self, derivative: int | None) -> int:
         options = self._model.options

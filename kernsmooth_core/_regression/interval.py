@@ -39,6 +39,8 @@ NOISES = ("auto", "constant", "independent", "correlated")
 # make so many values, within these limits. The band depends on the logarithm of what they show.
 SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
 
+STUDENT_TABLE = 8192  # degrees of freedom; each quantile takes as long as 50 estimates
+
 OVERDISPERSED = 3.0  # over the root of the degrees of freedom: two standard errors of a dispersion
 
 # Where samples fill a window, sum(l**2) is more than this, to the power of the number of axes, over
@@ -111,9 +113,11 @@ class Bands:
             if (queries := curve.checked(rows if at is None else at.take(rows))[0]) is None:
                 continue
             found = intervals(queries, wanted)
-            sound = np.isfinite(found).all(axis=(0, 2))
-            parts[..., column][:, rows[sound]] = found[:, sound]
-            lost += int(np.count_nonzero(~sound))
+            unsound = ~np.isfinite(sum(each / 4 for each in found)).all(axis=1)
+            for part, each in zip(parts[..., column], found, strict=True):
+                part[rows if len(rows) < len(part) else ...] = each
+                part[rows[unsound]] = np.nan
+            lost += int(np.count_nonzero(unsound))
         model.unit.to_seconds(parts, derivative)
         band = Band(estimate, *parts.reshape(4, *estimate.shape))
         return band, tally._replace(singular=tally.singular + lost)
@@ -188,9 +192,9 @@ class Intervals:
         curve = self._series.curve(self._bandwidth, self._series.samples._replace(y=y))
         return self._answers(curve, at, Request(derivative=derivative))
 
-    def __call__(self, at: Queries, wanted: Wanted) -> Floats:
+    def __call__(self, at: Queries, wanted: Wanted) -> list[Floats]:
         """The centres, their standard errors, and the two ends."""
-        from scipy.special import ndtri, stdtrit
+        from scipy.special import ndtri
 
         noise, derivative = self._noise, wanted.derivative
         centre = self._answers(self._centre(), at, Request(derivative=derivative))
@@ -224,17 +228,18 @@ class Intervals:
         widened = squared * np.maximum(effective * self._least_roughness(at), 1)
         if counts:
             if self._groups:
-                widened *= (in_steps(stdtrit, freedom, tail) / ndtri(tail)) ** 2
+                widened *= (_student(freedom, tail) / ndtri(tail)) ** 2
             errors, *ends = count_ends(self._family, centre, 1 / widened, tail)
-            return np.array([centre, errors * np.sqrt(squared / widened), *ends])
+            return [centre, errors * np.sqrt(squared / widened), *ends]
         unit = self._series.units[0]
-        quantile = -in_steps(stdtrit, freedom, tail)
-        offsets = np.multiply.outer([-1, 1], quantile * np.sqrt(widened))
-        if wanted.prediction:
-            normal = (quantile * np.sqrt(variance)).ravel()
-            offsets = self._scatter.ends(at.at, tail, normal, effective.ravel())[..., None]
-            offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
-        return np.array([centre, np.sqrt(squared) * unit, *(centre + offsets * unit)])
+        quantile = _student(freedom, tail)
+        if not wanted.prediction:
+            half = quantile * np.sqrt(widened) * unit
+            return [centre, np.sqrt(squared) * unit, centre - half, centre + half]
+        normal = (quantile * np.sqrt(variance)).ravel()
+        offsets = self._scatter.ends(at.at, tail, normal, effective.ravel())[..., None]
+        offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
+        return [centre, np.sqrt(squared) * unit, *(centre + offsets * unit)]
 
     @cached
     def _scatter(self) -> Scatter:
@@ -276,6 +281,19 @@ class Intervals:
         chords = np.nan_to_num(np.linalg.norm(np.diff(errors), axis=0), nan=math.sqrt(2))
         angles: Floats = 2 * np.arcsin(np.minimum(chords / 2, 1))
         return angles
+
+
+def _student(freedom: Floats, tail: float) -> Floats:
+    """The upper quantile of Student's t. For many it is interpolated, to 1e-7."""
+    from scipy.special import stdtrit
+
+    if freedom.size <= STUDENT_TABLE or not (least := np.nanmin(freedom)) > 1:
+        return -in_steps(stdtrit, freedom, tail)
+    inverses = np.linspace(1 / np.nanmax(freedom), 1 / least, STUDENT_TABLE)
+    found: Floats = np.interp(
+        1 / freedom, inverses, -stdtrit(1 / np.maximum(inverses, 1e-300), tail)
+    )
+    return found
 
 
 def _of_present_rows(values: Floats | Rows, samples: Samples, options: Options) -> Floats:

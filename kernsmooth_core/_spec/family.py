@@ -86,7 +86,7 @@ def deviances(family: str, y: Floats, means: Floats) -> Floats:
         result: Floats = 2 * kl_div(seen, np.maximum(expected, 1e-6 * seen.mean()))
         return result
 
-    both = part(y, means) + (part(1 - y, 1 - means) if family == "binomial" else 0)
+    both = part(y, means) + (part(np.maximum(1 - y, 0), 1 - means) if family == "binomial" else 0)
     return np.maximum(both, 0)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .window import Neighbors
 
+INTEGERS, BOOLEANS = (int, np.integer), (bool, np.bool_)
 MAX_ROBUST = 100  # passes; two or three are usual
 
 
@@ -45,7 +46,7 @@ def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
 
 
 def whole_number(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, INTEGERS)):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     if value < lowest or (highest is not None and value > highest):
         allowed = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
@@ -54,7 +55,7 @@ def whole_number(name: str, value: Any, lowest: int, highest: int | None = None)
 
 
 def switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, BOOLEANS):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
 

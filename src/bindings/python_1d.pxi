@@ -1,5 +1,6 @@
 # The driver in one dimension, for Python.
 #
+# Uses shared: tolerances, costs
 # Uses driver: chunks, prepared, requests, evaluate
 # Uses bindings: threads, arrays, path_record
 
@@ -112,6 +113,24 @@ cdef class Smoother:
             )
         threads.finish(status)
         return tally.empty, tally.singular, tally.unstable
+
+    def estimate_at(self, double a, int derivative, bint extrapolate):
+        """One estimate, with the least overhead. NaN if it is undefined, or anything is amiss."""
+        cdef const Survey* survey = &self.prepared.plan.survey
+        cdef Request request = new_request(Axis(&a, NULL, 1), ESTIMATE, derivative, extrapolate)
+        cdef Tally tally = Tally(0, 0, 0)
+        cdef double value = NAN
+        check(0 <= derivative <= self.prepared.plan.degree)
+        # Anything that may take long is left to `evaluate`, which looks for signals.
+        if not survey.x_min <= a <= survey.x_max or self.prepared.plan.direct or not (
+            survey.ordered or self.prepared.plan.x.size < CHUNK or published(&self.prepared.grid)
+            or published(&self.prepared.sorted_copy)
+        ) or not survey.x_max - survey.x_min < FURTHEST * self.prepared.plan.bandwidth:
+            return NAN
+        with nogil:
+            if evaluate(self.prepared, request, True, &value, &tally, NULL):
+                value = NAN
+        return value
 
     def line_sums(self, BoundRequest bound not None, LineSums[::1] sums not None):
         """Write the centred sums of a local line, for sorted queries."""

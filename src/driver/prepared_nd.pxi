@@ -3,6 +3,12 @@
 # Uses shared: costs, paths, selection
 # Uses driver: chunks, sort, order_nd
 
+cdef extern from * nogil:
+    void prefetch_line "__builtin_prefetch"(const void* address)
+
+cdef enum:
+    ROWS_AHEAD = 32
+
 cdef double EVEN_TILES = 1e-100  # the least ratio of two weights
 
 
@@ -68,6 +74,9 @@ cdef int copy_in_order(void* context, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t i, row, stride = samples.stride
     cdef int k
     for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
+        row = samples.rows[min(i + ROWS_AHEAD, samples.size - 1)]
+        prefetch_line(job.given.x + row * samples.axes)
+        prefetch_line(job.given.y + row * samples.columns)
         row = samples.rows[min(i, samples.size - 1)]
         for k in range(samples.axes):
             samples.x[k * stride + i] = job.given.x[row * samples.axes + k]

@@ -13,6 +13,7 @@
 #     |- a chunk of one query          SINGLE_QUERY      kernels/route.pxi
 #     |- short windows on a lattice    MASKED_FILTER
 #     |- a Gaussian on both sides      SORTED_CELLS
+#     |    its variance                CELL_VARIANCES
 #     |- a Gaussian, past or with gap  CUT_GAUSSIAN
 #     |- the exponential kernel        RECURSIONS
 #     |- the uniform kernel            BOX_SUMS
@@ -42,6 +43,7 @@ cdef enum Path:
     SINGLE_QUERY
     MASKED_FILTER
     SORTED_CELLS
+    CELL_VARIANCES
     CUT_GAUSSIAN
     RECURSIONS
     BOX_SUMS
@@ -65,6 +67,7 @@ cdef enum Path:
     BOX_LAGS  # short windows of the past, as sums over shifted vectors
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
+    FLAT_RUNS  # a likelihood's limit, within a long run of zeros or of successes
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
     QUERY_BOXES  # for the queries of a cell that its tile leaves
     FUSED_GAUSSIAN  # running sums that stay in registers
@@ -160,6 +163,11 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
     if request.summary:
         return path_if(RECURSIONS, True) | ~plan.control.off & path_if(RECURSION_BLOCKS, True)
     cdef bint cells = provable and fixed_gaussian and not excludes and plan.bandwidth < WIDEST_CELLS
+    cdef bint variances = (
+        quantity in (VARIANCE, NOISE) and plan.degree <= HIGHEST_DEGREE and not plan.direct
+        and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS and request.sums == NULL
+        and (quantity == VARIANCE or 0 <= survey.y_min <= survey.y_max < 1e6 * survey.w_max)
+    )
     cdef bint filters = (
         provable and quantity == ESTIMATE and request.gap < 0 and request.widths == NULL
         and place_among_samples(plan, &request.at) >= 0 and request.at.size > FEWEST_SAMPLES
@@ -172,6 +180,7 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(SINGLE_QUERY, provable and plan.degree < 2 and (fixed or kernel.compact))
         | path_if(MASKED_FILTER, prefixes and request.gap < 0 and plan.degree < 3)
         | path_if(SORTED_CELLS, cells)
+        | path_if(CELL_VARIANCES, variances and fixed_gaussian and smooth and request.extrapolate)
         | path_if(CUT_GAUSSIAN, prefixes and fixed_gaussian and excludes)
         | path_if(RECURSIONS, prefixes and plan.kernel == EXPONENTIAL and dense)
         | path_if(BOX_SUMS, prefixes and plan.kernel == UNIFORM and request.gap < 0)
@@ -184,6 +193,9 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(BOX_LAGS, quantity == ESTIMATE and plan.past and not plan.w and plan.degree < 2)
         | path_if(PROXIES, not plan.direct)
         | path_if(DIRECT_INTERPOLATION, smooth and not plan.direct and request.sums == NULL)
+        | path_if(FLAT_RUNS, newton and fixed and not (
+            kernel.compact or plan.past or plan.direct or request.derivative or request.gap > 0
+        ))
         | path_if(NEARBY_SAMPLES, not kernel.compact)
     )
 

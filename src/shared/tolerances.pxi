@@ -40,6 +40,9 @@ cdef double MAX_VARIANCE = 4.0
 # The share of the promise that the proven bound may take.
 cdef double PROOF_TOLERANCE = 6e-11
 
+# Relative. It is looser than the promise, since a variance only sets the width of a band.
+cdef double VARIANCE_TOLERANCE = 1e-9
+
 # The bound is of first order. It holds while the errors are this small against the matrix.
 cdef double FIRST_ORDER = 0.01
 

@@ -255,3 +255,57 @@ def test_the_check_of_the_promise_can_fail():
     x, y = np.arange(9.0), np.arange(9.0) ** 2
     with pytest.raises(AssertionError):
         assert_keeps_promise(ks.smooth(x, y, 1) + 1e-7, x, y, 1, x)
+
+
+@pytest.mark.parametrize("bandwidth", [1, ks.Neighbors(2000)])
+def test_no_run_of_proxies_carries_a_huge_y_from_beyond_the_window(bandwidth):
+    rng = np.random.default_rng(0)
+    x, y = np.sort(rng.uniform(0, 60, 60_000)), rng.normal(size=60_000)
+    spoilt = np.where(np.arange(len(x)) == 30_000, 1e100, y)
+    with ks._core.PathRecord(off=["sorted_cells"]):
+        fits = [ks.Regression(x, values, bandwidth, kernel="gaussian") for values in (y, spoilt)]
+        outside = np.abs(x - x[30_000]) > 12 * fits[0].local_bandwidth()
+        assert_allclose(fits[1]()[outside], fits[0]()[outside], rtol=0, atol=1e-10)
+
+
+@given(
+    st.integers(0, 2**32), st.sampled_from(DESIGNS), st.sampled_from(["gaussian", "exponential"])
+)
+def test_long_windows_of_neighbours_with_no_edge(seed, design, kernel):
+    rng = np.random.default_rng(seed)
+    x = np.sort(design(rng, 3000, 10 ** rng.uniform(0, 3)))
+    y, near = responses(rng, x), ks.Neighbors(int(10 ** rng.uniform(1, 3)))
+    options = {
+        "kernel": kernel,
+        "degree": int(rng.integers(4)),
+        "side": rng.choice(["both", "past"]),
+    }
+    at = np.r_[x, queries(rng, x, 9)]
+    found = ks.smooth(x, y, near, at=at, undefined="nan", **options)
+    assert_keeps_promise(
+        found, x, y, near, at, rows=[-1, -9, *rng.integers(3000, size=3)], **options
+    )
+
+
+@given(st.integers(0, 2**32), st.sampled_from(DESIGNS))
+def test_variances_by_cells_are_those_of_the_direct_sums(seed, design):
+    rng = np.random.default_rng(seed)
+    x = np.sort(design(rng, 4000, 10 ** rng.uniform(0.5, 3)))
+    weights = rng.choice([1e-90, 1]) * rng.uniform(1, 9, 4000) if seed % 2 else None
+    options = {"degree": int(rng.integers(3)), "weights": weights, "undefined": "nan"}
+    y, derivative, found = rng.normal(size=4000), int(rng.integers(options["degree"] + 1)), []
+    for off in ([], ["cell_variances"]):
+        with ks._core.PathRecord(off=off):
+            fit = ks.Regression(x, y, 1, **options)
+            band = fit.interval(derivative=derivative, noise="independent")
+            found.append([fit.effective_samples(), band.se])
+    assert_allclose(*found, rtol=1e-7)
+
+
+@pytest.mark.parametrize("bandwidth", [0.001, 0.1, ks.Neighbors(30)])
+def test_a_number_gets_what_an_array_of_one_gets(bandwidth):
+    rng = np.random.default_rng(0)
+    fit = ks.Regression(rng.random(300), rng.normal(size=300), bandwidth, undefined="nan")
+    for a in rng.uniform(-0.1, 1.1, 50):
+        assert isinstance(fit(a), np.float64)
+        np.testing.assert_array_equal([fit(a), fit(a, 1)], [fit([a])[0], fit([a], 1)[0]])

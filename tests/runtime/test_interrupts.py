@@ -65,7 +65,7 @@ def test_ctrl_c_stops_a_single_long_fit_and_spoils_nothing(shape, function, quer
 @posix
 def test_ctrl_c_stops_the_tilting_of_a_density():
     kde = ks.Density([0.1, 0.5], 1, bounds=(0, 1), boundary="likelihood", kernel="tricube")
-    with interrupted_within("_factors"):
+    with interrupted_within("_tilted"):
         kde.pdf(np.linspace(0, 1, 10**6))
 
 

@@ -137,6 +137,14 @@ cdef inline Py_ssize_t count_on(
     cdef Py_ssize_t count = 0, i = rest.begin
     cdef vec gaps
     cdef int j
+    if 32 <= guess < 512 and i + guess + 128 <= rest.end:  # skip to the last stride before it
+        count = max(guess - 80, 0)
+        if not count or precedes(axis, i + count - 1, origin, limit, inclusive):
+            i, count, guess = i + count, 0, 0
+            for j in range(1, 6):
+                count += precedes(axis, i + 32 * j - 1, origin, limit, inclusive)
+            i += 32 * count
+        count = 0
     if guess < 32 and i + 32 <= rest.end:
         for j in range(32 // LANES):
             gaps = offsets(axis, i + j * LANES, LANES, origin)

@@ -1,5 +1,6 @@
 # From the polynomials of a cell to the estimates at its queries: one by one, or by a piece.
 #
+# Uses shared: tolerances
 # Uses base: simd, positions, solve
 # Uses common: job, proof, interpolation
 # Uses cells: translate
@@ -76,6 +77,40 @@ cdef inline void sum_slots(Slot* slots, int degree) noexcept nogil:
             slots[i].sums.of_y[j] = of_y[i][j]
 
 
+cdef inline vec step_of_variance(
+    const Job* job, const Slot* slot, vec* c, int degree
+) noexcept nogil:
+    """One of the two in cell_variances.pxi. NaN if not proven."""
+    cdef double* terms = job.out.terms + (slot.out - job.out.values)
+    cdef const Sums* sums = &slot.sums
+    cdef vec total = splat(0), doubt = splat(0)
+    cdef mask proven = positive(sums.of_w[0])
+    cdef double unit = 1
+    cdef Normal system
+    cdef int j, k
+    if not job.target.squared:
+        for j in range(degree + 1):
+            for k in range(j + 1):
+                system.matrix[j][k] = sums.of_w[j + k]
+        factor(&system, degree)
+        proven &= solve(&system, c, degree)
+        for j in range(degree + 1):
+            proven &= positive(system.inverse[j])
+            doubt += sums.error[j] * system.inverse[j]
+        proven &= less(doubt, splat(VARIANCE_TOLERANCE))
+        for j in range(degree + 1):
+            total = choose(proven, per_unit(job, c[j] * unit, job.scale.per_bandwidth), splat(NAN))
+            store_some(terms + j * job.at.size, total, slot.count)
+            unit *= sqrt(0.5)  # for u in the narrower bandwidth
+        return total
+    for j in range(degree + 1):
+        c[j] = load_some(terms + j * job.at.size, slot.count)
+        doubt += c[j] * c[j] * sums.error[j]
+        for k in range(j + 1):
+            total += c[j] * c[k] * (sums.of_w[j + k] * (1 + (k < j)))
+    return choose(less(doubt, total * VARIANCE_TOLERANCE), total, splat(NAN))
+
+
 cdef inline void drain_of_degree(const Job* job, Queue* queue, int degree) noexcept nogil:
     cdef double growth = LONG_EXPANSION.growth if degree > 1 else SHORT_EXPANSION.growth
     cdef vec of_value[MAX_TERMS]
@@ -94,8 +129,11 @@ cdef inline void drain_of_degree(const Job* job, Queue* queue, int degree) noexc
         slot.sums.heaviest = splat(slot.poly.heaviest[slot.lane])
         grow_errors(&slot.sums, splat(slot.poly.error[slot.lane]), growth, degree)
         centre_targets(job, of_value, asked, degree)
-        value = proven_rise(job, &slot.sums, of_value, asked, False, degree)
-        value = slot.base + per_unit(job, value, job.scale.per_bandwidth)
+        if job.out.terms:
+            value = step_of_variance(job, slot, asked, degree)
+        else:
+            value = proven_rise(job, &slot.sums, of_value, asked, False, degree)
+            value = slot.base + per_unit(job, value, job.scale.per_bandwidth)
         queue.unproven |= lanes_set(first_lanes(slot.count) & ~finite(value)) != 0
         store_some(slot.out, confined(job, value), slot.count)
     queue.count = 0

@@ -24,6 +24,9 @@ cdef void tabulate(
     cdef Py_ssize_t group, start
     cdef Range run, rest
     cdef int i, row
+    # For a variance, the moments that would be of y take the place of those of the weights.
+    cdef bint noise = job.target.squared and job.target.quantity == NOISE
+    cdef bint squares = job.target.squared and plan.w != NULL and not noise
     run.begin = run.end = first_from(x, job.near, frame.centre, -plan.bandwidth)
     for group from -HALO <= group < cells + HALO by LANES:
         start = run.end
@@ -32,8 +35,11 @@ cdef void tabulate(
             rest = Range(run.end, x.size if group + i < cells + HALO else run.end)
             run = Range(run.end, advance(x, rest, frame.centre, plan.bandwidth, size(run)))
             frame.base = plan.y[run.begin] if run.begin < run.end else 0.0
+            frame.base = 0.0 if job.target.squared else frame.base
             table.rows[BASE_ROW * table.stride + group + i] = frame.base
-            take_moments(plan, &frame, run, False, CELL_TERMS, sums[i])
+            take_moments(plan, &frame, run, squares, CELL_TERMS, sums[i])
+            for row in range(CELL_TERMS if squares or noise else 0):
+                sums[i][row] = sums[i][CELL_TERMS + row] * (frame.per_weight if noise else 1.0)
         for row in range(2 * CELL_TERMS):
             store(
                 table.rows + row * table.stride + group,

@@ -1,6 +1,7 @@
 # Where queries are dense, the estimate is computed at NODES Chebyshev nodes and interpolated.
 # A Gaussian estimate is analytic, so the decay of its Chebyshev series shows the error.
 #
+# Uses shared: tolerances
 # Uses base: simd, positions, chebyshev
 # Uses common: job
 
@@ -55,7 +56,7 @@ cdef bint fit_piece(
     cdef double scale = spread if job.target.quantity == ESTIMATE else least_value(values)
     if job.target.quantity == MEAN_U:
         scale = max(fabs(values[0]), fabs(values[NODES - 1]))
-    cdef double allowed = PIECE_TOLERANCE * scale
+    cdef double allowed = (VARIANCE_TOLERANCE if squares_weights(job) else PIECE_TOLERANCE) * scale
     cdef double dropped = 0
     cdef double tail = series_tail(values, series)
     if not tail + DBL_EPSILON * (fabs(series[0]) + fabs(series[1])) <= allowed < INFINITY:

@@ -53,6 +53,7 @@ cdef struct Target:
     double orders[MAX_TERMS]  # that derivative of each power of u, at u = 0
     bint adds_base  # the result moves with a shift of y, so a base is added to it
     bint uses_newton  # the estimate is by local likelihood
+    bint squared  # the weights are those of a variance
     double max_variance
     double floor, ceiling  # the range that estimates cannot leave
 
@@ -60,6 +61,9 @@ cdef struct Target:
 cdef struct Output:
     double* values  # one for each query
     LineSums* sums  # or NULL
+    # Or NULL. A row for each term of the equivalent weights' polynomial, as cell_variances.pxi has
+    # it. Queries that are deferred then get NaN.
+    double* terms
     Tally* tally
 
 

@@ -151,10 +151,11 @@ cdef inline void add_lane_sums(
         store(after.sums + i, load(before.sums + i) + lane_sums(sums + i, 1))
 
 
-cdef void add_run_powers(
-    const Plan* plan, const Powers* powers, Range run, const Moments* before, Moments* after
+cdef inline void add_powers_of_run(
+    const Plan* whole, const Plan* plan, const Powers* powers, Range run, const Moments* before,
+    Moments* after,
 ) noexcept nogil:
-    """after = before + the moments of the run."""
+    """after = before + the moments of the run. `plan` need have only the samples and the kernel."""
     cdef vec sums[MAX_MOMENTS]
     cdef Range part = Range(run.begin, run.begin)
     cdef const Proxies* node
@@ -169,13 +170,27 @@ cdef void add_run_powers(
     else:
         clear(sums, powers.of_w + powers.of_y)
     while part.end < run.end:
-        node = next_part(plan, &part, run.end)
+        node = next_part(whole, &part, run.end)
         if node:
-            add_node_powers(plan, powers, node, sums)
+            add_node_powers(whole, powers, node, sums)
         else:
             for i from part.begin <= i < part.end by POWER_VECTORS * LANES:
                 add_sample_powers(plan, powers, Range(i, part.end), POWER_VECTORS, False, sums)
     add_lane_sums(powers, sums, before, after)
+
+
+cdef void add_run_powers(
+    const Plan* plan, const Powers* powers, Range run, const Moments* before, Moments* after
+) noexcept nogil:
+    cdef Powers known
+    cdef Plan local
+    # Sliding sums ask for very short runs. For their commonest line, the sums stay in registers.
+    if plan.kernel == EPANECHNIKOV and plan.degree == 1 and not powers.squares:
+        known = Powers(powers.frame, 0, 0, False, 5, 4, (9 + LANES - 1) // LANES)
+        local.x, local.y, local.w, local.kernel = plan.x, plan.y, plan.w, EPANECHNIKOV
+        add_powers_of_run(plan, &local, &known, run, before, after)
+    else:
+        add_powers_of_run(plan, plan, powers, run, before, after)
 
 
 cdef inline void combine(

@@ -114,17 +114,17 @@ cdef inline void add_plain_kernel(
 
 
 cdef inline void add_plain_run(
-    const Plan* plan, const Plain* plain, Range run, int degree, Sums* sums
+    const Plan* plan, const Plain* plain, Range run, Kernel kernel, int degree, Sums* sums
 ) noexcept nogil:
     # The commonest kernels get loops of their own.
-    if plan.kernel == GAUSSIAN:
+    if kernel == GAUSSIAN:
         add_plain_kernel(plan, plain, run, GAUSSIAN, degree, sums)
-    elif plan.kernel == TRICUBE:
+    elif kernel == TRICUBE:
         add_plain_kernel(plan, plain, run, TRICUBE, degree, sums)
-    elif plan.kernel == EPANECHNIKOV:
+    elif kernel == EPANECHNIKOV:
         add_plain_kernel(plan, plain, run, EPANECHNIKOV, degree, sums)
     else:
-        add_plain_kernel(plan, plain, run, plan.kernel, degree, sums)
+        add_plain_kernel(plan, plain, run, kernel, degree, sums)
 
 
 cdef inline void clear_sums(Sums* sums, int degree) noexcept nogil:
@@ -142,7 +142,7 @@ cdef inline vec plain_of_degree(
     cdef Sums sums
     cdef int j
     clear_sums(&sums, degree)
-    add_plain_run(job.plan, plain, window, degree, &sums)
+    add_plain_run(job.plan, plain, window, job.plan.kernel, degree, &sums)
     if not traits(job.plan.kernel).compact:
         outside = CUTOFF_WEIGHT * job.plan.x.size * job.scale.heaviest_sample
     grow_errors(&sums, splat(outside), cutoff_of(job.plan.kernel), degree)

@@ -5,7 +5,7 @@
 # Uses shared: costs, paths
 # Uses base: simd, positions
 # Uses common: job, query_lanes, windows, short_window
-# Uses direct: sources, finish, compact
+# Uses direct: sources, separation, finish, compact
 
 # The logarithm of the factor by which the proxies of the first attempt may err more.
 cdef double FIRST_LAXITY = 2.0
@@ -170,6 +170,10 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
     cdef Range window
     cdef int attempt
+    if may_use(job, FLAT_RUNS) and job.target.max_variance == INFINITY:
+        stop = answer_flat_run(job, run)
+        if stop > run.begin:
+            return stop
     if not crowded(job, run):
         window = support_of(job, Range(run.begin, end))
         stop = try_short_window(job, &lanes, window, plain) if plain else run.begin
@@ -191,7 +195,12 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
 
 cdef void flush(Job* job) noexcept nogil:
     cdef Backoff plain = Backoff(0, 0), nearby = Backoff(0, 0)
-    cdef Py_ssize_t stop
+    cdef Py_ssize_t stop, row
+    for row in range(job.plan.degree + 1 if job.out.terms else 0):
+        fill(job.out.terms + row * job.at.size, job.route.deferred, NAN)
+        fill(job.out.values, job.route.deferred, NAN)
+    if job.out.terms:
+        job.route.deferred.begin = job.route.deferred.end
     while size(job.route.deferred) and not job.failed:
         stop = answer_some(job, job.route.deferred, &plain, &nearby)
         job.hints.retries = 0 if stop > job.route.deferred.begin else job.hints.retries + 1
@@ -202,7 +211,10 @@ cdef void flush(Job* job) noexcept nogil:
 cdef inline void defer(Job* job, Range run) noexcept nogil:
     """Leave queries to sums over samples, which do best on long runs. Runs come in order."""
     job.route.deferred_count += size(run)
-    if run.begin - job.route.deferred.end > LANES // 2 or not size(job.route.deferred):
+    if (
+        run.begin - job.route.deferred.end > (0 if job.out.terms else LANES // 2)
+        or not size(job.route.deferred)
+    ):
         flush(job)
         job.route.deferred.begin = run.begin
     job.route.deferred.end = run.end

@@ -4,7 +4,7 @@
 # maximum if a polynomial of the fit's degree has those signs, for the likelihood rises along it
 # without end. So count the roots that it needs.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd, positions, chebyshev, shapes, glm
 # Uses index: proxy_tree
 # Uses common: job, windows
@@ -69,6 +69,32 @@ cdef double link_of_ties(const Plan* plan, Range run) noexcept nogil:
         take_moments(plan, &frame, run, False, 2, sums)
         failures = -lane_total(sums[2])
     return log(max(successes, DBL_MIN)) - log(max(failures, DBL_MIN))
+
+
+cdef Py_ssize_t answer_flat_run(Job* job, Range run) noexcept nogil:
+    """Give their limit to the first queries of the run, if they lie inside one run of a sign and
+    their windows together have no maximum. Returns where they end."""
+    cdef const Plan* plan = job.plan
+    cdef Point a = point(job.at, run.begin)
+    cdef Py_ssize_t before = first_from(&plan.x, job.near, a, 0) - 1
+    cdef Py_ssize_t end = plan.runs[before] if before >= 0 else 0
+    cdef int sign = sign_of(plan.family, plan.y[before]) if end > before + 1 > 0 else 0
+    cdef Range window, last
+    cdef Signs signs
+    if not sign:
+        return run.begin
+    run.end = min(first_from(job.at, run.begin, point(&plan.x, end - 1), 0), run.end)
+    window = decaying_reach(job, a, 0).window
+    while size(run) > LANES and not few_positions(&plan.x, window, plan.degree + 1):
+        signs = Signs(0, 0, 0, 2, 2, Range(0, 0))
+        last = decaying_reach(job, point(job.at, run.end - 1), 0).window
+        follow_signs(plan, joined(window, last), a, &signs)
+        if signs.roots <= plan.degree:
+            fill(job.out.values, run, sign * LIMIT)
+            count_use(job, FLAT_RUNS, size(run))
+            return run.end
+        run.end -= (size(run) + 1) // 2
+    return run.begin
 
 
 cdef bint separated(Job* job, Point a, double bandwidth, double* link, bint* flat) noexcept nogil:

@@ -27,20 +27,19 @@ cdef struct Shared:
 
 
 cdef inline void expand_kernel(
-    const Plan* plan, const Segment* segment, vec at, vec stretch, double sign, vec* even, vec* odd
+    Traits shape, vec at, vec stretch, double sign, vec* even, vec* odd
 ) noexcept nogil:
     """The kernel at a sample is the sum of (even[k] + side * odd[k]) t**k, for queries at `at`.
 
     The side is 1 right of the query and -1 left of it. With a sign of 1 in place of -1, and
     -|at|, this gives the sum of the sizes of the terms.
     """
-    cdef Traits shape = traits(plan.kernel)
     cdef vec powers[NODES]
     cdef vec term = splat(1), step = splat(sign)
     cdef vec* target
     cdef int i, k, n
     powers[0] = splat(1)
-    for k in range(segment.kernel_degree + 1):
+    for k in range(shape.inner * shape.outer + 1):
         even[k] = odd[k] = splat(0)
         powers[k + 1] = powers[k] * -at
     for k in range(shape.inner):
@@ -68,18 +67,20 @@ cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nog
         for k in range(segment.vectors):
             width = min(width, lowest_lane(segment.lanes[k].queries.bandwidth))
     segment.narrowest = width
-    expand_kernel(plan, segment, splat(-far), splat(1 / width / frame.per_radius), 1, even, odd)
+    expand_kernel(
+        traits(plan.kernel), splat(-far), splat(1 / width / frame.per_radius), 1, even, odd
+    )
     memset(segment.sizes, 0, sizeof(segment.sizes))
     for k in range(segment.kernel_degree + 1):  # |t| <= 1
         segment.sizes[k & ~1] += (fabs(lane(even[k], 0)) + lane(odd[k], 0)) * MOMENT_ERROR
 
 
 cdef inline void add_moments_times(
-    const Segment* segment, const vec* coefficients, const Moments* moments, int degree, Sums* sums
+    int kernel_degree, const vec* coefficients, const Moments* moments, int degree, Sums* sums
 ) noexcept nogil:
-    cdef const double* of_y = moments.sums + segment.powers.of_w
+    cdef const double* of_y = moments.sums + kernel_degree + 2 * degree + 1
     cdef int j, k
-    for k in range(segment.kernel_degree + 1):
+    for k in range(kernel_degree + 1):
         for j in range(2 * degree + 1):
             sums.of_w[j] += coefficients[k] * moments.sums[k + j]
         for j in range(degree + 1):
@@ -106,8 +107,10 @@ cdef inline double fringe_weight(const Job* job, const Segment* segment, int v) 
 
 
 cdef inline vec slide_of_degree(
-    const Job* job, const Segment* segment, int v, const Shared* shared, int degree
+    const Job* job, const Segment* segment, int v, const Shared* shared, Kernel kernel, int degree
 ) noexcept nogil:
+    cdef Traits shape = traits(kernel)
+    cdef int kernel_degree = shape.inner * shape.outer
     cdef const Moments* both = &shared.both
     cdef const Plan* plan = job.plan
     cdef const Edges* edges = segment.edges + v
@@ -134,19 +137,20 @@ cdef inline vec slide_of_degree(
     fringes[3] = Range(max(edges[0].resume, edges[1].middle), edges[1].resume)
     if not shared.neglected:
         for j in range(2 if plan.past else 3 if job.windows.gap < 0 else 4):
-            add_plain_run(plan, &plain, fringes[j], degree, &sums)
+            if size(fringes[j]) > 0:
+                add_plain_run(plan, &plain, fringes[j], kernel, degree, &sums)
     grow_errors(&sums, splat(shared.neglected), 1, degree)
     for j in range(degree + 1):
         error = UNDERFLOW + PROXY_SHARE * segment.sizes[0] * both.sums[0]
-        for k in range(0, segment.kernel_degree + 1, 2):
+        for k in range(0, kernel_degree + 1, 2):
             error += segment.sizes[k] * fabs(both.sums[k + 2 * j])
         sums.error[j] += error + PLAIN_ERROR * (sums.of_w[2 * j] + PROXY_SHARE * sums.of_w[0])
     expand_kernel(
-        plan, segment, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
+        shape, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
     )
-    add_moments_times(segment, even, both, degree, &sums)
-    if traits(plan.kernel).kinked:
-        add_moments_times(segment, odd, &shared.difference, degree, &sums)
+    add_moments_times(kernel_degree, even, both, degree, &sums)
+    if shape.kinked:
+        add_moments_times(kernel_degree, odd, &shared.difference, degree, &sums)
     sums.heaviest = vmin(sums.of_w[0], splat(segment.heaviest))
     shifted_targets(job, plain.query_t, value, asked, degree)
     return proven_rise(job, &sums, value, asked, False, degree)
@@ -156,14 +160,20 @@ cdef vec slide_vector(
     const Job* job, const Segment* segment, int v, const Shared* shared
 ) noexcept nogil:
     cdef vec rise
-    if job.plan.degree == 0:
-        rise = slide_of_degree(job, segment, v, shared, 0)
+    cdef Kernel kernel = job.plan.kernel
+    # The commonest lines get loops of their own.
+    if job.plan.degree == 1 and kernel == EPANECHNIKOV:
+        rise = slide_of_degree(job, segment, v, shared, EPANECHNIKOV, 1)
+    elif job.plan.degree == 1 and kernel == TRICUBE:
+        rise = slide_of_degree(job, segment, v, shared, TRICUBE, 1)
+    elif job.plan.degree == 0:
+        rise = slide_of_degree(job, segment, v, shared, kernel, 0)
     elif job.plan.degree == 1:
-        rise = slide_of_degree(job, segment, v, shared, 1)
+        rise = slide_of_degree(job, segment, v, shared, kernel, 1)
     elif job.plan.degree == 2:
-        rise = slide_of_degree(job, segment, v, shared, 2)
+        rise = slide_of_degree(job, segment, v, shared, kernel, 2)
     else:
-        rise = slide_of_degree(job, segment, v, shared, 3)
+        rise = slide_of_degree(job, segment, v, shared, kernel, 3)
     return in_own_widths(job, &segment.lanes[v].queries, answer_from(job, &segment.powers, rise))
 
 
