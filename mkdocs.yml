@@ -14,6 +14,7 @@ nav:
   - quantiles.md
   - density.md
   - dimensions.md
+  - grids.md
   - counts.md
   - rbf.md
   - ecosystem.md

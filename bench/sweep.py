@@ -23,7 +23,7 @@ import kernsmooth_core as ks
 from kernsmooth_core import polars as expressions
 from kernsmooth_core.sklearn import KernelDensity, KernelRegressor
 
-LONGEST = 3.0  # seconds that a call may be expected to take, at a linear growth
+LONGEST = 150.0  # seconds that a call may be expected to take, at a linear growth
 Calls = dict[str, Callable[[], object]]
 
 smooth = partial(ks.smooth, workers=1, undefined="nan")

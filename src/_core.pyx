@@ -23,8 +23,8 @@ from kernsmooth_core.capi cimport *
 
 cdef extern from "cpu.h":
     int widest_isa()
-    const char* COMPILER
-    const char* VERSION
+    const char* KERNSMOOTH_COMPILER
+    const char* KERNSMOOTH_VERSION
 
 cdef extern from "atomic.h" nogil:
     void* published(void** slot)
@@ -42,8 +42,8 @@ QUANTITIES = (
     "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
     "log_density", "mean_u", "mean_square", "cumulative",
 )
-compiler = COMPILER.decode()
-__version__ = VERSION.decode()
+compiler = KERNSMOOTH_COMPILER.decode()
+__version__ = KERNSMOOTH_VERSION.decode()
 
 _ISAS = ("baseline", "avx2", "avx512")
 _cap = os.environ.get("KERNSMOOTH_ISA") or _ISAS[2]

@@ -21,10 +21,10 @@ py.extension_module(
   '_core', '_core.pyx', tables,
   cython_args: cython_args + ['--module-name', 'kernsmooth_core._core'],
   c_args: [
-    '-DCOMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
+    '-DKERNSMOOTH_COMPILER="@0@ @1@"'.format(cc.get_id(), cc.version()),
     '-Wno-unused-function',  # Cython writes converters for structs that never reach Python
     '-fno-math-errno', '-fno-trapping-math',
-    '-DVERSION="@0@"'.format(meson.project_version()),
+    '-DKERNSMOOTH_VERSION="@0@"'.format(meson.project_version()),
   ],
   dependencies: cc.find_library('m', required: false),
   include_directories: headers,

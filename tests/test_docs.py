@@ -9,6 +9,7 @@ from matplotlib import pyplot
 
 import kernsmooth_core as ks
 import kernsmooth_core.polars
+import kernsmooth_core.xarray
 
 ROOT = Path(__file__).parents[1]
 PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in p.read_text("utf-8")]
@@ -30,8 +31,9 @@ def test_example_draws_the_picture_that_the_manual_shows(script):
     pyplot.close(figure)
 
 
-def test_polars_docstring():
-    failed, attempted = doctest.testmod(kernsmooth_core.polars)
+@pytest.mark.parametrize("module", [kernsmooth_core.polars, kernsmooth_core.xarray])
+def test_adapter_docstring(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
 
 

@@ -11,11 +11,10 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates, joined
-from .._data.steps import in_steps
 from .._engine.curve import Curve
 from .._engine.one_d import Request
 from .._noise.chains import correlation_time, inflation
-from .._spec.band import tail_for_all
+from .._spec.band import beta_ends, tail_for_all
 from .._spec.kernel import TRAITS, Kernel, from_gaussian, partial_moment
 from .adaptive.blend import Blend
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen, Windows
@@ -86,15 +85,13 @@ def count_interval(centre: Floats, unit: Any, trials: Any, tail: float) -> tuple
 
     Negative trials are a variance above that of a Poisson count, by the same formula.
     """
-    from scipy.special import betainccinv, betaincinv
-
     count = centre / unit
     unit = unit * (1 + np.maximum(-count / trials, 0))
     count, trials = centre / unit, np.where(trials > 0, trials, MANY_TRIALS)
     trials = np.maximum(trials, count + 1)
     rest = trials - count + 0.5
-    lower = in_steps(betaincinv, np.maximum(count + np.minimum(count, 1) / 2, 1e-9), rest, tail)
-    upper = in_steps(betainccinv, count + 0.5, rest, tail)
+    lower = beta_ends(np.maximum(count + np.minimum(count, 1) / 2, 1e-9), rest, tail, -1)
+    upper = beta_ends(count + 0.5, rest, tail, 1)
     return (
         centre,
         unit * np.sqrt(count * (1 - count / trials)),

@@ -18,6 +18,9 @@ class _Fields(NamedTuple):
     upper: Any
 
 
+LARGE_COUNT = 200  # from which an approximate quantile errs by under 1% of the deviation
+
+
 class Band(_Fields, metaclass=Public):
     """Estimates with their intervals: a named tuple whose fields have the shape of the estimates.
 
@@ -65,3 +68,22 @@ def tail_for_all(level: float, angles: Floats) -> float:
 
     least = -ndtri(single)
     return float(ndtr(-brentq(excess, least, 40))) if excess(least) > 0 else single
+
+
+def beta_ends(a: Floats, b: Floats, tail: float, side: int) -> Floats:
+    """The quantile of a beta distribution that leaves this tail below (-1) or above (1).
+
+    Large counts take formula 26.5.22 of Abramowitz and Stegun, which is a hundred times quicker.
+    """
+    from scipy.special import betainccinv, betaincinv, ndtri
+
+    a, b = np.broadcast_arrays(a, b)
+    z = side * ndtri(tail)
+    skew = (z * z - 3) / 6
+    of_a, of_b = (1 / (2 * np.maximum(count, LARGE_COUNT) - 1) for count in (a, b))
+    h = 2 / (of_a + of_b)
+    w = z * np.sqrt(h + skew) / h - (of_b - of_a) * (skew + 5 / 6 - 2 / (3 * h))
+    ends: Floats = a / (a + b * np.exp(2 * w))
+    small = np.minimum(a, b) < LARGE_COUNT
+    ends[small] = in_steps(betaincinv if side < 0 else betainccinv, a[small], b[small], tail)
+    return ends

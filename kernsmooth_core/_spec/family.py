@@ -7,6 +7,7 @@ import numpy as np
 from .._data.arrays import Floats, as_values, missing, refuse
 from .._data.samples import Samples
 from .._data.steps import in_steps
+from .band import beta_ends
 from .options import Options
 from .undefined import Tally
 
@@ -98,8 +99,8 @@ def count_ends(family: str, means: Floats, sizes: Floats, tail: float) -> tuple[
     lowest = counts + np.minimum(counts, 1) / 2
     if family == "binomial":
         rest = np.maximum(sizes - counts, 1e-9)
-        lower = in_steps(special.betaincinv, lowest, rest + 0.5, tail)
-        upper = in_steps(special.betainccinv, counts + 0.5, rest + np.minimum(rest, 1) / 2, tail)
+        lower = beta_ends(lowest, rest + 0.5, tail, -1)
+        upper = beta_ends(counts + 0.5, rest + np.minimum(rest, 1) / 2, tail, 1)
     else:
         lower = in_steps(special.gammaincinv, lowest, tail) / sizes
         upper = in_steps(special.gammainccinv, counts + 0.5, tail) / sizes

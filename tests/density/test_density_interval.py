@@ -111,3 +111,14 @@ def test_sorted_or_grouped_samples_are_no_chain():
     by_another = x[np.argsort(x + rng.normal(size=2000))]
     for rows in (x, np.sort(x), np.sort(x)[::-1], np.sort(groups).ravel(), nearly, by_another):
         assert_allclose(ks.Density(rows, 0.4).interval(at).se, expected)
+
+
+@pytest.mark.parametrize("tail", [0.2, 0.025, 1e-6])
+def test_approximate_quantiles_of_large_counts(tail):
+    from scipy.stats import beta
+
+    from kernsmooth_core._spec.band import beta_ends
+
+    a, b = np.meshgrid(*[[3.0, 199, 200, 1e3, 1e7]] * 2)
+    for side, exact in ((-1, beta.ppf(tail, a, b)), (1, beta.isf(tail, a, b))):
+        assert np.abs((beta_ends(a, b, tail, side) - exact) / beta.std(a, b)).max() < 0.01
