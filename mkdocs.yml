@@ -6,6 +6,8 @@ validation:
 exclude_docs: draw.py
 nav:
   - index.md
+  - tutorial.md
+  - gallery.md
   - smoothing.md
   - adaptive.md
   - choosing.md
@@ -26,6 +28,9 @@ nav:
   - c-api.md
   - platforms.md
   - architecture.md
+markdown_extensions:
+  - pymdownx.snippets:
+      check_paths: true
 plugins:
   - search
   - mkdocstrings:

@@ -17,6 +17,7 @@ cutoff_weight: float
 largest_streamed_y: float
 full_reach: list[float]
 highest_degree: int
+lanes: int
 band_rows: int
 most_grid_axes: int
 most_axes: int

@@ -11,6 +11,7 @@ import numpy as np
 from ._data.arrays import Floats
 from ._data.axis import Unit
 from ._data.coordinates import Coordinates, joined
+from ._data.pandas import Labels
 from ._data.tags import untagged
 from ._density.adaptive.blend import Blend, distances
 from ._density.bounds import distribution_of
@@ -51,6 +52,22 @@ SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
 
 def _axes(ax: Any) -> Any:
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _name_axes(ax: Any, labels: Labels | None, derivative: int = 0) -> Any:
+    """By the names of pandas inputs."""
+    if labels is not None:
+        names = labels.axes if labels.axes is not None else (labels.along, labels.name)
+        if derivative and labels.axes is None and labels.name is not None:
+            names = labels.along, f"{labels.name}, derivative {derivative}"
+        ax.set(
+            **{
+                k: str(v)
+                for k, v in zip(("xlabel", "ylabel"), names, strict=False)
+                if v is not None
+            }
+        )
+    return ax
 
 
 def _shown(x: Coordinates, unit: Unit, circle: bool = False) -> Any:
@@ -146,7 +163,8 @@ def plot_regression(
     level = None if level is None else checked_level(level)
     model, ax = fit._model, _axes(ax)
     if model.unit.axes > 1:
-        return _plot_surface(model, ax)
+        return _name_axes(_plot_surface(model, ax), fit._labels)
+    _name_axes(ax, fit._labels, model.options.derivative)
     derivative, period = model.options.derivative, model.period
     x, y, weights = model.samples
     y = y.reshape(len(y), -1)
@@ -225,8 +243,9 @@ def plot_density(
                 *sides, values.reshape(SIDE, SIDE), sorted(names), colors="w", linewidths=1
             )
             ax.clabel(lines, fmt=names, fontsize="small")
-        return ax
+        return _name_axes(ax, kde._labels)
     parzen, at, ax = distribution.parzen, kde._cover(distribution, POINTS), _axes(ax)
+    _name_axes(ax, Labels(along=kde._name))
     blend = distribution if isinstance(distribution, Blend) else None
     points, values = _shown(at, unit, bool(parzen.period)), distribution.density(at)
     label = f"{'median ' if blend else ''}bandwidth {format_length(kde.bandwidth)}"

@@ -1,4 +1,4 @@
-"""Estimators for scikit-learn. They need ``pip install "kernsmooth-core[sklearn]"``.
+"""Estimators for scikit-learn, which they need.
 
 `sample_weight` says how much a row counts against the others, as `weights` does everywhere in the
 package. Only its ratios matter, so a weight of 2 is not two rows when a bandwidth is chosen.
@@ -14,6 +14,7 @@ import numpy as np
 
 from ._data.arrays import as_array, hides_something
 from ._data.libraries import is_quantity, library_of
+from ._data.pandas import check_columns, labels_of
 from ._density.estimator import Density
 from ._rbf.network import RBFNetwork
 from ._regression.estimator import Regression
@@ -87,9 +88,23 @@ def _plain(values: Any, name: str) -> Any:
     return as_array(name, values) if _is_foreign(values) else values
 
 
-def _weights(weights: Any) -> Any:
+def _weights(weights: Any, size: int) -> Any:
     """Rows pair by position in scikit-learn, whatever their labels."""
-    return None if weights is None else np.asarray(_plain(weights, "sample_weight"))
+    if weights is None or (weights := np.asarray(_plain(weights, "sample_weight"))).ndim:
+        return weights
+    return np.full(size, weights)
+
+
+@contextmanager
+def _fitting(estimator: Any, X: Any) -> Iterator[None]:
+    """An estimator whose fit fails is left unfitted."""
+    try:
+        check_columns(labels_of(X), "bandwidth", estimator.bandwidth)
+        yield
+    except BaseException:
+        for name in [name for name in vars(estimator) if name.endswith("_")]:
+            delattr(estimator, name)
+        raise
 
 
 def _distinct(rows: Any) -> int:
@@ -127,12 +142,13 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
         self.extrapolate, self.fallback, self.workers = extrapolate, fallback, workers
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = _samples(self, X, y)
-        options = self.get_params() | {"weights": _weights(sample_weight)}
-        lenient = options.pop("fallback") and self.degree != 0
-        with _named_as_usual(X, y):
-            self.fit_ = Regression(X, y, undefined="nan" if lenient else "warn", **options)
-        self.bandwidth_, self._lenient = self.fit_.bandwidth, lenient
+        with _fitting(self, X):
+            X, y = _samples(self, X, y)
+            options = self.get_params() | {"weights": _weights(sample_weight, len(X))}
+            lenient = options.pop("fallback") and self.degree != 0
+            with _named_as_usual(X, y):
+                self.fit_ = Regression(X, y, undefined="nan" if lenient else "warn", **options)
+            self.bandwidth_, self._lenient = self.fit_.bandwidth, lenient
         return self
 
     def predict(self, X: Any) -> Any:
@@ -166,9 +182,12 @@ class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.bounds, self.boundary, self.period = bounds, boundary, period
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        with _named_as_usual(X := _rows(self, X, True)):
-            self.density_ = Density(X, weights=_weights(sample_weight), **self.get_params())
-        self.bandwidth_ = self.density_.bandwidth
+        with _fitting(self, X):
+            with _named_as_usual(X := _rows(self, X, True)):
+                self.density_ = Density(
+                    X, weights=_weights(sample_weight, len(X)), **self.get_params()
+                )
+            self.bandwidth_ = self.density_.bandwidth
         return self
 
     def score_samples(self, X: Any) -> Any:
@@ -208,17 +227,18 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
         self.random_state, self.workers = random_state, workers
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = _samples(self, X, y)
-        options, weights = self.get_params(), _weights(sample_weight)
-        options["rng"] = _seed(options.pop("random_state"))
-        present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
-        if self.centers is None:
-            options["centers"] = min(len(present) // ROWS_PER_CENTER + 1, MOST_CENTERS)
-        count = options["centers"]
-        if isinstance(count, int | np.integer) and _distinct(present[: 4 * count]) < count:
-            options["centers"] = min(count, _distinct(present))
-        with _named_as_usual(X, y):
-            self.network_ = RBFNetwork(X, y, weights=weights, **options)
+        with _fitting(self, X):
+            X, y = _samples(self, X, y)
+            options, weights = self.get_params(), _weights(sample_weight, len(X))
+            options["rng"] = _seed(options.pop("random_state"))
+            present = X if weights is None or weights.shape != (len(X),) else X[weights != 0]
+            if self.centers is None:
+                options["centers"] = min(len(present) // ROWS_PER_CENTER + 1, MOST_CENTERS)
+            count = options["centers"]
+            if isinstance(count, int | np.integer) and _distinct(present[: 4 * count]) < count:
+                options["centers"] = min(count, _distinct(present))
+            with _named_as_usual(X, y):
+                self.network_ = RBFNetwork(X, y, weights=weights, **options)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -105,6 +105,7 @@ include "bindings/python_grid.pxi"
 include "bindings/functions.pxi"
 
 band_rows, most_grid_axes = BAND_ROWS, MOST_GRID_AXES
+lanes = kernels.lanes
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
 full_reach, weighted_reach = FULL_REACH, WEIGHTED_REACH
 largest_streamed_y, cutoff_weight = LARGEST_STREAMED_Y, CUTOFF_WEIGHT

@@ -143,6 +143,7 @@ include "kernels/extras/details.pxi"
 include "kernels/extras/columns.pxi"
 
 cdef KernelTable table
+table.lanes = LANES
 table.allocate_tree = allocate_tree
 table.survey = survey
 table.survey_axis = survey_axis

@@ -19,7 +19,7 @@ LAYERS = [
     {"_adaptive"},
     {"_regression", "_density", "_rbf"},
     {"_grid"},
-    {"__init__", "_plots", "dask", "polars", "sklearn", "xarray"},
+    {"__init__", "_plots", "dask", "foreign", "polars", "sklearn", "xarray"},
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 

@@ -135,6 +135,7 @@ class Labels(NamedTuple):
     name: Any = None
     columns: Any = None
     axes: Any = None
+    along: Any = None  # the name of x, for a plot
 
     def at(self, at: Any, queries: Any) -> "Labels":
         """For answers at these queries; `queries` are their plain values."""
@@ -166,10 +167,10 @@ class Labels(NamedTuple):
             values = as_array("index", index) if index.dtype.kind == "M" else np.asarray(index)
             return untagged(values), tag_of(values.dtype).zone, list(index.names)
 
-        return store(self.index), self.name, store(self.columns), store(self.axes)
+        return store(self.index), self.name, store(self.columns), store(self.axes), self.along
 
     @staticmethod
-    def restored(index: Any, name: Any, columns: Any, axes: Any) -> "Labels":
+    def restored(index: Any, name: Any, columns: Any, axes: Any, along: Any = None) -> "Labels":
         with extra("pandas"):
             import pandas
 
@@ -181,7 +182,7 @@ class Labels(NamedTuple):
                 return pandas.MultiIndex.from_tuples(list(values), names=names)
             return pandas.Index(zoned(values, zone) if zone else values).rename(names[0])
 
-        return Labels(restore(index), name, restore(columns), restore(axes))
+        return Labels(restore(index), name, restore(columns), restore(axes), along)
 
 
 def check_columns(labels: Labels | None, name: str, values: Any) -> None:
@@ -211,6 +212,11 @@ def labels_of(x: Any, y: Any = None, **others: Any) -> Labels | None:
         y.name if of_y in ("Series", "Index") else None,
         y.columns if of_y == "DataFrame" else None,
         x.columns if of_x == "DataFrame" and x.shape[1] > 1 else None,
+        x.columns[0]
+        if of_x == "DataFrame" and x.shape[1] == 1
+        else getattr(x, "name", None)
+        if of_x != "DataFrame"
+        else None,
     )
 
 

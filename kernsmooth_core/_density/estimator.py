@@ -98,6 +98,7 @@ class Density(Smoothing):
     _unit: Unit
     _bounds: Coordinates | None
     _labels: Labels | None  # of the columns of x
+    _name: Any = None  # of x, if it has one column
     _boundary: str
 
     def __init__(
@@ -121,6 +122,7 @@ class Density(Smoothing):
         vars(self)["_labels"] = (
             None if labels is None or labels.axes is None else Labels(axes=labels.axes)
         )
+        vars(self)["_name"] = labels and labels.along
         check_columns(labels, "bandwidth", bandwidth)
         given, unit = read_positions(x, weights)
         check_axes(unit.axes, options, period)
@@ -402,11 +404,12 @@ class Density(Smoothing):
             "boundary": self._boundary,
             "options": parzen.options._asdict(),
             "labels": self._labels and self._labels.stored(),
+            "name": None if self._name is None else str(self._name),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self)["_labels"] = state["labels"] and Labels.restored(*state["labels"])
-        bandwidth = restored_bandwidth(state)
+        vars(self)["_name"], bandwidth = state.get("name"), restored_bandwidth(state)
         self._set_up(
             Samples.of(Coordinates(*state["x"]), state["weights"]),
             Unit(*state["unit"]),

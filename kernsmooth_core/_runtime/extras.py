@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# What an extra installs, where that is not its name. A hint that names these works however the
+# package itself was installed.
+REQUIREMENTS = {"plot": "matplotlib", "sklearn": "scikit-learn", "dask": '"dask[array,dataframe]"'}
+
 
 @contextmanager
 def extra(name: str) -> Iterator[None]:
@@ -10,6 +14,7 @@ def extra(name: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
+        wanted = REQUIREMENTS.get(name, name)
         raise ImportError(
-            f'{error}. This needs the extra "{name}": pip install "kernsmooth-core[{name}]"'
+            f'{error}. This needs the extra "{name}": pip install {wanted}'
         ) from error

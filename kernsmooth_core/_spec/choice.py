@@ -11,7 +11,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.axis import Unit
 from .._runtime.names import Public
-from .outputs import as_lengths, format_length, to_user_length
+from .outputs import as_lengths, coarsened, format_length, to_user_length
 from .stored import Frozen
 from .window import Neighbors
 
@@ -57,6 +57,8 @@ class BandwidthChoice(Frozen):
         Why "auto" let it vary, or did not. Empty for the other methods.
     method : str
         "adaptive", or the selector that gave it, after "auto" or a fallback has been resolved.
+        Besides those that can be named, a regression has "cp", "bootstrap" and "widest", and a
+        density "resolution" and "marginal".
     candidates, scores : arrays
         The bandwidths that were tried, ascending, and their scores, of which less is better.
         Both are empty for a method that minimises nothing. For `Neighbors` they are the k.
@@ -75,7 +77,8 @@ class BandwidthChoice(Frozen):
 
     def __init__(self, found: Found, unit: Unit, neighbors: bool = False) -> None:
         def length(value: Any) -> Any:
-            return to_user_length(as_lengths(np.array([value]), unit)[0], unit)
+            digits = 6 if found.blend is None else 2  # a median repeats no fit
+            return to_user_length(coarsened(as_lengths(np.array([value]), unit)[0], digits), unit)
 
         vars(self).update(
             bandwidth=Neighbors(int(found.best)) if neighbors else length(found.best),

@@ -80,6 +80,15 @@ def as_lengths(lengths: Floats, unit: Unit) -> NDArray[Any]:
     return np.maximum(_ticks(Coordinates(lengths), unit, name), lengths > 0).view(f"m8[{name}]")
 
 
+def coarsened(length: Any, digits: int) -> Any:
+    """A timedelta in the coarsest unit in which it is 10**digits or more, so it prints short."""
+    if isinstance(length, np.timedelta64):
+        for name in ("D", "h", "m", "s", "ms", "us"):
+            if (ticks := in_seconds(length) * (ATTOSECONDS["s"] / ATTOSECONDS[name])) >= 10**digits:
+                return np.timedelta64(round(ticks), name)
+    return length
+
+
 def to_user_length(length: object, unit: Unit) -> Any:
     """A valid bandwidth or period as it is kept and shown: a float, a timedelta or an array."""
     if length is None or isinstance(length, Neighbors):

@@ -1,6 +1,6 @@
 """Lazy smoothing and densities of Dask collections, with the answers that memory would give.
 
-It needs ``pip install "kernsmooth-core[dask]"``.
+It needs ``pip install "dask[array,dataframe]"``.
 """
 
 from __future__ import annotations

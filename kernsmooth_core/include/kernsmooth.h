@@ -75,7 +75,8 @@ typedef struct kernsmooth_api {
     int (*smooth)(const kernsmooth_options *options, int64_t n, const double *x, const double *y,
                   const double *weights, int64_t q, const double *at, int derivative, double *out);
 
-    /* The plan keeps its own copy of the samples. Any number of threads may use it at once. */
+    /* The plan keeps its own copy of the samples. Any number of threads may use it at once.
+     * A NULL at means the rows that it was given, as in smooth. */
     int (*plan_create)(const kernsmooth_options *options, int64_t n, const double *x,
                        const double *y, const double *weights, kernsmooth_plan **plan);
     int (*plan_evaluate)(const kernsmooth_plan *plan, int64_t q, const double *at, int derivative,

@@ -9,8 +9,10 @@ cdef struct Handle:
     Prepared* prepared
     bint extrapolate
     double total  # of the weights, over the largest
-    bint own  # as in Request, for a single call
+    bint own  # as in Request, if the queries are the rows
     double* visible
+    Py_ssize_t rows  # that a plan was given
+    double* given_x  # their x, unless that is the plan's own
 
 
 cdef int drop_absent(const Plan* plan, Prepared** result) noexcept nogil:
@@ -95,12 +97,17 @@ cdef int answer(
     cdef Tally tally = Tally(0, 0, 0)
     cdef Survey found
     cdef int status = 0
-    request.total, request.own, request.visible = handle.total, handle.own, handle.visible
+    request.total = handle.total
+    if not at:
+        at = <const double*>handle.given_x if handle.given_x else <const double*>prepared.plan.x.hi
+        request.at.hi, request.own, request.visible = at, handle.own, handle.visible
+        if q and q != handle.rows:
+            return KERNSMOOTH_BAD_SIZE
     if not 0 <= derivative <= prepared.plan.degree or prepared.plan.has_y != (quantity == ESTIMATE):
         return KERNSMOOTH_BAD_OPTION
     if not 0 < q <= MOST_POINTS:
         return KERNSMOOTH_BAD_SIZE if q else KERNSMOOTH_OK
-    if not (at and out):
+    if not out:
         return KERNSMOOTH_NULL_POINTER
     if overlap(at, q, out, q):
         return KERNSMOOTH_OVERLAP
@@ -120,10 +127,23 @@ cdef int count_visible(Axis x, const double* weights, double** visible) noexcept
     status = status or (0 if visible[0] else KERNSMOOTH_NO_MEMORY)
     if not status:
         for i in range(x.size):
-            count += weights[order[i]] > 0
+            count += not weights or weights[order[i]] > 0
             visible[0][order[i]] = count
     free(order)
     return status
+
+
+cdef int note_rows(
+    Handle* handle, const double* x, const double* weights, bint kept
+) noexcept nogil:
+    """For queries that are the rows. They are `kept` if the samples are all of them, in their
+    order."""
+    handle.own = kept and handle.prepared.plan.past
+    if kept:
+        return 0
+    return take(&x, &handle.given_x, NULL, handle.rows, NULL) or handle.prepared.plan.past and (
+        count_visible(Axis(x, NULL, handle.rows), weights, &handle.visible)
+    )
 
 
 cdef int answer_once(
@@ -131,7 +151,7 @@ cdef int answer_once(
     const double* weights, int64_t q, const double* at, Quantity quantity, int derivative,
     double* out,
 ) noexcept nogil:
-    cdef Handle handle = Handle(NULL, False, 1, False, NULL)
+    cdef Handle handle = Handle(NULL, False, 1, False, NULL, n, NULL)
     cdef int status = open_samples(options, n, x, y, weights, False, &handle.prepared)
     if not status and (q < 0 or q > MOST_POINTS or q and not at and q != n):
         status = KERNSMOOTH_BAD_SIZE
@@ -139,16 +159,15 @@ cdef int answer_once(
         overlap(x, n, out, q) or overlap(y, n, out, q) or overlap(weights, n, out, q)
     ):
         status = KERNSMOOTH_OVERLAP
-    if not status and options.past and not at:
-        handle.own = not handle.prepared.rows  # no row is absent
-        if not handle.own:
-            status = count_visible(Axis(x, NULL, n), weights, &handle.visible)
+    if not status and not at:
+        status = note_rows(&handle, x, weights, not handle.prepared.rows)
     if not status:
         handle.extrapolate = options.extrapolate
         handle.total = 1.0 if y else total_weight(&handle.prepared.plan)
-        status = answer(&handle, q, at if at else x, quantity, derivative, out)
+        status = answer(&handle, q, at, quantity, derivative, out)
     discard(handle.prepared)
     free(handle.visible)
+    free(handle.given_x)
     return status
 
 
@@ -186,6 +205,11 @@ cdef int make_plan(
         open_samples(options, n, x, y, weights, True, &handle.prepared)
         or in_order(handle.prepared, NULL, &sorted_copy)
     )
+    if not status:
+        handle.rows = n
+        status = note_rows(
+            handle, x, weights, sorted_copy == handle.prepared and not sorted_copy.rows
+        )
     if not status:
         if sorted_copy != handle.prepared:
             sorted_copy.y_unit, handle.prepared.sorted_copy = handle.prepared.y_unit, NULL
@@ -236,6 +260,8 @@ cdef int density_plan_evaluate(
 cdef void plan_free(kernsmooth_plan* plan) noexcept nogil:
     if plan:
         discard((<Handle*>plan).prepared)
+        free((<Handle*>plan).visible)
+        free((<Handle*>plan).given_x)
         free(plan)
 
 

@@ -1,12 +1,13 @@
 /* The vector type of the kernels, and the few operations on it that C has no operator for.
- * The compiler flags of each build of kernels.pyx set the width. */
+ * The compiler flags of each build of kernels.pyx set the width. KERNSMOOTH_EIGHT_LANES gives the
+ * baseline build eight generic lanes, so that the logic for AVX-512 can be tested anywhere. */
 #ifndef KERNSMOOTH_SIMD_H
 #define KERNSMOOTH_SIMD_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) || defined(KERNSMOOTH_EIGHT_LANES) && !defined(__AVX2__)
 #define LANES 8
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
@@ -26,7 +27,7 @@
 #define EACH_LANE(f, k) f(0, k), f(1, k)
 #endif
 
-#if LANES > 2
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -88,7 +89,7 @@ SIMD vec splat_last(vec v) { return __builtin_shufflevector(v, v, EACH_LANE(JUST
 /* row[places], for whole numbers that do not fall. The row must reach two vectors past the first. */
 SIMD vec look_up_lanes(const double *row, vec places) {
     int at[LANES];
-#if LANES == 8
+#ifdef __AVX512F__
     if (places[7] - places[0] < 16) {
         row += (ptrdiff_t)places[0];
         __m512i near = _mm512_cvttpd_epi64(places - splat_first(places));
@@ -100,7 +101,7 @@ SIMD vec look_up_lanes(const double *row, vec places) {
 }
 
 /* Comparisons with NaN are false, and vmin and vmax return b if either side is NaN. */
-#if LANES == 8
+#ifdef __AVX512F__
 
 typedef __mmask8 mask;
 SIMD mask less(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
@@ -117,7 +118,7 @@ SIMD void store_some(double *to, vec v, ptrdiff_t count) {
     _mm512_mask_storeu_pd(to, count < LANES ? (1u << count) - 1 : 0xff, v);
 }
 
-#elif LANES == 4
+#elif defined(__AVX2__)
 
 typedef vec_bits mask;
 SIMD mask less(vec a, vec b) { return (mask)_mm256_cmp_pd(a, b, _CMP_LT_OQ); }
@@ -142,16 +143,23 @@ typedef vec_bits mask;
 SIMD mask less(vec a, vec b) { return (mask)(a < b); }
 SIMD mask at_most(vec a, vec b) { return (mask)(a <= b); }
 SIMD vec choose(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
-SIMD unsigned lanes_set(mask m) { return (unsigned)((m[0] & 1) | (m[1] & 2)); }
+SIMD unsigned lanes_set(mask m) {
+    unsigned bits = 0;
+    for (int i = 0; i < LANES; i++) bits |= m[i] & 1u << i;
+    return bits;
+}
 SIMD vec vmin(vec a, vec b) { return choose(less(a, b), a, b); }
 SIMD vec vmax(vec a, vec b) { return choose(less(b, a), a, b); }
 
 SIMD vec load_some(const double *from, ptrdiff_t count) {
-    return count >= LANES ? load(from) : (vec){from[0], 0};
+    if (count >= LANES) return load(from);
+    vec v = {from[0]};
+    for (int i = 1; i < LANES - 1 && i < count; i++) v[i] = from[i];
+    return v;
 }
 SIMD void store_some(double *to, vec v, ptrdiff_t count) {
     if (count >= LANES) store(to, v);
-    else to[0] = v[0];
+    else for (int i = 0; i < LANES - 1 && i < count; i++) to[i] = v[i];
 }
 
 #endif
@@ -159,14 +167,14 @@ SIMD void store_some(double *to, vec v, ptrdiff_t count) {
 /* The same value, computed in the order of the source. The compiler would otherwise finish one chain
  * of products before it starts the next, and the processor would wait on each link. */
 SIMD vec in_turn(vec v) {
-#if LANES > 2
+#ifdef __AVX2__
     __asm__ volatile("" : "+v"(v));
 #endif
     return v;
 }
 
 /* 0 in the other lanes. */
-#if LANES == 8
+#ifdef __AVX512F__
 SIMD vec keep(mask m, vec v) { return _mm512_maskz_mov_pd(m, v); }
 #else
 SIMD vec keep(mask m, vec v) { return (vec)(m & (mask)v); }
@@ -183,7 +191,7 @@ SIMD int first_set(mask m) { return lowest_bit(lanes_set(m)); }
 
 /* The lanes of the mask, moved to the front. */
 SIMD vec packed(mask m, vec v) {
-#if LANES == 8
+#ifdef __AVX512F__
     return _mm512_mask_compress_pd(v, m, v);
 #else
     double kept[LANES] = {0};

@@ -334,6 +334,7 @@ cdef struct Radial:
 
 
 cdef struct KernelTable:
+    int lanes
     # Each function works on the samples or queries begin .. end. Those that return int give 0,
     # or -1 when they cannot get memory.
     int allocate_tree(Plan* plan) noexcept nogil

@@ -134,3 +134,25 @@ def test_a_blend_is_drawn_with_its_local_bandwidth():
     at, widths = right.lines[0].get_data()
     assert widths == pytest.approx(fit.local_bandwidth(at))
     assert widths.max() > 5 * widths.min()
+
+
+def test_axes_take_the_names_of_pandas_inputs():
+    import pandas as pd
+
+    rows = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["a", "b", "c"])
+    for made, names in (
+        (ks.Regression(rows.a, rows.c, 0.2), ("a", "c")),
+        (ks.Regression(rows[["a", "b"]], rows.c, 0.2), ("a", "b")),
+        (ks.Density(rows.b, 0.2), ("b", "density")),
+        (ks.Density(rows[["b", "c"]], 0.2), ("b", "c")),
+    ):
+        ax = made.plot()
+        assert (ax.get_xlabel(), ax.get_ylabel()) == names
+
+
+def test_a_chosen_length_of_time_prints_short():
+    rng = np.random.default_rng(0)
+    t = np.datetime64("2020-01-01", "ns") + np.arange(900).astype("m8[D]")
+    fit = ks.Regression(t, np.sin(np.arange(900) / 60) + rng.normal(size=900), "fixed")
+    assert str(fit.bandwidth).endswith(" seconds")
+    assert " days" in str(fit.choice)

@@ -75,3 +75,23 @@ def test_the_default_density_adapts_to_a_heavy_tail():
     kde = KernelDensity().fit(train)
     assert kde.density_.choice.adaptive
     assert kde.score(test) > KernelDensity("fixed").fit(train).score(test) + 500
+
+
+@pytest.mark.parametrize("kind", [KernelRegressor, KernelDensity, RBFRegressor])
+def test_scalar_weights_labelled_bandwidths_and_failed_fits(kind):
+    import pandas as pd
+    from sklearn.exceptions import NotFittedError
+
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.random((60, 2)), columns=["a", "b"]), rng.random(60)
+    estimator = kind(bandwidth=0.5)
+    score = estimator.fit(X, y).score(X, y)
+    assert estimator.fit(X, y, sample_weight=2.0).score(X, y) == pytest.approx(score)
+    with pytest.raises(ValueError, match="columns of x"):
+        estimator.set_params(bandwidth=pd.Series({"b": 1.0, "a": 2.0})).fit(X, y)
+    with pytest.raises(NotFittedError):
+        estimator.score(X, y)
+    with pytest.raises(ValueError, match="bandwidth"):
+        estimator.set_params(bandwidth=-1).fit(X, y)
+    with pytest.raises(NotFittedError):
+        estimator.score(X, y)

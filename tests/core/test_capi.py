@@ -171,3 +171,30 @@ def test_density_refuses_the_past_and_the_wrong_kind_of_plan():
         out = np.zeros(5)
         queries = 5, table.address(x), 0, table.address(out)
         assert table.API.density_plan_evaluate(plan.handle, *queries) == table.BAD_OPTION
+
+
+@pytest.mark.parametrize("side", ["both", "past"])
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_plan_with_no_queries_answers_at_its_rows(side, shuffled, weighted):
+    rng = np.random.default_rng(0)
+    x, y = np.sort(rng.integers(40, size=200) * 1.0), rng.normal(size=200)
+    x, weights = rng.permutation(x) if shuffled else x, np.arange(200.0) % 3 if weighted else None
+    expected, out = table.smooth(x, y, 2, weights=weights, side=side)[1], np.empty(200)
+    with Plan(x, y, 2, weights=weights, side=side) as plan:
+        x[:] = np.nan
+        assert API.plan_evaluate(plan.handle, 200, None, 0, address(out)) >= 0
+        assert API.plan_evaluate(plan.handle, 199, None, 0, address(out)) == table.BAD_SIZE
+    assert_allclose(out, expected, rtol=0, atol=1e-10)
+
+
+def test_the_ctypes_table_and_options_are_those_of_the_header():
+    from kernsmooth_core import foreign
+
+    assert API.size == c.sizeof(API)
+    options = {"kernel": "biweight", "degree": 2, "side": "past", "extrapolate": True}
+    for bandwidth in (1.5, ks.Neighbors(7)):
+        expected = bytes(table.options_for(bandwidth, **options))
+        assert foreign.options(bandwidth, **options).tobytes() == expected
+    with pytest.raises(ValueError, match="whole number"):
+        foreign.options(ks.Neighbors(0.5))

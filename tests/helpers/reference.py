@@ -15,7 +15,7 @@ COMPACT = {
     "triangular": lambda u: 1 - u,
     "uniform": lambda u: 1 + 0 * u,
 }
-DECAYING = {"gaussian": lambda u: -(u**2) / 2, "exponential": lambda u: -u}  # the logarithms
+DECAYING = ("gaussian", "exponential")
 KERNELS = ("gaussian", *COMPACT, "exponential")
 WINDOWS = dict.fromkeys(COMPACT, 1) | {"gaussian": 12, "exponential": 72}
 
@@ -29,6 +29,34 @@ class Answer(NamedTuple):
 
 
 UNDEFINED = Answer(math.nan, 0.0, math.inf)
+
+
+def difference(x, a):
+    """Only the result is rounded. Nothing here needs a long double to be wider than a double."""
+    if x.dtype.kind in "iu" and isinstance(a, int | np.integer):
+        return (x.astype(object) - int(a)).astype(np.longdouble)
+    return x.astype(np.longdouble) - np.longdouble(a)
+
+
+def in_bandwidths(gap, bandwidth):
+    """With a bandwidth of 0, all but the ties are infinitely far."""
+    with np.errstate(all="ignore"):
+        return np.where(gap == 0, 0, np.abs(gap) / np.longdouble(bandwidth))
+
+
+def log_decays(kernel, x, gap, bandwidth):
+    """The logarithm of the kernel over that at the nearest sample, with no cancellation far off."""
+    if not (len(x) and bandwidth):
+        return np.zeros(len(x), np.longdouble)
+    nearest = np.abs(gap).argmin()
+    beyond, near = difference(x, x[nearest]) / bandwidth, gap[nearest] / bandwidth
+    if kernel == "gaussian":
+        return -beyond * (beyond / 2 + near)
+    return -np.where(
+        np.sign(gap) * np.sign(near) > 0,
+        np.sign(near) * beyond,
+        np.abs(gap) / bandwidth - abs(near),
+    )
 
 
 def formula(
@@ -51,21 +79,21 @@ def formula(
         x = x - period * np.round((x.astype(np.longdouble) - a) / period)
         x = (x + period * np.arange(-turns, turns + 1, dtype=np.longdouble)[:, None]).ravel()
         place = np.tile(place, 2 * turns + 1)
-    gap = x.astype(np.longdouble) - np.longdouble(a)
+    gap = difference(x, a)
     if kernel == "uniform":  # its edge is up to the rounding of the distance
         gap = gap.astype(float).astype(np.longdouble)
     rows = (weights[place] > 0) & ((gap <= 0) | (side == "both"))
     if k and rows.any():
-        bandwidth = np.sort(np.abs(gap[rows]))[:k][-1] or np.longdouble("1e-400")
-    u = np.abs(gap) / np.longdouble(bandwidth if rows.any() else 1)
+        bandwidth = np.sort(np.abs(gap[rows]))[:k][-1]
+    u = in_bandwidths(gap, bandwidth if rows.any() else 1)
     weights = (weights * robustness)[place].astype(np.longdouble)
     rows &= weights > 0
     if kernel in DECAYING:
-        rows &= u < 1e200
-        level = np.log(weights[rows]) + DECAYING[kernel](u[rows])
+        rows &= u < 1e150
+        level = np.log(weights[rows]) + log_decays(kernel, x[rows], gap[rows], bandwidth)
     else:
         rows &= u <= 1 if kernel == "uniform" else u < 1
-        level = np.log(weights[rows] * COMPACT[kernel](u[rows]))
+        level = np.log(weights[rows]) + np.log(COMPACT[kernel](u[rows]))
     if not rows.any():
         return UNDEFINED
     supported = rows

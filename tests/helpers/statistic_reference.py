@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 from designs import responses, some_weights
-from reference import COMPACT, DECAYING, WINDOWS
+from reference import COMPACT, DECAYING, WINDOWS, in_bandwidths, log_decays
 from scipy.optimize import linprog
 
 import kernsmooth_core as ks
@@ -43,13 +43,16 @@ def window(x, y, bandwidth, a, *, kernel=None, weights=None, side="both", period
     gap = gap.astype(float).astype(np.longdouble) if kernel == "uniform" else gap
     rows = (weights > 0) & ((gap <= 0) | (side == "both"))
     if k and rows.any():
-        bandwidth = np.sort(np.abs(gap[rows]))[:k][-1] or np.longdouble("1e-400")
-    u = np.abs(gap) / np.longdouble(bandwidth if rows.any() else 1)
-    rows &= u < 1e200 if kernel in DECAYING else u <= 1 if kernel == "uniform" else u < 1
+        bandwidth = np.sort(np.abs(gap[rows]))[:k][-1]
+    u = in_bandwidths(gap, bandwidth if rows.any() else 1)
+    rows &= u < 1e150 if kernel in DECAYING else u <= 1 if kernel == "uniform" else u < 1
     if not rows.any():
         return gap[rows], y[rows], u[rows], u[rows]
     u = u[rows]
-    level = DECAYING[kernel](u) if kernel in DECAYING else np.log(COMPACT[kernel](u))
+    if kernel in DECAYING:
+        level = log_decays(kernel, (gap if period else x)[rows], gap[rows], bandwidth)
+    else:
+        level = np.log(COMPACT[kernel](u))
     level += np.log(weights[rows])
     shares = np.exp(level - level.max())
     return gap[rows], y[rows], shares / shares.sum(), u / WINDOWS[kernel]

@@ -6,6 +6,7 @@ import numpy as np
 from reference import KERNELS
 
 import kernsmooth_core as ks
+from kernsmooth_core.foreign import table as API
 
 OK, UNDEFINED, NO_MEMORY, NULL_POINTER, BAD_SIZE, BAD_OPTION, BAD_BANDWIDTH = (
     0,
@@ -25,34 +26,6 @@ class Options(c.Structure):
 
 
 P, N = c.c_void_p, c.c_int64
-
-
-class Table(c.Structure):
-    _fields_ = (
-        ("abi_version", c.c_uint32),
-        ("size", c.c_uint32),
-        ("status_name", c.CFUNCTYPE(c.c_char_p, c.c_int)),
-        ("smooth", c.CFUNCTYPE(c.c_int, P, N, P, P, P, N, P, c.c_int, P)),
-        ("plan_create", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P)),
-        ("plan_evaluate", c.CFUNCTYPE(c.c_int, P, N, P, c.c_int, P)),
-        ("plan_free", c.CFUNCTYPE(None, P)),
-        ("local_sums", c.CFUNCTYPE(c.c_int, P, c.c_double, P)),
-        ("solve_line", c.CFUNCTYPE(c.c_int, P, P, P)),
-        ("density", c.CFUNCTYPE(c.c_int, P, N, P, P, N, P, c.c_int, P)),
-        ("density_plan_create", c.CFUNCTYPE(c.c_int, P, N, P, P, P)),
-        ("density_plan_evaluate", c.CFUNCTYPE(c.c_int, P, N, P, c.c_int, P)),
-        ("smooth_nd", c.CFUNCTYPE(c.c_int, P, N, c.c_int32, P, P, P, P, N, P, c.c_int, P)),
-        ("smooth_groups", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P, c.c_int, P)),
-        ("stream_create", c.CFUNCTYPE(c.c_int, P, P)),
-        ("stream_update", c.CFUNCTYPE(c.c_int, P, N, P, P, P, P)),
-        ("stream_free", c.CFUNCTYPE(None, P)),
-        ("quantile", c.CFUNCTYPE(c.c_int, P, N, P, P, P, N, P, c.c_double, P)),
-        ("deviation", c.CFUNCTYPE(c.c_int, P, N, P, P, P, N, P, P)),
-    )
-
-
-_import = c.PYFUNCTYPE(P, c.c_char_p, c.c_int)(("PyCapsule_Import", c.pythonapi))
-API = Table.from_address(_import(b"kernsmooth_core._C_API", 0))
 
 
 def address(array):

@@ -1,0 +1,73 @@
+"""The C interface through ctypes, which Numba can call without the GIL.
+
+`table` has the functions of ``kernsmooth.h`` by name. Pass an array as its ``.ctypes``, and 0 for
+a null pointer.
+"""
+
+import ctypes as c
+
+import numpy as np
+
+from . import _core
+from ._data.arrays import Records
+from ._data.axis import Unit, as_distance
+from ._spec.options import parse_options
+from ._spec.window import Neighbors
+
+__all__ = ["options", "table"]
+
+_P, _N, _INT, _REAL = c.c_void_p, c.c_int64, c.c_int, c.c_double
+_OPTIONS = np.dtype(
+    [("size", np.uintp), ("bandwidth", "f8"), ("neighbors", "i8")]
+    + [(name, "i4") for name in ("kernel", "degree", "past", "extrapolate")]
+)
+
+
+class Table(c.Structure):
+    _fields_ = (
+        ("abi_version", c.c_uint32),
+        ("size", c.c_uint32),
+        ("status_name", c.CFUNCTYPE(c.c_char_p, _INT)),
+        ("smooth", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _INT, _P)),
+        ("plan_create", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _P)),
+        ("plan_evaluate", c.CFUNCTYPE(_INT, _P, _N, _P, _INT, _P)),
+        ("plan_free", c.CFUNCTYPE(None, _P)),
+        ("local_sums", c.CFUNCTYPE(_INT, _P, _REAL, _P)),
+        ("solve_line", c.CFUNCTYPE(_INT, _P, _P, _P)),
+        ("density", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _N, _P, _INT, _P)),
+        ("density_plan_create", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P)),
+        ("density_plan_evaluate", c.CFUNCTYPE(_INT, _P, _N, _P, _INT, _P)),
+        ("smooth_nd", c.CFUNCTYPE(_INT, _P, _N, c.c_int32, _P, _P, _P, _P, _N, _P, _INT, _P)),
+        ("smooth_groups", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _P, _INT, _P)),
+        ("stream_create", c.CFUNCTYPE(_INT, _P, _P)),
+        ("stream_update", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _P)),
+        ("stream_free", c.CFUNCTYPE(None, _P)),
+        ("quantile", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _REAL, _P)),
+        ("deviation", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _P)),
+    )
+
+
+_capsule = c.PYFUNCTYPE(_P, c.c_char_p, _INT)(("PyCapsule_Import", c.pythonapi))
+table = Table.from_address(_capsule(b"kernsmooth_core._C_API", 0))
+
+
+def options(
+    bandwidth: float | Neighbors,
+    *,
+    kernel: str | None = None,
+    degree: int = 1,
+    side: str = "both",
+    extrapolate: bool = False,
+) -> Records:
+    """A ``kernsmooth_options``, as an array of one record. The arguments are those of `smooth`."""
+    given = parse_options(
+        bandwidth, kernel=kernel, degree=degree, side=side, extrapolate=extrapolate, workers=None
+    )
+    if not isinstance(bandwidth, Neighbors):
+        window = as_distance("bandwidth", bandwidth, Unit()), 0
+    elif bandwidth.method or bandwidth.is_fraction:
+        raise ValueError(f"bandwidth must be a whole number of Neighbors in C, not {bandwidth}.")
+    else:
+        window = 0.0, int(bandwidth.size)
+    fields = _core.KERNELS.index(given.kernel), given.degree, given.past, given.extrapolate
+    return np.array([(_OPTIONS.itemsize, *window, *fields)], _OPTIONS)
