@@ -44,7 +44,7 @@ def test_worked_example(x, y, at, degree, bandwidth, expected, method):
         (INDEX, 3),
         (EPOCH + INDEX, 3),
         (EPOCH + np.arange(100), 3),
-        ((EPOCH + np.arange(100)) * 10**9 + 1, 3e9),
+        ((EPOCH + np.arange(100, dtype=np.int64)) * 10**9 + 1, 3e9),
         ((EPOCH + np.arange(100)).astype("M8[s]").astype("M8[ns]"), np.timedelta64(3, "s")),
         (np.arange(100).astype("m8[h]"), np.timedelta64(180, "m")),
         (INDEX * 1e-300, 3e-300),

@@ -97,10 +97,16 @@ def _joined(name: str, parts: list[NDArray[Any]], tag: Tag) -> NDArray[Any]:
 
 def as_floats(array: NDArray[Any]) -> Floats:
     """The array itself if the kernels can read it, or else a copy that they can."""
-    if array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned:
+    # Where a long double is a double, their types are equal, but the kernels tell them apart.
+    if (
+        array.dtype == np.float64
+        and array.dtype.char == "d"
+        and array.flags.c_contiguous
+        and array.flags.aligned
+    ):
         return untagged(array)
     with np.errstate(over="ignore"):  # the infinity is refused by name later
-        return untagged(np.array(array, np.float64, order="C"))
+        return untagged(np.array(array, np.float64, order="C")).view(np.float64)
 
 
 def in_floats(array: NDArray[Any]) -> Floats:

@@ -24,6 +24,7 @@ class Groups(NamedTuple):
 
     @staticmethod
     def of(numbers: Rows, names: NDArray[Any]) -> "Groups":
+        numbers = numbers.astype(np.intp, copy=False)
         starts, order = np.empty(len(names) + 1, np.intp), np.empty(len(numbers), np.intp)
         in_runs = _core.sort_groups(numbers, starts, order)
         return Groups(numbers, starts, None if in_runs else order, names)
@@ -31,7 +32,9 @@ class Groups(NamedTuple):
     @staticmethod
     def whole(size: int) -> "Groups":
         """One of all the rows."""
-        return Groups(np.broadcast_to(np.intp(0), size), np.array([0, size]), None, np.zeros(1))
+        return Groups(
+            np.broadcast_to(np.intp(0), size), np.array([0, size], np.intp), None, np.zeros(1)
+        )
 
     @property
     def complete(self) -> bool:

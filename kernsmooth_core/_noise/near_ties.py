@@ -1,5 +1,7 @@
 """Positions that differ only by rounding or by a tiny jitter. A selector must see them as ties."""
 
+import math
+
 import numpy as np
 
 from .._data.arrays import Floats, Rows
@@ -96,7 +98,9 @@ def _jittered(x: Coordinates, gaps: Floats) -> Rows | None:
         if len(x.hi) < ROUNDED * clusters:
             break
         if clusters > 2 and 2 * above[octave + CLEAR_OCTAVES] >= above[octave]:
-            starts: Rows = np.r_[0, 1 + np.flatnonzero(gaps >= np.ldexp(1.0, least + octave))]
+            starts: Rows = np.r_[
+                0, 1 + np.flatnonzero(gaps >= math.ldexp(1.0, int(least + octave)))
+            ]
             if _are_steps(x, starts):
                 return starts
     return None

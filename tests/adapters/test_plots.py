@@ -84,7 +84,7 @@ def test_without_matplotlib_the_extra_is_named(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False
     )
-    assert b'pip install "kernsmooth-core[plot]"' in done.stderr
+    assert b"pip install matplotlib" in done.stderr
 
 
 def test_surfaces():

@@ -67,7 +67,8 @@ def test_a_missing_extra_is_named(name, tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=False
     )
-    assert f'pip install "kernsmooth-core[{name}]"' in done.stderr.decode()
+    wanted = {"sklearn": "scikit-learn", "dask": '"dask[array,dataframe]"'}[name]
+    assert f"pip install {wanted}" in done.stderr.decode()
 
 
 def test_the_default_density_adapts_to_a_heavy_tail():

@@ -49,11 +49,15 @@ def test_promise_holds_in_each_column(seed, design, kernel):
 )
 def test_equals_a_loop(layout, options):
     y = layout(Y)
-    assert_allclose(ks.smooth(X, y, **options), looped(X, y, **options), atol=1e-10, strict=True)
+    found, expected = ks.smooth(X, y, **options), looped(X, y, **options)
+    assert found.shape == expected.shape
+    assert_allclose(found, expected, atol=1e-10)
 
 
 def test_one_column_keeps_its_axis():
-    assert_allclose(ks.smooth(X, Y[:, :1], 3), looped(X, Y[:, :1], 3), atol=1e-10, strict=True)
+    found = ks.smooth(X, Y[:, :1], 3)
+    assert found.shape == (len(X), 1)
+    assert_allclose(found, looped(X, Y[:, :1], 3), atol=1e-10)
 
 
 @pytest.mark.parametrize("bandwidth", [3, ks.Neighbors(0.2)])

@@ -58,7 +58,7 @@ def test_huge_y_reaches_no_further_than_twelve_bandwidths(sigma):
     ("x", "bandwidth", "even"),
     [
         (np.linspace(0, 1, N), 3 / N, True),
-        (np.arange(N) * 10**9 + 17 * 10**17 + 1, 3.3e9, True),
+        (np.arange(N, dtype=np.int64) * 10**9 + 17 * 10**17 + 1, 3.3e9, True),
         (1.7e9 + 0.001 * X, 0.003, False),
         (X + 1e-6 * (X == 2500), 3, False),
         (X * (1 + 1e-9 * X), 3, False),

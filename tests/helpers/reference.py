@@ -18,6 +18,7 @@ COMPACT = {
 DECAYING = ("gaussian", "exponential")
 KERNELS = ("gaussian", *COMPACT, "exponential")
 WINDOWS = dict.fromkeys(COMPACT, 1) | {"gaussian": 12, "exponential": 72}
+KEPT = 1e11 * np.finfo(np.longdouble).eps  # of a column, that orthogonalising must leave
 
 
 class Answer(NamedTuple):
@@ -74,12 +75,16 @@ def formula(
     k = math.floor(k * np.count_nonzero(weights) + 1e-7) if isinstance(k, float) else k
     kernel = kernel or ("tricube" if k else "gaussian")
     place, robustness = np.arange(len(x)), np.broadcast_to(robustness, len(x))
+    given = x
     if period:
         turns = 5 + int(max(WINDOWS[kernel] + 1, 13) * (0.5 if k else bandwidth / period))
         x = x - period * np.round((x.astype(np.longdouble) - a) / period)
         x = (x + period * np.arange(-turns, turns + 1, dtype=np.longdouble)[:, None]).ravel()
         place = np.tile(place, 2 * turns + 1)
     gap = difference(x, a)
+    for i in np.flatnonzero(gap == 0) if period else ():  # an image may only round to the query
+        rest = (_fraction(given[place[i]]) - _fraction(a)) / _fraction(period)
+        gap[i] = float(rest - round(rest)) * period
     if kernel == "uniform":  # its edge is up to the rounding of the distance
         gap = gap.astype(float).astype(np.longdouble)
     rows = (weights[place] > 0) & ((gap <= 0) | (side == "both"))
@@ -109,7 +114,7 @@ def formula(
     heaviest = np.full(len(first), -np.inf, np.longdouble)
     np.maximum.at(heaviest, group, level)
     scale = np.sort(heaviest)[-degree - 1]
-    rows = level > scale - (600 if kernel == "exponential" else 300)
+    rows = level - scale > -(600 if kernel == "exponential" else 300)
     fit = (gap[rows], level[rows] - level.max(), degree)
     with np.errstate(all="ignore"):  # an overflow fails its checks
         solved = _long_double_weights(*fit, derivative)
@@ -163,7 +168,7 @@ def _long_double_weights(gap, level, degree, derivative):
             share = w @ (column * other)
             column, powers = column - share * other, powers - share * other_powers
         after = w @ column**2
-        if not after > 1e-8 * before or after < 1e-8 * (w @ t**2) * bool(k):
+        if not after > KEPT * before or after < KEPT * (w @ t**2) * bool(k):
             return None
         basis.append(column / np.sqrt(after))
         coefficients.append(powers / np.sqrt(after))

@@ -55,7 +55,7 @@ def test_serves_many_threads_at_once():
 
 
 def test_survives_pickling():
-    x = np.datetime64("2020-01-01", "ns") + (X * 1e9).astype(int).astype("m8[ns]")
+    x = np.datetime64("2020-01-01", "ns") + (X * 1e9).astype(np.int64).astype("m8[ns]")
     fit = ks.Regression(x, Y, np.timedelta64(2, "s"), weights=W, kernel="tricube")
     loaded = pickle.loads(pickle.dumps(fit))
     assert_array_equal(loaded(x[:99]), fit(x[:99]))
