@@ -15,11 +15,11 @@ import numbagg
 import numpy as np
 import pandas as pd
 import polars as pl
-from kernsmooth_core.polars import smooth as smooth_expression
 from measure import Floats, heading, main, race, row, series
 from scipy.ndimage import gaussian_filter1d
 
 import kernsmooth_core as ks
+from kernsmooth_core.polars import smooth as smooth_expression
 
 WINDOWS = 20, 1_000, 100_000
 MILLISECOND = 1_000_000  # ticks between samples, on average
