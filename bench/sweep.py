@@ -103,7 +103,7 @@ def interfaces(x: Floats, y: Floats, h: float) -> Calls:
     pointers = [c.c_void_p(each.ctypes.data) for each in (x, y, out)]
     column = x[:, None]
     return {
-        "pandas": lambda: smooth(None, series, h),
+        "pandas": lambda: smooth(series.index, series, h),
         "polars": lambda: frame.select(expressions.smooth("x", "y", h, workers=1, undefined="nan")),
         "scikit-learn": lambda: KernelRegressor(h, workers=1).fit(column, y).predict(column),
         "scikit-learn, density": lambda: (

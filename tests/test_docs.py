@@ -29,6 +29,7 @@ def test_example_draws_the_picture_that_the_manual_shows(script, monkeypatch):
     figure.canvas.draw()
     assert figure.axes[0].has_data()
     assert (ROOT / "docs" / "pictures" / f"{script.stem}.png").exists()
+    assert f'--8<-- "examples/{script.name}"' in (ROOT / "docs" / "gallery.md").read_text("utf-8")
     pyplot.close(figure)
 
 
