@@ -44,11 +44,6 @@ kernel_args = [
   '-fno-math-errno',
   '-fno-trapping-math',
 ]
-# `cdef inline` is how the kernels are specialised by degree, so it must not be a mere hint. A build
-# for debugging does without, and under the sanitizers compiles ten times sooner.
-if get_option('optimization') not in ['0', 'g', '1']
-  kernel_args += '-DCYTHON_INLINE=inline __attribute__((always_inline))'
-endif
 if cc.get_id() == 'gcc'
   kernel_args += [
     '-fno-tree-loop-distribute-patterns',  # or a few vectors are cleared by a slow string instruction
@@ -56,7 +51,14 @@ if cc.get_id() == 'gcc'
   ]
 endif
 
+# `cdef inline` is how the kernels are specialised by degree, so it must not be a mere hint. A build
+# for debugging does without, and under the sanitizers compiles ten times sooner. So does the build
+# for x86 without AVX2: it takes up to 1.6 times as long, and keeps the wheel under 2 MB.
+debugging = get_option('optimization') in ['0', 'g', '1']
 foreach isa, flags : isas
+  if not debugging and not (isa == 'baseline' and 'avx2' in isas)
+    flags += '-DCYTHON_INLINE=inline __attribute__((always_inline))'
+  endif
   py.extension_module(
     '_kernels_' + isa, 'kernels.pyx', tables,
     cython_args: cython_args + ['--module-name', 'kernsmooth_core._kernels_' + isa],

@@ -28,7 +28,7 @@ cdef inline bint sum_lags(
         for lag in range(start, start + 4):
             gaps = load(hi - lag) - load(hi)
             if lows:
-                gaps += load(job.plan.x.lo + row - lag) - load(job.plan.x.lo + row)
+                gaps += load(job.plan.x.lo + (row - lag)) - load(job.plan.x.lo + row)
             inside = at_most(reach, gaps)
             w, rise = keep(inside, splat(1)), keep(inside, load(y - lag) - base)
             sums.of_w[0] += w

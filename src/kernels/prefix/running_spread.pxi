@@ -28,7 +28,7 @@ cdef inline void take_decays(const Plan* plan, Range run, double* decays) noexce
         logs *= 1 / plan.bandwidth
         decay = vmax(logs, splat(LOWEST_EXPONENT))
         exponentiate(&decay, 1)
-        store(decays + i - run.begin, keep(less(splat(LOWEST_EXPONENT), logs), decay))
+        store(decays + (i - run.begin), keep(less(splat(LOWEST_EXPONENT), logs), decay))
 
 
 cdef inline void advance_spread(

@@ -77,7 +77,7 @@ cdef inline void list_places_of(
                     gaps += point(&x, place + j).lo - a.lo
                 places[j & 1] += keep(less(gaps, limit), splat(1))
             place += PLACE_STEP
-        store(side.places + i - queries.begin, places[0] + places[1])
+        store(side.places + (i - queries.begin), places[0] + places[1])
         place = next_place
 
 
@@ -298,7 +298,7 @@ cdef inline void find_spot(const Side* side, Py_ssize_t query, Spot* spot) noexc
         spot.first = query + side.lag - side.page.begin
         spot.places = lane_numbers() + <double>spot.first
         return
-    spot.places = load(side.places + query - side.listed_from) - <double>side.page.begin
+    spot.places = load(side.places + (query - side.listed_from)) - <double>side.page.begin
     spot.places = vmax(vmin(spot.places, splat(<double>size(side.page))), splat(0))
     spot.first = <Py_ssize_t>lane(spot.places, 0)
     spot.consecutive = not lanes_set(

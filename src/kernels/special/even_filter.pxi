@@ -96,7 +96,7 @@ cdef inline void refine(
     for i in range(count):
         value = splat(coarse[i]) - base
         for j in range(FILTER_VECTORS):
-            rise[j] += load(taps + j * LANES - i * stride) * value
+            rise[j] += load(taps + (j * LANES - i * stride)) * value
     for j in range(FILTER_VECTORS):
         i = run.begin + j * LANES
         if i < run.end:

@@ -85,7 +85,7 @@ cdef bint find_on_lattice(Lattice* lattice, const Axis* x, Range run) noexcept n
         live = first_lanes(run.end - i)
         worst = vmax(worst, keep(live, vabs(exact - whole * lattice.step)))
         astray += keep(live, vabs(whole - (lane_numbers() + <double>(i - run.begin))))
-        store(lattice.places + i - run.begin, whole)
+        store(lattice.places + (i - run.begin), whole)
     lattice.skips = lanes_set(positive(astray)) != 0
     if lanes_set(positive(worst)):
         lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
@@ -110,7 +110,7 @@ cdef void spread_samples(
             store(lattice.bases + j, choose(less(places, splat(lattice.reach)), y, splat(NAN)))
         if i == run.end:
             return
-        places, y = load(lattice.places + i - run.begin), load_some(plan.y + i, run.end - i)
+        places, y = load(lattice.places + (i - run.begin)), load_some(plan.y + i, run.end - i)
         unbroken = at_most(places - splat_first(places), lane_numbers()) & first_lanes(run.end - i)
         store(lattice.y + place, y)
         store(lattice.bases + place, y)
@@ -171,7 +171,7 @@ cdef inline void filter_points(
         centre_targets(&local, value, asked, degree)
         rise = proven_rise(&local, &sums, value, asked, False, degree)
         rise = estimate_from(&local, base, per_unit(&local, rise, local.scale.per_bandwidth))
-        store(lattice.answers + i - reach, rise + 0.0 * base)
+        store(lattice.answers + (i - reach), rise + 0.0 * base)
 
 
 cdef inline void filter_side(
