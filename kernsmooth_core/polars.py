@@ -149,7 +149,8 @@ def _expression(
         return pl.Series(values[0].name, found, nan_to_null=bool(np.isnan(found.sum())))
 
     dtype = pl.Struct(dict.fromkeys(fields, pl.Float64)) if fields else pl.Float64
-    return pl.map_batches([one for _, one in columns], compute, return_dtype=dtype)
+    # Before 1.32.3, Polars moves a filter ahead of `map_batches`, and hides the groups from it.
+    return pl.map_groups([one for _, one in columns], compute, dtype, returns_scalar=False)
 
 
 def _labels(keys: list[pl.Series]) -> Any:

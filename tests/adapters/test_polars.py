@@ -29,9 +29,9 @@ def test_select_with_columns_and_lazy_frames(window):
     assert_frame_equal(TICKS.with_columns(ours), expected)
     assert_frame_equal(TICKS.select(ours), expected.select("y"))
     late = pl.col("k") == 1  # a filter must not move ahead of the smoothing
-    assert_frame_equal(
-        TICKS.lazy().with_columns(ours).filter(late).collect(), expected.filter(late)
-    )
+    for engine in ("in-memory", "streaming"):
+        found = TICKS.lazy().with_columns(ours).filter(late).collect(engine=engine)
+        assert_frame_equal(found, expected.filter(late))
     assert TICKS.lazy().select(ours).collect_schema() == {"y": pl.Float64}
 
 
@@ -40,6 +40,11 @@ def test_by_and_over(keys):
     expected = TICKS.select(ROLLING.over(keys))
     assert_frame_equal(TICKS.select(smooth("t", "y", "90m", by=keys, **TRAILING)), expected)
     assert_frame_equal(TICKS.select(smooth("t", "y", "90m", **TRAILING).over(keys)), expected)
+
+
+def test_an_aggregation_has_a_list_for_each_group():
+    groups = TICKS.group_by("g", maintain_order=True)
+    assert_frame_equal(groups.agg(smooth("t", "y", "90m", **TRAILING)), groups.agg(ROLLING))
 
 
 def test_nulls_stay_null_unless_they_are_to_be_filled():
