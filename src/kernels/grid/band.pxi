@@ -28,6 +28,8 @@ cdef inline void multiply(Product p, int rows, int vectors, bint whole) noexcept
     """Unless it is `whole`, b has only the columns that c has."""
     cdef vec sums[12][4]
     cdef vec factors[4]
+    cdef vec found[24]
+    cdef vec total
     cdef Py_ssize_t k, count
     cdef double* target
     cdef int r, v
@@ -39,13 +41,16 @@ cdef inline void multiply(Product p, int rows, int vectors, bint whole) noexcept
         for r in range(rows):
             for v in range(vectors):
                 sums[r][v] += p.a[r * p.a_row + k * p.a_step] * factors[v]
+    # The loop below is too long to unroll. It reads a copy, so that the sums stay in registers.
     for r in range(rows):
         for v in range(vectors):
+            found[r * vectors + v] = sums[r][v]
+    for r in range(min(<Py_ssize_t>rows, p.rows)):
+        for v in range(vectors):
             target, count = p.c + r * p.c_row + v * LANES, p.columns - v * LANES
-            if r < p.rows and count > 0:
-                if p.adds:
-                    sums[r][v] += load_some(target, count)
-                store_some(target, sums[r][v], count)
+            total = found[r * vectors + v]
+            if count > 0:
+                store_some(target, total + load_some(target, count) if p.adds else total, count)
 
 
 cdef void band_across_columns(
