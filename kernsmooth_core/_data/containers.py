@@ -46,8 +46,8 @@ def _from_pandas(name: str, values: Any) -> tuple[Any, Tag]:
         return unwrapped(name, held)  # pint-pandas
     details = getattr(values.dtype, "pyarrow_dtype", values.dtype)
     if values.dtype.kind == "M" and (zone := getattr(details, "tz", None)) is not None:
-        times = pandas.Series(values).dt.tz_convert("UTC").dt.tz_localize(None)
-        return np.asarray(times, f"M8[{details.unit}]"), Tag(zone_name(zone))
+        in_utc = np.asarray(pandas.DatetimeIndex(values), f"M8[{details.unit}]")
+        return in_utc, Tag(zone_name(zone))
     if details is not values.dtype and values.dtype.kind not in "biufmM":
         return _from_table(name, sys.modules["pyarrow"].array(values))
     array = np.asarray(values)

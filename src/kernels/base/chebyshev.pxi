@@ -5,6 +5,9 @@
 
 cdef enum:
     PREFETCH = 768  # samples ahead, so that memory is read while the arithmetic runs
+    MOMENT_BLOCK = 32  # vectors
+    # All the moments would not fit in the registers, so a pass takes every second or fourth.
+    MOMENT_PASSES = 4 - 2 * (LANES >> 3)
 
 
 cdef struct Frame:
@@ -21,76 +24,76 @@ cdef struct SampleColumns:
     double y_scale  # y is multiplied by this power of two before the base is taken off
 
 
-cdef inline void add_vectors(
-    const Frame* frame, const SampleColumns* columns, Py_ssize_t i, Py_ssize_t count, int vectors,
-    int parity, int terms, vec* of_w, vec* of_y,
+cdef struct Seeds:
+    # What the recurrence T(k + p) = 2 T(p) T(k) - T(k - p) starts from, for p passes. It is linear,
+    # so the weight rides along for nothing.
+    vec terms[MOMENT_PASSES + 1]  # w T(k)
+    vec step  # 2 T(p)
+    vec rise
+
+
+cdef inline void seed_vector(
+    const Frame* frame, const SampleColumns* columns, Py_ssize_t i, Py_ssize_t count, Seeds* seeds
 ) noexcept nogil:
-    """Add one or two vectors of samples, each of `count` samples or LANES if that is less."""
-    cdef vec rise[2]
-    cdef vec step[2]
-    cdef vec term[2]
-    cdef vec previous[2]
-    cdef vec t, following
+    """For `count` samples, or LANES if that is less."""
     cdef mask live = first_lanes(count)
-    cdef int j, k
-    for j in range(vectors):
-        if parity:
-            prefetch(columns.y + i, PREFETCH)
-        else:
-            prefetch(columns.x.hi + i, PREFETCH)
-        t = keep(live, offsets(&columns.x, i, count, frame.centre) * frame.per_radius)
-        rise[j] = load_some(columns.y + i, count) * columns.y_scale - frame.base
-        term[j] = keep(live, splat(1))
-        if columns.w:
-            term[j] = load_some(columns.w + i, count) * frame.per_weight
-        # T(k + 2) = 2 T(2) T(k) - T(k - 2) is linear, so the weight rides along for nothing.
-        step[j] = 4.0 * t * t - 2.0
-        if parity:
-            term[j] *= t
-            previous[j] = term[j]
-        else:
-            previous[j] = 0.5 * step[j] * term[j]
-        i += LANES
-    for k in range(terms // 2):
-        for j in range(vectors):
-            of_w[k] += term[j]
-            of_y[k] += term[j] * rise[j]
-            following = step[j] * term[j] - previous[j]
-            previous[j] = term[j]
-            term[j] = following
+    cdef vec t = keep(live, offsets(&columns.x, i, count, frame.centre) * frame.per_radius)
+    cdef vec term = keep(live, splat(1)), previous
+    cdef int k
+    prefetch(columns.x.hi + i, PREFETCH)
+    prefetch(columns.y + i, PREFETCH)
+    if columns.w:
+        term = load_some(columns.w + i, count) * frame.per_weight
+    previous = term * t
+    seeds.terms[0], seeds.terms[1], term, previous = term, previous, previous, term
+    for k in range(2, MOMENT_PASSES + 1):
+        term, previous = (t + t) * term - previous, term
+        seeds.terms[k] = term
+    term = (t + t) * (t + t) - 2.0
+    seeds.step = term * term - 2.0 if MOMENT_PASSES == 4 else term
+    seeds.rise = load_some(columns.y + i, count) * columns.y_scale - frame.base
 
 
-cdef inline void add_alternate_moments(
-    const Frame* frame, const SampleColumns* columns, Range run, int parity, int terms, bint fresh,
-    vec* sums,
+cdef inline void add_vectors(
+    const Seeds* seeds, int count, int first, int terms, bint fresh, vec* sums
 ) noexcept nogil:
-    """The moments of one parity; all of them at once would not fit in the registers."""
+    """One pass, from the moment `first` on."""
     cdef vec of_w[CELL_TERMS >> 1]
     cdef vec of_y[CELL_TERMS >> 1]
-    cdef Py_ssize_t i = run.begin
-    cdef int k
-    clear(of_w, terms // 2)
-    clear(of_y, terms // 2)
-    while i + 2 * LANES <= run.end:
-        add_vectors(frame, columns, i, LANES, 2, parity, terms, of_w, of_y)
-        i += 2 * LANES
-    while i < run.end:
-        add_vectors(frame, columns, i, run.end - i, 1, parity, terms, of_w, of_y)
-        i += LANES
-    for k in range(terms // 2):
-        if not fresh:
-            of_w[k] += sums[2 * k + parity]
-            of_y[k] += sums[terms + 2 * k + parity]
-        sums[2 * k + parity] = of_w[k]
-        sums[terms + 2 * k + parity] = of_y[k]
+    cdef vec term, previous
+    cdef int v, k, each = (terms + MOMENT_PASSES - 1) // MOMENT_PASSES
+    clear(of_w, each)
+    clear(of_y, each)
+    for v in range(count):
+        term, previous = seeds[v].terms[first], seeds[v].terms[MOMENT_PASSES - first]
+        for k in range(each):
+            of_w[k] += term
+            of_y[k] += term * seeds[v].rise
+            term, previous = seeds[v].step * term - previous, term
+    for k in range(each):
+        v = first + k * MOMENT_PASSES
+        sums[v] = of_w[k] if fresh else sums[v] + of_w[k]
+        sums[terms + v] = of_y[k] if fresh else sums[terms + v] + of_y[k]
 
 
 cdef inline void add_moments(
     const Frame* frame, const SampleColumns* columns, Range run, int terms, bint fresh, vec* sums
 ) noexcept nogil:
-    """Add the moments of w to sums[:terms] and those of y after them, or if `fresh` set them."""
-    add_alternate_moments(frame, columns, run, 0, terms, fresh, sums)
-    add_alternate_moments(frame, columns, run, 1, terms, fresh, sums)
+    """Add the moments of w to sums[:terms] and those of y after them, or if `fresh` set them.
+    `terms` is 2 or a multiple of 4."""
+    cdef Seeds seeds[MOMENT_BLOCK]
+    cdef int first, count
+    while fresh or size(run) > 0:
+        count = 0
+        while count < MOMENT_BLOCK and size(run) >= LANES:
+            seed_vector(frame, columns, run.begin, LANES, seeds + count)
+            run.begin, count = run.begin + LANES, count + 1
+        if count < MOMENT_BLOCK and size(run) > 0:
+            seed_vector(frame, columns, run.begin, size(run), seeds + count)
+            run.begin, count = run.end, count + 1
+        for first in range(min(<int>MOMENT_PASSES, terms)):
+            add_vectors(seeds, count, first, terms, fresh, sums)
+        fresh = False
 
 
 cdef inline void transform(
