@@ -146,7 +146,7 @@ class Task(NamedTuple):
         if first.period:  # any wider, and a sample's images would weigh in its own estimate
             widest, step = first.period / (1 if compact else 2), step * min(first.period / span, 1)
         narrowest = max(0.9 * step, gap) if compact else max(NARROWEST * step, GAP_SHARE * gap)
-        return widest, max(min(narrowest, widest), SMALLEST_BANDWIDTH)
+        return max(widest, SMALLEST_BANDWIDTH), max(min(narrowest, widest), SMALLEST_BANDWIDTH)
 
 
 class Scorer:

@@ -243,3 +243,13 @@ def test_missing_query_among_times():
 def test_error_that_one_column_causes_names_it():
     with pytest.raises(ValueError, match=r"column 1 of y.*4 neighbours of 2 samples"):
         ks.smooth(X, np.c_[Y, np.where(X < 2, Y, np.nan)], ks.Neighbors(4), nan_policy="omit")
+
+
+@pytest.mark.parametrize("step", [5e-324, 1e-315])
+def test_a_spread_below_the_least_bandwidth(step):
+    x, y = np.array([0, 1, 2] * 3) * step, np.arange(9.0)
+    assert ks.quantile(x, y, 0.5) == pytest.approx(4)
+    assert ks.std(x, y) == pytest.approx(y.std())
+    for samples in (x, np.c_[x, x[::-1]]):
+        with pytest.raises(ValueError, match="rescale x"):
+            ks.Density(samples)
