@@ -106,8 +106,10 @@ def _for_curve(task: Task, correlation: Correlation | None) -> Found:
 def _pooled(task: Task, correlation: Correlation | None) -> Found | None:
     """The choice for the means of runs that hide no signal, and are short against that choice."""
     first = task.series[0]
-    if task.neighbors or first.options.past or first.groups is not None or first.samples.x.axes > 1:
+    if first.options.past or first.groups is not None or first.samples.x.axes > 1:
         return None
+    if task.neighbors and any(2 * len(series.starts) < series.size for series in task.series):
+        return None  # the runs would differ too much in their numbers of rows
     if correlation and (correlation.hides_signal or first.turns >= LEAST_TURNS):
         return None
     if min(len(series.starts) for series in task.series) < FEWEST_POOLED:
@@ -120,11 +122,16 @@ def _pooled(task: Task, correlation: Correlation | None) -> Found | None:
         means = task._replace(series=[series.means(step) for series in whole])
         reach = correlation and Correlation(-(-correlation.lag // step), 1.1 * correlation.gap)
         found = _scored(means, reach)
-        run = quantile(means.series[0].samples.x.gaps(), 1 - ISOLATED_SHARE)
+        if task.neighbors:  # they lie on both sides
+            rows = first.size / means.series[0].size
+            best, candidates = round(found.best * rows), np.rint(found.candidates * rows)
+            found, run = found._replace(best=best, candidates=candidates), 2 * rows
+        else:
+            run = float(quantile(means.series[0].samples.x.gaps(), 1 - ISOLATED_SHARE))
         short = found.best > LEAST_RUNS * from_gaussian(first.options.kernel) * run
         # No signal can be seen within the reach of a correlation. With none, one that is too quick
         # for the means is worth following if it outweighs the noise that this would take up.
-        missed = (series.missed_by(found.best) for series in whole)
+        missed = (series.missed_by(task.window(found.best)) for series in whole)
         if short and (correlation or all(one < 1 / (LEAST_RUNS * step) for one in missed)):
             ratios = [m.units / s.units for m, s in zip(means.series, task.series, strict=True)]
             units = math.exp(2 * np.log(np.concatenate(ratios)).mean())

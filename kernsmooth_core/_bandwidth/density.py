@@ -147,8 +147,6 @@ def _summary(samples: Samples) -> Summary:
             "x is constant up to rounding, or 1 sample has all the weight, so there is no spread "
             "to choose a bandwidth from. Give the bandwidth as a number."
         )
-    if summary.spread() < SMALLEST_BANDWIDTH:
-        raise ValueError(f"The spread of x is {summary.spread()}, out of range: rescale x.")
     return summary
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._data.axis import SMALLEST_BANDWIDTH
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
 from .._engine.one_d import Engine, Queries, Request
@@ -45,6 +46,8 @@ class Problem:
         self.tick = tick
         self.summary, self.options, self.n = summary, options, summary.size
         self.scale = summary.spread()
+        if self.scale < SMALLEST_BANDWIDTH:
+            raise ValueError(f"The spread of x is {self.scale}, out of range: rescale x.")
         self.per_unit = per_second / self.scale  # takes a density to the user's unit
         self._bounds, self._period = bounds, period or 0.0
         bulk = (summary.quantile(0.95) - summary.quantile(0.05)) / self.scale

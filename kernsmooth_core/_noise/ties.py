@@ -11,6 +11,7 @@ from .details import quantile
 
 COPIED_SHARE = 0.01  # of the rows, from which copies can sway a choice
 FEWEST_DISTINCT = 25  # below which agreement may be chance
+CHANCE_ERRORS = 3.0  # standard errors; where y seldom changes, rows agree without being copies
 
 SAME_X = 0.01  # of the mean spacing; float32 rounds by less, and 1% of random x lie so close
 SAME_Y = 2e-3  # of the deviation: a pixel of a plot
@@ -52,5 +53,7 @@ def copies(samples: Samples) -> Rows:
         return np.empty(0, np.intp)
     differ = (np.abs(np.diff(y, axis=0)) > SAME_Y * y.std(axis=0)).any(axis=1)
     rows = np.flatnonzero(near & ~differ) + 1
-    beyond_chance = differ[near].mean() < differ[~near].mean() / 2
+    rate = differ[~near].mean()
+    error = np.sqrt(rate * (1 - rate) / np.count_nonzero(near))
+    beyond_chance = differ[near].mean() < min(rate / 2, rate - CHANCE_ERRORS * error)
     return rows if beyond_chance and len(rows) > COPIED_SHARE * size else rows[:0]

@@ -309,6 +309,20 @@ def test_copies_of_rows_do_not_narrow_auto(axes, copies, dtype):
     assert copied.interval(x[:1]).se == pytest.approx(once.interval(x[:1]).se, rel=0.35)
 
 
+def test_rows_that_agree_because_y_seldom_changes_are_no_copies():
+    x = np.random.default_rng(0).lognormal(0, 1.5, 2000)
+    assert ks.regression_bandwidth(x, x > 3, family="binomial").gap is None
+
+
+@pytest.mark.parametrize("cycle", [9, 100, 10_000])
+def test_pooled_neighbours_are_as_good_as_those_of_every_row(cycle):
+    rng = np.random.default_rng(cycle)
+    x = rng.exponential(size=30_000).cumsum()
+    y = (truth := np.sin(2 * np.pi * x / cycle)) + rng.normal(0, 0.5, len(x))
+    pooled, whole = (ks.smooth(x, y, ks.Neighbors(method)) for method in ("auto", "aicc"))
+    assert np.mean((pooled - truth) ** 2) < 1.15 * np.mean((whole - truth) ** 2)
+
+
 def test_remote_samples_count_for_one_degree_of_freedom_each():
     x = np.r_[np.linspace(0, 1, 200), 50, 51, 51]
     y = np.sin(9 * x) + np.random.default_rng(1).normal(0, 0.1, 203)
