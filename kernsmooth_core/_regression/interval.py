@@ -169,7 +169,11 @@ class Intervals:
             self._noise = Noise(0.0, math.inf, None, np.zeros(series.size), np.ones(series.size))
         variances, self._residuals = self._noise.variances, self._noise.residuals
         if sizes is not None:  # over that which the family gives one trial
-            spread = self._noise.pooled * series.units[0] ** 2
+            # Rows count by their size, as in the fit. An event ends its subject's exposure, so an
+            # early one has a huge Pearson residual, and would decide a plain mean.
+            shares = sizes / sizes.max()
+            spread = np.dot(shares, self._residuals**2) / max(shares @ self._noise.free, 1e-300)
+            spread *= series.units[0] ** 2
             wider = spread > 1 + OVERDISPERSED / math.sqrt(self._noise.freedom)
             binary = options.family == "binomial" and sizes.max() == 1
             variances = (spread if wider and not binary and noise != "constant" else 1) / sizes
@@ -207,10 +211,11 @@ class Intervals:
             spread = noise.spectrum.squares if noise.spectrum else 1
             freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
         squared = variance * roughness
-        if noise.spectrum:
-            squared *= noise.spectrum.factor(effective)
-            freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
         counts = self._family != "gaussian"
+        if noise.spectrum:
+            # That of counts is from the residuals of a fit, which alternate where it is narrow.
+            squared *= np.maximum(noise.spectrum.factor(effective), counts)
+            freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
         if noise.rounding and not counts:
             # Residuals miss the error where the curve lingers at a level, as the fit follows it.
             waves = noise.rounding.waves(self._series.samples.y - noise.residuals)
