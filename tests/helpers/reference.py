@@ -75,13 +75,13 @@ def formula(
     k = math.floor(k * np.count_nonzero(weights) + 1e-7) if isinstance(k, float) else k
     kernel = kernel or ("tricube" if k else "gaussian")
     place, robustness = np.arange(len(x)), np.broadcast_to(robustness, len(x))
-    given = x
+    given, gap = x, difference(x, a)
     if period:
         turns = 5 + int(max(WINDOWS[kernel] + 1, 13) * (0.5 if k else bandwidth / period))
         x = x - period * np.round((x.astype(np.longdouble) - a) / period)
-        x = (x + period * np.arange(-turns, turns + 1, dtype=np.longdouble)[:, None]).ravel()
+        shifts = period * np.arange(-turns, turns + 1, dtype=np.longdouble)[:, None]
+        x, gap = (x + shifts).ravel(), (difference(x, a) + shifts).ravel()
         place = np.tile(place, 2 * turns + 1)
-    gap = difference(x, a)
     for i in np.flatnonzero(gap == 0) if period else ():  # an image may only round to the query
         rest = (_fraction(given[place[i]]) - _fraction(a)) / _fraction(period)
         gap[i] = float(rest - round(rest)) * period
