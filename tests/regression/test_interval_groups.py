@@ -60,14 +60,15 @@ def test_coverage(count, design):
 
 def test_counts_are_covered_all_at_once():
     x, _, labels = panel(0, 15)
-    truth, inside = 8 * np.exp(np.sin(3 * AT)), []
+    truth, inside, errors = 8 * np.exp(np.sin(3 * AT)), [], []
     for rng in map(np.random.default_rng, range(30)):
         exposure = rng.uniform(1, 3, len(x))
         y = rng.poisson(8 * np.exp(np.sin(3 * x)) * exposure * rng.gamma(8, 1 / 8, 15)[labels])
         fit = ks.Regression(x, y, 0.15, family="poisson", exposure=exposure)
         band = fit.interval(AT, groups=labels, simultaneous=True)
         inside.append(((band.lower < truth) & (truth < band.upper)).all())
-        assert (band.se < 0.2 * truth).all()
+        errors.append(band.se / truth)
+    assert np.median(errors) == pytest.approx((8 * 15) ** -0.5, rel=0.3)  # that of the groups' mean
     assert np.mean(inside) > 0.88
 
 

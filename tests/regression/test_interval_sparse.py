@@ -88,3 +88,22 @@ def test_sparse_samples_on_a_steep_line_keep_a_narrow_band():
     y = 100 * x + np.random.default_rng(1).normal(size=60)
     band = ks.Regression(x, y, 2.0).interval(x[-4:])
     assert (band.upper - band.lower < 15).all()
+
+
+def test_one_row_a_subject_gives_the_band_of_the_summed_table():
+    rng = np.random.default_rng(3)
+    age, ends = rng.integers(50, 90, 4000), rng.uniform(0, 14, 4000)
+    lives = rng.exponential(np.exp((70 - age) / 10) / 0.03)
+    died, years = lives < ends, np.minimum(lives, ends)
+    deaths, exposure = (np.bincount(age - 50, each) for each in (died, years))
+    rows = ks.Regression(age, died, 8, family="poisson", exposure=years)
+    table = ks.Regression(np.arange(50, 90), deaths, 8, family="poisson", exposure=exposure)
+    assert rows.interval(70).se == pytest.approx(table.interval(70, noise="constant").se, rel=0.2)
+
+
+@pytest.mark.parametrize("bandwidth", [0.6, 1.0, "adaptive"])
+def test_a_band_of_counts_is_never_narrower_than_their_family_makes_it(bandwidth):
+    x = np.arange(300)
+    y = np.random.default_rng(0).poisson(200 * np.exp(np.sin(x / 4)))
+    fit = ks.Regression(x, y, bandwidth, family="poisson")
+    assert (fit.interval().se > 0.999 * fit.interval(noise="constant").se).all()
