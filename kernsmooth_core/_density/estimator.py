@@ -371,6 +371,7 @@ class Density(Smoothing):
         ax: Any = None,
         *,
         level: float | None = 0.95,
+        label: str | None = None,
         sensitivity: bool = False,
         local_bandwidth: bool = False,
     ) -> Any:
@@ -379,10 +380,10 @@ class Density(Smoothing):
         An adaptive density with a heavy tail gets logarithmic axes. `local_bandwidth` adds the
         bandwidth along x, on a second vertical axis.
         """
-        from .._plots import plot_density
+        from .._plots.density import plot_density
 
         extras = switch("sensitivity", sensitivity), switch("local_bandwidth", local_bandwidth)
-        return plot_density(self, ax, level, *extras)
+        return plot_density(self, ax, level, label, *extras)
 
     def __repr__(self) -> str:
         parzen = self._distribution.parzen

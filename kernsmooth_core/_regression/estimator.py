@@ -328,6 +328,7 @@ class Regression(Smoothing):
         ax: Any = None,
         *,
         level: float | None = 0.95,
+        label: str | None = None,
         sensitivity: bool = False,
         local_bandwidth: bool = False,
     ) -> Any:
@@ -339,17 +340,20 @@ class Regression(Smoothing):
             By default, those of a new figure. They are returned.
         level : float or None
             Of the pointwise band; None for no band.
+        label : str, optional
+            Names the curve in the legend, or the colours of a surface.
         sensitivity : bool
             Add the fits at half and twice the bandwidth.
         local_bandwidth : bool
             Add the bandwidth along x, on an axis of its own. With columns, that of the first.
         """
-        from .._plots import plot_regression
+        from .._plots.regression import plot_regression
 
         return plot_regression(
             self,
             ax,
             level,
+            label,
             switch("sensitivity", sensitivity),
             switch("local_bandwidth", local_bandwidth),
         )

@@ -104,7 +104,7 @@ class BandwidthChoice(Frozen):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the score of each candidate. It needs matplotlib, and returns the axes."""
-        from .._plots import plot_choice
+        from .._plots.choice import plot_choice
 
         return plot_choice(self, ax)
 

@@ -47,7 +47,7 @@ def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:
 
 def whole_number(name: str, value: Any, lowest: int, highest: int | None = None) -> int:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, INTEGERS)):
-        raise TypeError(f"{name} must be an integer, not {value!r}.")
+        raise TypeError(f"{name} must be an integer, such as 3, not {value!r}.")
     if value < lowest or (highest is not None and value > highest):
         allowed = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
         raise ValueError(f"{name} must be {allowed}, not {value}.")

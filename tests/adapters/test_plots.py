@@ -150,6 +150,54 @@ def test_axes_take_the_names_of_pandas_inputs():
         assert (ax.get_xlabel(), ax.get_ylabel()) == names
 
 
+def test_a_later_plot_and_a_logarithmic_scale_move_the_view():
+    x, y = wave(0, 300)
+    ax = ks.Regression(x, np.exp(y), 0.05).plot(label="low")
+    ks.Regression(x, 100 * np.exp(y), 0.05).plot(ax, label="high")
+    assert ax.get_legend_handles_labels()[1] == ["low", "high"]
+    ax.set_yscale("log")
+    bottom, top = ax.get_ylim()
+    assert 0 < bottom < np.exp(y.min()) < 100 * np.exp(y.max()) < top
+    lines(ax)
+
+
+def test_rejected_rows_and_tiny_exposures_do_not_flatten_a_curve():
+    rng = np.random.default_rng(0)
+    x, y = wave(0, 3000)
+    lives = rng.exponential(1 / (1 + x))
+    for fit in (
+        ks.Regression(x, np.where(np.arange(3000) % 20, y, 999), 0.03, robust=3),
+        ks.Regression(x, lives < 1, 0.2, family="poisson", exposure=np.minimum(lives, 1)),
+    ):
+        lines(ax := fit.plot())
+        assert np.ptp(fit.fitted) > 0.2 * np.ptp(ax.get_ylim())
+
+
+def test_a_daily_cycle_is_drawn_in_hours():
+    t = np.datetime64("2020-01-01", "s") + np.arange(0, 10**6, 997).astype("m8[s]")
+    hour = np.timedelta64(1, "h")
+    for made in (
+        ks.Regression(t, np.arange(len(t)), hour, period=24 * hour),
+        ks.Density(t, hour, period=24 * hour),
+    ):
+        at, _ = next(iter(lines(ax := made.plot()).values()))
+        assert (ax.get_xlabel(), at.min(), at.max()) == ("hours", 0, 24)
+
+
+def test_the_histogram_of_rounded_samples_is_no_comb():
+    ax = ks.Density(np.arange(0, 360, 10).repeat(500), 20, period=360).plot(level=None)
+    lines(ax)
+    heights = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert heights.max() == pytest.approx(1 / 360)
+
+
+def test_a_towering_peak_of_little_mass_is_cut_off():
+    x = np.random.default_rng(0).normal(size=20_000)
+    x[:400] *= 1e-3
+    lines(ax := (kde := ks.Density(x)).plot())
+    assert 0.4 < ax.get_ylim()[1] < kde.pdf(0) / 3
+
+
 def test_a_chosen_length_of_time_prints_short():
     rng = np.random.default_rng(0)
     t = np.datetime64("2020-01-01", "ns") + np.arange(900).astype("m8[D]")

@@ -1,0 +1,1 @@
+"""Pictures of fits, densities and bandwidth choices. Only this package imports matplotlib."""

@@ -1,0 +1,112 @@
+"""What the pictures share: their axes, labels and maps."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.axis import Unit
+from .._data.coordinates import Coordinates
+from .._data.pandas import Labels
+from .._data.tags import untagged
+from .._runtime.extras import extra
+from .._spec.outputs import as_positions, format_length, time_unit
+from .._spec.window import Bandwidth, Neighbors
+
+if TYPE_CHECKING:
+    pass
+
+with extra("plot"):
+    from matplotlib import dates, pyplot
+
+POINTS, SIDE = 1500, 150  # on a curve, and along each axis of a surface
+MOST_MARKERS = 20_000
+SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
+
+
+def new_axes(ax: Any) -> Any:
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def name_axes(ax: Any, labels: Labels | None) -> Any:
+    """By the names of pandas inputs."""
+    if labels is not None:
+        names = labels.axes if labels.axes is not None else (labels.along, labels.name)
+        for key, name in zip(("xlabel", "ylabel"), names, strict=False):
+            if name is not None:
+                ax.set(**{key: str(name)})
+    return ax
+
+
+def entry(label: str | None, bandwidth: object, varies: bool) -> str:
+    """That of a curve in the legend."""
+    return label or f"{'median ' if varies else ''}bandwidth {format_length(bandwidth)}"
+
+
+class Ruler(NamedTuple):
+    """Shows numbers and dates as they are; lengths of time, and times round a circle, in a unit
+    that suits their span."""
+
+    unit: Unit
+    word: str = ""
+    seconds: float = 0.0
+
+    @staticmethod
+    def of(x: Coordinates, unit: Unit, period: float | None) -> Ruler:
+        if unit.kind == "m" or (period and unit.kind != "f"):
+            return Ruler(unit, *time_unit((period or float(np.ptp(x.hi))) / unit.per_second))
+        return Ruler(unit)
+
+    def __call__(self, x: Coordinates) -> Any:
+        if self.word:
+            return x.hi / self.unit.per_second / self.seconds
+        return untagged(as_positions(x, self.unit))
+
+    def mark(self, ax: Any) -> None:
+        if self.unit.kind in "MZ" and not self.word:
+            ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())  # type: ignore[no-untyped-call]
+            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        elif self.word and not ax.get_xlabel().endswith(self.word):
+            ax.set_xlabel(", ".join(filter(None, [ax.get_xlabel(), self.word])))
+
+
+def scaled(bandwidth: Bandwidth, factor: float, size: int) -> Bandwidth:
+    if isinstance(bandwidth, Neighbors):
+        return Neighbors(min(max(int(bandwidth.count(size) * factor), 1), size))
+    return bandwidth * factor
+
+
+def check_plane(unit: Unit) -> None:
+    if unit.axes > 2:
+        raise ValueError(f"plot draws one or two dimensions, but x has {unit.axes} columns.")
+
+
+def lattice(sides: Floats) -> Coordinates:
+    return Coordinates(np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2))
+
+
+def draw_map(ax: Any, sides: Floats, values: Floats, label: str, **scale: float) -> None:
+    mesh = ax.pcolormesh(*sides, values.reshape(SIDE, SIDE), rasterized=True, **scale)
+    ax.figure.colorbar(mesh, ax=ax, label=label)
+
+
+def draw_points(ax: Any, x: Floats) -> None:
+    if len(x) <= MOST_MARKERS / 10:
+        ax.plot(*x.T, ".", color="w", markersize=3, markeredgecolor="k", markeredgewidth=0.3)
+
+
+def draw_bandwidths(ax: Any, points: Any, widths: Floats, unit: Unit) -> None:
+    """On an axis of their own, at the right."""
+    word, size = ("", 1.0) if unit.kind == "f" else time_unit(np.median(widths) / unit.per_second)
+    other = ax.twinx()
+    other.plot(
+        points,
+        widths / unit.per_second / size,
+        color="tab:orange",
+        linewidth=1,
+        label="local bandwidth",
+    )
+    other.set_yscale("log")
+    other.set_ylabel("local bandwidth" + (word and f", {word}"), color="tab:orange")

@@ -1,0 +1,208 @@
+"""A curve with its band over the data, or a surface."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates, joined
+from .._data.pandas import Labels
+from .._engine import periodic
+from .._engine.model import Model
+from .._engine.one_d import Request
+from .._noise.variance import NoResidualsError
+from .._regression.interval import Wanted
+from .._runtime.extras import extra
+from .._spec.band import checked_level
+from .canvas import (
+    MOST_MARKERS,
+    POINTS,
+    SCALES,
+    SIDE,
+    Ruler,
+    check_plane,
+    draw_bandwidths,
+    draw_map,
+    draw_points,
+    entry,
+    lattice,
+    name_axes,
+    new_axes,
+    scaled,
+)
+
+if TYPE_CHECKING:
+    from .._regression.estimator import Regression
+
+with extra("plot"):
+    from matplotlib import colors
+
+BINS = (300, 150)  # in which samples are shaded by their number, if they are too many to mark
+MOST_COLUMNS = 10  # that get a band and their data
+MOST_SHARES = 120  # observed shares or rates; with more distinct x, half so many runs are pooled
+THIN = 5  # effective samples
+RESPONSES = {"binomial": "probability", "poisson": "rate"}
+
+
+def _points(x: Coordinates, period: float | None) -> Coordinates:
+    """Even points, and some samples so that no narrow cluster is missed."""
+    some = x.take(np.linspace(0, len(x.hi) - 1, POINTS // 3).astype(np.intp))
+    ends = x.take(np.array([x.hi.argmin(), x.hi.argmax()]))
+    ends = Coordinates(np.array([0, period])) if period else ends
+    even = ends.take(np.array([0])).plus(np.linspace(0, ends.gaps()[0], POINTS))
+    return joined([even.clipped(ends), some]).sorted().distinct()
+
+
+def _draw_data(ax: Any, x: Coordinates, y: Floats, show: Any, color: str) -> None:
+    if len(y) <= MOST_MARKERS:
+        size, alpha = (4, 0.6) if len(y) < 1000 else (2, 0.4)
+        ax.plot(show(x), y, ".", color=color, markersize=size, alpha=alpha, zorder=1)
+        return
+    bins, edges = [], []
+    for values, count in zip((x.hi, y), BINS, strict=True):
+        lowest, span = values.min(), np.ptp(values) or 1.0
+        bins.append(np.minimum((values - lowest) * (count / span), count - 1).astype(np.int32))
+        edges.append(lowest + np.linspace(0, span, count + 1))
+    counts = np.bincount(bins[1] * BINS[0] + bins[0], minlength=math.prod(BINS)).reshape(BINS[::-1])
+    ends = [colors.to_rgba(color, alpha) for alpha in (0.15, 0.8)]
+    shades = colors.LinearSegmentedColormap.from_list("", ends)
+    shading = np.ma.masked_equal(counts, 0)
+    ax.pcolormesh(show(Coordinates(edges[0])), edges[1], shading, cmap=shades, norm="log")
+
+
+def _plot_surface(model: Model, ax: Any, label: str) -> Any:
+    """Blank where the fit is undefined, and hatched where data are thin."""
+    check_plane(model.unit)
+    if model.samples.y.ndim > 1 and model.samples.y.shape[1] > 1:
+        raise ValueError("plot draws a surface for one column of y.")
+    curve = model.curves[0][0]
+    x = curve.passes[0].samples.x.hi
+    sides = np.linspace(x.min(axis=0), x.max(axis=0), SIDE).T
+    values, variances = np.empty((SIDE**2, *model.samples.y.shape[1:])), np.empty(SIDE**2)
+    model.estimate(at := lattice(sides), 0, values)
+    # A sample's leverage is close to the sum of the squared weights, and has a fast path.
+    curve.estimate(at, Request("leverage"), variances)
+    thin = (variances > 2 / THIN) & np.isfinite(values := values.ravel())
+    sound = values[np.isfinite(values) & ~thin]  # which alone set the colours
+    scale = {"vmin": sound.min(), "vmax": sound.max()} if len(sound) > 1 else {}
+    draw_map(ax, sides, values, label, **scale)
+    if thin.any():
+        ax.contourf(*sides, thin.reshape(SIDE, SIDE), [0.5, 1.5], colors="none", hatches=["///"])
+    draw_points(ax, x)
+    return ax
+
+
+def _observed(x: Coordinates, y: Floats, weights: Floats) -> tuple[Coordinates, Floats, Floats]:
+    """The shares or rates of ties or runs, and their sizes. Single rows would show nothing."""
+    order = x.order(1)
+    x, y, weights = x.take(order), y[order], weights[order]
+    starts = x.starts_of_ties()
+    if len(starts) > MOST_SHARES:
+        even = np.linspace(0, len(y), MOST_SHARES // 2, endpoint=False)
+        starts = np.unique(starts[np.searchsorted(starts, even, "right") - 1])
+    offsets = x.minus(x.take(starts.repeat(np.diff(starts, append=len(y)))))
+    totals, moments, sums = np.add.reduceat([weights, weights * offsets, weights * y], starts, 1)
+    return x.take(starts).plus(moments / totals, exact=False), sums / totals, totals
+
+
+def _draw_samples(ax: Any, model: Model, column: int, show: Ruler, color: str) -> Floats:
+    """Returns the values that the view must hold."""
+    curve = next((c for c, own in model.curves if own is None or column in own), None)
+    if curve is None:
+        return np.empty(0)
+    x, y, weights = model.samples
+    y, weights = y.reshape(len(y), -1)[:, column], np.ones(len(y)) if weights is None else weights
+    rows = np.flatnonzero(np.isfinite(x.hi) & np.isfinite(y) & (weights > 0))
+    x, y = x.take(rows), y[rows]
+    x = periodic.from_zero(x, model.period) if model.period else x
+    held = curve.passes[-1].samples.y if model.options.robust else y  # without rejected rows
+    if model.options.counts:
+        x, y, totals = _observed(x, y, weights[rows])
+        held = y[totals >= np.median(totals)]
+    _draw_data(ax, x, y, show, color)
+    return held
+
+
+def _frame(ax: Any, held: list[Floats], earlier: Floats, margin: float) -> None:
+    """A band or a wider fit may flare where data are thin. The limits stay automatic, so that they
+    follow a later plot or a change of scale."""
+    values = np.concatenate([each[np.isfinite(each)] for each in held])
+    if len(values) and (room := margin * np.ptp(values)):
+        drawn = ax.dataLim.intervaly
+        lowest, highest = max(drawn[0], values.min() - room), min(drawn[1], values.max() + room)
+        ax.dataLim.intervaly = min(lowest, earlier[0]), max(highest, earlier[1])
+        ax.autoscale_view()
+
+
+def _response(fit: Regression) -> str | None:
+    options, name = fit._model.options, fit._labels and fit._labels.name
+    parts = [name, RESPONSES.get(options.family)]
+    if options.derivative and fit._model.unit.axes == 1:
+        parts.append(f"derivative {options.derivative}")
+    return ", ".join(str(part) for part in parts if part is not None) or None
+
+
+def plot_regression(
+    fit: Regression,
+    ax: Any,
+    level: float | None,
+    label: str | None,
+    sensitivity: bool,
+    local_bandwidth: bool,
+) -> Any:
+    level = None if level is None else checked_level(level)
+    model, ax = fit._model, new_axes(ax)
+    if model.unit.axes > 1:
+        return name_axes(_plot_surface(model, ax, label or _response(fit) or ""), fit._labels)
+    derivative, period = model.options.derivative, model.period
+    x, _, weights = model.samples
+    x = x.take(np.flatnonzero(np.isfinite(x.hi) & (True if weights is None else weights > 0)))
+    at = _points(periodic.from_zero(x, period) if period else x, period)
+    show, earlier = Ruler.of(at, model.unit, period), ax.dataLim.intervaly.copy()
+    show.mark(name_axes(ax, Labels(along=fit._labels and fit._labels.along, name=_response(fit))))
+
+    def curves(model: Model) -> Floats:
+        model.estimate(at, derivative, out := np.empty((len(at.hi), *model.samples.y.shape[1:])))
+        return out.reshape(len(out), -1)
+
+    lines = ax.plot(show(at), values := curves(model), linewidth=1.8, zorder=3)
+    lines[0].set_label(entry(label, fit.bandwidth, isinstance(model.bandwidth, dict)))
+    lines, held = lines if len(lines) <= MOST_COLUMNS else [], [values]
+    for column, line in enumerate([] if derivative else lines):
+        color = "0.45" if len(lines) == 1 and not label else line.get_color()
+        held.append(_draw_samples(ax, model, column, show, color))
+    if level and lines:
+        with suppress(NoResidualsError):
+            wanted = Wanted(level, derivative, False, False, np.random.default_rng(0))
+            ends = np.reshape(fit._band(at, wanted, "auto")[0][3:], (2, len(at.hi), -1))
+            for line, (lower, upper) in zip(lines, np.moveaxis(ends, 2, 0), strict=True):
+                name = f"{100 * level:g}% interval" if line is lines[0] and not label else None
+                style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
+                ax.fill_between(show(at), lower, upper, label=name, **style)
+    for name, (factor, dashes) in SCALES.items() if sensitivity else ():
+        given, size = model.bandwidth, len(model.curves[0][0].passes[0].samples.y)
+        width = (
+            {column: blend.scaled(factor) for column, blend in given.items()}
+            if isinstance(given, dict)
+            else scaled(given, factor, size)
+        )
+        other = Model(model.samples, model.unit, width, period, model.options)
+        ax.plot(show(at), curves(other), dashes, color="k", linewidth=1, zorder=4)[0].set_label(
+            name
+        )
+    model.curves[0][0].estimate(at, Request("variance"), variances := np.empty(len(at.hi)))
+    if fit._sizes is None and (thin := ~(variances < 1 / THIN)).any():  # else a row is many
+        strip = {"transform": ax.get_xaxis_transform(), "color": "tab:red", "linewidth": 0.5}
+        ax.fill_between(show(at), 0, 0.015, thin, label=f"under {THIN} effective samples", **strip)
+    _frame(ax, held, earlier, 0.5 if derivative else 0.05)
+    if local_bandwidth:
+        curve, widths = model.curves[0][0], np.full(len(at.hi), model.curves[0][0].window.bandwidth)
+        if curve.blend or curve.window.neighbors:
+            curve.estimate(at, Request("width"), widths)
+        draw_bandwidths(ax, show(at), widths, model.unit)
+    ax.legend(loc="best", fontsize="small")
+    return ax
