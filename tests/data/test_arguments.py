@@ -251,5 +251,6 @@ def test_a_spread_below_the_least_bandwidth(step):
     assert ks.quantile(x, y, 0.5) == pytest.approx(4)
     assert ks.std(x, y) == pytest.approx(y.std())
     for samples in (x, np.c_[x, x[::-1]]):
-        with pytest.raises(ValueError, match="rescale x"):
+        # With AVX-512, NumPy 1 reports an overflow in the unused lanes of a division.
+        with pytest.raises(ValueError, match="rescale x"), np.errstate(over="ignore"):
             ks.Density(samples)
