@@ -27,15 +27,8 @@ NUMERICAL = [
 
 @pytest.mark.parametrize("isa", [isa for isa in _core.available_isas if isa != _core.isa])
 def test_numbers_are_right_on_the_other_instruction_sets(isa):
-    options = [
-        "-qx",
-        "-p",
-        "no:cacheprovider",
-        "-m",
-        "not heavy",
-        "-k",
-        "not (memory or downstream)",
-    ]
+    options = ["-qx", "-pno:cacheprovider", "-mnot heavy", "-knot (memory or downstream)"]
+    options += ["--hypothesis-profile=brief"] * (isa == "baseline")  # it is slow, and seldom used
     done = python("-m", "pytest", *options, *NUMERICAL, KERNSMOOTH_ISA=isa)
     assert done.returncode == 0, done.stdout
 
