@@ -154,7 +154,7 @@ def plot(_: int) -> None:
     panels[0].set_ylabel("largest error / spread of y")
     panels[1].legend(loc="lower right")
     figure.suptitle("Time against error; the labels are grid nodes per bandwidth")
-    figure.savefig(Path(__file__).parents[1] / "docs" / "time-against-error.png", dpi=110)
+    figure.savefig(Path(__file__).parents[1] / "docs/pictures/time-against-error.png", dpi=110)
 
 
 if __name__ == "__main__":
