@@ -60,13 +60,14 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
             "h = 20": partial(ks.std, x, y, 20, kernel="exponential", side="past", workers=1)
         },
         "box_lags": {"past, h = 20": partial(trailing, x, y, 20)},
-        "two_stage_filter": {f"even, h = {h}": partial(smooth, even, y, h) for h in (30, 10, 150)},
+        "two_stage_filter": {f"even, h = {h}": partial(smooth, even, y, h) for h in (30, 10, 100)},
         "even_filter": {
             "even, tricube, h = 20": partial(smooth, even, y, 20, kernel="tricube"),
             "even, h = 3": partial(smooth, even, y, 3),
         },
         "single_query": {
             "a stream, h = 1,000": partial(stream, x[few], y[few], 1000, "gaussian", 1000),
+            "a fit, h = 10": lambda: list(map(ks.Regression(x[few], y[few], 10), x[few])),
         },
         "masked_filter": {
             "even, 1% missing, h = 3": partial(
@@ -158,7 +159,7 @@ def crossovers(n: int) -> None:
         "cell_interpolation": (partial(smooth, x, y), (20, 40, 80, 160)),
         "sliding_sums": (partial(smooth, x, y, kernel="tricube"), (30, 60, 120)),
         "even_filter": (partial(smooth, even, y, kernel="tricube"), (70, 140, 160)),
-        "two_stage_filter": (partial(smooth, even, y), (7, 8, 240, 260)),
+        "two_stage_filter": (partial(smooth, even, y), (7, 8, 120, 130)),
         "cell_grid": (partial(smooth, shuffled, y), (n // 9000, n // 8000, n // 4000)),
         "shared_weights": (partial(smooth, x[: n // 20], columns), (6, 12, 18)),
     }

@@ -28,7 +28,7 @@ cdef enum:
     SAMPLES_PER_SUBCELL = 4  # with fewer, turning subcells into cells costs more than it saves
 
 # Filters on even samples.
-cdef double LEAST_STAGED = 7.5, MOST_STAGED = 250.0  # steps to a bandwidth, for two stages
+cdef double LEAST_STAGED = 7.5, MOST_STAGED = 125.0  # steps to a bandwidth, for two stages
 cdef enum:
     FEWEST_SAMPLES = 4096  # that repay finding the taps
     MOST_TAPS = 300  # beyond this, the general paths are as quick
