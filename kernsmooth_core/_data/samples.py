@@ -30,6 +30,19 @@ class Samples(NamedTuple):
             return self._replace(x=self.x.sorted())
         return self.take(self.x.order(workers))
 
+    def means(self, starts: Rows) -> "Samples":
+        """One sample for each run that begins at these rows, with the weight of them all."""
+        x, y, weights = self
+        sizes = np.diff(starts, append=len(y))
+        totals = 1.0 * sizes if weights is None else np.add.reduceat(weights, starts)
+
+        def mean(values: Floats) -> Floats:
+            weighted = values if weights is None else (values.T * weights).T
+            return (np.add.reduceat(weighted, starts).T / totals).T
+
+        offsets = mean(x.minus(x.take(starts.repeat(sizes))))
+        return Samples(x.take(starts).plus(offsets, exact=False), mean(y), totals)
+
     def standardised(self) -> tuple["Samples", Floats, Floats]:
         """Complete samples with each column of y near 0 and at most 2 in size, and the largest
         weight 1. With the unit of each column, and the mean square that its rounding makes."""

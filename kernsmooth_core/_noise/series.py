@@ -105,17 +105,7 @@ class Series:
 
     def means(self, step: int) -> "Series":
         """One sample for each run of so many distinct x."""
-        x, y, weights = self.samples
-        starts = self.starts[::step].copy()
-        sizes = np.diff(starts, append=self.size)
-        totals = 1.0 * sizes if weights is None else np.add.reduceat(weights, starts)
-
-        def mean(values: Floats) -> Floats:
-            weighted = values if weights is None else (values.T * weights).T
-            return (np.add.reduceat(weighted, starts).T / totals).T
-
-        offsets = mean(x.minus(x.take(starts.repeat(sizes))))
-        return self._of(Samples(x.take(starts).plus(offsets, exact=False), mean(y), totals), None)
+        return self._of(self.samples.means(self.starts[::step].copy()), None)
 
     def missed_by(self, bandwidth: Bandwidth) -> float:
         """The signal that a least-squares fit leaves, in variances of the noise: by how much its

@@ -11,6 +11,7 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
+from .._data.samples import Samples
 from .._engine import periodic
 from .._engine.model import Model
 from .._engine.one_d import Request
@@ -96,17 +97,14 @@ def _plot_surface(model: Model, ax: Any, label: str) -> Any:
     return ax
 
 
-def _observed(x: Coordinates, y: Floats, weights: Floats) -> tuple[Coordinates, Floats, Floats]:
-    """The shares or rates of ties or runs, and their sizes. Single rows would show nothing."""
-    order = x.order(1)
-    x, y, weights = x.take(order), y[order], weights[order]
-    starts = x.starts_of_ties()
+def _observed(samples: Samples) -> Samples:
+    """The shares or rates of ties or runs. Single rows would show nothing."""
+    samples = samples.in_order(1)
+    starts = samples.x.starts_of_ties()
     if len(starts) > MOST_SHARES:
-        even = np.linspace(0, len(y), MOST_SHARES // 2, endpoint=False)
+        even = np.linspace(0, len(samples.y), MOST_SHARES // 2, endpoint=False)
         starts = np.unique(starts[np.searchsorted(starts, even, "right") - 1])
-    offsets = x.minus(x.take(starts.repeat(np.diff(starts, append=len(y)))))
-    totals, moments, sums = np.add.reduceat([weights, weights * offsets, weights * y], starts, 1)
-    return x.take(starts).plus(moments / totals, exact=False), sums / totals, totals
+    return samples.means(starts)
 
 
 def _draw_samples(ax: Any, model: Model, column: int, show: Ruler, color: str) -> Floats:
@@ -121,7 +119,8 @@ def _draw_samples(ax: Any, model: Model, column: int, show: Ruler, color: str) -
     x = periodic.from_zero(x, model.period) if model.period else x
     held = curve.passes[-1].samples.y if model.options.robust else y  # without rejected rows
     if model.options.counts:
-        x, y, totals = _observed(x, y, weights[rows])
+        x, y, totals = _observed(Samples(x, y, weights[rows]))
+        assert totals is not None
         held = y[totals >= np.median(totals)]
     _draw_data(ax, x, y, show, color)
     return held
