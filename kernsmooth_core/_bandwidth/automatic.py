@@ -124,8 +124,7 @@ def _pooled(task: Task, correlation: Correlation | None) -> Found | None:
         found = _scored(means, reach)
         if task.neighbors:  # they lie on both sides
             rows = first.size / means.series[0].size
-            best, candidates = round(found.best * rows), np.rint(found.candidates * rows)
-            found, run = found._replace(best=best, candidates=candidates), 2 * rows
+            found, run = found.scaled_counts(rows), 2 * rows
         else:
             run = float(quantile(means.series[0].samples.x.gaps(), 1 - ISOLATED_SHARE))
         short = found.best > LEAST_RUNS * from_gaussian(first.options.kernel) * run

@@ -206,10 +206,7 @@ def _over_axes(task: Task, criterion: Criterion, method: str, gap: float) -> Fou
     units = math.exp(2 * np.log(np.concatenate(ratios)).mean())
     if task.neighbors:
         found = _over_line(some, criterion, method, gap)
-        factor = axes.rate(share, count) ** count / share
-        found = found._replace(
-            best=round(found.best * factor), candidates=np.rint(found.candidates * factor)
-        )
+        found = found.scaled_counts(axes.rate(share, count) ** count / share)
     else:
         limits = axes.limits(first.samples, options.kernel)
         each, rough = count <= MOST_SEARCHED, task.rough

@@ -43,6 +43,11 @@ class Found(NamedTuple):
     def scaled(self, factor: float) -> "Found":
         return self._replace(best=self.best * factor, candidates=self.candidates * factor)
 
+    def scaled_counts(self, factor: float) -> "Found":
+        """Numbers of neighbours stay whole."""
+        found = self.scaled(factor)
+        return found._replace(best=round(found.best), candidates=np.rint(found.candidates))
+
 
 class BandwidthChoice(Frozen):
     """A chosen bandwidth.
