@@ -1,4 +1,4 @@
-# Hoare's selection, of doubles or of rows by their keys.
+# Hoare's selection, of doubles or of rows by their keys; and random numbers for pivots.
 
 cdef struct Keyed:
     uint64_t key
@@ -8,6 +8,11 @@ cdef struct Keyed:
 ctypedef fused Item:
     double
     Keyed
+
+
+cdef inline uint64_t next_random(uint64_t last) noexcept nogil:
+    """Knuth's generator. Its high bits are the random ones."""
+    return last * 6364136223846793005ULL + 1442695040888963407ULL
 
 
 cdef inline bint comes_before(Item a, Item b) noexcept nogil:

@@ -121,7 +121,7 @@ cdef Py_ssize_t mark_lower_half(const Plan* plan, double* marks) noexcept nogil:
     cdef double pivot
     cdef int lower
     for i in range(PIVOT_SAMPLES):
-        random = random * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's generator
+        random = next_random(random)
         drawn[i] = plan.y[(random >> 11) % <uint64_t>plan.x.size]
     select_rank(<double*>drawn, PIVOT_SAMPLES, PIVOT_SAMPLES // 2)
     pivot = drawn[PIVOT_SAMPLES // 2]

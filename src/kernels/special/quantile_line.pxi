@@ -2,6 +2,7 @@
 # turned about a sample to the best slope, which meets another, until no turn about any sample on it
 # lowers the loss (Wesolowsky, 1981). Each query starts from the line of the one before.
 #
+# Uses shared: selection
 # Uses base: simd, positions
 # Uses common: job
 # Uses special: weighed_window
@@ -25,7 +26,7 @@ cdef double weighted_select(
     cdef mask chosen
     while True:
         store(w + count, splat(0))
-        random = random * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's generator
+        random = next_random(random)
         pivot = values[(random >> 33) * count >> 31]
         under = equal = splat(0)
         for j from 0 <= j < count by LANES:
