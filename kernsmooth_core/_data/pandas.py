@@ -207,16 +207,18 @@ def labels_of(x: Any, y: Any = None, **others: Any) -> Labels | None:
                 )
     if not (of_x or of_y):
         return None
+    if of_x != "DataFrame":
+        axes, along = None, getattr(x, "name", None)
+    elif x.shape[1] > 1:
+        axes, along = x.columns, None
+    else:
+        axes, along = None, next(iter(x.columns), None)
     return Labels(
         index if index is not None else x if of_x else None,
         y.name if of_y in ("Series", "Index") else None,
         y.columns if of_y == "DataFrame" else None,
-        x.columns if of_x == "DataFrame" and x.shape[1] > 1 else None,
-        x.columns[0]
-        if of_x == "DataFrame" and x.shape[1] == 1
-        else getattr(x, "name", None)
-        if of_x != "DataFrame"
-        else None,
+        axes,
+        along,
     )
 
 

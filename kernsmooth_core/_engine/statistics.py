@@ -34,9 +34,8 @@ class StatisticModel(GroupedModel):
 
     def _alone(self, columns: Columns, at: Coordinates | None, out: Floats) -> Tally:
         """With a period."""
-        assert self._period
         samples, tallies = columns.samples(), []
-        queries = periodic.wrapped(samples.x if at is None else at, self._period)
+        queries = samples.x if at is None else at
         for y, part in zip(
             samples.y.reshape(len(samples.y), -1).T, out.reshape(len(out), -1).T, strict=True
         ):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from .._data.tags import untagged
 from .._runtime.extras import extra
 from .._spec.outputs import as_positions, format_length, time_unit
 from .._spec.window import Bandwidth, Neighbors
-
-if TYPE_CHECKING:
-    pass
 
 with extra("plot"):
     from matplotlib import dates, pyplot

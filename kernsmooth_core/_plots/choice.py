@@ -9,9 +9,7 @@ import numpy as np
 
 from .._spec.outputs import format_length, in_seconds, time_unit
 from .._spec.window import Neighbors
-from .canvas import (
-    new_axes,
-)
+from .canvas import new_axes
 
 if TYPE_CHECKING:
     from .._spec.choice import BandwidthChoice
