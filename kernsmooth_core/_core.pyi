@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from ._data.arrays import Floats, Records, Rows
 
 __version__: str
+CHANGED: str
 KERNELS: tuple[str, ...]
 KERNEL_TRAITS: dict[str, dict[str, Any]]
 PATHS: dict[str, int]

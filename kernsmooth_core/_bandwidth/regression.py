@@ -171,10 +171,11 @@ def read_series(
     groups: Rows | None = None,
     alone: bool = False,
 ) -> dict[int, Series]:
-    """By the first column of each."""
+    """By the first column of each. They are copies, since a selector reads them many times."""
     found = {}
     for part, columns in column_groups(samples, options, alone, None if alone else MOST_SERIES):
-        present, labels = part.cleaned(options.nan_policy), groups
+        part, labels = part.copy(), groups
+        present = part.cleaned(options.nan_policy)
         if labels is not None:
             order = present.x.order(options.workers)
             present, labels = present.take(order), labels[part.present(options.nan_policy)][order]

@@ -106,7 +106,7 @@ class Samples(NamedTuple):
 
 
 def read_positions(x: object, weights: object) -> tuple[Samples, Unit]:
-    """Samples with no y."""
+    """Samples with no y, as a copy."""
     axis = as_axis("x", x)
     if axis.ndim == 0 or not len(axis):
         raise ValueError(f"x must have shape (n,) or (n, d) and not be empty, not {axis.shape}.")
@@ -114,4 +114,4 @@ def read_positions(x: object, weights: object) -> tuple[Samples, Unit]:
         raise ValueError(f"x has shape {axis.shape}, which looks transposed: a sample is a row.")
     column = None if weights is None else as_values("weights", weights, len(axis))
     positions, unit = read_axis("x", axis)
-    return Samples.of(positions, column), unit
+    return Samples.of(positions, column).copy(), unit

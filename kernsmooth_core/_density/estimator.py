@@ -148,7 +148,6 @@ class Density(Smoothing):
             else:
                 choice = choose(samples, unit, bandwidth, options, ends, length)
             bandwidth = choice.bandwidth
-        samples = samples.copy() if samples is given else samples
         self._set_up(samples, unit, bandwidth, ends, boundary, period, options, choice)
 
     def _set_up(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._data.arrays import Floats, Records, Rows
 from .._data.coordinates import Coordinates, check_range
 from .._data.samples import Samples
@@ -66,7 +67,7 @@ class Curve:
             samples = samples.take(self.rows)
             engine = self._engine(samples, window_for(bandwidth, len(samples.y), options.past))
             if not engine.complete:
-                raise ValueError("x, y or weights changed while they were being read.")
+                raise ValueError(_core.CHANGED)
         check_range("x", self.x, engine.survey["x_min"], engine.survey["x_max"])
         self.window, ordered = engine.window, bool(engine.survey["ordered"])
         if period:

@@ -88,7 +88,7 @@ class GroupedModel:
                 "A query's squared distance from every sample of a group, in bandwidths, "
                 "overflows: rescale the problem, or use a wider bandwidth."
             )
-        raise ValueError("x, y or weights changed while they were being read.")
+        raise ValueError(_core.CHANGED)
 
     def _request(self, derivative: int) -> Request:
         return Request("estimate", derivative, self._options.extrapolate)

@@ -154,7 +154,7 @@ def _read_axis(
     if coords is not None:
         if (axis := as_axis("coords", coords)).shape != (size,):
             raise ValueError(f"coords has shape {axis.shape}, for an axis of {size} cells.")
-        x, unit = read_axis("coords", axis)
+        x, unit = read_axis("coords", axis.copy())  # the sizes of the bands come from it
         refuse("coords", ~np.isfinite(x.hi), "missing or infinite")
         check_range("coords", x, x.hi.min(), x.hi.max())
     if isinstance(bandwidth, Neighbors) or selector_of(bandwidth):

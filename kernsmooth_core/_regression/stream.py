@@ -177,7 +177,10 @@ class Stream(Stored):
             groups = read_labels("by", [by] if single else by, 1 if single else len(y), policy)
             groups = Groups.of(groups.numbers.repeat(len(y)), groups.names) if single else groups
             names = groups.names if groups.names.dtype.kind in "mM" else groups.names.tolist()
-            numbers = np.array([known.setdefault(name, len(known)) for name in names], np.intp)
+            found = [known.setdefault(name, len(known)) for name in names]
+            if len(set(found)) < len(found):  # two threads would then extend one series
+                raise ValueError(_core.CHANGED)
+            numbers = np.array(found, np.intp)
         if policy == "omit" and x is not None and (absent := np.isnan(x.hi)).any():
             groups = (groups or Groups.whole(len(y))).without(absent)
         if groups and not groups.complete:
@@ -255,7 +258,7 @@ class Stream(Stored):
                 "x has a step that is too long or too short against the bandwidth for a stream's "
                 "sums, which overflow. Rescale the problem."
             )
-        raise ValueError("x or y changed while it was being read.")
+        raise ValueError(_core.CHANGED)
 
     def __repr__(self) -> str:
         return (

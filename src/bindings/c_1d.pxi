@@ -23,7 +23,10 @@ cdef int drop_absent(const Plan* plan, Prepared** result) noexcept nogil:
     for i in range(plan.x.size):
         rows[kept] = i
         kept += plan.w[i] > 0
-    return copy_rows(plan, rows, max(kept, 1), NULL, result) or prepare(result[0], NULL)
+    return (
+        copy_rows(plan, rows, max(kept, 1), NULL, result) or prepare(result[0], NULL)
+        or check_survey(&result[0].plan.survey)
+    )
 
 
 cdef int open_samples(

@@ -115,14 +115,16 @@ cdef int stream_update(
     cdef Grouping grouping
     cdef Table table
     cdef Py_ssize_t i
+    cdef int64_t number
     cdef int status
     if not (stream and n):
         return KERNSMOOTH_OK if stream else KERNSMOOTH_NULL_POINTER
     status = open_table(&table, &grouping, n, x, y, NULL, groups, out)
     for i in range(table.groups if groups and not status else 0):
-        if not 0 <= groups[grouping.firsts[i]] < MOST_STREAM_GROUPS:
+        number = groups[grouping.firsts[i]]
+        grouping.firsts[i] = number
+        if not 0 <= number < MOST_STREAM_GROUPS:
             status = KERNSMOOTH_BAD_SIZE
-        grouping.firsts[i] = groups[grouping.firsts[i]]
     table.out = NULL if status else new_doubles(n)  # a batch may be refused at its last row
     if table.out:
         stream.batch += 1

@@ -30,6 +30,9 @@ cdef enum:
     SIGNAL_PERIOD = 20000
 
 
+CHANGED = "The input changed while it was being read."
+
+
 cdef struct Team:
     Runner runner  # first
     void* owner
@@ -112,6 +115,8 @@ cdef class Threads:
                 "widths need a window of neighbours, must be positive, and may change by no more "
                 "than the distance between their queries. Use one fit for each fixed bandwidth."
             )
+        if status == KERNSMOOTH_NOT_FINITE:  # the caller had checked the values
+            raise ValueError(CHANGED)
         if status < 0:
             raise MemoryError
 

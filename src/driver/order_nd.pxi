@@ -90,7 +90,7 @@ cdef bint lay_grid(
         cells[k] = (
             floor((highest[k] - samples.origin[k]) * (0.5 * samples.per_width[k])) + 1 + margin
         )
-    if not 0 < cells[0] * cells[1] <= min(
+    if not cells[0] > 0 or not 0 < cells[0] * cells[1] <= min(
         max(samples.size // SAMPLES_PER_TILE, min(samples.size, <Py_ssize_t>SPARE_TILES)),
         MOST_TILES
     ):

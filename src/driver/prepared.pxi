@@ -175,7 +175,8 @@ cdef int new_order(const Axis* axis, Runner* runner, Py_ssize_t** order) noexcep
 
 
 cdef int in_order(Prepared* prepared, Runner* runner, Prepared** result) noexcept nogil:
-    """The samples themselves if they ascend, or else their sorted copy."""
+    """The samples themselves if they ascend, or else their sorted copy. That is out of order only
+    if they changed meanwhile."""
     cdef Py_ssize_t* order
     cdef Prepared* sorted_copy = NULL
     cdef int status
@@ -187,6 +188,7 @@ cdef int in_order(Prepared* prepared, Runner* runner, Prepared** result) noexcep
             new_order(&prepared.plan.x, runner, &order)
             or copy_rows(&prepared.plan, order, prepared.plan.x.size, runner, &sorted_copy)
             or survey_plan(&sorted_copy.plan, runner)
+            or (0 if sorted_copy.plan.survey.ordered else KERNSMOOTH_NOT_FINITE)
         )
         if status or not publish(&prepared.sorted_copy, sorted_copy):
             discard(sorted_copy)

@@ -1,6 +1,6 @@
 # Samples in several dimensions: an ordered copy, under a tree of boxes.
 #
-# Uses shared: costs, paths, selection
+# Uses shared: tolerances, costs, paths, selection
 # Uses driver: chunks, sort, order_nd
 
 cdef extern from * nogil:
@@ -89,6 +89,13 @@ cdef int copy_in_order(void* context, Py_ssize_t index) noexcept nogil:
     return 0
 
 
+cdef inline bint is_sound(const SamplesND* samples) noexcept nogil:
+    """Whether the copy is still as the caller found its input."""
+    return kernels.largest_size(samples.x, samples.axes * samples.stride) <= LARGEST_POSITION and (
+        kernels.finite_run(samples.log_weights, samples.size) == samples.size
+    )
+
+
 cdef int prepare_nd(
     PreparedND* prepared, Rows given, const double* widths, Runner* runner
 ) noexcept nogil:
@@ -136,6 +143,8 @@ cdef int prepare_nd(
         log(heaviest)
     )
     status = status or run(runner, copy_in_order, &job, chunk_count(job.chunks))
+    if not (status or is_sound(samples)):
+        status = KERNSMOOTH_NOT_FINITE
     if not status:
         fill_boxes(samples, 0, 0, leaves)
         samples.base = middle_value(samples.y, samples.size) if samples.columns else 0.0

@@ -87,7 +87,7 @@ cdef int sort_values(Ranks* ranks, const double* y, Runner* runner) noexcept nog
     scale = 0.6 * bins / max(drawn[PIVOT_SAMPLES - 2] - lowest, 1e-280)
     memset(ends, 0, bins * sizeof(Py_ssize_t))
     for i in range(count):
-        place = <Py_ssize_t>min(max((y[i] - lowest) * scale + 0.2 * bins, 0), bins - 1.0)
+        place = <Py_ssize_t>min(max(0, (y[i] - lowest) * scale + 0.2 * bins), bins - 1.0)
         ranks.of_sample[i], ends[place] = place, ends[place] + 1
     for i in range(bins):
         ends[i], begin = begin, begin + ends[i]
@@ -127,7 +127,11 @@ cdef int rank_samples(
         ranks.bits[level] = ranks.bits[level - 1] + (count >> 6 * level) + 2
     ranks.first, ranks.count, ranks.begin, ranks.end = first, count, first, first
     ranks.cursor = ranks.below = 0
-    status = sort_values(ranks, y + first, runner)
+    # The sort reads each value twice, and would be quadratic if the two differed.
+    memcpy(ranks.values, y + first, count * sizeof(double))
+    if kernels.finite_run(ranks.values, count) < count:
+        return KERNSMOOTH_NOT_FINITE
+    status = sort_values(ranks, ranks.values, runner)
     for i in range(0 if status else count):
         ranks.of_sample[ranks.sorted[i].row], ranks.values[i] = i, y[first + ranks.sorted[i].row]
     return status or interruption(runner)

@@ -1,6 +1,10 @@
 # Positions on an axis. Only differences of positions are ever rounded, so an offset such as the
 # epoch of a timestamp costs no digits.
 #
+# Positions are read where the caller holds them, and may change at any moment. So a search gives
+# an index within the axis whatever it reads, but two searches need not agree. See "Input that
+# changes" in docs/architecture.md.
+#
 # Uses base: simd
 
 cdef struct PointLanes:
@@ -12,7 +16,8 @@ cdef struct Range:
 
 
 cdef inline Py_ssize_t size(Range run) noexcept nogil:
-    return run.end - run.begin
+    """A run that ends before it begins is empty."""
+    return max(run.end - run.begin, 0)
 
 
 cdef inline Range joined(Range a, Range b) noexcept nogil:

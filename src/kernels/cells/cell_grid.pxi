@@ -45,7 +45,7 @@ cdef Py_ssize_t grid_size(const Plan* plan) noexcept nogil:
     """How many doubles the plan's grid takes, or 0 if it would have too many cells."""
     cdef double cells = grid_cells(plan)
     cdef double most = min(MAX_GRID_CELLS, plan.x.size // SAMPLES_PER_GRID_CELL)
-    if not cells <= most:
+    if not 1 <= cells <= most:
         return 0
     return TABLE_ROWS * (<Py_ssize_t>cells + 2 * HALO + LANES)
 

@@ -262,10 +262,13 @@ cdef inline void likelihood_of_degree(
 
 
 cdef void update_hints(NewtonHints* found, const NewtonHints* known, double least) noexcept nogil:
-    """Until a list is fine enough, the limit on its runs tightens."""
+    """Until a list is fine enough, the limit on its runs tightens. It does so whatever is NaN, so
+    the retries end, at worst with no proxies."""
     cdef double shift = between(known.origin, found.origin)
     if found.too_steep:
-        found.steepness = max(min(found.steepness, 8 * known.steepness), 2 * known.steepness, least)
+        found.steepness = max(
+            DBL_MIN, least, 2 * known.steepness, min(found.steepness, 8 * known.steepness)
+        )
     elif known.retries:
         found.steepness = known.steepness
     else:

@@ -257,7 +257,7 @@ cdef void add_side(Job* job, const Grading* grading, Range rest, int step) noexc
 cdef void bound_outside(Job* job, Range window) noexcept nogil:
     """Bound, on each side, the weight of all the samples that the window leaves out."""
     cdef const Plan* plan = job.plan
-    cdef double log_w = (ilogb(<double>plan.x.size) + ilogb(plan.survey.w_max) + 2) * log(2.0)
+    cdef double log_w = (ilogb(<double>plan.x.size) + 2.0 + ilogb(plan.survey.w_max)) * log(2.0)
     if window.begin > 0:
         add_omitted(job, point(&plan.x, window.begin - 1), log_w)
     if window.end < plan.x.size and not plan.past:

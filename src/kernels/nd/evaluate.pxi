@@ -192,7 +192,9 @@ cdef int answer_query(JobND* job, Py_ssize_t query, double* out) noexcept nogil:
     cdef const RequestND* request = job.request
     cdef bint sound = True, vast = samples.size * (samples.axes + samples.columns) > MANY_VALUES
     cdef int k, status
-    window.a = request.at + query * samples.axes
+    for k in range(samples.axes):
+        window.a[k] = request.at[query * samples.axes + k]
+        window.a[k] = window.a[k] if isfinite(window.a[k]) else 0.0  # it was finite when checked
     if samples.neighbors:
         window.width = request.widths[query] if request.widths else neighbor_width(window)
         window.per_width = 1 / window.width

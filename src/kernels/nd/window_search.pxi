@@ -17,7 +17,7 @@ cdef double LEAST_WIDTH = 1e-160  # of neighbours that all tie with the query
 
 cdef struct WindowND:
     const SamplesND* samples
-    const double* a
+    double a[MAX_AXES]  # a copy of the query, which the caller may change
     bint apart  # samples at the query itself are left out
     double width, per_width  # of the neighbours, in the samples' unit of distance; or 1
     double depth

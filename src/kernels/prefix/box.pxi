@@ -108,7 +108,7 @@ cdef Py_ssize_t answer_box_block(Job* job, Block* block, Range run) noexcept nog
     if plan.degree:
         part = leading_run(job.at, part, 1, BOX_BLOCK[plan.degree] * span(&plan.x, first, pivot))
     part = fit_runs(job, block, part)
-    frame = frame_around(plan, Range(first, right.run.end))
+    frame = frame_around(plan, Range(first, max(right.run.end, pivot)))
     if frame.per_radius == 0:
         frame.per_radius = job.scale.per_bandwidth
     frame.base, frame.per_weight = plan.y[pivot - 1], job.scale.per_weight

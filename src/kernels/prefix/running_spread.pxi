@@ -77,5 +77,5 @@ cdef void running_spread(
             )
             if seen > run.end:
                 break
-            out[query] = found[seen - run.begin] if seen else NAN
+            out[query] = found[max(seen - run.begin, 0)] if seen else NAN
             tally.empty, query = tally.empty + (not seen), query + 1

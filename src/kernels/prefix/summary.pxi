@@ -34,7 +34,7 @@ cdef inline Wide wide(double size, double exponent) noexcept nogil:
 
 
 cdef inline double narrowed(double size, double exponent) noexcept nogil:
-    return ldexp(size, <int>min(max(exponent, -4000), 4000)) if exponent else size
+    return ldexp(size, <int>min(max(-4000, exponent), 4000)) if exponent else size
 
 
 cdef inline Wide wide_times(Wide value, double factor) noexcept nogil:

@@ -119,11 +119,13 @@ cdef bint in_step(const Job* job, Edge edge) noexcept nogil:
 
 
 cdef void find_places(Job* job, Side* side, Range queries) noexcept nogil:
-    cdef Py_ssize_t i, first = place_of(job, side.edge, queries.begin, side.page.begin)
+    """Regular places index the pages directly, so they are held within what is left of the run."""
+    cdef Py_ssize_t found = place_of(job, side.edge, queries.begin, side.page.begin)
+    cdef Py_ssize_t i, first = max(min(found, side.run.end), side.page.begin)
+    cdef Py_ssize_t last = first + size(queries) - 1
     side.lag, side.listed_from = first - queries.begin, queries.begin
-    side.regular = in_step(job, side.edge) and (
-        place_of(job, side.edge, queries.end - 1, min(first + size(queries) - 1, side.run.end))
-        == first + size(queries) - 1
+    side.regular = in_step(job, side.edge) and last <= side.run.end and (
+        place_of(job, side.edge, queries.end - 1, last) == last
     )
     if side.regular:
         return
@@ -239,6 +241,7 @@ cdef bint open_side(Job* job, Side* side) noexcept nogil:
     """For a side that has its powers, its run and what lies beyond. False if memory fails."""
     cdef Py_ssize_t page = side.page_size
     cdef Py_ssize_t i, begin, pages = max((size(side.run) + page - 1) // page, 1)
+    side.run.end = side.run.begin + size(side.run)
     side.page = Range(side.run.begin, side.run.begin - 1)
     if side.forward:
         copy_moments(&side.powers, &side.beyond, &side.total)
@@ -261,6 +264,7 @@ cdef bint open_side(Job* job, Side* side) noexcept nogil:
 cdef inline bint reach_place(const Plan* plan, Side* side, Py_ssize_t place) noexcept nogil:
     """Move on to a page that has this place. Returns whether that is a new one."""
     cdef Py_ssize_t i, page = side.page_size, begin = max(side.page.end, side.run.begin)
+    place = min(place, side.run.end)
     if place <= side.page.end:
         return False
     if side.forward:

@@ -74,22 +74,27 @@ cdef void lay_taps(const Job* job, Lattice* lattice) noexcept nogil:
         lattice.outside *= job.scale.heaviest_sample
 
 
-cdef bint find_on_lattice(Lattice* lattice, const Axis* x, Range run) noexcept nogil:
-    """Write the steps from the origin to each position. Returns whether all are whole."""
+cdef bint find_on_lattice(
+    Lattice* lattice, const Axis* x, Range run, Range points
+) noexcept nogil:
+    """Write the steps from the origin to each position. Returns whether all are whole, and among
+    the points."""
     cdef vec exact, whole, worst = splat(0), astray = splat(0)
-    cdef mask live
+    cdef vec first = splat(<double>points.begin), end = splat(<double>points.end)
+    cdef mask live, outside = first_lanes(0)
     cdef Py_ssize_t i
     for i from run.begin <= i < run.end by LANES:
         exact = offsets(x, i, run.end - i, lattice.origin)
         whole = (exact * lattice.per_step + ROUNDER) - ROUNDER
         live = first_lanes(run.end - i)
+        outside |= live & ~(at_most(first, whole) & less(whole, end))
         worst = vmax(worst, keep(live, vabs(exact - whole * lattice.step)))
         astray += keep(live, vabs(whole - (lane_numbers() + <double>(i - run.begin))))
         store(lattice.places + (i - run.begin), whole)
     lattice.skips = lanes_set(positive(astray)) != 0
     if lanes_set(positive(worst)):
         lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
-    return lattice.jitter <= OFF_LATTICE
+    return lattice.jitter <= OFF_LATTICE and not lanes_set(outside)
 
 
 cdef void spread_samples(
@@ -189,26 +194,29 @@ cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexc
     """Answer or defer some queries from the start of the run, or none if they are off the lattice
     or too thin on it. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef double step = lattice.step, reach = (lattice.reach + 0.5) * step
+    cdef double steps, step = lattice.step, reach = (lattice.reach + 0.5) * step
     cdef Py_ssize_t i, points
     cdef Range near
     run = Range(run.begin, min(run.end, run.begin + LATTICE_PAGE))
     run = leading_run(job.at, run, 1, (LATTICE_PAGE - 1) * step)
     lattice.origin, lattice.jitter = point(job.at, run.begin), 0
-    points = <Py_ssize_t>(span(job.at, run.begin, run.end) * lattice.per_step + 1.5)
+    steps = span(job.at, run.begin, run.end) * lattice.per_step + 0.5
+    if not 0 <= steps < min(THINNEST_LATTICE * size(run), <Py_ssize_t>LATTICE_PAGE):
+        return run.begin
+    points = <Py_ssize_t>steps + 1
     near.begin = job.near = first_from(&plan.x, job.near, lattice.origin, -reach)
     near.end = first_after(
         &plan.x, min(near.begin + points, plan.x.size), point(job.at, run.end - 1),
         0.5 * step if plan.past else reach,
     )
-    if (
-        points > THINNEST_LATTICE * size(run) or size(near) > points + 2 * lattice.reach
-        or not find_on_lattice(lattice, &plan.x, near)
+    near.end = max(near.end, near.begin)
+    if size(near) > points + 2 * lattice.reach or not find_on_lattice(
+        lattice, &plan.x, near, Range(-lattice.reach, points + lattice.reach)
     ):
         return run.begin
     spread_samples(job, lattice, near, points)
     # At an edge of the weights, no rounding of a position may decide who is in.
-    if not find_on_lattice(lattice, job.at, run) or lattice.jitter and (
+    if not find_on_lattice(lattice, job.at, run, Range(0, points)) or lattice.jitter and (
         plan.past or traits(plan.kernel).compact
     ):
         return run.begin
@@ -219,7 +227,7 @@ cdef Py_ssize_t answer_lattice_page(Job* job, Lattice* lattice, Range run) noexc
     else:
         filter_side(job, lattice, points, 2)
     if not lattice.skips:
-        memcpy(job.out.values + run.begin, lattice.answers, points * sizeof(double))
+        memcpy(job.out.values + run.begin, lattice.answers, size(run) * sizeof(double))
     else:
         for i in range(size(run)):
             job.out.values[run.begin + i] = lattice.answers[<Py_ssize_t>lattice.places[i]]

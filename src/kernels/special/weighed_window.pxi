@@ -99,7 +99,7 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
             w = keep(less(splat(LOWEST_EXPONENT), logs), w)
         if plan.w:
             w *= load_some(plan.w + i, count) * unit
-        w = keep(first_lanes(count), w)
+        w = keep(first_lanes(count) & positive(w), w)
         store(found.w + (i - window.begin), w)
         place, top = choose(less(top, w), lane_numbers() + <double>i, place), vmax(top, w)
     found.heaviest = <Py_ssize_t>lane(place, first_set(at_most(splat(highest_lane(top)), top)))
