@@ -34,8 +34,9 @@ cdef double CUTOFF_SHARE = 1e-11
 
 cdef double SHARE_ROUNDING = 1e-11  # a share of the weight that is so near a quantile's level is it
 
-# An estimate is refused when the sum of its squared equivalent weights is above this.
-cdef double MAX_VARIANCE = 4.0
+# An estimate is refused when the sum of its squared equivalent weights is above 4. On a lattice
+# it can be just 4, and the margin keeps rounding from deciding that case.
+cdef double MAX_VARIANCE = 4.0 * (1 + 1e-10)
 
 # The share of the promise that the proven bound may take.
 cdef double PROOF_TOLERANCE = 6e-11

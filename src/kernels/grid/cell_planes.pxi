@@ -21,20 +21,31 @@ cdef void weigh_cells(
 
 
 cdef inline mask invert_in_place(vec* matrix, int terms) noexcept nogil:
-    """By Gauss and Jordan. Returns where the matrix is positive definite."""
+    """By symmetric sweeps. Returns where every pivot is positive.
+
+    Each diagonal entry of the inverse is then a sum of positive terms, of which one is the
+    reciprocal of its pivot. So a pivot that is only rounding makes it huge, and fails the proof.
+    Elimination that rounds the two triangles apart can leave it small or negative instead.
+    """
     cdef mask sound = positive(splat(1))
+    cdef vec column[MOST_GRID_AXES + 1]
     cdef vec pivot, times
     cdef int i, j, k
     for k in range(terms):
         sound &= positive(matrix[k * terms + k])
-        pivot, matrix[k * terms + k] = reciprocal(matrix[k * terms + k]), splat(1)
-        for j in range(terms):
-            matrix[k * terms + j] *= pivot
+        pivot = reciprocal(matrix[k * terms + k])
         for i in range(terms):
-            if i != k:
-                times, matrix[i * terms + k] = matrix[i * terms + k], splat(0)
-                for j in range(terms):
-                    matrix[i * terms + j] -= times * matrix[k * terms + j]
+            column[i] = matrix[i * terms + k]
+        for i in range(terms):
+            times = column[i] * pivot
+            for j in range(i + 1):
+                matrix[i * terms + j] -= times * column[j]
+                matrix[j * terms + i] = matrix[i * terms + j]
+        for i in range(terms):
+            matrix[i * terms + k] = matrix[k * terms + i] = column[i] * pivot
+        matrix[k * terms + k] = -pivot
+    for i in range(terms * terms):
+        matrix[i] = -matrix[i]
     return sound
 
 

@@ -30,7 +30,9 @@ cdef inline bint invert_plane(const PlaneSums* sums, double[3][3] inverse) noexc
     inverse[0][2] = inverse[2][0] = s[1] * s[4] - s[2] * s[3]
     inverse[1][2] = inverse[2][1] = s[1] * s[2] - s[0] * s[4]
     whole = s[0] * inverse[0][0] + s[1] * inverse[0][1] + s[2] * inverse[0][2]
-    if not (s[0] > 0 and inverse[2][2] > 0 and whole > max(1e-4 * s[0] * s[3] * s[5], 1e-290)):
+    if not (s[0] > 0 and inverse[0][0] > 0 and inverse[1][1] > 0 and inverse[2][2] > 0):
+        return False
+    if not whole > max(1e-4 * s[0] * s[3] * s[5], 1e-290):
         return False
     whole = 1 / whole
     for j in range(3):
