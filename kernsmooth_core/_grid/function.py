@@ -32,7 +32,7 @@ def smooth_grid(
     coords: Sequence[ArrayLike | None] | None = None,
     axes: int | Sequence[int] | None = None,
     kernel: str | None = None,
-    degree: int = 1,
+    degree: int | None = None,
     derivative: int = 0,
     weights: ArrayLike | None = None,
     period: Distance | Sequence[Distance | None] | None = None,
@@ -57,10 +57,12 @@ def smooth_grid(
         stands for the indexes.
     axes : int or sequence of int, optional
         The axes to smooth along, at most 5. By default, all. The others hold separate fields.
-    degree : {0, 1}
-        A local mean or a local plane.
+    degree : {None, 0, 1}
+        0 is a local mean, and 1 a local plane. A plane may overshoot beside a hole or an edge. So
+        the default is that plane, held within the range of its field's values.
     derivative : {0, 1}
-        1 gives the gradient. For several axes, the result has a last one with a slope for each.
+        1 gives the plane's gradient. For several axes, the result has a last one with a slope for
+        each.
     weights : array, optional
         It is broadcast to the shape of `values`.
     period : float or timedelta, or one or None for each of `axes`
@@ -77,7 +79,7 @@ def smooth_grid(
     options = parse_options(
         None,
         kernel=kernel,
-        degree=whole_number("degree", degree, 0, 1),
+        degree=None if degree is None else whole_number("degree", degree, 0, 1),
         derivative=derivative,
         nan_policy=nan_policy,
         undefined=undefined,
@@ -107,7 +109,7 @@ def smooth_grid(
     if len(chosen) == 1:
         inputs = _as_series(sides[0], stack, w, ranges.holes)
         found = smoothed(
-            given[0][0], options._replace(nan_policy="omit"), inputs, None, given[1][0], degree
+            given[0][0], options._replace(nan_policy="omit"), inputs, None, given[1][0], None
         )
         found = np.asarray(found).T[None]
     else:
@@ -115,6 +117,9 @@ def smooth_grid(
         for part, (_, unit) in zip(found, read, strict=False):
             unit.to_seconds(part, options.derivative)
         report(tally, array.size, options.undefined, stacklevel=2)
+    if degree is None and not options.derivative:
+        found = found.reshape(len(stack), -1)
+        np.clip(found, ranges.lowest[:, None], ranges.highest[:, None], out=found)
     found = np.moveaxis(found.reshape(-1, *fields.shape), last, [k + 1 for k in chosen])
     result: Floats = np.moveaxis(found, 0, -1) if slopes else found[0]
     if out is not None:
