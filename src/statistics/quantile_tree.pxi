@@ -166,6 +166,8 @@ cdef int search_half(
             y[i] = plan.y[i] * kept_as[<int>marks[i]]
         status = take_subset(&marked, search.request.visible != NULL, &half) if y else -1
         free(y)
+        if not (status or half.plan.x.size):  # y has changed since it was marked
+            status = KERNSMOOTH_NOT_FINITE
         for i in range(kept if search.request.visible and not status else 0):
             chosen[i].visible = visible_in(&half, chosen[i].visible)
         status = status or search_samples(search, half.plan, chosen, kept)

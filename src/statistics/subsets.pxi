@@ -36,8 +36,6 @@ cdef inline double visible_in(const Subset* subset, double visible) noexcept nog
 
 cdef int open_plan(const Plan* plan, Runner* runner, Prepared** result) noexcept nogil:
     """For a mean or a density of these samples. The caller discards it, whatever the status."""
-    if not plan.x.size:  # the input has changed since it was counted
-        return KERNSMOOTH_NOT_FINITE
     result[0] = new_prepared(plan, False)
     if not result[0]:
         return KERNSMOOTH_NO_MEMORY
@@ -49,7 +47,7 @@ cdef int ask(
     Prepared* prepared, Request request, Quantity quantity, double* out, Runner* runner
 ) noexcept nogil:
     cdef Tally tally = Tally(0, 0, 0)
-    request.quantity, request.watch = quantity, NULL
+    request.quantity, request.extrapolate, request.watch = quantity, True, NULL
     return evaluate(prepared, request, True, out, &tally, runner)
 
 
