@@ -18,7 +18,7 @@ from .._engine.statistics import StatisticModel
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.inputs import read_held
-from .._spec.options import Options, one_of, parse_options, whole_number
+from .._spec.options import Options, one_of, parse_options, switch, whole_number
 from .._spec.undefined import combined, report
 from .._spec.window import Neighbors, read_lengths, read_period, selector_of, window_for
 from .call import check_queries
@@ -26,25 +26,28 @@ from .call import check_queries
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 MOST_LEVELS = 10_000
 
 
 @public
 def quantile(
-    x: ArrayLike | None,
+    x: Positions | None,
     y: ArrayLike,
     q: ArrayLike,
     bandwidth: Distance | Neighbors | BandwidthChoice = "auto",
     *,
-    at: ArrayLike | None = None,
+    at: Positions | None = None,
     kernel: str | None = None,
     degree: int = 0,
     weights: ArrayLike | None = None,
-    by: ArrayLike | None = None,
+    by: object = None,
     side: Literal["both", "past"] = "both",
     period: Distance | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     undefined: Literal["warn", "raise", "nan"] = "warn",
+    extrapolate: bool = False,
     workers: int | None = None,
 ) -> Any:
     """Kernel-weighted quantiles of y along one axis. The other arguments are those of `smooth`.
@@ -59,6 +62,8 @@ def quantile(
         At 0, the least y whose share of the weight reaches the level. Where the share is the
         level to rounding, it is the midpoint with the next y. At 1, the height of the line with
         the least weighted check loss. That takes time in proportion to the window at each query.
+    extrapolate : bool
+        Keep the estimates of degree 1 where `smooth` would call its own line extrapolated.
 
     Examples
     --------
@@ -74,21 +79,22 @@ def quantile(
     if not ((levels > 0) & (levels < 1)).all():
         raise ValueError(f"q must be between 0 and 1, as 0.5 is for the median, not {levels}.")
     options = _options(bandwidth, kernel, degree, side, nan_policy, undefined, workers)
+    options = options._replace(extrapolate=switch("extrapolate", extrapolate))
     inputs = {"x": x, "y": y, "weights": weights, "by": by}
     return _local(levels, bandwidth, options, inputs, at, period)
 
 
 @public
 def std(
-    x: ArrayLike | None,
+    x: Positions | None,
     y: ArrayLike,
     bandwidth: Distance | Neighbors | BandwidthChoice = "auto",
     *,
-    at: ArrayLike | None = None,
+    at: Positions | None = None,
     kernel: str | None = None,
     degree: int = 0,
     weights: ArrayLike | None = None,
-    by: ArrayLike | None = None,
+    by: object = None,
     side: Literal["both", "past"] = "both",
     period: Distance | None = None,
     nan_policy: Literal["raise", "omit"] = "raise",
@@ -147,13 +153,14 @@ def _local(
         if isinstance(bandwidth, Neighbors) and not bandwidth.method:
             window_for(bandwidth, _most_present(columns), options.past)
     distinct, places = np.unique(0.5 if levels is None else levels, return_inverse=True)
-    each = (*(() if at is None else groups.names.shape), *y.shape[1:])
+    each = (*(() if at is None else (groups.size,)), *y.shape[1:])
     result, tallies = np.empty((len(distinct), math.prod(shape), *each)), []
     widths = _bandwidths(
         columns, groups, None if levels is None else distinct, bandwidth, period, options
     )
     for level, width, out in zip(distinct.tolist(), widths, result, strict=True):
-        request = Request("deviation" if levels is None else "quantile", level=level)
+        quantity = "deviation" if levels is None else "quantile"
+        request = Request(quantity, extrapolate=options.extrapolate, level=level)
         model = StatisticModel(columns, groups, width, read_period(period, unit), options, request)
         tallies.append(model.estimate(queries, out))
     tally = combined(tallies)
@@ -167,9 +174,9 @@ def _local(
     several = levels is not None and levels.ndim > 0
     values = np.moveaxis(result, 0, -1)[..., places] if several else result[0]
     values = values[:, 0] if at is not None and not grouped else values
-    names = groups.names if grouped and at is not None else None
+    keys = groups.keys if grouped and at is not None else None
     values = values if shape else values[0]
-    return labelled_by_level(labels, at, values, shape, names, levels if several else None)
+    return labelled_by_level(labels, at, values, shape, keys, levels if several else None)
 
 
 def _bandwidths(

@@ -48,7 +48,7 @@ cdef int local_statistic(
         return KERNSMOOTH_OVERLAP
     table, starts[0], starts[1] = table_of(n, x, y, weights, out), 0, n
     table.starts, table.plan = starts, plan_of(options)
-    table.request = new_request(Axis(NULL, NULL, 0), quantity, 0, True)
+    table.request = new_request(Axis(NULL, NULL, 0), quantity, 0, options.extrapolate)
     table.request.level = level
     status = answer_at(&table, q, at) if at else answer_table(&table, NULL, NULL, NULL)
     return status or (KERNSMOOTH_UNDEFINED if undefined_count(&table.tally) else KERNSMOOTH_OK)

@@ -108,6 +108,11 @@ cdef inline Py_ssize_t place_among_samples(const Plan* plan, const Axis* at) noe
     return <Py_ssize_t>first if at.lo == (plan.x.lo + first if plan.x.lo else NULL) else -1
 
 
+cdef inline bint has_uneven_weights(const Plan* plan) noexcept nogil:
+    """Whether a sample may count from beyond the usual window."""
+    return plan.survey.w_max > EVEN_WEIGHTS * plan.survey.w_min
+
+
 cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nogil:
     """With samples on both sides alike, a local line has the weights of a mean."""
     cdef bint symmetric = not plan.past and not plan.neighbors
@@ -186,7 +191,7 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(BOX_SUMS, prefixes and plan.kernel == UNIFORM and request.gap < 0)
         | path_if(SLIDING_SUMS, provable and kernel.polynomial)
         | path_if(SHORT_WINDOW, provable)
-        | path_if(PARTIAL_SORT, not survey.ordered and survey.w_max <= EVEN_WEIGHTS * survey.w_min)
+        | path_if(PARTIAL_SORT, not (survey.ordered or has_uneven_weights(plan)))
         | path_if(CELL_INTERPOLATION, cells)
         | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
         | path_if(RECURSION_BLOCKS, True)

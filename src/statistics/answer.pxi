@@ -1,7 +1,7 @@
 # Where a request for a quantile or a deviation comes in.
 #
 # Uses shared: paths
-# Uses driver: chunks, prepared, requests
+# Uses driver: chunks, prepared, requests, evaluate
 # Uses statistics: quantile_tree, running_quantile, spread
 
 cdef enum:
@@ -19,6 +19,19 @@ cdef int lines_chunk(void* context, Py_ssize_t index) noexcept nogil:
     return status
 
 
+cdef int find_lines(
+    Prepared* prepared, Request request, double* out, Tally* tally, Runner* runner
+) noexcept nogil:
+    """A quantile's line extrapolates where the least-squares line does."""
+    cdef QueryTask job = query_task(prepared, request, out, tally)
+    cdef int status = 0
+    if not request.extrapolate:
+        request.quantity = ESTIMATE
+        status = evaluate(prepared, request, True, out, tally, runner)
+    job.chunks.size = CHUNK_LINES
+    return status or run(runner, lines_chunk, &job, chunk_count(job.chunks))
+
+
 cdef inline bint is_statistic(Quantity quantity) noexcept nogil:
     return quantity == QUANTILE or quantity == DEVIATION
 
@@ -31,7 +44,6 @@ cdef int answer_statistic(
     cdef Py_ssize_t i, q = request.at.size
     cdef double* widths = NULL
     cdef double* visible = NULL
-    cdef QueryTask job
     cdef int status = supply_widths(prepared, &request, &widths, runner)
     # Subsets of the samples need to be told which of them each row sees.
     if plan.past and request.own and not (request.visible or plan.survey.step_min > 0):
@@ -50,9 +62,7 @@ cdef int answer_statistic(
     elif request.quantity == DEVIATION:
         status = spread_run(&plan, &request, 0, q, out, tally, runner)
     elif plan.degree:
-        job = query_task(prepared, request, out, tally)
-        job.chunks.size = CHUNK_LINES
-        status = run(runner, lines_chunk, &job, chunk_count(job.chunks))
+        status = find_lines(prepared, request, out, tally, runner)
     elif plan.kernel == UNIFORM and plan.survey.w_min == plan.survey.w_max and (
         not among(plan.control.off, RUNNING_QUANTILE)
     ):

@@ -7,7 +7,7 @@
 # such a relative error. So the sums are densities, whose weights are e**2, or the sizes of the e of
 # one sign. With the uniform kernel, plain means are as good, and quicker.
 #
-# Uses shared: costs
+# Uses shared: costs, paths
 # Uses driver: chunks, prepared, requests
 # Uses statistics: subsets
 
@@ -183,12 +183,13 @@ cdef double take_residuals(Deviations* job, Trend trend) noexcept nogil:
 
 
 cdef double stray_squares(const Deviations* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
-    """Of the Gaussian's samples but these, which are in every window; over the error allowed."""
+    """Of the Gaussian's samples but these, which are in every window; over the error allowed.
+    Uneven weights widen those windows past that of the promise."""
     cdef const Plan* plan = &job.plan
     cdef double total = 0
     cdef Py_ssize_t i
     for i in range(plan.x.size if plan.kernel == GAUSSIAN else 0):
-        if not begin <= i < end:
+        if not begin <= i < end or has_uneven_weights(plan):
             total += job.residuals[i] ** 2 * (plan.w[i] / plan.survey.w_max if plan.w else 1.0)
     return total * BEYOND_WINDOW * 1e12
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import table
 from designs import DESIGNS, queries
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import KERNELS
+from reference import KERNELS, WINDOWS
 from statistic_reference import (
     least_loss,
     least_loss_through,
@@ -57,7 +58,9 @@ def test_degree_1_has_the_least_loss_of_a_linear_programme(seed, kernel, design)
     x, y, bandwidth, options = some_case(rng, design, kernel, 300)
     level, y = some_level(rng), np.clip(y - np.median(y), -1e3, 1e3)
     at = np.sort(np.r_[rng.choice(x, 10), rng.choice(x, 10) + rng.normal(0, 0.3, 10)])
-    found = ks.quantile(x, y, level, bandwidth, at=at, degree=1, undefined="nan", **options)
+    found = ks.quantile(
+        x, y, level, bandwidth, at=at, degree=1, extrapolate=True, undefined="nan", **options
+    )
     for i in rng.integers(len(at), size=4):
         gap, values, shares, _ = window(x, y, bandwidth, at[i], **options)
         if not len(gap) or (np.ptp(gap) == 0 and gap[0]):
@@ -154,3 +157,68 @@ def test_the_default_bandwidth_is_near_the_best(level, degree):
 def test_bad_levels_are_refused(level):
     with pytest.raises((ValueError, TypeError), match=r"^q "):
         ks.quantile(None, [1, 2, 3], level, 1)
+
+
+def test_a_line_through_a_fill_value_keeps_its_height():
+    assert ks.quantile([0, 1, 1, 3], [1e20, 5, 6, 8], 0.9, 0.05, degree=1, at=1) == 6
+    for fill in (1e20, -1e20, 1e300):  # within the window, where the line must meet it
+        found = ks.quantile([0, 1, 1, 1], [fill, 7, 5, 6], [0.2, 0.5, 0.9], 1, degree=1, at=1)
+        assert_array_equal(found, [5, 6, 7])
+
+
+@settings(max_examples=80)
+@given(seeds, kernels, st.sampled_from([0, 1]))
+def test_a_fill_value_outside_the_window_changes_nothing(seed, kernel, degree):
+    rng = np.random.default_rng(seed)
+    places = np.cumsum(WINDOWS[kernel] * rng.choice([0.05, 0.3, 1.1, 2], 12))
+    x = np.sort(rng.choice(places, 40))
+    y, level, row = rng.integers(9, size=40) * 1.0, some_level(rng), rng.integers(40)
+    at = np.unique(x[np.abs(x - x[row]) > WINDOWS[kernel]])
+    options = {"bandwidth": 1, "kernel": kernel, "degree": degree, "at": at}
+    filled = np.where(np.arange(40) == row, rng.choice([1e20, -1e20, 9.97e36]), y)
+    assert_allclose(
+        *(ks.quantile(x, values, level, **options) for values in (filled, y)), rtol=0, atol=1e-9
+    )
+
+
+@settings(max_examples=60)
+@given(seeds, kernels, designs)
+def test_a_line_is_undefined_where_that_of_least_squares_is(seed, kernel, design):
+    rng = np.random.default_rng(seed)
+    x, y, bandwidth, options = some_case(rng, design, kernel, 300)
+    options |= {"at": queries(rng, x, 9), "degree": 1, "undefined": "nan"}
+    found = ks.quantile(x, y, 0.3, bandwidth, **options)
+    assert_array_equal(np.isnan(found), np.isnan(ks.smooth(x, y, bandwidth, **options)))
+    formula = ks.quantile(x, y, 0.3, bandwidth, extrapolate=True, **options)
+    assert_allclose(found[found == found], formula[found == found], 1e-9, 1e-9)
+
+
+def test_a_line_in_a_gap_is_told():
+    rng = np.random.default_rng(0)
+    x, y = np.r_[rng.uniform(0, 9, 99), rng.uniform(89, 98, 99)], rng.uniform(-1, 1, 198)
+    at = np.array([5.0, 30, 70])
+    with pytest.warns(ks.UndefinedEstimateWarning, match="2 of 3.*extrapolate=True"):
+        found = ks.quantile(x, y, 0.5, 1, degree=1, at=at)
+    assert_array_equal(np.isnan(found), [False, True, True])
+    formula = ks.quantile(x, y, 0.5, 1, degree=1, at=at, extrapolate=True)
+    assert np.abs(formula[1:]).min() > 2
+    for extrapolate, expected in ((False, found), (True, formula)):
+        status, from_c = table.statistic(x, y, 1, at, level=0.5, extrapolate=extrapolate)
+        assert status == (table.OK if extrapolate else table.UNDEFINED)
+        assert_array_equal(from_c, expected)
+
+
+def test_a_far_sample_counts_if_it_outweighs_the_window():
+    x, y, weights = [0, 1, 2, 20, 21], [0, 1, 0, 40, 42], [1, 1, 1, 1e150, 1e150]
+    options = {"at": 1, "weights": weights}
+    assert_allclose(ks.quantile(x, y, 0.5, 1, degree=1, extrapolate=True, **options), 2)
+    assert ks.std(x, y, 1, **options) < 1e-3
+
+
+@pytest.mark.parametrize("x", [[1, 1, 1], [1, 6, -4], [1, 1, 1 + 1e-15]])
+@pytest.mark.parametrize("kernel", ["gaussian", "tricube"])
+def test_one_x_on_a_circle(x, kernel):
+    options = {"period": 5, "kernel": kernel}
+    assert_allclose(ks.std(x, [1, 2, 3], **options), np.std([1, 2, 3]))
+    assert_allclose(ks.quantile(x, [1, 2, 3], 0.5, **options), 2)
+    assert_allclose(ks.smooth(x, [1, 2, 3], degree=0, **options), 2)

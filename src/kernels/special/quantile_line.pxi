@@ -1,6 +1,7 @@
 # The line with the least weighted check loss. Such a line passes through two samples. So it is
 # turned about a sample to the best slope, which meets another, until no turn about any sample on it
-# lowers the loss (Wesolowsky, 1981). Each query starts from the line of the one before.
+# lowers the loss (Wesolowsky, 1981). Each query starts from the line of the one before. Where lines
+# tie, it starts again from its own heaviest sample, so that no other query sways the result.
 #
 # Uses shared: selection
 # Uses base: simd, positions
@@ -12,6 +13,8 @@ cdef enum:
 
 cdef double ON_LINE = 1e-15  # a residual against the terms of its difference
 cdef double LEAST_DESCENT = 1e-13  # of the loss, against the sum of the sizes of its slopes
+cdef double LEAST_ASCENT = 1e-11  # likewise; a turn that costs less is a tie
+cdef double SLIGHT_WEIGHT = 1e-22  # against the heaviest; 1e9 such samples give no descent
 
 
 cdef double weighted_select(
@@ -67,8 +70,11 @@ cdef double best_slope(Weighed* found, double level) noexcept nogil:
     )
 
 
-cdef Py_ssize_t steepest_turn(Weighed* found, double level, double slope) noexcept nogil:
-    """The place of the sample on the line about which a turn lowers the loss most, or -1."""
+cdef Py_ssize_t steepest_turn(
+    Weighed* found, double level, double slope, bint* tied
+) noexcept nogil:
+    """The place of the sample on the line about which a turn lowers the loss most, or -1. It notes
+    whether some turn does not raise it."""
     cdef const double* x = found.spare[0]
     cdef double* places = found.spare[2]
     # The sum of w times the distance, of later ones on the line.
@@ -104,32 +110,44 @@ cdef Py_ssize_t steepest_turn(Weighed* found, double level, double slope) noexce
             gain - (1 - level) * ahead[k] - level * behind,
             -gain - level * ahead[k] - (1 - level) * behind,
         )
+        tied[0] |= gain >= -LEAST_ASCENT * (bulk + fabs(x[j]) * weight)
         # About the centre's x, the slope is the best already.
         if x[j] and gain > best and gain > LEAST_DESCENT * (bulk + fabs(x[j]) * weight):
             chosen, best = j, gain
     return chosen
 
 
-cdef double tied_quantile(Weighed* found, double level) noexcept nogil:
-    """Of y less the centre's."""
+cdef double choose_at_query(
+    const Plan* plan, Weighed* found, double level, double slope, double distance
+) noexcept nogil:
+    """The best y of the samples that are at the query, and on the line to rounding. They may differ
+    widely if the centre's y is huge, or if the slope is open and so NaN."""
+    cdef const double* x = found.spare[0]
+    cdef double rest, target = 0
     cdef Py_ssize_t j, count = 0
-    cdef double total = weighted_sum(found, NULL, NULL)
     for j in range(size(found.window)):
-        found.spare[2][count], found.spare[3][count] = found.spare[1][j], found.w[j]
-        count += found.w[j] > 0
-    return weighted_select(found.spare[2], found.spare[3], count, level * total)
+        rest = found.spare[1][j] - slope * x[j]
+        if fabs(rest) > ON_LINE * fabs(slope * x[j]):
+            target += found.w[j] * x[j] / distance * (level if rest > 0 else level - 1)
+        elif x[j] == distance and found.w[j] > 0:
+            found.spare[2][count] = plan.y[found.window.begin + j]
+            found.spare[3][count] = found.w[j]
+            target, count = target + level * found.w[j], count + 1
+    return weighted_select(found.spare[2], found.spare[3], count, target) if count else NAN
 
 
 cdef double height_at(
-    const Plan* plan, const Weighed* found, Py_ssize_t centre, double slope, double distance
+    const Plan* plan, Weighed* found, Py_ssize_t centre, double level, double slope, Point a
 ) noexcept nogil:
     """From the sample on the line that is nearest to the query, since the centre's y may be
     huge."""
-    cdef Py_ssize_t k, j
+    cdef Py_ssize_t k, j, at_query = 0
     cdef const double* x = found.spare[0]
-    cdef double y = plan.y[centre], nearest = distance
+    cdef double distance = -offset(&plan.x, centre, a), y = plan.y[centre], nearest = distance
     cdef vec rise
     cdef unsigned on
+    if not distance:
+        return y if slope == slope else choose_at_query(plan, found, level, slope, 0)
     for k from 0 <= k < size(found.window) by LANES:
         rise = slope * load(x + k)
         on = lanes_set(
@@ -138,45 +156,80 @@ cdef double height_at(
         )
         while on:
             j, on = k + lowest_bit(on), on & (on - 1)
+            at_query += x[j] == distance
             if fabs(distance - x[j]) < fabs(nearest):
                 y, nearest = plan.y[found.window.begin + j], distance - x[j]
-    return y + slope * nearest
+    if at_query > 1:
+        return choose_at_query(plan, found, level, slope, distance)
+    return y + slope * nearest if nearest else y
+
+
+cdef void drop_slight_samples(const Plan* plan, Weighed* found, Point a) noexcept nogil:
+    """If the samples at the query outweigh all others, those can set the slope but not the height.
+    They then get no weight, so that not even a tie among lines depends on them."""
+    cdef Range window = found.window, own = Range(found.heaviest, found.heaviest + 1)
+    cdef double slight = SLIGHT_WEIGHT * found.w[own.begin - window.begin]
+    cdef Py_ssize_t i
+    if offset(&plan.x, own.begin, a):
+        return
+    own = Range(
+        start_of_ties(&plan.x, own.begin, window.begin), end_of_ties(&plan.x, own.begin, window.end)
+    )
+    for i in range(own.end, window.end):
+        if found.w[i - window.begin] > slight:
+            return
+    for i in range(own.begin - 1, window.begin - 1, -1):
+        if found.w[i - window.begin] > slight:
+            return
+    fill(found.w, Range(0, own.begin - window.begin), 0)
+    fill(found.w, Range(own.end - window.begin, size(window)), 0)
+
+
+cdef bint descend(
+    Job* job, Weighed* found, double level, Py_ssize_t* centre, double* slope
+) noexcept nogil:
+    """From a sample with weight to the best line. Returns whether another is as good."""
+    cdef Py_ssize_t turn, following = centre[0]
+    cdef bint tied = False
+    cdef int _
+    for _ in range(MOST_TURNS):
+        centre[0], tied = following, False
+        centre_window(job.plan, found, centre[0])
+        slope[0] = best_slope(found, level)
+        turn = steepest_turn(found, level, slope[0], &tied) if isfinite(slope[0]) else -1
+        job.failed |= size(found.window) > LONG_PASS and stopped(job.watch)
+        if turn < 0 or job.failed:
+            break
+        following = found.window.begin + turn
+    return tied
 
 
 cdef int fit_quantile_lines(
     const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
     Tally* tally,
 ) noexcept nogil:
+    """Unless they may extrapolate, it passes over the queries that are NaN in `out` already."""
     cdef Job job = new_job(plan, request, out, tally)
-    cdef Py_ssize_t i, turn, centre = -1
-    cdef double slope = NAN, distance
+    cdef Py_ssize_t i, centre = -1
+    cdef double slope = NAN
     cdef Weighed found
-    cdef int _
     found.w, found.capacity = NULL, 0
     for i in range(begin, end):
+        if not request.extrapolate and out[i] != out[i]:
+            continue
         out[i] = NAN
         if not weigh_window(&job, i, True, &found) or job.failed:
             tally.empty += 1
             if job.failed:
                 break
             continue
+        drop_slight_samples(plan, &found, point(job.at, i))
         if not (
             found.window.begin <= centre < found.window.end and found.w[centre - found.window.begin]
-        ):
+        ) or descend(&job, &found, request.level, &centre, &slope):
             centre = found.heaviest
-        for _ in range(MOST_TURNS):
-            centre_window(plan, &found, centre)
-            slope = best_slope(&found, request.level)
-            turn = steepest_turn(&found, request.level, slope) if isfinite(slope) else -1
-            job.failed |= size(found.window) > LONG_PASS and stopped(job.watch)
-            if turn < 0 or job.failed:
-                break
-            centre = found.window.begin + turn
-        distance = -offset(&plan.x, centre, point(job.at, i))
-        if slope == slope:
-            out[i] = height_at(plan, &found, centre, slope, distance)
-        elif not distance:
-            out[i] = plan.y[centre] + tied_quantile(&found, request.level)
+            descend(&job, &found, request.level, &centre, &slope)
+        out[i] = height_at(plan, &found, centre, request.level, slope, point(job.at, i))
         if not isfinite(out[i]):
             out[i] = NAN
             tally.singular += 1

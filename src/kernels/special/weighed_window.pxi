@@ -1,7 +1,7 @@
 # One query's window with each sample's own weight, for what is no sum over y: a quantile's line, or
 # a deviation that sums would lose to cancellation.
 #
-# Uses shared: tolerances
+# Uses shared: tolerances, paths
 # Uses base: simd, positions, shapes
 # Uses index: proxy_tree
 # Uses common: job, windows
@@ -15,7 +15,8 @@ cdef struct Weighed:
 
 
 cdef Range window_of(Job* job, Py_ssize_t query, Reach* reach) noexcept nogil:
-    """That of the promise."""
+    """All that may count. The window of `reach` is that of the promise, for samples of like
+    weight."""
     cdef Kernel kernel = job.plan.kernel
     cdef const Plan* whole = job.plan
     cdef double width = width_at(job, query)
@@ -23,17 +24,26 @@ cdef Range window_of(Job* job, Py_ssize_t query, Reach* reach) noexcept nogil:
     cdef Edges edges = edges_of(
         job, query, width * (1 if traits(kernel).compact else like_reach(kernel, 2 * HALO))
     )
+    cdef Range wide = Range(0, 0)
     cdef Plan earlier
+    cdef int attempt = 0
     reach[0] = Reach(Range(edges.left, edges.right), 0, 0)
     if traits(kernel).compact:
         return reach.window
     job.scale.bandwidth, job.scale.per_bandwidth = width, 1 / width
     if not cuts_ties or hide_later_rows(job, query, &earlier):
         reach[0] = decaying_reach(job, point(job.at, query), 0)
+        while attempt < LAST_ATTEMPT and has_uneven_weights(whole) and (
+            ldexp(DEPTH, attempt) < DEPTH + log(whole.survey.w_max) - log(whole.survey.w_min)
+        ):
+            attempt += 1
+        if attempt:
+            wide = decaying_reach(job, point(job.at, query), attempt).window
     job.plan, job.windows.cuts_ties = whole, cuts_ties
-    return (
-        joined(reach.window, Range(edges.left, edges.right)) if size(reach.window) else Range(0, 0)
-    )
+    if not size(reach.window):
+        return Range(0, 0)
+    reach.window = joined(reach.window, Range(edges.left, edges.right))
+    return joined(reach.window, wide) if attempt else reach.window
 
 
 cdef void find_windows(
@@ -58,6 +68,21 @@ cdef Point nearest_sample(Job* job, Point a, Range window) noexcept nogil:
     cdef const Axis* x = &job.plan.x
     cdef Py_ssize_t i = min(max(first_after(x, job.near, a, 0), window.begin + 1), window.end) - 1
     return point(x, i + (i + 1 < window.end and offset(x, i + 1, a) < -offset(x, i, a)))
+
+
+cdef void drop_outskirts(const Plan* plan, Weighed* found, Range inner) noexcept nogil:
+    """Beyond the inner window, leave weight only to samples that take a share of the fit."""
+    cdef Range window = found.window
+    cdef Point heaviest = point(&plan.x, found.heaviest)
+    cdef double needed = 0  # the largest weight; for a line, at another x than the heaviest
+    cdef Py_ssize_t i
+    for i in range(window.begin, window.end):
+        if not plan.degree or offset(&plan.x, i, heaviest):
+            needed = max(needed, found.w[i - window.begin])
+    needed *= CUTOFF_SHARE / size(window)
+    for i in range(window.begin, window.end):
+        if not inner.begin <= i < inner.end and found.w[i - window.begin] < needed:
+            found.w[i - window.begin] = 0
 
 
 cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) noexcept nogil:
@@ -103,6 +128,8 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
         store(found.w + (i - window.begin), w)
         place, top = choose(less(top, w), lane_numbers() + <double>i, place), vmax(top, w)
     found.heaviest = <Py_ssize_t>lane(place, first_set(at_most(splat(highest_lane(top)), top)))
+    if size(window) > size(reach.window):
+        drop_outskirts(plan, found, reach.window)
     if size(window) > LONG_PASS // 16 and stopped(job.watch):
         job.failed = True
     return highest_lane(top) > 0
