@@ -4,7 +4,7 @@ docs/architecture.md describes how the files below fit together.
 """
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
     INFINITY, M_LOG2E, M_PI, NAN, cos, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log,
     nextafter, pow, sin, sqrt,

@@ -79,6 +79,7 @@ cdef enum:
     EDGED_QUERIES = 1024
     EDGED_SAMPLES = 192
     EDGED_VECTOR_SAMPLES = 2048
+    REFITTED_WINDOW = 128  # samples, up to which a delicate likelihood is fitted again alone
     MAX_BACKOFF = 16  # batches for which a cheap attempt that keeps failing is skipped
 
 # Cells in two dimensions against the tree of boxes, in nanoseconds.

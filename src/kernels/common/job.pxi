@@ -35,6 +35,7 @@ cdef struct NewtonHints:
     double before, after  # from the origin: the stretch that mattered, where that limit holds
     bint too_steep  # the proxies were too wide for the last fit
     int retries  # since a query was last answered
+    bint alone  # the list is for one query, and nothing is known from others
 
 
 cdef struct Windows:

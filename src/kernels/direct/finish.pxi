@@ -2,7 +2,7 @@
 #
 # Uses shared: tolerances, costs, paths
 # Uses base: simd, positions
-# Uses common: job, query_lanes, interpolation
+# Uses common: job, query_lanes, windows, interpolation
 # Uses direct: least_squares, density_sums, likelihood, mergeable_sums
 
 # To refuse a fit that extrapolates clearly, far less will do.
@@ -18,11 +18,12 @@ cdef double PIECE_SWING = 48.0
 
 cdef double LINK_SPREAD = 10.0  # takes the place of the spread of y, for a link
 
+cdef double UNSETTLED = DBL_MAX  # in place of a link, for a query that is to be fitted alone
 cdef double SMOOTH_TAIL = 1e-4  # a logarithmic singularity leaves at least 1e-2
 
 
 cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
-    fit.abrupt = False
+    fit.abrupt, fit.delicate = False, first_lanes(0)
     if job.target.quantity >= DENSITY:
         weigh_directly(job, queries, fit)
     elif job.target.uses_newton:
@@ -46,6 +47,17 @@ cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noex
     return not count_undefined(job.out.tally, occupied, determined, steady, count)
 
 
+cdef bint is_refitted(Job* job, Py_ssize_t query) noexcept nogil:
+    """Whether a delicate fit is to be done again alone. In a long window of like weights it is
+    only steep, and other queries do not sway it."""
+    cdef Kernel kernel = job.plan.kernel
+    cdef double reach = 1.0 if traits(kernel).compact else cutoff_of(GAUSSIAN)
+    cdef Edges edges = edges_of(job, query, reach * width_at(job, query))
+    return not job.hints.alone and (
+        edges.right - edges.left <= REFITTED_WINDOW or has_uneven_weights(job.plan)
+    )
+
+
 cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noexcept nogil:
     """Answer the queries up to the first that may need more sources, and return where that is."""
     cdef double estimates[LANES]
@@ -58,6 +70,9 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
         store_line_sums(job, lanes)
     for i in range(lanes.count):
         run = lane_run(lanes, i)
+        if lanes_set(fit.delicate) >> i & 1 and is_refitted(job, run.begin):
+            fill(job.out.values, run, UNSETTLED)
+            continue
         if not (insist and not job.hints.too_steep or lanes_set(complete(job, &fit)) >> i & 1):
             return run.begin
         fill(job.out.values, run, estimates[i] if defined(job, &fit, i, size(run)) else NAN)

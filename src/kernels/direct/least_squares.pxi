@@ -23,6 +23,7 @@ cdef struct Fit:
     vec variance  # the sum of the squared equivalent weights of the value
     vec unit  # of the estimate, in those of y
     mask occupied, determined
+    mask delicate  # its likelihood is too flat to trust a list that other queries have shaped
     bint abrupt  # it may jump between these queries
     vec truncation_bound  # a bound on the share of the fit that the list of sources misses
 
@@ -315,15 +316,24 @@ cdef void unscale_leverage(
 ) noexcept nogil:
     """Take the leverage in `rise` from the scale of the direct sums to that of the largest w.
 
-    It is too large for a pinned sample, whose share is 1.
+    The samples at a query have a share of at most 1. If they are pinned, it is just that, and the
+    sums overstate it by as much as they understate their weight.
     """
     cdef Centre centre = find_centre(job, queries)
+    cdef vec gap, own = splat(-INFINITY)  # the log-weight of those samples
+    cdef const Source* source
+    cdef Py_ssize_t j
     cdef double leverages[LANES]
     cdef int i
+    for j in range(job.sources.count if job.windows.gap < 0 else 0):
+        source = job.sources.items + j
+        if not source.radius:
+            gap = vabs(lanes_between(spread_point(source.x), queries.a))
+            own = choose(positive(gap), own, splat(source.log_w))
     scale += log_nearest(&centre)
     for i in range(LANES):
-        leverages[i] = log(lane(fit.rise, i)) + log(job.plan.survey.w_max) - lane(scale, i)
-        leverages[i] = exp(min(leverages[i], 700))
+        leverages[i] = min(-lane(own, i), log(lane(fit.rise, i)) - lane(scale, i))
+        leverages[i] = exp(min(leverages[i] + log(job.plan.survey.w_max), 700))
     fit.rise = load(leverages)
 
 

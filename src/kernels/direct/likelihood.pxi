@@ -4,14 +4,17 @@
 # linear in y and smooth in x, so proxies serve it, if the link changes little along each run.
 # The result is on the scale of the link.
 #
+# Uses shared: paths
 # Uses base: simd, positions, solve, glm
 # Uses common: job
 # Uses direct: least_squares, separation
 
 cdef enum:
     SCORE_BLOCK = 32  # sources
+    USUAL_STEPS = 20  # of Newton's method; a fit that needs more is delicate
     MOST_RETRIES = 24  # of a list, before its runs are narrowed everywhere
 
+cdef double LEAST_INFORMATION = 1e-14  # the last pivot over the first; less is near their rounding
 cdef double SETTLED = 1e-9  # how far a mean may be uncertain, against that of the window
 
 # Proxies err by ((change + KERNEL_RATE) / PROXY_RATE)**NODES where the link changes by so much over
@@ -93,7 +96,7 @@ cdef inline mask settled(Family family, vec link, vec start, vec shift) noexcept
 
 cdef inline mask newton_lanes(
     const Job* job, const Basis* basis, const vec* at_query, mask active, vec* beta,
-    Normal* system, vec* limits, int degree,
+    Normal* system, vec* limits, mask* slow, int degree,
 ) noexcept nogil:
     """Returns the lanes that do not converge. Those that saturate get a limit in place of 0."""
     cdef vec trial[MAX_TERMS]
@@ -101,14 +104,19 @@ cdef inline mask newton_lanes(
     cdef vec fresh[MAX_TERMS]
     cdef vec gradient[MAX_TERMS]
     cdef vec start, link, shift, rate, largest, height, promise = splat(0), length = splat(0)
+    # In a delicate fit the link may go any distance and come back, so only the last step counts.
+    cdef bint patient = job.hints.alone or has_uneven_weights(job.plan)
+    cdef vec saturated
     cdef mask sound, done, falls
-    cdef int j, _
+    cdef int j, taken
     clear(step, degree + 1)
     clear(beta, degree + 1)
     memset(system, 0, sizeof(Normal))
     limits[0], start = splat(0), constant_link(job)
     beta[0] = start
-    for _ in range(NEWTON_STEPS):
+    for taken in range(NEWTON_STEPS):
+        if taken == USUAL_STEPS:
+            slow[0] = active
         if not lanes_set(active) or halted(job):
             break
         for j in range(degree + 1):
@@ -125,13 +133,12 @@ cdef inline mask newton_lanes(
         link, shift = dot(trial, at_query, degree), dot(fresh, at_query, degree)
         done = sound & at_most(largest, 10 * LAST_STEP * (1.0 + height))
         done &= at_most(vabs(shift), splat(LAST_STEP))
+        saturated = splat(INFINITY if patient and taken + 1 < NEWTON_STEPS else SATURATED)
         falls = sound & ~done & less(shift, splat(0))
-        falls &= less(vmax(link - start, link), splat(-SATURATED))
+        falls &= less(vmax(link - start, link), -saturated)
         limits[0] = choose(falls, splat(-LIMIT), limits[0])
         if job.plan.family == BINOMIAL:
-            falls = (
-                sound & ~done & less(splat(SATURATED), vmin(link - start, link)) & positive(shift)
-            )
+            falls = sound & ~done & less(saturated, vmin(link - start, link)) & positive(shift)
             limits[0] = choose(falls, splat(LIMIT), limits[0])
         for j in range(degree + 1):
             beta[j] = choose(sound, trial[j] + keep(done, fresh[j]), beta[j])
@@ -210,6 +217,28 @@ cdef inline vec likelihood_truncation(
     return total
 
 
+cdef inline mask is_delicate(
+    const Job* job, const Centre* centre, vec scale, const Basis* basis, const vec* beta,
+    const Normal* system, int degree,
+) noexcept nogil:
+    """Whether a fit rests on next to no information, or on samples that only another query needs.
+    A rate may grow faster than the kernel falls, and the furthest samples then hold it down."""
+    cdef mask delicate = less(system.inverse[0], LEAST_INFORMATION * system.inverse[degree])
+    cdef vec terms[MAX_TERMS]
+    cdef const Source* source
+    cdef vec log_w
+    cdef bint unbounded = job.plan.family == POISSON and not traits(job.plan.kernel).compact
+    cdef int end
+    for end in range(2 if unbounded and job.sources.count else 0):
+        source = job.sources.items + end * (job.sources.count - 1)
+        log_w = source.log_w + log_relative(centre, source.x) - scale
+        delicate |= less(log_w, splat(-SATURATED)) & less(
+            splat(log(TRUNCATION_TOLERANCE)),
+            log_w + source_link(basis, source, beta, terms, degree) - beta[0],
+        )
+    return delicate
+
+
 cdef inline void likelihood_of_degree(
     Job* job, const QueryVector* queries, Fit* fit, int degree
 ) noexcept nogil:
@@ -239,9 +268,13 @@ cdef inline void likelihood_of_degree(
     active = positive(load(open)) & fit.determined & stable(job, fit.variance)
     differentiate(&basis, queries.a, 0, at_query, degree)
     differentiate(&basis, queries.a, job.target.derivative, asked, degree)
-    failed = newton_lanes(job, &basis, at_query, active, beta, &system, &limits, degree)
+    failed = newton_lanes(
+        job, &basis, at_query, active, beta, &system, &limits, &fit.delicate, degree
+    )
     if halted(job):
         return
+    fit.delicate |= active & is_delicate(job, &centre, scale, &basis, beta, &system, degree)
+    fit.delicate |= positive(vabs(limits))
     fit.truncation_bound += keep(
         active, likelihood_truncation(job, &centre, scale, &basis, beta, &system, degree)
     )

@@ -193,19 +193,41 @@ cdef Py_ssize_t answer_some(Job* job, Range run, Backoff* plain, Backoff* nearby
     return run.end  # out of memory
 
 
-cdef void flush(Job* job) noexcept nogil:
+cdef void answer_run(Job* job, Range run) noexcept nogil:
     cdef Backoff plain = Backoff(0, 0), nearby = Backoff(0, 0)
-    cdef Py_ssize_t stop, row
+    cdef Py_ssize_t stop
+    while size(run) and not job.failed:
+        stop = answer_some(job, run, &plain, &nearby)
+        job.hints.retries = 0 if stop > run.begin else job.hints.retries + 1
+        run.begin = stop
+
+
+cdef void settle_alone(Job* job, Range rest) noexcept nogil:
+    """Near a separation, where Newton's method ends depends on rounding and on the furthest
+    sources. So each such query gets a list of its own."""
+    cdef NewtonHints shared = job.hints
+    cdef Range run
+    while size(rest) and not job.failed:
+        run = Range(rest.begin, rest.begin + 1)
+        if job.out.values[run.begin] == UNSETTLED:
+            run = leading_queries(job, rest, 1)
+            job.hints = NewtonHints(0, Point(0, 0), 0, 0, False, 0, True)
+            answer_run(job, run)
+        rest.begin = run.end
+    job.hints = shared
+
+
+cdef void flush(Job* job) noexcept nogil:
+    cdef Py_ssize_t row
     for row in range(job.plan.degree + 1 if job.out.terms else 0):
         fill(job.out.terms + row * job.at.size, job.route.deferred, NAN)
         fill(job.out.values, job.route.deferred, NAN)
-    if job.out.terms:
-        job.route.deferred.begin = job.route.deferred.end
-    while size(job.route.deferred) and not job.failed:
-        stop = answer_some(job, job.route.deferred, &plain, &nearby)
-        job.hints.retries = 0 if stop > job.route.deferred.begin else job.hints.retries + 1
-        job.route.summed += stop - job.route.deferred.begin
-        job.route.deferred.begin = stop
+    if not job.out.terms:
+        answer_run(job, job.route.deferred)
+        job.route.summed += size(job.route.deferred)
+    if job.target.uses_newton:
+        settle_alone(job, job.route.deferred)
+    job.route.deferred.begin = job.route.deferred.end
 
 
 cdef inline void defer(Job* job, Range run) noexcept nogil:
