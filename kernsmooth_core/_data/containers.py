@@ -71,14 +71,12 @@ def _from_xarray(name: str, values: Any) -> tuple[Any, Tag]:
     return data, tag._replace(library="xarray") if values.dtype.kind == "M" else tag
 
 
-def _from_table(name: str, values: Any) -> tuple[Any, Tag]:
+def as_narwhals(name: str, values: Any) -> Any:
+    """A series or a frame, if it is one."""
     import narwhals.stable.v2 as nw
 
     if library_of(values) == "pyarrow":  # narwhals takes only its chunked containers
         arrow = sys.modules["pyarrow"]
-        if isinstance(values, arrow.Scalar):
-            column, tag = _from_table(name, arrow.repeat(values, 1))
-            return column.reshape(()), tag
         if isinstance(values, arrow.Array):
             values = arrow.chunked_array([values])
         elif isinstance(values, arrow.RecordBatch):
@@ -86,6 +84,16 @@ def _from_table(name: str, values: Any) -> tuple[Any, Tag]:
     held = nw.from_native(values, allow_series=True, pass_through=True)
     if isinstance(held, nw.LazyFrame):
         raise TypeError(f"{name} is lazy. Pass {name}.collect().")
+    return held
+
+
+def _from_table(name: str, values: Any) -> tuple[Any, Tag]:
+    import narwhals.stable.v2 as nw
+
+    if library_of(values) == "pyarrow" and isinstance(values, sys.modules["pyarrow"].Scalar):
+        column, tag = _from_table(name, sys.modules["pyarrow"].repeat(values, 1))
+        return column.reshape(()), tag
+    held = as_narwhals(name, values)
     if isinstance(held, nw.DataFrame):
         return _side_by_side(name, [_from_column(name, column) for column in held.iter_columns()])
     return _from_column(name, held) if isinstance(held, nw.Series) else (values, NO_TAG)

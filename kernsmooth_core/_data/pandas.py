@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._runtime.extras import extra
 from .arrays import as_array
+from .keys import Key
 from .libraries import is_quantity, library_of
 from .tags import fixed_zone, tag_of, untagged
 
@@ -196,7 +197,11 @@ def check_columns(labels: Labels | None, name: str, values: Any) -> None:
 def labels_of(x: Any, y: Any = None, **others: Any) -> Labels | None:
     """None if neither x nor y is from pandas. Rows are never paired against their labels."""
     of_x, of_y, index, owner = kind_of(x), kind_of(y), None, ""
-    for name, values in {"x": x, "y": y, **others}.items():
+    given = [("x", x), ("y", y), *others.items()]
+    for name in ("by", "groups"):  # which may be lists of columns
+        if isinstance(keys := others.get(name), list | tuple) and keys and kind_of(keys[0]):
+            given += [(name, key) for key in keys]
+    for name, values in given:
         if values is not None and kind_of(values) in ("Series", "DataFrame"):
             if index is None:
                 index, owner = values.index, name
@@ -238,23 +243,35 @@ def labelled(
     return Labels(named).attach(values) if named is not None and np.ndim(values) == 1 else values
 
 
+def _group_index(keys: list[Key]) -> Any:
+    """The labels of one key, in the type that suits them. The groups of several are numbered."""
+    pandas, labels = sys.modules["pandas"], keys[0].labels
+    if len(keys) > 1:
+        return pandas.RangeIndex(len(labels))
+    return pandas.Index(labels.tolist() if labels.dtype == object else labels, tupleize_cols=False)
+
+
 def labelled_by_level(
     labels: Labels | None,
     at: Any,
     values: Any,
     shape: tuple[int, ...],
-    groups: Any = None,
+    keys: list[Key] | None = None,
     levels: Any = None,
     gradient: bool = False,
 ) -> Any:
     """Answers with more axes: first for any groups, and last for any levels of a quantile."""
-    if not (labels or kind_of(at)) or (groups is None and levels is None):
+    if not (labels or kind_of(at)) or (keys is None and levels is None):
         return labelled(labels, at, values, shape, gradient)
     pandas, labels, sizes = sys.modules["pandas"], labels or Labels(), values.shape[len(shape) :]
-    first = [groups] * (groups is not None) + [labels.axes] * gradient
+    first = ([_group_index(keys)] if keys else []) + [labels.axes] * gradient
     last = [levels] * (levels is not None)
     axes = first + [labels.columns] * (len(sizes) - len(first) - len(last)) + last
     axes = [range(n) if names is None else names for names, n in zip(axes, sizes, strict=True)]
     columns = pandas.MultiIndex.from_product(axes) if len(axes) > 1 else pandas.Index(axes[0])
+    if keys and len(keys) > 1:  # a level for each key, in place of the one that numbers the groups
+        numbers, *rest = map(columns.get_level_values, range(len(axes)))
+        each = [_group_index([key.take(numbers)]).rename(key.title) for key in keys]
+        columns = pandas.MultiIndex.from_arrays(each + rest)
     flat = values.reshape(*shape, len(columns))
     return labelled(labels._replace(columns=columns), at, flat, shape)

@@ -41,7 +41,7 @@ class GroupedModel:
         if not self._groups.complete:
             out.fill(np.nan)
         if not in_core:
-            return self._one_by_one(np.arange(len(self._groups.names)), at, out)
+            return self._one_by_one(np.arange(self._groups.size), at, out)
         if at is not None:
             return self._at_queries(at, out)
         if not options.robust:
@@ -111,7 +111,7 @@ class GroupedModel:
     def _at_queries(self, at: Coordinates, out: Floats) -> Tally:
         rows = np.flatnonzero(~at.missing("at", self._options.nan_policy))
         out.fill(np.nan)
-        if not (len(rows) and len(self._groups.names)):
+        if not (len(rows) and self._groups.size):
             return Tally()
         check_range("at", at, at.hi[rows].min(), at.hi[rows].max())
         rows = rows[at.take(rows).order(self._options.workers)]

@@ -111,9 +111,10 @@ def _by_group(
     unit, y = columns.unit, columns.y
     queries, shape = (None, y.shape[:1]) if at is None else read_queries(at, unit)
     slopes = (unit.axes,) if options.derivative and unit.axes > 1 else ()
-    each = (*(() if at is None else groups.names.shape), *slopes, *y.shape[1:])
+    each = (*(() if at is None else (groups.size,)), *slopes, *y.shape[1:])
     if out is not None:
-        check_out(out, shape + each, inputs | {"at": at})
+        by = inputs["by"] if isinstance(inputs["by"], np.ndarray) else None
+        check_out(out, shape + each, inputs | {"at": at, "by": by})
     result = np.empty((math.prod(shape), *each))
     tally = model.estimate(queries, result)
     unit.to_seconds(result, options.derivative)
@@ -124,7 +125,7 @@ def _by_group(
     if at is None:
         return labelled(labels, None, result, shape, bool(slopes))
     result = result if shape else result[0]
-    return labelled_by_level(labels, at, result, shape, groups.names, gradient=bool(slopes))
+    return labelled_by_level(labels, at, result, shape, groups.keys, gradient=bool(slopes))
 
 
 def evaluate(

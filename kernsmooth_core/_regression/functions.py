@@ -17,19 +17,21 @@ from .call import smoothed
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 
 @public
 def smooth(
-    x: ArrayLike | None,
+    x: Positions | None,
     y: ArrayLike,
     bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
     *,
-    at: ArrayLike | None = None,
+    at: Positions | None = None,
     kernel: str | None = None,
     degree: int | None = None,
     derivative: int = 0,
     weights: ArrayLike | None = None,
-    by: ArrayLike | None = None,
+    by: object = None,
     side: Literal["both", "past"] = "both",
     period: Distance | None = None,
     robust: int = 0,
@@ -70,9 +72,10 @@ def smooth(
         gradient.
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
-    by : array of shape (n,), optional
-        Labels of any type, in any order. Each group is smoothed alone, with the same bandwidth.
-        If x is None, each counts its own rows.
+    by : array of shape (n,), or several, optional
+        Labels of any type, in any order. Several keys are a table, a list of columns or a
+        MultiIndex. Each group is smoothed alone, with the same bandwidth. If x is None, each
+        counts its own rows.
     side : {"both", "past"}
         "past" uses only the samples at or before the query. With no `at`, a row does not see
         the later rows at its own x.
@@ -94,14 +97,15 @@ def smooth(
         "direct" sums over every sample of every window, to the same accuracy.
     workers : int, optional
         The number of threads, which changes no bit of the result. By default, the CPUs that
-        the process may use, capped by ``OMP_NUM_THREADS``.
+        the process may use or ``PYTHON_CPU_COUNT``, capped by ``OMP_NUM_THREADS``.
     out : float64 array, optional
         Where to write the result. It must not overlap an input.
 
     Returns
     -------
     The estimates as float64, with an axis for the queries, then any for the gradient and the
-    columns of y. With both `at` and `by`, the second axis has the groups, in sorted order.
+    columns of y. With both `at` and `by`, the second axis has the groups, in the order of their
+    type.
 
     Examples
     --------
@@ -129,14 +133,14 @@ def smooth(
 
 @public
 def lowess(
-    x: ArrayLike | None,
+    x: Positions | None,
     y: ArrayLike,
     frac: float = 2 / 3,
     iterations: int = 3,
     *,
-    at: ArrayLike | None = None,
+    at: Positions | None = None,
     weights: ArrayLike | None = None,
-    by: ArrayLike | None = None,
+    by: object = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     undefined: Literal["warn", "raise", "nan"] = "warn",
     extrapolate: bool = False,

@@ -14,7 +14,8 @@ from .. import _core
 from .._data.arrays import Floats, Rows, as_array, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from .._data.coordinates import Coordinates, check_range
-from .._data.groups import Groups, read_labels
+from .._data.groups import Groups, as_name, read_labels
+from .._data.keys import is_one_label
 from .._data.pandas import duration, labels_of, time_axis
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.kernel import TRAITS
@@ -25,6 +26,8 @@ from .._spec.window import Neighbors, restored_bandwidth, selector_of, stored_ba
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+    from .._data.axis import Positions
 
 OPTIONS = ("kernel", "degree", "nan_policy", "workers")
 
@@ -101,7 +104,7 @@ class Stream(Stored):
     def bandwidth(self) -> Any:
         return self._bandwidth
 
-    def update(self, x: ArrayLike | None, y: ArrayLike, by: Any = None) -> Any:
+    def update(self, x: Positions | None, y: ArrayLike, by: Any = None) -> Any:
         """Take a batch, and return the estimates at its x.
 
         x must not decrease within a group. A batch that is refused changes nothing. A row sees the
@@ -112,7 +115,7 @@ class Stream(Stored):
         x : one position, array of shape (n,), or None
             None counts the rows from 0, in each group.
         y : number, or array of shape (n,) or (n, m)
-        by : one label, or array of shape (n,), optional
+        by : one label, or labels as in `smooth`, optional
             Each group is a series of its own. Either every batch has labels, or none.
         """
         x = time_axis(x, y, self._bandwidth)
@@ -173,11 +176,12 @@ class Stream(Stored):
         pasts.begin()
         self._unsettled = True
         if known is not None:
-            single = np.ndim(by) == 0
+            # For one row, a tuple holds its label in each of several keys.
+            parts = by if isinstance(by, tuple) and len(y) == 1 < len(by) else [by]
+            single = all(map(is_one_label, parts))
             groups = read_labels("by", [by] if single else by, 1 if single else len(y), policy)
-            groups = Groups.of(groups.numbers.repeat(len(y)), groups.names) if single else groups
-            names = groups.names if groups.names.dtype.kind in "mM" else groups.names.tolist()
-            found = [known.setdefault(name, len(known)) for name in names]
+            groups = Groups.of(groups.numbers.repeat(len(y)), groups.keys) if single else groups
+            found = [known.setdefault(name, len(known)) for name in groups.names()]
             if len(set(found)) < len(found):  # two threads would then extend one series
                 raise ValueError(_core.CHANGED)
             numbers = np.array(found, np.intp)
@@ -293,6 +297,9 @@ class Stream(Stored):
             for number, past in enumerate(state["pasts"]):
                 self._pasts.restore(number, np.ascontiguousarray(past, np.float64))
         if state["groups"] is not None:
-            self._groups = {name: number for number, name in enumerate(state["groups"])}
+            self._groups = {}
+            for number, name in enumerate(map(as_name, state["groups"])):
+                # Format 2 may hold one time as two labels, of different types. The first goes on.
+                self._groups[(name, number) if name in self._groups else name] = number
         self._count, self._columns, self._names = state["count"], state["columns"], state["names"]
         self._known = len(self._groups or ())
