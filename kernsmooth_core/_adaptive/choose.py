@@ -51,7 +51,7 @@ def choose(
     for obstacle in filter(obstacles.get, obstacles):
         if method == "adaptive":
             raise ValueError(f'bandwidth cannot be "adaptive", since {obstacle}. Use "fixed".')
-        return single("auto", options)._with_reason(f"fixed, since {obstacle}")
+        return single("auto", options)._with(reason=f"fixed, since {obstacle}")
     length = read_period(period, unit)
     columns = regression.read_series(samples, length, options, alone=True)
     shared = list(columns.values())
@@ -68,7 +68,7 @@ def choose(
         fixed = single("auto", options, shared) if options.derivative else fixed
         width = as_distance("bandwidth", fixed.bandwidth, unit)
         if not any(has_holes(series, width) for series in shared):
-            return fixed._with_reason(reason)
+            return fixed._with(reason=reason)
         blends = {i: widening(series, width, degree) for i, series in columns.items()}
         reason = "the best single bandwidth, widened only in gaps where it would be undefined"
     median = math.exp(np.median(np.log([blend.median for blend in blends.values()])))

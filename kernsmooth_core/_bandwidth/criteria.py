@@ -144,7 +144,8 @@ class Task(NamedTuple):
         compact, ratio = TRAITS[first.options.kernel].compact, from_gaussian(first.options.kernel)
         widest = min(WIDEST * span * ratio, 1e307)
         if first.period:  # any wider, and a sample's images would weigh in its own estimate
-            widest, step = first.period / (1 if compact else 2), step * min(first.period / span, 1)
+            widest = first.period / (1 if compact else 2)
+            step *= first.period / max(span, first.period)
         narrowest = max(0.9 * step, gap) if compact else max(NARROWEST * step, GAP_SHARE * gap)
         return max(widest, SMALLEST_BANDWIDTH), max(min(narrowest, widest), SMALLEST_BANDWIDTH)
 

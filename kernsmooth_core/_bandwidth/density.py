@@ -26,12 +26,14 @@ from .progress import ticking
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 METHODS = ("fixed", *SELECTORS)
 
 
 @public
 def density_bandwidth(
-    x: ArrayLike,
+    x: Positions,
     method: str = "auto",
     *,
     kernel: str = "gaussian",

@@ -27,6 +27,8 @@ from .progress import ticking
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 METHODS = ("auto", "fixed", "loocv", "gcv", "aicc", "plugin", "block", "forward")
 
 MOST_SERIES = 64  # groups, or columns with holes of their own, that a shared bandwidth is scored on
@@ -34,7 +36,7 @@ MOST_SERIES = 64  # groups, or columns with holes of their own, that a shared ba
 
 @public
 def regression_bandwidth(
-    x: ArrayLike | None,
+    x: Positions | None,
     y: ArrayLike,
     method: str = "auto",
     *,
@@ -42,7 +44,7 @@ def regression_bandwidth(
     degree: int = 1,
     weights: ArrayLike | None = None,
     gap: Distance | None = None,
-    groups: ArrayLike | None = None,
+    groups: object = None,
     neighbors: bool = False,
     derivative: int = 0,
     side: Literal["both", "past"] = "both",

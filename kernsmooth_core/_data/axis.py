@@ -3,7 +3,8 @@
 import datetime
 import math
 import re
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsFloat, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,20 @@ from .tags import NO_TAG, Tag, tag_of, tagged
 
 SMALLEST_BANDWIDTH = _core.limits[1]
 
-Distance = float | np.timedelta64 | datetime.timedelta | str
+
+class Frequent(Protocol):
+    """One of pandas' offsets or periods."""
+
+    @property
+    def freqstr(self) -> str: ...
+
+
+Distance = SupportsFloat | np.timedelta64 | datetime.timedelta | Frequent | str
+Time = datetime.date | datetime.timedelta | Frequent
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    Positions: TypeAlias = ArrayLike | Time | Sequence[Time | SupportsFloat | None]
 
 ATTOSECONDS: dict[str, int] = {
     **{unit: 1000**power for power, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))},
@@ -230,10 +244,18 @@ def _as_timedeltas(seconds: Floats) -> NDArray[Any]:
         return np.asarray(np.where(np.abs(ticks) < 2.0**63, np.rint(ticks), np.nan), f"m8[{tick}]")
 
 
+def _short_of_next_tick(length: float, tick: int) -> float:
+    """Their ratio. A length just short of a whole number of ticks leaves out the samples at that
+    distance, so it must not round up to it."""
+    ratio = float(length / tick)
+    rounded_up = isinstance(length, int) and ratio.is_integer() and int(ratio) * tick > length
+    return math.nextafter(ratio, 0) if rounded_up else ratio
+
+
 def as_distance(name: str, value: Any, unit: Unit, zero: bool = False) -> float:
     """A positive length, or perhaps `zero`, in the unit of x."""
     if unit.kind == "f" and type(value) in (float, int) and 1e-300 < value < 1e300:
-        return float(value)
+        return _short_of_next_tick(value, 1)
     array = as_length(name, value, unit)
     wanted = "a number" if unit.kind == "f" else "a timedelta"
     if array.size != 1 or array.dtype.kind not in ("iuf" if unit.kind == "f" else "m"):
@@ -241,10 +263,12 @@ def as_distance(name: str, value: Any, unit: Unit, zero: bool = False) -> float:
             f"{name} must be {wanted}, since x holds {KINDS[unit.kind]}, not {value!r}."
         )
     if unit.kind == "f":
-        distance = float(array.item())
+        distance = _short_of_next_tick(array.item(), 1)
     else:
         ticks = int(array.astype(np.int64).item())
-        distance = ticks * unit_of(name, array.dtype).attoseconds / unit.attoseconds
+        distance = _short_of_next_tick(
+            ticks * unit_of(name, array.dtype).attoseconds, unit.attoseconds
+        )
     if zero and distance == 0:
         return 0.0
     if not 0 < distance < math.inf:

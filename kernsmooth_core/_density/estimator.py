@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 
 import numpy as np
 
@@ -42,6 +42,8 @@ from .spatial import Spatial
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+    from .._data.axis import Positions
 
 MOST_POINTS = 2**31  # of a grid or a sample
 
@@ -103,7 +105,7 @@ class Density(Smoothing):
 
     def __init__(
         self,
-        x: ArrayLike,
+        x: Positions,
         bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
         *,
         kernel: str | None = None,
@@ -141,12 +143,15 @@ class Density(Smoothing):
         choice = None
         if isinstance(bandwidth, BandwidthChoice):
             choice, bandwidth = bandwidth, bandwidth.bandwidth
+            choice._check(options.kernel, length, unit)
         elif isinstance(bandwidth, str) and not is_duration(bandwidth):
             one_of("bandwidth", bandwidth, ("adaptive", *METHODS))
             if bandwidth == "adaptive" or (bandwidth == "auto" and unit.axes == 1):
                 choice = adaptive.choose(samples, unit, bandwidth, options, ends, boundary, length)
             else:
                 choice = choose(samples, unit, bandwidth, options, ends, length)
+            if bandwidth in ("auto", "adaptive"):
+                choice = choice._for(options.kernel, length, unit)
             bandwidth = choice.bandwidth
         self._set_up(samples, unit, bandwidth, ends, boundary, period, options, choice)
 
@@ -198,11 +203,11 @@ class Density(Smoothing):
             return labelled(labels, at, values, shape)
         return [labelled(labels, at, row, shape) for row in values]
 
-    def pdf(self, at: ArrayLike) -> Any:
+    def pdf(self, at: Positions) -> Any:
         """The density, to a relative error of 1e-10 even in the tails."""
         return self._answer(at, self._distribution.density, (0, 0)) * self._unit.per_second
 
-    def logpdf(self, at: ArrayLike) -> Any:
+    def logpdf(self, at: Positions) -> Any:
         """The logarithm of the density. For the Gaussian it is finite where `pdf` underflows."""
         logs = self._answer(
             at, lambda inside: self._distribution.density(inside, log=True), (-math.inf, -math.inf)
@@ -222,7 +227,7 @@ class Density(Smoothing):
             raise ValueError(f"{method} is for one dimension, but x has {self._unit.axes} columns.")
         return distribution
 
-    def cdf(self, at: ArrayLike) -> Any:
+    def cdf(self, at: Positions) -> Any:
         """The probability of a value at or below each query; with a period, from 0 round to it."""
         distribution = self._ordered("cdf")
 
@@ -320,7 +325,7 @@ class Density(Smoothing):
             return as_lengths(own.parzen.compute("width", at), self._unit)
         return np.broadcast_to(self._bandwidth, (len(at.hi), *np.shape(self._bandwidth)))
 
-    def local_bandwidth(self, at: ArrayLike) -> Any:
+    def local_bandwidth(self, at: Positions) -> Any:
         """The bandwidth at each query: floats, or timedeltas for times.
 
         For a blend it is the geometric mean of the bandwidths, by their shares. For `Neighbors` it
@@ -332,14 +337,16 @@ class Density(Smoothing):
         policy = self._distribution.parzen.options.nan_policy
         rows = np.flatnonzero(~queries.missing("at", policy))
         found = self._local_widths(queries.take(rows))
-        absent = "NaT" if found.dtype.kind == "m" else np.nan
-        widths = np.full((len(queries.hi), *found.shape[1:]), absent, found.dtype)
+        absent = np.array(None, found.dtype)  # NaN, or NaT in their unit
+        widths = np.full((len(queries.hi), *found.shape[1:]), absent)
         widths[rows] = found
         if not shape or widths.ndim > 1:
             return widths.reshape(shape + widths.shape[1:])[()]
         return labelled(self._labels if kind_of(at) else None, at, widths, shape)
 
-    def interval(self, at: ArrayLike, level: float = 0.95, simultaneous: bool = False) -> Band:
+    def interval(
+        self, at: Positions, level: SupportsFloat = 0.95, simultaneous: bool = False
+    ) -> Band:
         """Confidence intervals for the true density, which allow for smoothing bias.
 
         They are wider if the rows, in their order, are the steps of a correlated chain.
@@ -369,7 +376,7 @@ class Density(Smoothing):
         self,
         ax: Any = None,
         *,
-        level: float | None = 0.95,
+        level: SupportsFloat | None = 0.95,
         label: str | None = None,
         sensitivity: bool = False,
         local_bandwidth: bool = False,

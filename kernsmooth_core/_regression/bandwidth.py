@@ -10,7 +10,7 @@ from .._engine.blend import Blend, Blends
 from .._engine.model import Model
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.options import Options
-from .._spec.window import Neighbors, read_lengths, selector_of
+from .._spec.window import Neighbors, read_lengths, read_period, selector_of
 
 
 def resolve_bandwidth(
@@ -24,10 +24,11 @@ def resolve_bandwidth(
     """The bandwidth itself, or what the selector that it names chooses. `degree` is as given."""
     if isinstance(bandwidth, BandwidthChoice):
         choice = bandwidth
+        choice._check(options.kernel, read_period(period, unit), unit)
         if choice.adaptive and degree is not None:
             blends = _blends(choice, samples(), unit, options)
             plain = {column: blend.with_degree(degree).plain() for column, blend in blends.items()}
-            choice = choice._with_blend((*choice._blend[:-1], plain))
+            choice = choice._with(_blend=(*choice._blend[:-1], plain))
         return choice.bandwidth, choice
     if (method := selector_of(bandwidth)) is None:
         return bandwidth, None
@@ -37,6 +38,8 @@ def resolve_bandwidth(
     choice = choose(
         samples(), unit, method, options, neighbors=neighbors, period=period, degree=degree
     )
+    if method in ("auto", "adaptive"):
+        choice = choice._for(options.kernel, read_period(period, unit), unit)
     return choice.bandwidth, choice
 
 
@@ -44,6 +47,8 @@ def shared_bandwidth(
     columns: Columns, groups: Groups, bandwidth: object, period: object, options: Options
 ) -> object:
     """One for all the groups."""
+    if isinstance(bandwidth, BandwidthChoice):
+        bandwidth._check(options.kernel, read_period(period, columns.unit), columns.unit)
     bandwidth = single_bandwidth(bandwidth, "by")
     if (method := selector_of(bandwidth)) is None:
         return bandwidth

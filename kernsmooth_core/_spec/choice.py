@@ -1,6 +1,7 @@
 """What a selector returns, and how it says that it had trouble."""
 
 import copy
+import math
 import os
 import sys
 import warnings
@@ -79,6 +80,7 @@ class BandwidthChoice(Frozen):
     gap: Any
     reason: str
     _blend: Any
+    _made_for: tuple[str, float] | None  # if it is a fit's default: the kernel and the period
 
     def __init__(self, found: Found, unit: Unit, neighbors: bool = False) -> None:
         def length(value: Any) -> Any:
@@ -93,19 +95,32 @@ class BandwidthChoice(Frozen):
             gap=None if found.gap is None else length(found.gap),
             reason=found.reason,
             _blend=found.blend,
+            _made_for=None,
         )
 
     @property
     def adaptive(self) -> bool:
         return self._blend is not None
 
-    def _with_reason(self, reason: str) -> "BandwidthChoice":
-        vars(other := copy.copy(self))["reason"] = reason
+    def _with(self, **fields: Any) -> "BandwidthChoice":
+        vars(other := copy.copy(self)).update(fields)
         return other
 
-    def _with_blend(self, blend: Any) -> "BandwidthChoice":
-        vars(other := copy.copy(self))["_blend"] = blend
-        return other
+    def _for(self, kernel: str, period: float | None, unit: Unit) -> "BandwidthChoice":
+        """As the default of a fit with these options."""
+        return self._with(_made_for=(kernel, (period or 0) / unit.per_second))
+
+    def _check(self, kernel: str, period: float | None, unit: Unit) -> None:
+        """A fit's default repeats that fit, and means something else with other options."""
+        if self._made_for is None:
+            return
+        own, seconds = self._made_for
+        if own != kernel or not math.isclose(seconds, (period or 0) / unit.per_second):
+            other = f'the "{own}" kernel, not "{kernel}"' if own != kernel else "another period"
+            raise ValueError(
+                f'bandwidth is a choice for {other}. Pass "auto" to choose again, or its '
+                ".bandwidth to use that length."
+            )
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the score of each candidate. It needs matplotlib, and returns the axes."""
@@ -130,7 +145,8 @@ class BandwidthChoice(Frozen):
 
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self).update({key: state[key] for key in ("method", "candidates", "scores", "gap")})
-        vars(self).update(reason=state.get("reason", ""), _blend=state.get("_blend"))
+        vars(self).update({key: state.get(key) for key in ("_blend", "_made_for")})
+        vars(self)["reason"] = state.get("reason", "")
         vars(self)["bandwidth"] = (
             Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]
         )

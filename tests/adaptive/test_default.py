@@ -1,5 +1,8 @@
 """With no bandwidth, the curve is better than any single bandwidth gives, or is that one."""
 
+import pickle
+from functools import partial
+
 import numpy as np
 import pytest
 from signals import autoregression, blocks, bumps, doppler, heavisine
@@ -160,3 +163,19 @@ def test_overdispersed_counts_have_no_spikes(seed):
     rng = np.random.default_rng(seed)
     x, y = rng.lognormal(size=3000), rng.poisson(rng.lognormal(1.3, 0.9, 3000))
     assert ks.smooth(x, y, family="poisson")[x < 5].max() < 2 * y.mean()
+
+
+@pytest.mark.parametrize("method", ["auto", "adaptive"])
+@pytest.mark.parametrize("period", [None, 7])
+@pytest.mark.parametrize("kind", ["curve", "density"])
+def test_a_choice_repeats_its_fit_and_is_refused_by_any_other(kind, method, period):
+    x, y = np.random.default_rng(0).normal(size=(2, 200))
+    make = partial(ks.Regression, x, y) if kind == "curve" else partial(ks.Density, x)
+    fit = make(method, period=period)
+    choice = pickle.loads(pickle.dumps(fit.choice))
+    one, other = (getattr(f, "pdf", f)(x) for f in (fit, make(choice, period=period)))
+    assert (one == other).all()
+    for changes in ({"kernel": "tricube"}, {"period": 9}, {"period": None if period else 7}):
+        with pytest.raises(ValueError, match=f"a choice for .*{next(iter(changes))}"):
+            make(choice, **{"period": period} | changes)
+        make(choice.bandwidth, **changes)

@@ -144,7 +144,7 @@ def test_absent_rows_and_times():
     ticks = (HEAVY * 1e9).astype("m8[ns]")
     times, plain = np.datetime64("2024-01-01") + ticks, ks.Density(ticks.astype(float) / 1e9)
     weights = np.r_[np.ones(601), 0]
-    padded = np.r_[times, np.datetime64("NaT"), np.datetime64("2000-01-01")]
+    padded = np.r_[times, np.datetime64("NaT", "D"), np.datetime64("2000-01-01")]
     kde = ks.Density(padded, weights=weights, nan_policy="omit")
     assert_allclose(kde.pdf(times), plain.pdf(HEAVY), rtol=1e-6)
     widths = kde.local_bandwidth(padded[:-1])
