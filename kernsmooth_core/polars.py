@@ -11,14 +11,19 @@ Examples
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._data.arrays import Floats
 from ._data.pandas import is_duration
+from ._data.samples import NoSamplesError
 from ._regression import functions, statistics
 from ._runtime.extras import extra
+from ._spec.undefined import Tally, report
+from ._spec.window import Neighbors
 
 with extra("polars"):
     import polars as pl
@@ -57,7 +62,7 @@ def smooth(
         refused. With "omit", such a row gets an estimate if it has an x. An estimate that is
         undefined is null.
     """
-    return _expression(functions.smooth, x, y, (_length(bandwidth),), by, options)
+    return _expression(functions.smooth, x, y, (bandwidth,), by, options)
 
 
 def lowess(
@@ -76,7 +81,7 @@ def lowess(
 def quantile(
     x: Column | None,
     y: Column,
-    q: float | Sequence[float],
+    q: ArrayLike,
     bandwidth: Any = "auto",
     *,
     by: Column | Sequence[Column] | None = None,
@@ -87,7 +92,7 @@ def quantile(
     Several levels give a struct with a field for each, named as in "0.5".
     """
     fields = None if np.ndim(q) == 0 else [str(float(level)) for level in np.ravel(q)]
-    return _expression(statistics.quantile, x, y, (q, _length(bandwidth)), by, options, fields)
+    return _expression(statistics.quantile, x, y, (q, bandwidth), by, options, fields)
 
 
 def std(
@@ -99,14 +104,25 @@ def std(
     **options: Any,
 ) -> pl.Expr:
     """`kernsmooth_core.std` at each row. Columns and nulls are as in `smooth`."""
-    return _expression(statistics.std, x, y, (_length(bandwidth),), by, options)
+    return _expression(statistics.std, x, y, (bandwidth,), by, options)
 
 
-def _length(value: Any) -> Any:
+def _length(name: str, value: Any, x: pl.Series | None) -> Any:
+    """Polars' days and weeks follow the calendar, so they are fixed only while the clocks stay."""
     pattern = rf"(\d+)({'|'.join(sorted(UNITS, key=len, reverse=True))})"
     if not (is_duration(value) and re.fullmatch(f"(?:{pattern})+", value)):
         return value
     parts = [np.timedelta64(int(n), UNITS[unit]) for n, unit in re.findall(pattern, value)]  # type: ignore[call-overload]
+    if re.search("[dw]", value) and x is not None and getattr(x.dtype, "time_zone", None):
+        offsets = x.dt.base_utc_offset() + x.dt.dst_offset()
+        if offsets.min() != offsets.max():
+            hours = {"d": 24, "w": 168}
+            fixed = re.sub(r"(\d+)([dw])", lambda part: f"{int(part[1]) * hours[part[2]]}h", value)
+            raise ValueError(
+                f'{name} is "{value}", which counts calendar days, and x spans a change of the '
+                f'clocks. For elapsed time write "{fixed}": a day is "24h". For the local clock, '
+                "pass x.dt.replace_time_zone(None)."
+            )
     return np.sum(parts)
 
 
@@ -128,8 +144,6 @@ def _expression(
 ) -> pl.Expr:
     for name in {"at", "out"} & options.keys():
         raise TypeError(f"An expression has a value for each row, so it takes no {name}.")
-    if "period" in options:
-        options["period"] = _length(options["period"])
     roles = {"y": y, "x": x, "by": by} | {
         name: options.pop(name)
         for name in ("weights", "trials", "exposure")
@@ -139,9 +153,14 @@ def _expression(
 
     def compute(values: Sequence[pl.Series]) -> pl.Series:
         held: dict[str, list[pl.Series]] = {}
+        count = max(map(len, values)) if all(map(len, values)) else 0
         for (role, _), series in zip(columns, values, strict=True):
-            held.setdefault(role, []).append(series)
-        found = _estimates(function, held, arguments, options, (len(fields),) if fields else ())
+            whole = series.new_from_index(0, count) if len(series) == 1 else series  # a literal
+            held.setdefault(role, []).append(whole)
+        x = held["x"][0] if "x" in held else None
+        given = [_length("bandwidth", argument, x) for argument in arguments]
+        chosen = {key: _length(key, value, x) for key, value in options.items()}
+        found = _estimates(function, held, given, chosen, (len(fields),) if fields else ())
         if fields:
             return pl.DataFrame(
                 dict(zip(fields, found.T, strict=True)), nan_to_null=True
@@ -154,7 +173,9 @@ def _expression(
 
 
 def _labels(keys: list[pl.Series]) -> Any:
-    if len(keys) == 1 and not (keys[0].has_nulls() or keys[0].dtype.is_float()):
+    if len(keys) == 1 and not (
+        keys[0].has_nulls() or keys[0].dtype.is_float() or keys[0].dtype.is_nested()
+    ):
         return keys[0]
     frame = pl.DataFrame({str(i): key for i, key in enumerate(keys)})
     return frame.with_row_index().select(pl.col("index").first().over(frame.columns)).to_series()
@@ -163,7 +184,7 @@ def _labels(keys: list[pl.Series]) -> Any:
 def _estimates(
     function: Callable[..., Any],
     held: dict[str, list[pl.Series]],
-    arguments: tuple[Any, ...],
+    arguments: list[Any],
     options: dict[str, Any],
     each_row: tuple[int, ...],
 ) -> Floats:
@@ -184,7 +205,15 @@ def _estimates(
         for role, each in held.items()
     }
     x, y = inputs.pop("x", None), inputs.pop("y")
-    result: Floats = function(x, y, *arguments, by=keys and _labels(keys), **inputs, **options)
+    call = partial(function, x, y, *arguments, **inputs, **options)
+    # Under `over` these rows are one group of many, so they may be too few or all absent.
+    one_group = np.zeros(count, np.int8)
+    counted = any(isinstance(given, Neighbors) and not given.method for given in arguments)
+    try:
+        result: Floats = call(by=_labels(keys) if keys else one_group if counted else None)
+    except NoSamplesError:
+        result = np.full((count, *each_row), np.nan)
+        report(Tally(empty=result.size), result.size, options.get("undefined", "warn"), 1)
     if result.shape[1:] != each_row:
         raise ValueError("An expression has one value for each row, and this has several.")
     if keeps_nulls:

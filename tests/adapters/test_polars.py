@@ -1,6 +1,7 @@
 """The expressions, beside Polars' own."""
 
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import kernsmooth_core as ks
-from kernsmooth_core.polars import lowess, smooth
+from kernsmooth_core.polars import lowess, quantile, smooth, std
 
 RNG = np.random.default_rng(0)
 TICKS = pl.DataFrame(
@@ -76,3 +77,39 @@ def test_what_an_expression_cannot_be():
         smooth("t", TICKS["y"], "1h")
     with pytest.raises(Exception, match="calendar"):
         TICKS.select(smooth("t", "y", "1mo"))
+
+
+def test_a_struct_is_several_keys_and_a_literal_is_a_column():
+    expected = TICKS.select(ROLLING.over("g", "k"))
+    for keys in (pl.struct("g", "k"), pl.struct(pl.col("g").replace("a", None), "k")):
+        ours = smooth("t", "y", "90m", by=keys, weights=pl.lit(1.0), **TRAILING)
+        assert_frame_equal(TICKS.select(ours), expected)
+    ours = smooth("t", "y", "90m", weights=pl.lit(2), by=pl.lit("all"), **TRAILING)
+    assert_frame_equal(TICKS.select(ours.over("g", "k")), expected)
+
+
+@pytest.mark.parametrize("policy", [{}, {"nan_policy": "omit"}])
+@pytest.mark.parametrize("bandwidth", [2.0, ks.Neighbors(5), ks.Neighbors(0.4)])
+@pytest.mark.parametrize("function", [smooth, std, partial(quantile, q=0.5), lowess])
+def test_over_takes_the_groups_that_by_does(function, bandwidth, policy):
+    """One is all null, one has no weight, and two are shorter than their neighbours."""
+    y = [1, 4, 2, 8, 5, 7, None, None, 3, 9, 6, 1]
+    frame = pl.DataFrame({"y": y, "g": list("aaaaaabbccde"), "w": [1] * 11 + [0]}).with_row_index()
+    options = policy | ({} if function is lowess else {"bandwidth": bandwidth})
+    call = partial(function, "index", "y", weights="w", undefined="nan", **options)
+    expected = frame.select(call(by="g"))
+    assert expected["y"].is_null().arg_true().to_list() == [6, 7, 11]
+    assert_frame_equal(frame.select(call().over("g")), expected)
+
+
+@pytest.mark.parametrize(("window", "fixed"), [("1d", "24h"), ("1w2h", "168h2h")])
+def test_calendar_days_are_refused_only_where_the_clocks_change(window, fixed):
+    ours = smooth("t", "y", window, **TRAILING)
+    for expression in (ours, smooth("t", "y", "1h", period=window)):
+        with pytest.raises(ValueError, match=f'change of the clocks.*"{fixed}"'):
+            TICKS.select(expression)
+    summer = TICKS.filter(pl.col("t").dt.hour() > 3)
+    theirs = pl.col("y").rolling_mean_by("t", window, closed="both")
+    assert_frame_equal(summer.select(ours), summer.select(theirs))
+    theirs = pl.col("y").rolling_mean_by("t", fixed, closed="both")
+    assert_frame_equal(TICKS.select(smooth("t", "y", fixed, **TRAILING)), TICKS.select(theirs))

@@ -1,6 +1,7 @@
 import dask
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
@@ -67,3 +68,74 @@ def test_a_dataset():
 def test_bad_arguments_are_refused_at_once(bandwidth, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         smooth(FIELD.chunk(member=1), bandwidth, **options)
+
+
+@pytest.mark.parametrize("place", ["attrs", "encoding"])
+def test_the_bounds_of_cells_are_not_smoothed(place):
+    data = xr.Dataset({"a": FIELD, "edges": (("lat", "side"), np.c_[LAT, LAT] ** 2)})
+    getattr(data.lat, place)["bounds"] = "edges"
+    found = smooth(data, WIDTHS)
+    xr.testing.assert_identical(found.edges, data.edges)
+    assert_allclose(found.a, smooth(FIELD, WIDTHS))
+
+
+@pytest.mark.parametrize("widths", [WIDTHS, {"lat": 15}])
+def test_a_derivative_keeps_the_attributes_of_the_coordinates(widths):
+    field = FIELD.assign_coords(lat=FIELD.lat.assign_attrs(units="degrees_north"))
+    for found in (
+        smooth(field, widths, derivative=1),
+        smooth(field.to_dataset(), widths, derivative=1),
+    ):
+        assert (found.lat.attrs, found.attrs) == ({"units": "degrees_north"}, {})
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_quantity_keeps_its_unit(lazy):
+    units, field = pint.UnitRegistry(), FIELD.chunk(member=1) if lazy else FIELD
+    field = field.copy(data=units.Quantity(field.data, "km"))
+    for widths, derivative, unit in ((WIDTHS, 0, "km"), ({"time": "3D"}, 1, "km/s")):
+        found = smooth(field, widths, derivative=derivative).data
+        assert found.units == units.Unit(unit)
+        assert_allclose(np.asarray(found.magnitude), smooth(FIELD, widths, derivative=derivative))
+    with pytest.raises(ValueError, match="different units"):
+        smooth(field, WIDTHS, derivative=1)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "boolean"])
+def test_nullable_types(dtype):
+    table = pd.DataFrame({"y": pd.array([0, None, 1, 1], dtype)}).rename_axis("i")
+    data = xr.Dataset.from_dataframe(table)
+    expected = ks.smooth_grid([0, np.nan, 1, 1], 1, nan_policy="omit")
+    assert_allclose(smooth(data, {"i": 1}, nan_policy="omit").y, expected)
+    assert_allclose(smooth(data.y, {"i": 1}, nan_policy="omit", weights=data.y * 0 + 1), expected)
+
+
+def test_weights_along_a_dimension_that_a_variable_lacks():
+    data, weights = xr.Dataset({"a": FIELD, "b": FIELD.mean("lat")}), np.cos(np.deg2rad(FIELD.lat))
+    found = smooth(data, WIDTHS, weights=weights)
+    assert_allclose(found.a, smooth(FIELD, WIDTHS, weights=weights))
+    assert_allclose(found.b, smooth(data.b, {"time": "3D"}), atol=1e-10)
+    with pytest.raises(ValueError, match="dimensions that data lacks"):
+        smooth(data.b, {"time": "3D"}, weights=weights)
+
+
+def test_a_tree_with_an_empty_root():
+    tree, expected = xr.DataTree.from_dict({"run": FIELD.to_dataset()}), smooth(FIELD, WIDTHS)
+    for found in (tree.map_over_datasets(smooth, WIDTHS), smooth(tree, WIDTHS)):
+        xr.testing.assert_identical(found["run"].wind, expected)
+
+
+@pytest.mark.parametrize("widths", [WIDTHS, {"lat": 15}])
+def test_a_chunk_with_no_weight_is_undefined(widths):
+    options = {"weights": xr.DataArray([1, 0, 2, 1], dims="member"), "undefined": "nan"}
+    found = smooth(FIELD.chunk(member=1), widths, **options).compute()
+    assert found.isnull().all(["time", "lat"]).values.tolist() == [False, True, False, False]
+    xr.testing.assert_allclose(found, smooth(FIELD, widths, **options))
+    with pytest.raises(ValueError, match="all zero"):
+        smooth(FIELD.chunk(member=1), widths, weights=0 * options["weights"])
+
+
+def test_the_default_plane_stays_within_the_range_of_the_field():
+    shares = xr.DataArray(np.tile([0] * 10 + [0.5, 1, 1] + [np.nan] * 2, (9, 1)), dims=("y", "x"))
+    assert smooth(shares, {"x": 2, "y": 2}, nan_policy="omit").max() == 1
+    assert smooth(shares, {"x": 2, "y": 2}, nan_policy="omit", degree=1).max() > 1.4
