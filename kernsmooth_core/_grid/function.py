@@ -23,13 +23,15 @@ from .fields import GridAxis, Ranges, estimate
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 
 @public
 def smooth_grid(
     values: ArrayLike,
     bandwidth: Distance | Sequence[Distance],
     *,
-    coords: Sequence[ArrayLike | None] | None = None,
+    coords: Positions | Sequence[Positions | None] | None = None,
     axes: int | Sequence[int] | None = None,
     kernel: str | None = None,
     degree: int | None = None,

@@ -148,7 +148,7 @@ def _response(fit: Regression) -> str | None:
 def plot_regression(
     fit: Regression,
     ax: Any,
-    level: float | None,
+    level: object,
     label: str | None,
     sensitivity: bool,
     local_bandwidth: bool,

@@ -21,6 +21,8 @@ from .basis import Basis
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Distance, Positions
+
 MOST_CENTERS = 10_000  # that are fitted; the cost is their square for each sample
 
 
@@ -70,10 +72,10 @@ class RBFNetwork(Frozen):
 
     def __init__(
         self,
-        x: ArrayLike | None,
+        x: Positions | None,
         y: ArrayLike,
-        centers: int | ArrayLike,
-        bandwidth: ArrayLike | Literal["auto"] = "auto",
+        centers: int | Positions,
+        bandwidth: Distance | ArrayLike | Literal["auto"] = "auto",
         *,
         normalized: bool = False,
         optimize: bool = False,
@@ -149,8 +151,8 @@ class RBFNetwork(Frozen):
     @classmethod
     def from_coefficients(
         cls,
-        centers: ArrayLike,
-        bandwidth: ArrayLike,
+        centers: Positions,
+        bandwidth: Distance | ArrayLike,
         coefficients: ArrayLike,
         intercept: ArrayLike = 0.0,
         *,
@@ -212,7 +214,7 @@ class RBFNetwork(Frozen):
     def intercept(self) -> Any:
         return self._intercept.copy()[()]
 
-    def __call__(self, at: ArrayLike) -> Any:
+    def __call__(self, at: Positions) -> Any:
         """The network's values. It takes no memory beyond theirs."""
         queries, shape = read_queries(at, self._unit)
         absent = queries.missing("at", self._nan_policy)

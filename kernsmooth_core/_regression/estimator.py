@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 
 import numpy as np
 
@@ -33,6 +33,8 @@ from .interval import NOISES, Bands, Wanted
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from .._data.axis import Positions
+
 
 class Regression(Smoothing):
     """A smooth of y against x, to evaluate many times.
@@ -55,7 +57,7 @@ class Regression(Smoothing):
 
     def __init__(
         self,
-        x: ArrayLike | None,
+        x: Positions | None,
         y: ArrayLike,
         bandwidth: Distance | ArrayLike | Neighbors | BandwidthChoice = "auto",
         *,
@@ -115,7 +117,7 @@ class Regression(Smoothing):
             _cache={},
         )
 
-    def __call__(self, at: ArrayLike | None = None, derivative: int | None = None) -> Any:
+    def __call__(self, at: Positions | None = None, derivative: int | None = None) -> Any:
         """The estimates at `at`, by default at each x.
 
         `derivative` is by default the one that the fit was made with, so usually 0.
@@ -151,7 +153,7 @@ class Regression(Smoothing):
         """
         return self._model.samples.y - self.fitted
 
-    def _means(self, at: ArrayLike) -> Any:
+    def _means(self, at: Positions) -> Any:
         """The estimates of degree 0 with the same window."""
         if "means" not in self._cache:
             own = self._model
@@ -174,7 +176,7 @@ class Regression(Smoothing):
             self._cache["trace"] = self._diagnose(trace, (), 1)
         return self._cache["trace"].copy()
 
-    def local_bandwidth(self, at: ArrayLike | None = None) -> Any:
+    def local_bandwidth(self, at: Positions | None = None) -> Any:
         """The bandwidth at each query, by default at each x.
 
         For a blend it is the geometric mean of those of its fits, by their shares, and each column
@@ -199,7 +201,7 @@ class Regression(Smoothing):
         lengths = as_lengths(np.ravel(widths), model.unit).reshape(np.shape(widths))[()]
         return labelled(self._labels and self._labels._replace(name=None), at, lengths, shape)
 
-    def effective_samples(self, at: ArrayLike | None = None) -> Any:
+    def effective_samples(self, at: Positions | None = None) -> Any:
         """``1 / sum(l**2)`` for the equivalent weights l at each query, by default at each x.
 
         With independent noise of variance ``sigma**2``, an estimate has the variance
@@ -213,7 +215,7 @@ class Regression(Smoothing):
         )
         return labelled(self._labels and self._labels._replace(name=None), at, 1 / variances, shape)
 
-    def equivalent_weights(self, a: ArrayLike, derivative: int | None = None) -> Floats:
+    def equivalent_weights(self, a: Positions, derivative: int | None = None) -> Floats:
         """The weights l of the rows in the estimate at `a`, so that ``fit(a) == l @ y``.
 
         Several queries give a row each. An omitted row has weight 0.
@@ -250,13 +252,13 @@ class Regression(Smoothing):
 
     def interval(
         self,
-        at: ArrayLike | None = None,
-        level: float = 0.95,
+        at: Positions | None = None,
+        level: SupportsFloat = 0.95,
         *,
         derivative: int | None = None,
         simultaneous: bool = False,
         noise: Literal["auto", "constant", "independent", "correlated"] = "auto",
-        groups: ArrayLike | None = None,
+        groups: object = None,
         prediction: bool = False,
         rng: Any = None,
     ) -> Band:
@@ -327,7 +329,7 @@ class Regression(Smoothing):
         self,
         ax: Any = None,
         *,
-        level: float | None = 0.95,
+        level: SupportsFloat | None = 0.95,
         label: str | None = None,
         sensitivity: bool = False,
         local_bandwidth: bool = False,
