@@ -52,7 +52,7 @@ TOWERING, PEAK_MASS = 5, 0.05
 def plot_density(
     kde: Density,
     ax: Any,
-    level: float | None,
+    level: object,
     label: str | None,
     sensitivity: bool,
     local_bandwidth: bool,
@@ -76,6 +76,7 @@ def plot_density(
         return name_axes(ax, kde._labels)
     parzen, at, ax = distribution.parzen, kde._cover(distribution, POINTS), new_axes(ax)
     show = Ruler.of(at, unit, parzen.period)
+    earlier = ax.axis() if ax.has_data() else None
     show.mark(name_axes(ax, Labels(along=kde._name)))
     blend = distribution if isinstance(distribution, Blend) else None
     points, values = show(at), distribution.density(at)
@@ -91,16 +92,22 @@ def plot_density(
     for name, (factor, dashes) in SCALES.items() if sensitivity else ():
         other = _rescaled(kde, distribution, factor).density(at) * unit.per_second
         ax.plot(points, other, dashes, color="k", lw=1, label=name)
+    if earlier:  # automatic limits would hold any peak that the earlier plot had cut off
+        ax.set_ylim(top=1.3 * unit.per_second * values[np.isfinite(values)].max(initial=0) or None)
     if blend:
         view = _frame_blend(ax, blend, at, values, unit)
     else:  # the view ends where the curve can no longer be told from 0
         seen = np.flatnonzero(values >= 1e-3 * values[np.isfinite(values)].max(initial=0))
         view = at.take(np.array([max(seen[0] - 1, 0), min(seen[-1] + 1, len(values) - 1)]))
         view = _without_outliers(parzen, view)
+    if earlier and ax.get_xscale() == "log" and min(view.hi[0], earlier[0]) <= 0:
+        ax.set_xscale("asinh", linear_width=max(abs(view.hi[0]), abs(earlier[0])))
     if view.hi[1] - view.hi[0] > 1e-12 * np.abs(view.hi).max():
-        _draw_histogram(ax, parzen, view, show)
+        _draw_histogram(ax, parzen, view, show, line.get_color() if label or earlier else None)
     if ax.get_yscale() == "linear":
         ax.set_ylim(bottom=0)
+    if earlier:
+        _keep_in_view(ax, earlier)
     ax.set_ylabel("density" if unit.kind == "f" else "density, per second")
     if local_bandwidth:
         visible = at.within(view)
@@ -109,6 +116,14 @@ def plot_density(
         draw_bandwidths(ax, show(visible), widths, unit)
     ax.legend(loc="best", fontsize="small")
     return ax
+
+
+def _keep_in_view(ax: Any, earlier: tuple[float, ...]) -> None:
+    """Widen the limits to hold those that the axes had before."""
+    sides, heights = (*ax.get_xlim(), *earlier[:2]), (*ax.get_ylim(), *earlier[2:])
+    if ax.get_yscale() == "log":
+        heights = tuple(height for height in heights if height > 0)
+    ax.set(xlim=(min(sides), max(sides)), ylim=(min(heights), max(heights)))
 
 
 def _rescaled(kde: Density, distribution: Distribution, factor: float) -> Distribution | Spatial:
@@ -169,15 +184,17 @@ def _frame_blend(ax: Any, blend: Blend, at: Coordinates, values: Floats, unit: U
         masses = values * np.convolve(at.gaps(), [1, 1]) * inside
         usual = quantile_by_weight(values, masses, 1 - PEAK_MASS) * unit.per_second
         if (towers := seen.max() > TOWERING * usual > 0) or blend.mass:
-            ax.set_ylim(0, 1.5 * (usual if towers else seen.max()))
+            ax.set_ylim(top=1.5 * (usual if towers else seen.max()))
     if blend.mass:
-        ax.plot([], [], " ", label=f"point masses hold {blend.mass:.0%}")
+        ax.plot([], [], color="none", label=f"point masses hold {blend.mass:.0%}")
     return view
 
 
-def _draw_histogram(ax: Any, parzen: Parzen, view: Coordinates, show: Ruler) -> None:
+def _draw_histogram(
+    ax: Any, parzen: Parzen, view: Coordinates, show: Ruler, color: str | None
+) -> None:
     """Its bins are even on the axis, whatever the scale of that. Those of rounded samples hold
-    whole steps."""
+    whole steps. With a colour it is translucent, so that several show."""
     x, weights = parzen.samples.x, parzen.samples.weights
     x = periodic.from_zero(x, parzen.period) if parzen.period else x
     bins, scale = min(max(2 * round(len(x.hi) ** (1 / 3)), 8), 100), ax.xaxis.get_transform()
@@ -196,6 +213,7 @@ def _draw_histogram(ax: Any, parzen: Parzen, view: Coordinates, show: Ruler) -> 
     shifts = (-parzen.period, 0, parzen.period) if parzen.period else (0,)
     counts = np.sum([np.histogram(x.hi + shift, edges, weights=weights)[0] for shift in shifts], 0)
     heights = np.r_[counts / np.diff(edges), 0] * show.unit.per_second / parzen.total
-    style = {"step": "post", "color": "0.85", "linewidth": 0, "zorder": 0}
+    style = {"step": "post", "linewidth": 0, "zorder": 0}
+    style |= {"color": color, "alpha": 0.15} if color else {"color": "0.85"}
     ax.fill_between(show(Coordinates(edges)), heights, **style)
     ax.set_xlim(show(view))

@@ -1,6 +1,7 @@
 """Plots show the numbers that the objects give."""
 
 import io
+import itertools
 import subprocess
 import sys
 
@@ -204,3 +205,20 @@ def test_a_chosen_length_of_time_prints_short():
     fit = ks.Regression(t, np.sin(np.arange(900) / 60) + rng.normal(size=900), "fixed")
     assert str(fit.bandwidth).endswith(" seconds")
     assert " days" in str(fit.choice)
+
+
+Z = np.random.default_rng(0).normal(size=800)
+GROUPS = {"tall": Z / 9 + 3, "wide": 3 * Z - 20, "heavy": np.exp(2 * Z), "zeros": np.maximum(Z, 0)}
+
+
+@pytest.mark.parametrize("names", list(itertools.permutations(GROUPS, 2)), ids="-".join)
+def test_two_densities_on_one_ax_both_show(names):
+    ax, fits = pyplot.subplots()[1], [ks.Density(GROUPS[name]) for name in names]
+    for name, kde in zip(names, fits, strict=True):
+        kde.plot(ax, label=name)
+    assert set(names) <= set(lines(ax))
+    for kde in fits:
+        bulk = kde.ppf([0.6, 0.75, 0.9])
+        places = (ax.transData + ax.transAxes.inverted()).transform(np.c_[bulk, kde.pdf(bulk)])
+        assert ((places > 0) & (places < 1)).all()
+    assert ax.get_ylim()[1] < 10  # the point mass stays cut off
