@@ -1,10 +1,36 @@
 """How many threads a call uses by default. src/bindings/threads.pxi runs them."""
 
+import math
 import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+# A container sees its own control group here. Its quota and period are in one file under cgroup v2,
+# and in two under v1. joblib reads the same, but takes twenty times as long to import as this
+# package.
+CGROUP = "/sys/fs/cgroup"
+QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def default_workers() -> int:
-    """The CPUs that the process may use, capped by OMP_NUM_THREADS."""
+    """The CPUs that the process may use, or else PYTHON_CPU_COUNT; capped by OMP_NUM_THREADS."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus
+    cpus = _count_in("PYTHON_CPU_COUNT") or min(cpus, _quota(CGROUP) or cpus)
+    return min(cpus, _count_in("OMP_NUM_THREADS") or cpus)
+
+
+def _count_in(variable: str) -> int:
+    """Or 0."""
+    count = os.environ.get(variable, "").split(",")[0].strip()
+    return int(count) if count.isdecimal() else 0
+
+
+@cache
+def _quota(folder: str) -> int:
+    """In whole CPUs, rounded up; or 0. No quota is written as "max" or -1."""
+    for names in QUOTA_FILES:
+        with suppress(OSError, ValueError):
+            quota, period = " ".join(Path(folder, name).read_text() for name in names).split()
+            return max(math.ceil(int(quota) / int(period)), 0)
+    return 0

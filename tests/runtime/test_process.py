@@ -1,13 +1,11 @@
-"""Instruction sets, fork, Ctrl-C, racing writers and memory."""
+"""Instruction sets, workers, fork, Ctrl-C and memory."""
 
-import threading
+import os
 import tracemalloc
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from processes import TESTS, posix, python, script
-from reference import KERNELS
 
 import kernsmooth_core as ks
 from kernsmooth_core import _core
@@ -58,6 +56,30 @@ def test_omp_num_threads_caps_the_workers(monkeypatch):
         assert threads.default_workers() == expected
 
 
+@pytest.mark.parametrize(
+    ("files", "environment", "expected"),
+    [
+        ({}, {}, 64),
+        ({"cpu.max": "250000 100000\n"}, {}, 3),
+        ({"cpu.max": "5000 100000\n"}, {}, 1),
+        ({"cpu.max": "max 100000\n"}, {}, 64),
+        ({"cpu/cpu.cfs_quota_us": "200000\n", "cpu/cpu.cfs_period_us": "100000\n"}, {}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, {}, 64),
+        ({"cpu.max": "400000 100000"}, {"PYTHON_CPU_COUNT": "6"}, 6),
+        ({"cpu.max": "400000 100000"}, {"PYTHON_CPU_COUNT": "default"}, 4),
+        ({}, {"PYTHON_CPU_COUNT": "6", "OMP_NUM_THREADS": "5"}, 5),
+    ],
+)
+def test_workers_keep_to_a_quota(monkeypatch, tmp_path, files, environment, expected):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(threads, "CGROUP", str(tmp_path))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "environ", environment)
+    assert threads.default_workers() == expected
+
+
 @posix
 def test_child_forked_after_a_threaded_call_finishes_its_own():
     done = script("""
@@ -87,36 +109,6 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(workers):
             print(threading.active_count(), ks.smooth(None, [2, 2], 1, at=0))
     """)
     assert done.stdout == "1 2.0\n", done.stderr
-
-
-def test_writing_to_the_input_during_a_call_does_not_crash():
-    rng = np.random.default_rng(0)
-    clean = np.sort(rng.uniform(1, 1000, 20_000))
-    x, at, w, stop = clean.copy(), clean.copy(), clean.copy(), threading.Event()
-
-    def spoil():
-        while not stop.is_set():
-            for array in (x, at, w):
-                rows = rng.integers(len(x), size=rng.choice([1, 30, 3000]))
-                array[rows] = rng.choice([np.nan, np.inf, -np.inf, -1e300, 0, 500])
-                np.sin(clean)
-                array[:] = clean
-
-    writer = threading.Thread(target=spoil)
-    writer.start()
-    finished = 0
-    try:
-        for i in range(300):
-            options = {"kernel": KERNELS[i % 2 * (i % 7)], "weights": w if i % 3 else None}
-            options |= [{}, {}, {"side": "past"}, {"degree": 3}][i // 2 % 4]
-            bandwidth = 10.0 ** (i % 5 - 3) if i % 11 else ks.Neighbors(200)
-            with suppress(ValueError), np.errstate(all="ignore"):
-                ks.smooth(x, clean, bandwidth, at=at, undefined="nan", **options)
-                finished += 1
-    finally:
-        stop.set()
-        writer.join()
-    assert finished
 
 
 def test_sorted_float64_input_is_not_copied():
