@@ -86,3 +86,23 @@ def test_scikit_learn_rules_ignore_the_scale(name, kernel, rule, size):
     peer = sklearn.neighbors.KernelDensity(bandwidth=rule, kernel=name).fit(X[:, None])
     found = ks.Density(X, size**-0.2, kernel=kernel).logpdf(AT)
     assert_allclose(found, peer.score_samples(AT[:, None]))
+
+
+@pytest.mark.parametrize(
+    ("family", "bandwidth", "expected"),
+    [
+        ("gaussian", 5 / 2.5, [1.0894709, 3.5365168, 5.8794043, 5.3261158]),
+        ("poisson", 5 / 2.5, [1.1107882, 3.2987051, 6.0138227, 5.0572703]),
+        ("binomial", 5 / 2.5, [0.4979746, 0.4521728, 0.3582852, 1.0000000]),
+        ("gaussian", ks.Neighbors(0.7), [0.7832147, 3.3333333, 5.7889018, 5.5420870]),
+        ("poisson", ks.Neighbors(0.7), [1.0245349, 3.3333333, 5.7724648, 5.1649449]),
+    ],
+)
+def test_locfit(family, bandwidth, expected):
+    """The results are those of locfit 1.5-9.12, for predict(locfit(y ~ x, family=family, ev=at)).
+    A fixed bandwidth has kern="gauss" and alpha=c(0, 5) too."""
+    x = np.array([0, 1, 1, 2, 3, 3, 3, 4, 5, 6, 6, 7, 8, 9, np.nan, 5])
+    y = np.array([1, 0, 2, 1, 3, 5, 2, 6, 4, 9, 7, np.nan, 5, 3, 4, 8])
+    options = {"at": [1, 3, 4.5, 8], "degree": 2, "family": family, "nan_policy": "omit"}
+    found = ks.smooth(x, y % 2 if family == "binomial" else y, bandwidth, **options)
+    assert_allclose(found, expected, rtol=0, atol=2e-7)
