@@ -22,6 +22,12 @@ def test_page(page):
     assert attempted > failed == 0
 
 
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*.md")), ids=lambda page: page.name)
+def test_no_table_stands_twice(page):
+    tables = [part for part in page.read_text("utf-8").split("\n\n") if part.startswith("|")]
+    assert len(set(tables)) == len(tables)
+
+
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example_draws_the_picture_that_the_manual_shows(script, monkeypatch):
     monkeypatch.chdir(ROOT)
