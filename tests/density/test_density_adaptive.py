@@ -170,7 +170,7 @@ def test_what_cannot_be_blended_says_so():
         (lambda: ks.Density(np.r_[HEAVY, 1e200], "adaptive"), "cannot span a gap"),
         (lambda: ks.density_bandwidth(HEAVY, "adaptive"), "gives one bandwidth"),
         (lambda: ks.Density(HEAVY, foreign), "choice of a regression"),
-        (lambda: ks.Density(HEAVY, choice, kernel="tricube"), "another kernel"),
+        (lambda: ks.Density(HEAVY, choice, kernel="tricube"), 'kernel, not "tricube"'),
     ):
         with pytest.raises(ValueError, match=message):
             call()

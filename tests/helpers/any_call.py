@@ -79,6 +79,11 @@ def even(rng):
     return arrays, lambda **held: ks.smooth(**held, **options)
 
 
+def variances(rng):
+    arrays = {"x": positions(rng, 5120), "at": np.linspace(0, 5120, 5120)}
+    return arrays, lambda x, at: ks.Regression(x, x, 20, **QUIET).effective_samples(at)
+
+
 def columns(rng):
     arrays, bandwidth, options = series(rng, 700)
     arrays["y"] = rng.normal(size=(len(arrays["x"]), 8))
@@ -209,7 +214,7 @@ def grid(rng):
 
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, kept, stream, from_c]
-MAKERS += [scattered, grid]
+MAKERS += [scattered, grid, variances]
 
 
 def any_call(rng):
