@@ -26,6 +26,11 @@ ANSWERS = {
     "network": lambda net: net(AT),
     "stream": lambda stream: stream.update(AT + 5, AT),
     "recursion": lambda stream: stream.update(AT + 5, [1, np.nan, 2], by=["a", "b", "a"]),
+    "windows": lambda stream: stream.update(AT + 5, np.c_[AT, -AT], by=["a", "b", "c"]),
+    "circle": lambda fit: fit.interval(AT),
+    "columns": lambda fit: fit(AT),
+    "rates": lambda fit: fit(AT),
+    "shares": lambda bandwidth: ks.smooth(*stepped(), bandwidth, at=AT),
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "band": lambda band: band,
@@ -42,12 +47,19 @@ def table(rng=None):
     return x, np.sin(x) + rng.normal(0, 0.1, 40)
 
 
+def stepped():
+    x, y = table()
+    return x, y + 9 * (x > 2)
+
+
 def examples():
     rng = np.random.default_rng(0)
     (x, y), plane, stream = table(rng), rng.uniform(0, 5, (40, 2)), ks.Stream(1)
     stream.update(x, y)
     recursion = ks.Stream(1, kernel="exponential", nan_policy="omit")
     recursion.update(x, y, by=np.where(y > 0, "a", "b"))
+    windows = ks.Stream(2, kernel="tricube")
+    windows.update(x, np.c_[y, x], by=np.where(y > 0, "a", "b"))
     return {
         "regression": ks.Regression(x, y, ks.Neighbors("auto"), weights=1 + x),
         "counts": ks.Regression(plane, rng.binomial(9, 0.4, 40), 2, family="binomial", trials=9),
@@ -57,6 +69,11 @@ def examples():
         "recursion": recursion,
         "blend": ks.Regression(x, y + 9 * (x > 2), "adaptive"),
         "tail": ks.Density(rng.lognormal(0, 2, 100), "adaptive"),
+        "windows": windows,
+        "circle": ks.Regression(x, y + 9 * (x == x[9]), 0.5, period=5, robust=2),
+        "columns": ks.Regression(x, np.c_[y, y + 9 * (x > 2)], "adaptive", robust=1),
+        "rates": ks.Regression(x, rng.poisson(3 + 40 * (x > 2)), "adaptive", family="poisson"),
+        "shares": ks.Regression(*stepped(), "adaptive").choice,
     }
 
 
@@ -96,14 +113,11 @@ def test_the_source_of_each_public_name_can_be_read(name):
     assert re.search(rf"^(class|def) {name}\b", inspect.getsource(getattr(ks, name)), re.M)
 
 
-@pytest.mark.parametrize(
-    "name", ["regression", "counts", "density", "network", "stream", "recursion", "blend", "tail"]
-)
-def test_the_current_format_is_stored(name):
-    model = examples()[name]
-    assert (FOLDER / f"{name}-{model.PICKLE_FORMAT}.pickle").exists()
-    with pytest.raises(ValueError, match="Upgrade the package"):
-        type(model).__new__(type(model)).__setstate__({"format": 99})
+def test_the_current_format_is_stored():
+    for name, model in examples().items():
+        assert (FOLDER / f"{name}-{model.PICKLE_FORMAT}.pickle").exists()
+        with pytest.raises(ValueError, match="Upgrade the package"):
+            type(model).__new__(type(model)).__setstate__({"format": 99})
 
 
 if __name__ == "__main__":
