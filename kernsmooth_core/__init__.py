@@ -1,8 +1,8 @@
 """Kernel smoothing that gives the defining formula's answer, in linear time.
 
-The public functions state a problem as a `Model`. Its curves deal with missing rows, periods and
-robust passes, and ask one `Engine` for every sum. That cuts the work into chunks for the compiled
-kernels, which run without the GIL and choose their own path, region by region.
+Every public function makes a compiled `Fit`, which deals with groups, missing rows, periods, robust
+passes and links. It cuts the work into chunks for the kernels, which choose their own path, region
+by region. None of that needs the GIL.
 """
 
 from importlib import import_module

@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypedDict, type_check_only
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,10 @@ cutoff_weight: float
 largest_streamed_y: float
 full_reach: list[float]
 highest_degree: int
+flat_gaussian: float
+longest_period: float
+widest_in_periods: dict[str, float]
+most_robust_passes: int
 lanes: int
 band_rows: int
 most_grid_axes: int
@@ -31,19 +35,14 @@ _C_API: object
 
 _Counts: TypeAlias = tuple[int, int, int]
 
-@type_check_only
-class Survey(TypedDict):
-    finite: bool
-    ordered: bool
-    x_min: float
-    x_max: float
-    step_min: float
-    step_max: float
-    y_min: float
-    y_max: float
-    w_min: float
-    w_max: float
+_Outcome: TypeAlias = _Counts | str
+_Positions: TypeAlias = tuple[Floats | None, ...]
 
+def wrap(hi: Floats, lo: Floats | None, *, period: float) -> tuple[bytearray, bytearray | None]: ...
+def images(
+    hi: Floats, lo: Floats | None, *, period: float, reach: float
+) -> tuple[bytearray, bytearray | None, bytearray, int]: ...
+def bisquare(sizes: Floats, usual: float) -> None: ...
 def low_parts(whole: NDArray[np.uint64], hi: Floats, lo: Floats) -> None: ...
 def survey(hi: Floats, lo: Floats | None) -> tuple[bool, bool, float, float]: ...
 def order(hi: Floats, lo: Floats | None, rows: Rows, *, axes: int, workers: int | None) -> None: ...
@@ -106,37 +105,6 @@ class PathRecord:
     @property
     def counts(self) -> dict[str, int]: ...
 
-class SmootherND:
-    def __init__(
-        self,
-        x: Floats,
-        y: Floats,
-        w: Floats | None,
-        *,
-        kernel: str,
-        widths: Floats,
-        neighbors: int,
-        degree: int,
-        family: str,
-        direct: bool,
-        workers: int | None,
-    ) -> None: ...
-    def first_remote(self, at: Floats) -> int | None: ...
-    def tiles_pay(self, count: int) -> bool: ...
-    def evaluate(
-        self,
-        at: Floats,
-        out: Floats,
-        *,
-        widths: Floats | None,
-        quantity: str,
-        gradient: bool,
-        extrapolate: bool,
-        gap: float,
-        log_factor: float,
-        shares: Floats | None = None,
-    ) -> _Counts: ...
-
 STORAGES: dict[str, int]
 weighted_reach: float
 
@@ -145,34 +113,44 @@ class BoundTable:
         self,
         x: NDArray[Any] | None,
         lo: Floats | None,
-        y: NDArray[Any],
+        y: NDArray[Any] | None,
         weights: NDArray[Any] | None,
-        widths: Floats | None,
         order: Rows | None,
         starts: Rows | None,
-        *,
         omit: bool,
     ) -> None: ...
-    def smooth(
+
+class BoundFit:
+    def __init__(
         self,
-        bound: BoundRequest | None,
-        out: Floats,
-        *,
-        kernel: str,
+        table: BoundTable,
+        options: tuple[Any, ...],
         bandwidth: float,
         neighbors: int,
         fraction: float,
-        past: bool,
-        degree: int,
-        family: str,
-        direct: bool,
-        quantity: str,
-        level: float,
-        derivative: int,
-        extrapolate: bool,
-        check_first: bool,
-        workers: int | None,
-    ) -> _Counts | str: ...
+        period: float,
+        lenient: bool,
+        together: bool,
+        frame: object,
+        host: object,
+    ) -> None: ...
+    def keep(self, *, reusable: bool) -> _Outcome: ...
+    def answer(
+        self,
+        queries: _Positions | None,
+        asked: tuple[Any, ...],
+        out: Floats | None,
+        number: int = -1,
+        guarded: bool = False,
+    ) -> _Outcome: ...
+    def estimate_at(self, a: float, derivative: int, extrapolate: bool) -> float: ...
+    def weigh(self, query: _Positions | None, asked: tuple[Any, ...], out: Floats) -> _Outcome: ...
+    @property
+    def shape(self) -> tuple[int, int, float, int]: ...
+    def weights(self, number: int, out: Floats) -> None: ...
+    def visible(self, out: Floats) -> bool: ...
+    def seen(self) -> tuple[bytearray, bytearray | None, bytearray | None]: ...
+    def usual_size(self, sizes: Floats) -> float: ...
 
 class Pasts:
     def __init__(
@@ -180,63 +158,9 @@ class Pasts:
     ) -> None: ...
     def begin(self) -> None: ...
     def retract(self) -> None: ...
-    def append(self, batch: BoundTable, numbers: Rows | None, out: Floats) -> _Counts | str: ...
+    def append(self, batch: BoundTable, numbers: Rows | None, out: Floats) -> _Outcome: ...
     def state(self, number: int) -> bytes: ...
     def restore(self, number: int, state: Floats) -> None: ...
 
 def number_bytes(labels: NDArray[np.uint8], numbers: Rows, firsts: Rows) -> int: ...
 def sort_groups(numbers: Rows, starts: Rows, order: Rows) -> bool: ...
-def group_medians(values: Floats, starts: Rows, out: Floats) -> None: ...
-
-class BoundRequest:
-    def __init__(
-        self,
-        hi: Floats,
-        lo: Floats | None,
-        *,
-        widths: Floats | None,
-        own: bool,
-        visible: Floats | None,
-        quantity: str,
-        derivative: int,
-        extrapolate: bool,
-        gap: float,
-        total: float,
-    ) -> None: ...
-
-class Smoother:
-    def __init__(
-        self,
-        hi: Floats,
-        lo: Floats | None,
-        y: Floats | None,
-        w: Floats | None,
-        *,
-        kernel: str,
-        bandwidth: float,
-        neighbors: int,
-        past: bool,
-        degree: int,
-        family: str,
-        direct: bool,
-        reusable: bool,
-        workers: int | None,
-    ) -> None: ...
-    @property
-    def survey(self) -> Survey: ...
-    def first_remote(
-        self, hi: Floats, lo: Floats | None, *, ordered: bool, lowest: float, highest: float
-    ) -> int | None: ...
-    def evaluate(self, bound: BoundRequest, out: Floats, *, ordered: bool) -> _Counts: ...
-    def estimate_at(self, a: float, derivative: int, extrapolate: bool) -> float: ...
-    def line_sums(self, bound: BoundRequest, sums: Records) -> None: ...
-    def equivalent_weights(self, bound: BoundRequest, out: Floats) -> _Counts: ...
-    def estimate_columns(
-        self,
-        bound: BoundRequest,
-        y: Floats,
-        out: Floats,
-        missed: NDArray[np.uint8],
-        *,
-        chunk: int,
-    ) -> _Counts: ...

@@ -18,6 +18,12 @@ cdef extern from "kernsmooth.h" nogil:
         KERNSMOOTH_OVERLAP
         KERNSMOOTH_RESCALE
         KERNSMOOTH_BACKWARD
+        KERNSMOOTH_BAD_COUNTS
+
+    enum kernsmooth_family:
+        KERNSMOOTH_LEAST_SQUARES
+        KERNSMOOTH_BINOMIAL
+        KERNSMOOTH_POISSON
 
     enum kernsmooth_kernel:
         KERNSMOOTH_GAUSSIAN
@@ -37,6 +43,9 @@ cdef extern from "kernsmooth.h" nogil:
         int32_t degree
         int32_t past
         int32_t extrapolate
+        double period
+        int32_t robust
+        int32_t family
 
     ctypedef struct kernsmooth_sums:
         double bandwidth
@@ -102,6 +111,11 @@ cdef extern from "kernsmooth.h" nogil:
         int (*deviation)(
             const kernsmooth_options* options, int64_t n, const double* x, const double* y,
             const double* weights, int64_t q, const double* at, double* out,
+        ) noexcept nogil
+        int (*smooth_groups_at)(
+            const kernsmooth_options* options, int64_t n, const double* x, const double* y,
+            const double* weights, const int64_t* groups, int64_t count, int64_t q,
+            const double* at, int derivative, double* out,
         ) noexcept nogil
 
     kernsmooth_options kernsmooth_defaults(double bandwidth)

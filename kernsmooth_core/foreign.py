@@ -11,8 +11,9 @@ import numpy as np
 from . import _core
 from ._data.arrays import Records
 from ._data.axis import Unit, as_distance
+from ._engine.model import refuse_leaks
 from ._spec.options import parse_options
-from ._spec.window import Neighbors
+from ._spec.window import Neighbors, read_period
 
 __all__ = ["options", "table"]
 
@@ -20,6 +21,7 @@ _P, _N, _INT, _REAL = c.c_void_p, c.c_int64, c.c_int, c.c_double
 _OPTIONS = np.dtype(
     [("size", np.uintp), ("bandwidth", "f8"), ("neighbors", "i8")]
     + [(name, "i4") for name in ("kernel", "degree", "past", "extrapolate")]
+    + [("period", "f8"), ("robust", "i4"), ("family", "i4")]
 )
 
 
@@ -44,6 +46,7 @@ class Table(c.Structure):
         ("stream_free", c.CFUNCTYPE(None, _P)),
         ("quantile", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _REAL, _P)),
         ("deviation", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _P)),
+        ("smooth_groups_at", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _P, _N, _N, _P, _INT, _P)),
     )
 
 
@@ -58,11 +61,23 @@ def options(
     degree: int = 1,
     side: str = "both",
     extrapolate: bool = False,
+    period: float | None = None,
+    robust: int = 0,
+    family: str = "gaussian",
 ) -> Records:
     """A ``kernsmooth_options``, as an array of one record. The arguments are those of `smooth`."""
     given = parse_options(
-        bandwidth, kernel=kernel, degree=degree, side=side, extrapolate=extrapolate, workers=None
+        bandwidth,
+        kernel=kernel,
+        degree=degree,
+        side=side,
+        extrapolate=extrapolate,
+        robust=robust,
+        family=family,
+        workers=None,
     )
+    length = read_period(period, Unit())
+    refuse_leaks(given, bandwidth, length)
     if not isinstance(bandwidth, Neighbors):
         window = as_distance("bandwidth", bandwidth, Unit()), 0
     elif bandwidth.method or bandwidth.is_fraction:
@@ -70,4 +85,5 @@ def options(
     else:
         window = 0.0, int(bandwidth.size)
     fields = _core.KERNELS.index(given.kernel), given.degree, given.past, given.extrapolate
-    return np.array([(_OPTIONS.itemsize, *window, *fields)], _OPTIONS)
+    later = length or 0.0, given.robust, _core.FAMILIES.index(given.family)
+    return np.array([(_OPTIONS.itemsize, *window, *fields, *later)], _OPTIONS)

@@ -8,15 +8,17 @@ from importlib import import_module
 from kernsmooth_core._runtime.threads import default_workers
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
-    INFINITY, NAN, ceil, exp, fabs, floor, fma, ilogb, isfinite, isnan, ldexp, log, sqrt,
+    INFINITY, NAN, ceil, exp, fabs, floor, fma, fmod, hypot, ilogb, isfinite, isnan, ldexp, log,
+    sqrt,
 )
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 
 from interface cimport *
 from kernsmooth_core.capi cimport *
@@ -40,7 +42,7 @@ KERNELS = tuple(KERNEL_TRAITS)
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
     "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
-    "log_density", "mean_u", "mean_square", "cumulative",
+    "log_density", "mean_u", "mean_square", "cumulative", "line_sums",
 )
 compiler = KERNSMOOTH_COMPILER.decode()
 __version__ = KERNSMOOTH_VERSION.decode()
@@ -86,21 +88,31 @@ include "series/cuts.pxi"
 include "series/pieces.pxi"
 include "series/columns.pxi"
 include "series/stream.pxi"
-include "series/groups.pxi"
 include "series/labels.pxi"
 
+include "fit/copies.pxi"
+include "fit/fit.pxi"
+include "fit/images.pxi"
+include "fit/queries.pxi"
+include "fit/engine.pxi"
+include "fit/together.pxi"
+include "fit/link.pxi"
+include "fit/curve.pxi"
+include "fit/solve.pxi"
+include "fit/robust.pxi"
+include "fit/tasks.pxi"
+
 include "bindings/c_checks.pxi"
-include "bindings/c_1d.pxi"
-include "bindings/c_nd.pxi"
+include "bindings/c_fit.pxi"
+include "bindings/c_plan.pxi"
 include "bindings/c_series.pxi"
-include "bindings/c_statistics.pxi"
 include "bindings/c_table.pxi"
 include "bindings/threads.pxi"
 include "bindings/arrays.pxi"
 include "bindings/path_record.pxi"
-include "bindings/python_1d.pxi"
-include "bindings/python_nd.pxi"
 include "bindings/python_series.pxi"
+include "bindings/python_host.pxi"
+include "bindings/python_fit.pxi"
 include "bindings/python_grid.pxi"
 include "bindings/functions.pxi"
 
@@ -109,4 +121,7 @@ lanes = kernels.lanes
 limits = LARGEST_POSITION, SMALLEST_BANDWIDTH
 full_reach, weighted_reach = FULL_REACH, WEIGHTED_REACH
 largest_streamed_y, cutoff_weight = LARGEST_STREAMED_Y, CUTOFF_WEIGHT
+flat_gaussian, longest_period = FLAT_GAUSSIAN, LONGEST_PERIOD
+widest_in_periods = {name: most_periods(KERNELS.index(name)) for name in KERNELS}
+most_robust_passes = MOST_ROBUST_PASSES
 highest_degree, most_axes, most_curved_axes = HIGHEST_DEGREE, MAX_AXES, MOST_CURVED_AXES

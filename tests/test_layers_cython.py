@@ -27,7 +27,8 @@ for folder, lower in [
     ("driver", "shared"),
     ("statistics", "driver"),
     ("series", "statistics"),
-    ("bindings", "series"),
+    ("fit", "series"),
+    ("bindings", "fit"),
 ]:
     BELOW[folder] = {name for each in lower.split() for name in (each, *BELOW[each])}
 

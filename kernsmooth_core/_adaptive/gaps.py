@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._engine.blend import Blend, Rung
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._noise.series import Series
 from .._spec.kernel import from_gaussian
 from .ladder import MOST_RUNGS, RATIO, top_width

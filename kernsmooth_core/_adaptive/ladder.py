@@ -15,7 +15,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine.blend import APART, Blend, Rung
 from .._engine.curve import Curve
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._spec.family import deviances
 from .._spec.kernel import TRAITS, from_gaussian
 from .._spec.options import Options

@@ -11,8 +11,7 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._engine.curve import Curve
-from .._engine.one_d import Request
-from .._engine.robust import bisquare, usual_size
+from .._engine.fit import Request
 from .._noise.correlation import Correlation
 from .._noise.details import quantile
 from .._noise.series import LEAST_TURNS, Series
@@ -85,10 +84,10 @@ def without_outliers(series: Series, bandwidth: Bandwidth, kernel: str) -> Serie
     options = series.options._replace(robust=ROBUST_PASSES, kernel=kernel, degree=1)
     curve = Curve(series.samples, bandwidth, series.period, options)
     sizes = np.abs(series.residuals(curve))
-    if not (usual := usual_size(series.samples.y, sizes, curve.evidence)):
-        return series.take(np.sort(curve.evidence().kept))
+    if not (usual := curve.usual_size(sizes)):
+        return series.take(np.flatnonzero(curve.weights(-1)))
     sizes /= np.maximum(series.local_level(sizes), usual)
-    weights = bisquare(sizes, np.zeros(series.size), curve.evidence)
+    weights = curve.robustness(sizes)
     return series if weights is None else series.take(np.flatnonzero(weights > 0))
 
 

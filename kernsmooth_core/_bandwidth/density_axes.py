@@ -9,7 +9,7 @@ from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
 from .._engine.curve import Curve
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._noise.summary import Summary, without_atoms
 from .._spec.choice import Found
 from .._spec.options import Options

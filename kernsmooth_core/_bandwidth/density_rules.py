@@ -8,13 +8,13 @@ import numpy as np
 from .._data.axis import SMALLEST_BANDWIDTH
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
-from .._engine.one_d import Engine, Queries, Request
+from .._engine.curve import Curve
+from .._engine.fit import Request
 from .._engine.periodic import FLAT_GAUSSIAN
 from .._noise.summary import Summary
 from .._runtime.cached import cached
 from .._spec.choice import Found
 from .._spec.options import Options
-from .._spec.window import Window
 from .pairs import Pairs
 from .search import Search, crossing
 
@@ -216,14 +216,14 @@ def mlcv(problem: Problem) -> Found:
 
     def score(h: float) -> float:
         width = h * problem.scale
-        engine, rest = Engine(samples, Window(width), options), np.empty(len(shares))
-        engine.estimate(Queries(x, True), Request("density", total=total), rest)
+        curve, rest = Curve(samples, width, None, options), np.empty(len(shares))
+        curve.estimate(None, Request("density", total=total), rest)
         rest = rest * (width / PEAK) - shares
         rows = np.flatnonzero((rest < 1e-3 * shares) & (counted > 0))  # where that cancels
         logs = np.log(np.maximum(rest, 5e-324))
         if len(rows):
             request, others = Request("log_density", gap=0, total=total), np.empty(len(rows))
-            engine.estimate(Queries(x.take(rows), True), request, others)
+            curve.estimate(rows, request, others)
             with np.errstate(divide="ignore"):
                 logs[rows] = np.logaddexp(others + math.log(width / PEAK), np.log(twins[rows]))
         return constant - float(np.einsum("i,i", counted, logs)) + math.log(h / PEAK)

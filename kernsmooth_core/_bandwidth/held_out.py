@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, Rows
+from .._data.axis import Unit
+from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
-from .._engine.one_d import Request
-from .._engine.statistics import statistic_at
+from .._engine.fit import Fit, Request
 from .._noise.series import Series
 from .._spec.kernel import from_gaussian
 from .._spec.window import Bandwidth
@@ -84,10 +85,12 @@ def deviation_bandwidth(series: list[Series], neighbors: bool) -> Bandwidth:
 
 def _predicted(fold: Fold, bandwidth: Bandwidth, request: Request) -> Floats:
     series, at = fold.series, fold.series.samples.x.take(fold.rows)
-    options = series.options
+    options, known = series.options, Columns.of(fold.known, Unit())
 
     def answers(at: Coordinates) -> Floats:
-        return statistic_at(fold.known, at, bandwidth, series.period, options, request)[0]
+        fit = Fit(known, None, bandwidth, series.period, options, lenient=True)
+        fit.answer(at, request, out := np.empty(len(at.hi)))
+        return out
 
     if options.past:  # a forecast is the estimate at the x before
         earlier = np.searchsorted(series.starts, fold.rows, "right") - 2

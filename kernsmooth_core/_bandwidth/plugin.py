@@ -9,7 +9,7 @@ from numpy.polynomial import Legendre
 from .._data.arrays import Floats
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._noise.series import Series
 
 ROOT_PI = math.sqrt(math.pi)

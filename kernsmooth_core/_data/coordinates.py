@@ -20,6 +20,10 @@ class Coordinates(NamedTuple):
     hi: Floats
     lo: Floats | None = None
 
+    @staticmethod
+    def from_bytes(hi: bytearray, lo: bytearray | None) -> "Coordinates":
+        return Coordinates(np.frombuffer(hi), None if lo is None else np.frombuffer(lo))
+
     @property
     def axes(self) -> int:
         return 1 if self.hi.ndim == 1 else self.hi.shape[1]
@@ -34,6 +38,11 @@ class Coordinates(NamedTuple):
     def missing(self, name: str, nan_policy: str) -> Flags:
         absent = missing(name, self.hi, nan_policy)
         return absent if absent.ndim == 1 else np.any(absent, axis=1)
+
+    def check(self, name: str, nan_policy: str) -> None:
+        """Raise for any value that is bad."""
+        self.missing(name, nan_policy)
+        check_range(name, self, 0, np.nanmax(np.abs(self.hi), initial=0))
 
     def take(self, rows: Rows) -> "Coordinates":
         return Coordinates(

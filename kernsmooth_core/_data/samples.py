@@ -83,12 +83,18 @@ class Samples(NamedTuple):
 
     def check(self, nan_policy: str) -> None:
         """Raise for any value that is bad, though not if all the rows are absent."""
-        self.x.missing("x", nan_policy)
+        self.x.check("x", nan_policy)
         missing("y", self.y, nan_policy)
         if self.weights is not None:
             missing("weights", self.weights, nan_policy)
             refuse("weights", self.weights < 0, "negative")
-        check_range("x", self.x, 0, np.nanmax(np.abs(self.x.hi), initial=0))
+
+    def counts(self) -> Rows:
+        """How many are present in each column of y. It has the shape of a row of y."""
+        known = np.isfinite(self.x.hi).reshape(len(self.y), -1).all(axis=1)
+        known &= True if self.weights is None else self.weights > 0
+        counts: Rows = (np.isfinite(self.y.T) & known if self.y.size else known).sum(axis=-1)
+        return counts
 
     def present(self, nan_policy: str) -> Rows:
         """The rows that count: those with no missing value and a positive weight."""

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._data.arrays import Flags
 from .._data.axis import Unit, read_queries
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
-from .._engine.periodic import FLAT_GAUSSIAN, most_periods
+from .._engine.periodic import FLAT_GAUSSIAN
 from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.window import Neighbors
@@ -107,9 +108,9 @@ def distribution_of(
     # The mirror images repeat with twice the width for their period.
     if options.kernel == "gaussian":
         bandwidth = np.minimum(bandwidth, FLAT_GAUSSIAN * 2 * width)
-    elif np.any(bandwidth > (limit := 2 * most_periods(options.kernel)) * width):
+    elif np.any(bandwidth > (limit := 2 * _core.widest_in_periods[options.kernel]) * width):
         raise ValueError(
-            f"bandwidth is over {limit} times the distance between the bounds, the limit for "
+            f"bandwidth is over {limit:g} times the distance between the bounds, the limit for "
             f"reflecting the {options.kernel} kernel. Check the units of bandwidth and bounds."
         )
     if not several:

@@ -12,7 +12,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates, joined
 from .._engine.curve import Curve
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._noise.chains import correlation_time, inflation
 from .._spec.band import beta_ends, tail_for_all
 from .._spec.kernel import TRAITS, Kernel, from_gaussian, partial_moment

@@ -11,7 +11,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine import periodic
 from .._engine.curve import Curve
-from .._engine.one_d import Engine, Request
+from .._engine.fit import Request
 from .._noise.near_ties import joined_near_ties
 from .._noise.summary import Summary
 from .._runtime.cached import cached
@@ -50,7 +50,7 @@ class Estimate:
         self, samples: Samples, bandwidth: Bandwidth, period: float | None, options: Options
     ) -> None:
         self.curve = Curve(samples, bandwidth, period, options, reusable=True)
-        samples = self.curve.passes[0].samples  # those that are present
+        samples = self.curve.samples  # those that are present
         self.samples, self.period, self.options = samples, period, options
         self.kernel, self.traits = options.kernel, TRAITS[options.kernel]
         weights = samples.weights
@@ -89,20 +89,19 @@ class Parzen(Estimate):
         return self
 
     @cached
-    def _running(self) -> Engine:
+    def _running(self) -> Curve:
         """The samples and any images in order, with the running sum of their weights for y."""
-        samples = self.curve.passes[0].engine.samples.in_order(self.options.workers)
+        samples = self.curve.seen().in_order(self.options.workers)
         if samples.weights is None:
             samples = samples._replace(y=np.arange(1.0, len(samples.y) + 1))
         else:
             weights = np.maximum(samples.weights / samples.weights.max(), 5e-324)
             samples = Samples(samples.x, running_sum(weights), weights)
-        return Engine(samples, self.curve.window, self.options)
+        return Curve(samples, self.bandwidth, None, self.options)
 
     def _below(self, at: Coordinates) -> Floats:
-        out, queries = np.empty(len(at.hi)), self.curve.checked(at)[0]
-        if queries is not None:
-            self._running.estimate(queries, Request("cumulative"), out)
+        at = periodic.wrapped(at, self.period) if self.period else at
+        self._running.estimate(at, Request("cumulative"), out := np.empty(len(at.hi)))
         return out / self.total
 
     def cdf(self, at: Coordinates) -> Floats:

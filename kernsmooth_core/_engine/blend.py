@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats, Rows
+from .._data.axis import Unit
+from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._runtime.cached import cached
-from .._spec.family import respond
 from .._spec.options import Options
 from .._spec.undefined import Tally
-from .._spec.window import Window
-from .one_d import Engine, Queries, Request
+from .fit import Fit, Queries, Request
 
 APART = 64  # times the widest bandwidth, between the two sides of a jump; no weight crosses that
 
@@ -91,31 +91,35 @@ class Blend(NamedTuple):
 
 Blends = dict[int, Blend]  # by column of y, for those that have values
 
-Compute = Callable[[Rung, Queries], Floats]  # gives NaN where the rung has no answer
+Compute = Callable[[Rung, Coordinates], Floats]  # gives NaN where the rung has no answer
 
 
 class BlendEngine:
-    """It answers as `Engine` does, for sorted samples with one column."""
+    """The engine of one pass, for the core to call. Its samples and queries are sorted."""
 
     def __init__(
         self,
-        samples: Samples,
-        window: Window,
-        options: Options,
-        reusable: bool = False,
-        *,
         blend: Blend,
         period: float | None,
+        options: Options,
+        reusable: bool,
+        hi: bytearray,
+        lo: bytearray | None,
+        y: bytearray | None,
+        weights: bytearray | None,
     ) -> None:
-        self.samples, self.window, self._options = samples, window, options
+        x, shares = Coordinates.from_bytes(hi, lo), np.frombuffer(weights) if weights else None
+        self.samples = Samples(x, np.frombuffer(y), shares) if y else Samples.of(x, shares)
+        self._options = options
         self._given, self._period, self._reusable = blend, period, reusable
-        self._engines: dict[tuple[float, int], Engine] = {}
-        widest = Engine(samples, Window(blend.rungs[-1].bandwidth), options)
-        self.survey, self.complete = widest.survey, widest.complete
-        self.first_remote = widest.first_remote
+        self._fits: dict[tuple[float, int], Fit] = {}
 
-    def measured(self, queries: Queries) -> Queries:
-        return queries
+    def answer(
+        self, hi: bytearray | None, lo: bytearray | None, asked: tuple[Any, ...], weighed: int
+    ) -> tuple[Floats, Tally]:
+        """With no positions, the queries are the samples."""
+        at = self.samples.x if hi is None else Coordinates.from_bytes(hi, lo)
+        return (self._equivalent_weights if weighed else self._estimates)(at, Request(*asked))
 
     @cached
     def _blend(self) -> Blend:
@@ -126,64 +130,51 @@ class BlendEngine:
         x, places = self._blend.opened(self.samples.x)
         return self.samples._replace(x=x), places
 
-    def _engine(self, rung: Rung) -> Engine:
-        if (key := rung[:2]) not in self._engines:
-            options, window = self._options._replace(degree=rung.degree), Window(rung.bandwidth)
-            self._engines[key] = Engine(self._opened[0], window, options, self._reusable)
-        return self._engines[key]
+    def _fit(self, rung: Rung) -> Fit:
+        if (key := rung[:2]) not in self._fits:
+            options = self._options._replace(degree=rung.degree, robust=0)
+            fit = Fit(Columns.of(self._opened[0], Unit()), None, rung.bandwidth, None, options)
+            self._fits[key] = fit.keep(self._reusable)
+        return self._fits[key]
 
-    def _answers(self, rung: Rung, queries: Queries, request: Request) -> Floats:
-        engine, out = self._engine(rung), np.zeros(len(queries.at.hi))
-        if request.derivative > rung.degree:
-            return out
-        if request.quantity == "estimate" and self._options.counts and rung.degree:
-
-            def link(derivative: int, out: Floats) -> Tally:
-                return engine.estimate(queries, Request(derivative=derivative), out)
-
-            respond(self._options.family, link, request.derivative, out)
-        else:
-            engine.estimate(queries, request._replace(extrapolate=True), out)
+    def _answers(self, rung: Rung, at: Coordinates, request: Request) -> Floats:
+        out = np.zeros(len(at.hi))
+        if request.derivative <= rung.degree:
+            self._fit(rung).answer(at, request._replace(extrapolate=True), out)
         return out
 
-    def estimate(self, queries: Queries, request: Request, out: Floats) -> Tally:
+    def _estimates(self, at: Coordinates, request: Request) -> tuple[Floats, Tally]:
         """A variance is that of fits with a correlation of 1, which is a little too large."""
         squared = request.quantity in ("variance", "noise")
         counting = request.quantity == "log_density"
 
-        def compute(rung: Rung, queries: Queries) -> Floats:
+        def compute(rung: Rung, at: Coordinates) -> Floats:
             if request.quantity == "width":
-                return np.full(len(queries.at.hi), math.log(rung.bandwidth))
-            answers = self._answers(rung, queries, request)
+                return np.full(len(at.hi), math.log(rung.bandwidth))
+            answers = self._answers(rung, at, request)
             if counting:  # as the density that so many samples would have at the median bandwidth
                 return answers + math.log(rung.bandwidth / self._blend.median)
             return np.sqrt(np.maximum(answers, 0)) if squared else answers
 
-        if queries.ordered:
-            tally = self._mix(queries, compute, request, out)
-        else:
-            order, values = queries.at.order(self._options.workers), np.empty(len(out))
-            tally = self._mix(queries.take(order), compute, request, values)
-            out[order] = values
+        tally = self._mix(at, compute, request, out := np.empty(len(at.hi)))
         if squared or request.quantity == "width":
             (np.square if squared else np.exp)(out, out=out)
-        return tally
+        return out, tally
 
-    def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
-        def compute(rung: Rung, query: Queries) -> Floats:
+    def _equivalent_weights(self, at: Coordinates, request: Request) -> tuple[Floats, Tally]:
+        def compute(rung: Rung, at: Coordinates) -> Floats:
             if request.derivative > rung.degree:
                 return np.zeros((1, len(self.samples.y)))
             lenient = request._replace(extrapolate=True)
-            weights, tally = self._engine(rung).equivalent_weights(query, lenient)
-            return weights[None] + (np.nan if any(tally) else 0)
+            return self._fit(rung).equivalent_weights(Queries(at), lenient)[0][None]
 
         out = np.empty((1, len(self.samples.y)))
-        return out[0], self._mix(query, compute, request, out)
+        return out[0], self._mix(at, compute, request, out)
 
-    def _mix(self, queries: Queries, compute: Compute, request: Request, out: Floats) -> Tally:
-        """For sorted queries, in blocks, most of which need only a few of the rungs."""
-        own, (samples, sample_places) = queries.at is self.samples.x, self._opened
-        at, places = (samples.x, sample_places) if own else self._blend.opened(queries.at)
+    def _mix(self, at: Coordinates, compute: Compute, request: Request, out: Floats) -> Tally:
+        """In blocks, most of which need only a few of the rungs."""
+        own, (samples, sample_places) = at is self.samples.x, self._opened
+        at, places = (samples.x, sample_places) if own else self._blend.opened(at)
         size, tallies = max(BLOCK, len(out) // MOST_BLOCKS), [Tally()]
         for part in (slice(i, i + size) for i in range(0, len(out), size)):
             some = Coordinates(at.hi[part], None if at.lo is None else at.lo[part])
@@ -211,10 +202,7 @@ class BlendEngine:
             if not len(rows := np.flatnonzero(held > taken)):
                 continue
             whole = len(rows) == len(out)
-            some, part = (
-                Queries(at if whole else at.take(rows), True),
-                slice(None) if whole else rows,
-            )
+            some, part = (at, slice(None)) if whole else (at.take(rows), rows)
             values, shares = compute(rung, some), held[part] - taken[part]
             if not own and request.quantity != "log_density":  # which is to show the gaps
                 trust, beyond = self._trust(rung, some, places[part], request.extrapolate)
@@ -233,7 +221,7 @@ class BlendEngine:
         return Tally(singular=int(singular.sum()), unstable=int(unstable.sum()))
 
     def _trust(
-        self, rung: Rung, queries: Queries, places: Floats, extrapolate: bool
+        self, rung: Rung, at: Coordinates, places: Floats, extrapolate: bool
     ) -> tuple[Floats, Any]:
         """From 1 down to 0, where the fit swings; and which queries lie beyond the samples."""
         samples, known = self._opened
@@ -241,12 +229,12 @@ class BlendEngine:
         after = np.searchsorted(known, places).clip(0, len(known) - 1)
 
         def answers(quantity: str, at: Coordinates, rows: Rows) -> Floats:
-            return self._answers(rung, Queries(at.take(rows), True), Request(quantity))
+            return self._answers(rung, at.take(rows), Request(quantity))
 
         if len(rows := np.flatnonzero(~beyond & (known[after] != places))):
             # The leverage is close to the variance, and far quicker.
             left, right = (answers("leverage", samples.x, after[rows] - i) for i in (1, 0))
-            ratios[rows] = answers("leverage", queries.at, rows) / np.maximum(left, right)
+            ratios[rows] = answers("leverage", at, rows) / np.maximum(left, right)
         if not extrapolate and len(rows := np.flatnonzero(beyond)):
-            ratios[rows] = answers("variance", queries.at, rows)
+            ratios[rows] = answers("variance", at, rows)
         return np.nan_to_num(2 - ratios * (2 / MOST_VARIANCE)).clip(0, 1), beyond

@@ -10,21 +10,21 @@ from .._spec.kernel import TRAITS
 from .._spec.undefined import Tally, combined
 from . import periodic
 from .curve import Curve
-from .folded import Folded, interpolated
-from .one_d import Queries, Request
+from .fit import Queries, Request
+from .folded import GAUSSIAN_OVERLAP, Folded, interpolated, sees_twice
 
 
 def equivalent_weights(
     curve: Curve, at: Coordinates | None, request: Request, out: Floats
 ) -> Tally:
     """Write l for each query to a row of `out`."""
-    queries, rows = curve.checked(at)
+    queries = curve.at_rows(np.arange(len(out))) if at is None else Queries(at)
     out.fill(np.nan)
-    if queries is None:
-        return Tally()
-    tallies = []
-    for i, row in enumerate(range(len(out)) if rows is None else rows):
-        out[row], tally = curve.equivalent_weights(queries.take(np.array([i])), request)
+    if len(out):
+        curve.answer(queries, Request("width"), np.empty(len(out)))  # it refuses bad ones
+    tallies = [Tally()]
+    for row in np.flatnonzero(~queries.at.missing("at", "omit")):
+        out[row], tally = curve.equivalent_weights(queries.take(np.array([row])), request)
         tallies.append(tally)
     return combined(tallies)
 
@@ -56,7 +56,7 @@ def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: in
     def exact(at: Coordinates, widths: Floats) -> Floats:
         values: Floats = folded(at, widths, derivative)[0]
         for i in np.flatnonzero(np.isnan(values)):
-            one = Queries(at.take(np.array([i])), ordered=True)
+            one = Queries(at.take(np.array([i])))
             weights = curve.equivalent_weights(one, Request(derivative=derivative))[0]
             values[i] = np.einsum("i,i", weights, weights)
         return values
@@ -67,25 +67,20 @@ def join_images(curve: Curve, at: Coordinates, variances: Floats, derivative: in
 
 def degrees_of_freedom(curve: Curve) -> float:
     """The sum of each sample's weight in the estimate at its own x."""
-    engine = curve.passes[-1].engine
-    if engine.survey["w_min"] < 1e-300 * engine.survey["w_max"]:
+    x, weights = curve.samples.x, curve.standing.weights
+    if weights is not None and weights.min() < 1e-300 * weights.max():
         raise ValueError("weights differ by over 1e300 times, too much for degrees_of_freedom.")
-    first = curve.passes[0]
-    x, own = first.samples.x, np.zeros(len(first.samples.y))
-    ordered = first.engine.survey["ordered"] and not curve.period
-    order = waiting = np.arange(len(own)) if ordered else x.order(curve.options.workers)
-    for source in reversed(curve.passes):  # where a pass has no estimate, the one before stands
-        queries = first.engine.measured(Queries(x.take(waiting), True, own=curve.options.past))
-        source.engine.estimate(queries, Request("leverage"), leverage := np.empty(len(waiting)))
-        weights = np.zeros(len(own))
-        weights[slice(None) if source.kept is None else source.kept] = (
-            1 if source.samples.weights is None else source.samples.weights
-        )
-        own[waiting] = leverage * (weights[waiting] / source.engine.survey["w_max"])
+    order = np.arange(curve.size) if x.survey()[1] else x.order(curve.options.workers)
+    rows, own = np.flatnonzero(curve.weights(0))[order], np.zeros(curve.size)
+    waiting = np.arange(curve.size)
+    for number in reversed(range(curve.passes)):  # where one has no estimate, the one before stands
+        weights, leverage = curve.weights(number), np.empty(len(waiting))
+        curve.estimate(rows[waiting], Request("leverage"), leverage, number)
+        own[waiting] = leverage * (weights[rows[waiting]] / weights.max())
         if not len(waiting := waiting[np.isnan(leverage)]):
             break
     starts = np.arange(len(own)) if curve.options.past else x.take(order).starts_of_ties()
-    shares = np.add.reduceat(own[order], starts)
+    shares = np.add.reduceat(own, starts)
     if curve.period and not curve.blend:
         rows, joined = _own_shares(curve, x.take(order[starts]))
         shares[rows] = joined
@@ -98,16 +93,16 @@ def _own_shares(curve: Curve, places: Coordinates) -> tuple[Rows, Floats]:
     seen, widths, folded = _seeing_twice(curve, places)
     if not len(rows := np.flatnonzero(seen)):
         return rows, np.empty(0)
-    at, (x, _, weights) = places.take(rows), curve.passes[-1].samples
+    at, (x, _, weights) = places.take(rows), curve.standing
     shares = _at_each(curve, lambda at, widths: folded(at, widths, 0)[1], at, widths)
     weights = None if weights is None else weights / weights.max()
     shares *= np.bincount(places.count_up_to(x) - 1, weights, len(places.hi))[rows]
     if len(doubtful := np.flatnonzero(np.isnan(shares))):
-        place = places.count_up_to(curve.passes[0].samples.x) - 1
+        place = places.count_up_to(curve.samples.x) - 1
+        present = curve.weights(0) > 0
         for i in doubtful:
-            weights = curve.equivalent_weights(Queries(at.take(np.array([i])), True), Request())[0]
-            weights = weights if curve.rows is None else weights[curve.rows]
-            shares[i] = weights[place == rows[i]].sum()
+            weights = curve.equivalent_weights(Queries(at.take(np.array([i]))), Request())[0]
+            shares[i] = weights[present][place == rows[i]].sum()
     return rows, shares
 
 
@@ -137,12 +132,12 @@ def _seeing_twice(
     It gives NaN for a kernel that is too narrow for it, which sees twice only across a gap.
     """
     assert curve.period
-    samples, period, options = curve.passes[-1].samples, curve.period, curve.options
-    each = curve.passes[0].engine.measured(Queries(at, ordered=True)).widths
+    samples, period, options = curve.standing, curve.period, curve.options
+    each = curve.measured(Queries(at)).widths
     widths = np.full(1, curve.window.bandwidth) if each is None else each
-    seen = np.broadcast_to(periodic.sees_twice(samples, at, period, widths, options), len(at.hi))
+    seen = np.broadcast_to(sees_twice(samples, at, period, widths, options), len(at.hi))
     widths = widths if each is None else each[seen]
-    least = period / 4 / max(TRAITS[options.kernel].reach(periodic.GAUSSIAN_OVERLAP), 6)
+    least = period / 4 / max(TRAITS[options.kernel].reach(GAUSSIAN_OVERLAP), 6)
     wide = widths[widths >= least]
     folded = Folded(samples, period, wide.min(), options) if len(wide) and seen.any() else None
 

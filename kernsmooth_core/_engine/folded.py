@@ -12,18 +12,20 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Flags, Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._spec.kernel import SHAPES, TRAITS
 from .._spec.options import Options
-from .periodic import shifted
 
 # Each arc of the circle has its own nodes. A compact kernel's polynomial is continued past its edge
 # to the end of an arc, over which it stays small. With no edge, an arc is at most a bandwidth.
 ARCS = 6
 GAUSSIAN_NODES = 24  # interpolate the squared kernel over an arc to 1e-13, out to 12 bandwidths
 GAUSSIAN_REACH = 11  # bandwidths beyond the nearest image; the weight there is 5e-27
+
+# Bandwidths from a Gaussian's centre, at which the product of two weights is 2e-16.
+GAUSSIAN_OVERLAP = 6
 
 STRIDE = 16  # samples between the running sums that are stored
 CHUNK_VALUES = 2**15  # of a temporary array, so that it stays in the cache
@@ -32,6 +34,32 @@ CHUNK_VALUES = 2**15  # of a temporary array, so that it stays in the cache
 MOST_CANCELLATION = 1e5
 
 PIECE_NODES, PIECE_TAIL = 32, 1e-12  # of an interpolant, and the size of its last terms
+
+
+def shifted(x: Coordinates, shifts: Floats | float, period: float) -> Coordinates:
+    """The images of wrapped positions, which lie whole periods away."""
+    return x.plus(shifts, exact=period > 2**52)
+
+
+def sees_twice(
+    samples: Samples, at: Coordinates, period: float, widths: Floats, options: Options
+) -> Flags:
+    """Which queries may give weight to two images of one sample."""
+    if (traits := TRAITS[options.kernel]).compact:
+        return 2 * widths >= period * (1 - 1e-12)  # images are rounded
+    weights = samples.weights
+    spread = 0.0 if weights is None else math.log(weights.max()) - math.log(weights.min())
+    reach = traits.reach(math.sqrt(GAUSSIAN_OVERLAP**2 + 2 * spread)) * widths
+    if reach.min() > period / 2:
+        return np.ones(len(widths), bool)
+    distinct, count = np.unique(samples.x.hi), options.degree + 1
+    turns, places = np.divmod(
+        np.searchsorted(distinct, at.hi) + np.array([[-count], [count - 1]]), len(distinct)
+    )
+    anchor = np.abs(distinct[places] + turns * period - at.hi).min(axis=0)
+    # The two images of the sample opposite the query, against the lightest that the fit needs.
+    twice: Flags = traits.beyond(anchor, reach) > period / 2
+    return twice
 
 
 class Folded:

@@ -1,7 +1,7 @@
-"""A regression as the user stated it: units, and columns that may need curves of their own."""
+"""A kept regression as the user stated it: units, and columns that may need curves of their own."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,7 @@ from .._spec.undefined import Tally, combined
 from .._spec.window import Bandwidth, Neighbors
 from .blend import Blends
 from .curve import Curve, Where
-from .one_d import Engine, Request
-
-
-class AtRows(NamedTuple):
-    """For `at`: what the call with no `at` gives at some of the rows."""
-
-    rows: Rows
+from .fit import Request
 
 
 def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
@@ -93,13 +87,9 @@ class Model:
 
     @cached
     def scalar_estimate(self) -> Callable[[float, int, bool], float] | None:
-        """The engine's own, if nothing lies between it and a number that is asked for."""
-        curve, options = self.curves[0][0], self.options
-        plain = self.unit == Unit() and self.samples.y.ndim == 1 and not self.period
-        engine = curve.passes[0].engine
-        if plain and isinstance(engine, Engine) and not (options.robust or options.counts):
-            return engine.estimate_at
-        return None
+        """The core's own, if nothing lies between it and a number that is asked for."""
+        plain = self.unit == Unit() and self.samples.y.ndim == 1
+        return self.curves[0][0].estimate_at if plain else None
 
     def queries(self, at: object) -> tuple[Coordinates | None, tuple[int, ...]]:
         """The queries in the unit of x, and their shape."""
@@ -114,14 +104,20 @@ class Model:
     def request(self, derivative: int) -> Request:
         return Request("estimate", derivative, self.options.extrapolate)
 
-    def estimate(self, at: Where, derivative: int, out: Floats, in_ticks: bool = False) -> Tally:
+    def asked(self, request: Request) -> Callable[[Where, Floats, bool], Tally]:
+        """It writes the answers, per tick. Each curve finds any error before it writes."""
+
+        def answer(at: Where, out: Floats, _: bool) -> Tally:
+            if self.curves[0][1] is None:
+                return self.curves[0][0].estimate(at, request, out)
+            return self.by_column(lambda curve, part: curve.estimate(at, request, part), out, True)
+
+        return answer
+
+    def estimate(self, at: Where, derivative: int, out: Floats) -> Tally:
         """Write the estimates to `out`, which has a row for each query."""
-        (curve, columns), request = self.curves[0], self.request(derivative)
-        if columns is None:
-            tally = curve.estimate(at, request, out)
-        else:
-            tally = self.by_column(lambda curve, part: curve.estimate(at, request, part), out, True)
-        self.unit.to_seconds(out, 0 if in_ticks else derivative)
+        tally = self.asked(self.request(derivative))(at, out, False)
+        self.unit.to_seconds(out, derivative)
         return tally
 
     def by_column(

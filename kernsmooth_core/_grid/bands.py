@@ -41,12 +41,8 @@ class Line(NamedTuple):
         rows, own = x.order(1), slice(0, size)
         x = x.take(rows)
         if period:
-            turns = math.ceil(reach / period) + 1
-            turn, places = np.divmod(np.arange(-turns * size, (turns + 1) * size), size)
-            x = x.take(places).plus(turn * period)
-            near = np.flatnonzero(np.abs(x.hi) <= period / 2 + 1.000001 * reach)
-            first = turns * size - int(near[0])
-            x, rows, own = x.take(near), rows[places[near]], slice(first, first + size)
+            x, places, first = periodic.with_images(x, period, 1.000001 * reach)
+            rows, own = rows[places], slice(first, first + size)
         return Line(x, rows, own, bandwidth)
 
     @property

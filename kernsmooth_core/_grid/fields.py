@@ -11,7 +11,7 @@ from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine.curve import Curve
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.undefined import Tally, combined

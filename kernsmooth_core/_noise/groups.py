@@ -12,7 +12,7 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._engine.blend import Blend
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .._spec.window import Neighbors
 from .series import Series
 from .variance import BORROWED

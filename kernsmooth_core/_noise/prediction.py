@@ -13,7 +13,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine import periodic
 from .._engine.curve import Curve
-from .._engine.one_d import Request
+from .._engine.fit import Request
 from .series import Series
 from .variance import BORROWED, LEAST_FREE
 

@@ -11,7 +11,7 @@ from .._data.samples import Samples
 from .._engine import periodic
 from .._engine.blend import Blend
 from .._engine.curve import Curve
-from .._engine.one_d import Queries, Request
+from .._engine.fit import Queries, Request
 from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
@@ -242,7 +242,7 @@ class Series:
         x, y, weights = self.samples
         if self.options.past:
             earlier, out = rows.astype(np.float64), np.empty(y[rows].shape)
-            own = curve.passes[0].engine.measured(Queries(x.take(rows), True, visible=earlier + 1))
+            own = curve.measured(Queries(x.take(rows), visible=earlier + 1))
             curve.estimate(own._replace(visible=earlier), Request(), out)
             return out
         others = self.answers(curve, Request(gap=0), rows)

@@ -10,8 +10,7 @@ from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine.blend import Blend
 from .._engine.curve import Curve
-from .._engine.one_d import Request
-from .._engine.robust import bisquare
+from .._engine.fit import Request
 from .._spec.kernel import from_gaussian
 from .._spec.window import Neighbors
 from .correlation import Correlation
@@ -142,9 +141,8 @@ def _without_outliers(series: Series, bandwidth: Any, passes: int) -> tuple[Floa
     robust one does."""
     curve = Curve(series.samples, bandwidth, series.period, series.options._replace(robust=passes))
     y, residuals = series.samples.y, series.residuals(curve)
-    if (weights := bisquare(y, y - residuals, curve.evidence)) is None:
-        weights = np.zeros(series.size)  # there is no noise, but for the rows that were rejected
-        weights[curve.evidence().kept] = 1
+    if (weights := curve.robustness(residuals)) is None:
+        weights = np.sign(curve.weights(-1))  # there is no noise, but for the rejected rows
     slopes = 5 * weights - 4 * np.sqrt(weights)  # of the residual times its weight
     local = series.with_options(degree=0).curve(bandwidth, series.samples._replace(y=slopes))
     # Where the noise is large against the cutoff, the fit has little hold on it.

@@ -13,8 +13,8 @@ from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
 from .._data.samples import Samples
 from .._engine import periodic
+from .._engine.fit import Request
 from .._engine.model import Model
-from .._engine.one_d import Request
 from .._noise.variance import NoResidualsError
 from .._regression.interval import Wanted
 from .._runtime.extras import extra
@@ -81,7 +81,7 @@ def _plot_surface(model: Model, ax: Any, label: str) -> Any:
     if model.samples.y.ndim > 1 and model.samples.y.shape[1] > 1:
         raise ValueError("plot draws a surface for one column of y.")
     curve = model.curves[0][0]
-    x = curve.passes[0].samples.x.hi
+    x = curve.samples.x.hi
     sides = np.linspace(x.min(axis=0), x.max(axis=0), SIDE).T
     values, variances = np.empty((SIDE**2, *model.samples.y.shape[1:])), np.empty(SIDE**2)
     model.estimate(at := lattice(sides), 0, values)
@@ -117,7 +117,7 @@ def _draw_samples(ax: Any, model: Model, column: int, show: Ruler, color: str) -
     rows = np.flatnonzero(np.isfinite(x.hi) & np.isfinite(y) & (weights > 0))
     x, y = x.take(rows), y[rows]
     x = periodic.from_zero(x, model.period) if model.period else x
-    held = curve.passes[-1].samples.y if model.options.robust else y  # without rejected rows
+    held = curve.standing.y if model.options.robust else y  # without rejected rows
     if model.options.counts:
         x, y, totals = _observed(Samples(x, y, weights[rows]))
         assert totals is not None
@@ -183,7 +183,7 @@ def plot_regression(
                 style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
                 ax.fill_between(show(at), lower, upper, label=name, **style)
     for name, (factor, dashes) in SCALES.items() if sensitivity else ():
-        given, size = model.bandwidth, len(model.curves[0][0].passes[0].samples.y)
+        given, size = model.bandwidth, len(model.curves[0][0].samples.y)
         width = (
             {column: blend.scaled(factor) for column, blend in given.items()}
             if isinstance(given, dict)

@@ -16,24 +16,32 @@ from .._data.pandas import Labels, labelled, labels_of
 from .._data.samples import Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
+from .._engine.fit import Request
 from .._engine.model import Model
-from .._engine.one_d import Request
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
 from .._spec.options import Options, checked_derivative, generator, one_of, parse_options, switch
 from .._spec.outputs import as_lengths, format_length, to_user_length
+from .._spec.results import Layout, shaped
 from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, restored_bandwidth
 from .bandwidth import new_model, resolve_bandwidth
-from .call import evaluate
 from .interval import NOISES, Bands, Wanted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from .._data.axis import Positions
+
+
+def _estimates(model: Model, at: object, derivative: int, labels: Labels | None) -> Any:
+    answer, layout = (
+        model.asked(model.request(derivative)),
+        Layout(model.samples.y, model.unit, labels),
+    )
+    return shaped(answer, layout, at, derivative, model.options.undefined, stacklevel=4)
 
 
 class Regression(Smoothing):
@@ -127,7 +135,7 @@ class Regression(Smoothing):
             value = quick(at, order, model.options.extrapolate)
             if value == value:
                 return np.float64(value)
-        return evaluate(model, at, order, self._labels)
+        return _estimates(model, at, order, self._labels)
 
     def _derivative(self, derivative: int | None) -> int:
         options = self._model.options
@@ -139,7 +147,7 @@ class Regression(Smoothing):
     def fitted(self) -> Any:
         """The value of the curve at each x, in the order of the rows. Read-only."""
         if "fitted" not in self._cache:
-            values = evaluate(self._model, None, 0, None)
+            values = _estimates(self._model, None, 0, None)
             values.flags.writeable = False
             self._cache["fitted"] = values
         values = self._cache["fitted"]
@@ -162,7 +170,7 @@ class Regression(Smoothing):
             if isinstance(width, dict):
                 width = {column: blend.with_degree(0) for column, blend in width.items()}
             self._cache["means"] = Model(own.samples, own.unit, width, own.period, options)
-        return evaluate(self._cache["means"], at, 0, None)
+        return _estimates(self._cache["means"], at, 0, None)
 
     @property
     def degrees_of_freedom(self) -> Any:

@@ -19,8 +19,9 @@ from .._data.steps import in_steps, tree_order
 from .._engine import diagnostics
 from .._engine.blend import Blend
 from .._engine.curve import Curve
+from .._engine.fit import Queries, Request
 from .._engine.model import Model
-from .._engine.one_d import Queries, Request
+from .._engine.periodic import wrapped
 from .._noise.groups import Groups
 from .._noise.prediction import Scatter
 from .._noise.series import Series
@@ -110,8 +111,11 @@ class Bands:
         parts, lost = np.full((4, *flat.shape), np.nan), 0
         for column, (curve, intervals) in self._columns.items():
             rows = np.flatnonzero(np.isfinite(flat[..., column]).all(axis=1))
-            if (queries := curve.checked(rows if at is None else at.take(rows))[0]) is None:
+            if not len(rows):
                 continue
+            queries = curve.at_rows(rows) if at is None else Queries(at.take(rows))
+            if model.period:
+                queries = queries._replace(at=wrapped(queries.at, model.period))
             found = intervals(queries, wanted)
             unsound = ~np.isfinite(sum(each / 4 for each in found)).all(axis=1)
             for part, each in zip(parts[..., column], found, strict=True):
@@ -277,7 +281,7 @@ class Intervals:
             scales = np.ptp(series.samples.x.hi, axis=0)
             at = at.take(tree_order(x.hi / np.where(scales > 0, scales, 1)))
         else:
-            at = at.take(x.order(series.options.workers))._replace(ordered=True)
+            at = at.take(x.order(series.options.workers))
         paths = min(max(SIMULATED_VALUES // (series.size + x.hi.size), FEWEST_PATHS), MOST_PATHS)
         noises = (wanted.rng.standard_normal(series.size) for _ in range(paths))
         errors = np.array([self._smooth(at, y, wanted.derivative).T.ravel() for y in noises])
@@ -327,5 +331,5 @@ def _log_volume(curve: Curve) -> float:
 def pearson(curve: Curve, sizes: Floats) -> Floats:
     """The residuals of counts, over the deviation that their family gives them."""
     curve.estimate(None, Request(), means := np.empty(len(sizes)))
-    y, variances = curve.passes[0].samples.y, unit_variance(curve.options.family, means) / sizes
+    y, variances = curve.samples.y, unit_variance(curve.options.family, means) / sizes
     return np.divide(y - means, np.sqrt(variances), out=np.zeros(len(y)), where=variances > 0)

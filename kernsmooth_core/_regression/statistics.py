@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .._data.arrays import Floats, as_reals
-from .._data.axis import Distance, read_queries
+from .._data.axis import Distance
 from .._data.columns import Columns
-from .._data.groups import Groups, read_labels
-from .._data.pandas import labelled_by_level
+from .._data.coordinates import Coordinates
+from .._data.groups import Groups
+from .._engine.fit import Fit, Request
 from .._engine.model import refuse_leaks
-from .._engine.one_d import Request
-from .._engine.statistics import StatisticModel
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.inputs import read_held
 from .._spec.options import Options, one_of, parse_options, switch, whole_number
-from .._spec.undefined import combined, report
-from .._spec.window import Neighbors, read_lengths, read_period, selector_of, window_for
-from .call import check_queries
+from .._spec.results import Layout, shaped
+from .._spec.undefined import Tally, combined
+from .._spec.window import Neighbors, check_count, read_lengths, read_period, selector_of
+from .call import check_queries, groups_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -140,48 +139,47 @@ def _local(
     """Quantiles, or with no levels the deviation."""
     bandwidth = single_bandwidth(bandwidth, "a quantile or a deviation")
     columns, labels = read_held(bandwidth, **inputs)
-    unit, y, grouped = columns.unit, columns.y, inputs["by"] is not None
-    if unit.axes > 1:
+    if (unit := columns.unit).axes > 1:
         raise ValueError(f"x has {unit.axes} columns, but quantile and std are for one.")
-    check_queries(at, unit, options.nan_policy)
-    queries, shape = (None, y.shape[:1]) if at is None else read_queries(at, unit)
-    if grouped:
-        groups = read_labels("by", inputs["by"], len(y), options.nan_policy)
-        groups = groups if at is None else groups.sorted("by")
-    else:
-        groups = Groups.whole(len(y))
-        if isinstance(bandwidth, Neighbors) and not bandwidth.method:
-            window_for(bandwidth, _most_present(columns), options.past)
+    if selector_of(bandwidth):
+        check_queries(at, unit, options.nan_policy)
+    groups, length = groups_of(inputs["by"], columns, options, at), read_period(period, unit)
+    refuse_leaks(options, bandwidth, length)
+    if isinstance(bandwidth, Neighbors) and not (bandwidth.method or groups):
+        check_count(bandwidth, columns.samples().counts().max(), options.past)
     distinct, places = np.unique(0.5 if levels is None else levels, return_inverse=True)
-    each = (*(() if at is None else (groups.size,)), *y.shape[1:])
-    result, tallies = np.empty((len(distinct), math.prod(shape), *each)), []
     widths = _bandwidths(
         columns, groups, None if levels is None else distinct, bandwidth, period, options
     )
-    for level, width, out in zip(distinct.tolist(), widths, result, strict=True):
-        quantity = "deviation" if levels is None else "quantile"
-        request = Request(quantity, extrapolate=options.extrapolate, level=level)
-        model = StatisticModel(columns, groups, width, read_period(period, unit), options, request)
-        tallies.append(model.estimate(queries, out))
-    tally = combined(tallies)
-    if not grouped and tally.empty == result.size > 0:
-        columns.samples().present(options.nan_policy)  # it raises if there are no samples
-    report(tally, result.size, options.undefined, stacklevel=3)
-    if len(distinct) > 1:  # lines, or levels with bandwidths of their own, may cross
-        absent = np.isnan(result)
-        ranked = np.moveaxis(np.sort(result, axis=0), 0, -1)
-        np.moveaxis(result, 0, -1)[np.moveaxis(~absent, 0, -1)] = ranked[~np.isnan(ranked)]
+    request = Request("deviation" if levels is None else "quantile", 0, options.extrapolate)
     several = levels is not None and levels.ndim > 0
-    values = np.moveaxis(result, 0, -1)[..., places] if several else result[0]
-    values = values[:, 0] if at is not None and not grouped else values
-    keys = groups.keys if grouped and at is not None else None
-    values = values if shape else values[0]
-    return labelled_by_level(labels, at, values, shape, keys, levels if several else None)
+
+    def answer(at: Coordinates | None, out: Floats, _: bool) -> Tally:
+        each = np.empty((len(distinct), *out.shape[:-1])) if several else out[None]
+        tallies = [
+            Fit(columns, groups, width, length, options, lenient=True).answer(
+                at, request._replace(level=level), part
+            )
+            for level, width, part in zip(distinct.tolist(), widths, each, strict=True)
+        ]
+        if several:
+            out[...] = _uncrossed(np.moveaxis(each, 0, -1))[..., places]
+        return combined(tallies)
+
+    layout = Layout(columns.y, unit, labels, groups, levels if several else None)
+    return shaped(answer, layout, at, 0, options.undefined, stacklevel=4)
+
+
+def _uncrossed(values: Floats) -> Floats:
+    """Lines, or levels with bandwidths of their own, may cross. The levels are the last axis."""
+    ranked = np.sort(values, axis=-1)
+    values[~np.isnan(values)] = ranked[~np.isnan(ranked)]
+    return values
 
 
 def _bandwidths(
     columns: Columns,
-    groups: Groups,
+    groups: Groups | None,
     levels: Floats | None,
     bandwidth: object,
     period: object,
@@ -195,17 +193,10 @@ def _bandwidths(
     from .._bandwidth.grouped import sampled_series
 
     one_of("bandwidth", method, ("auto", "fixed"))
-    refuse_leaks(options, None, read_period(period, columns.unit))
-    series = sampled_series(columns, groups, options, period, alone=True)
+    series = sampled_series(
+        columns, groups or Groups.whole(len(columns.y)), options, period, alone=True
+    )
     neighbors = isinstance(bandwidth, Neighbors)
     if levels is None:
         return [held_out.deviation_bandwidth(series, neighbors)]
     return [held_out.quantile_bandwidth(series, level, neighbors) for level in levels.tolist()]
-
-
-def _most_present(columns: Columns) -> int:
-    """In any column."""
-    present = (columns.y == columns.y).reshape(len(columns.y), -1)
-    if columns.weights is not None:
-        present = present & (columns.weights > 0)[:, None]
-    return int(present.sum(axis=0).max())

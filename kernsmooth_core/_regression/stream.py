@@ -191,7 +191,7 @@ class Stream(Stored):
             out.fill(np.nan)
         order, starts = (groups.order, groups.starts) if groups else (None, None)
         hi, lo = x or (None, None)
-        batch = _core.BoundTable(hi, lo, y, None, None, order, starts, omit=policy == "omit")
+        batch = _core.BoundTable(hi, lo, y, None, order, starts, policy == "omit")
         if isinstance(trouble := pasts.append(batch, numbers, out.reshape(len(y), 1, -1)), str):
             pasts.retract()
             self._refuse(pasts, trouble, x, y, groups, numbers)

@@ -1,6 +1,4 @@
-"""Counts as the engine wants them, and its estimates of their link as means."""
-
-from collections.abc import Callable
+"""Counts as the engine wants them, and how they vary."""
 
 import numpy as np
 
@@ -9,7 +7,6 @@ from .._data.samples import Samples
 from .._data.steps import in_steps
 from .band import beta_ends
 from .options import Options
-from .undefined import Tally
 
 SIZES = {"binomial": "trials", "poisson": "exposure"}
 
@@ -53,30 +50,6 @@ def read_counts(
 def unit_variance(family: str, means: Floats) -> Floats:
     """Of one trial, or one unit of exposure."""
     return means * (1 - means) if family == "binomial" else means
-
-
-def respond(
-    family: str, link: Callable[[int, Floats], Tally], derivative: int, out: Floats
-) -> Tally:
-    """Write the mean or a derivative of it. `link` writes that derivative of the link."""
-    values = np.empty(len(out))
-    tally = link(0, values)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if family == "binomial":
-            means = 1 / (1 + np.exp(-values))
-            slope, bend = means / (1 + np.exp(values)), 1 - 2 * means
-        else:
-            means = slope = np.exp(values)
-            bend = np.ones(1)
-        if derivative:
-            tally = link(1, out)
-        if derivative == 2:
-            tally = link(2, values)
-            out[...] = out * out * bend + values
-        out[...] = (out.T * slope).T if derivative else means
-    overflowed = np.isinf(out).reshape(len(out), -1).any(axis=1)
-    out[overflowed] = np.nan
-    return tally._replace(singular=tally.singular + int(overflowed.sum()))
 
 
 def deviances(family: str, y: Floats, means: Floats) -> Floats:

@@ -9,7 +9,7 @@ from .. import _core
 from .window import Neighbors
 
 INTEGERS, BOOLEANS = (int, np.integer), (bool, np.bool_)
-MAX_ROBUST = 100  # passes; two or three are usual
+MAX_ROBUST = _core.most_robust_passes
 
 
 class Options(NamedTuple):

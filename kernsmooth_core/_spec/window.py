@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .. import _core
 from .._data.arrays import Floats, as_array, as_reals
 from .._data.axis import Unit, as_distance, as_length
 from .._data.pandas import is_duration
 from .._data.tags import tag_of
 from .._runtime.names import Public
 
-LONGEST_PERIOD = 1e300  # its images are then still finite
+LONGEST_PERIOD = _core.longest_period
 
 
 class Neighbors(metaclass=Public):
@@ -66,10 +67,6 @@ class Neighbors(metaclass=Public):
         """k, for this many samples."""
         return math.floor(self.size * samples + 1e-7) if self.is_fraction else int(self.size)
 
-    def within_reach(self) -> "Neighbors":
-        """One that asks for at least 1 of any number of samples, and at most all."""
-        return self if isinstance(self, Span) else _Clamped(self._size)
-
     def __repr__(self) -> str:
         return f"Neighbors({self._size!r})"
 
@@ -85,11 +82,6 @@ class Span(Neighbors):
 
     def count(self, samples: int) -> int:
         return min(max(super().count(samples), 2), samples)
-
-
-class _Clamped(Neighbors):
-    def count(self, samples: int) -> int:
-        return min(max(super().count(samples), 1), samples)
 
 
 Bandwidth = float | Floats | Neighbors  # in the unit of x: one, one for each axis, or a covariance
@@ -167,14 +159,14 @@ class Window(NamedTuple):
     neighbors: int = 0
 
 
-def window_for(bandwidth: Bandwidth, samples: int, past: bool) -> Window:
-    if not isinstance(bandwidth, Neighbors):
-        return Window(bandwidth)
-    k = bandwidth.count(samples)
-    # A short past counts whole, so there a short series is no error.
-    if k < 1 or (k > samples and not past):
-        raise ValueError(
-            f"bandwidth is {bandwidth}, which asks for {k} neighbours of {samples} samples. Ask "
-            f"for 1 to {samples}, the number that are present; Neighbors(1.0) takes them all."
-        )
-    return Window(neighbors=min(k, samples))
+def check_count(bandwidth: Neighbors, samples: Any, past: bool) -> None:
+    """For so many samples, or so many in each column. A short past counts whole, so there a short
+    series is no error."""
+    for column, size in enumerate(np.atleast_1d(samples).tolist()):
+        if size and ((k := bandwidth.count(size)) < 1 or (k > size and not past)):
+            raise ValueError(
+                f"For column {column} of y: "
+                * (np.ptp(samples) > 0).item()
+                + f"bandwidth is {bandwidth}, which asks for {k} neighbours of {size} samples. Ask "
+                f"for 1 to {size}, the number that are present; Neighbors(1.0) takes them all."
+            )

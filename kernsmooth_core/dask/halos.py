@@ -10,10 +10,10 @@ from .._data.arrays import Flags, Floats
 from .._data.axis import as_distance, read_axis
 from .._data.containers import common_dtype
 from .._data.pandas import Labels, labels_of
-from .._engine.model import AtRows
 from .._regression.functions import smooth as smooth_in_memory
 from .._spec.kernel import TRAITS, Traits
 from .._spec.options import kernel_for
+from .._spec.results import AtRows
 from .._spec.window import Neighbors
 from .chunks import Chunk, Chunks
 

@@ -16,7 +16,7 @@ from .._data.columns import read_samples
 from .._data.samples import NoSamplesError
 from .._density.estimator import Density
 from .._engine.curve import Curve
-from .._engine.one_d import LINE_SUMS
+from .._engine.fit import LINE_SUMS, Request
 from .._spec.options import parse_options
 from .._spec.undefined import Tally, report
 from .._spec.window import read_lengths
@@ -72,7 +72,9 @@ def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]
             curve = Curve(samples._replace(y=np.ascontiguousarray(y)), width, period, settings)
         except NoSamplesError:
             continue
-        sums[:, i], width = curve.partial_sums(queries), curve.window.bandwidth
+        found, width = np.empty((len(sums), LINE_SUMS.itemsize // 8)), curve.window.bandwidth
+        curve.estimate(queries, Request("line_sums"), found)
+        sums[:, i] = found.view(LINE_SUMS)[:, 0]
     return Line(sums, unit.per_second / width)  # type: ignore[arg-type,operator]
 
 

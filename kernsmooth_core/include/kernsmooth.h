@@ -28,8 +28,12 @@ enum kernsmooth_status {
     KERNSMOOTH_BAD_WEIGHTS = -7,
     KERNSMOOTH_OVERLAP = -8,
     KERNSMOOTH_RESCALE = -9,
-    KERNSMOOTH_BACKWARD = -10
+    KERNSMOOTH_BACKWARD = -10,
+    KERNSMOOTH_BAD_COUNTS = -11
 };
+
+/* For counts, y is the share of successes or the rate, and the weight is the trials or exposure. */
+enum kernsmooth_family { KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_BINOMIAL, KERNSMOOTH_POISSON };
 
 enum kernsmooth_kernel {
     KERNSMOOTH_GAUSSIAN,
@@ -51,6 +55,9 @@ typedef struct kernsmooth_options {
     int32_t degree;
     int32_t past;        /* if not 0, only samples at or before the query count */
     int32_t extrapolate; /* if not 0, keep estimates that extrapolate */
+    double period;       /* after which x wraps round; or 0 */
+    int32_t robust;      /* passes that reject outliers */
+    int32_t family;
 } kernsmooth_options;
 
 /* Weighted means at one query a, with u = (x - a) / bandwidth and the weights w K(u) / K(0). */
@@ -126,11 +133,19 @@ typedef struct kernsmooth_api {
     int (*deviation)(const kernsmooth_options *options, int64_t n, const double *x,
                      const double *y, const double *weights, int64_t q, const double *at,
                      double *out);
+
+    /* smooth at the same q queries, for each group alone. The groups are numbered from 0 to
+     * count - 1. out has a row for each query, with a value for each group. */
+    int (*smooth_groups_at)(const kernsmooth_options *options, int64_t n, const double *x,
+                            const double *y, const double *weights, const int64_t *groups,
+                            int64_t count, int64_t q, const double *at, int derivative,
+                            double *out);
 } kernsmooth_api;
 
 /* A Gaussian local line. */
 static inline kernsmooth_options kernsmooth_defaults(double bandwidth) {
-    kernsmooth_options options = {sizeof options, bandwidth, 0, KERNSMOOTH_GAUSSIAN, 1, 0, 0};
+    kernsmooth_options options = {
+        sizeof options, bandwidth, 0, KERNSMOOTH_GAUSSIAN, 1, 0, 0, 0, 0, KERNSMOOTH_LEAST_SQUARES};
     return options;
 }
 

@@ -17,5 +17,10 @@ cdef Axis as_axis(const double[::1] hi, const double[::1] lo) except *:
     return Axis(&hi[0], first(lo), hi.shape[0])
 
 
-cdef Matrix as_matrix(const double[:, :] array) noexcept:
-    return Matrix(<char*>&array[0, 0], array.shape[1], array.strides[0], array.strides[1])
+cdef object copy_of(const void* values, Py_ssize_t size):
+    """So many bytes, or None."""
+    return PyByteArray_FromStringAndSize(<char*>values, size) if values else None
+
+
+cdef object copy_of_doubles(const double* values, Py_ssize_t count):
+    return copy_of(values, count * sizeof(double))

@@ -1,6 +1,7 @@
 # The checks of arguments that the functions of kernsmooth.h share.
 #
 # Uses shared: tolerances
+# Uses fit: images, robust
 
 # Past this count, the size of an array in bytes could overflow.
 cdef int64_t MOST_POINTS = <int64_t>1 << (48 if sizeof(size_t) > 4 else 26)
@@ -31,19 +32,48 @@ cdef const char* status_name(int status) noexcept nogil:
         return "a distance or a sum overflows; rescale the data or the bandwidth"
     if status == KERNSMOOTH_BACKWARD:
         return "the x of a stream decreases"
+    if status == KERNSMOOTH_BAD_COUNTS:
+        return "a rate is negative, or a share of successes is not from 0 to 1"
     return "unknown status"
 
 
-cdef int check_options(const kernsmooth_options* options) noexcept nogil:
-    if options.size != sizeof(kernsmooth_options):
+cdef int read_options(const kernsmooth_options* given, kernsmooth_options* options) noexcept nogil:
+    """A module that was built against an earlier header has fewer fields. The others are 0."""
+    cdef size_t earliest = <char*>&options.period - <char*>options
+    memset(options, 0, sizeof(kernsmooth_options))
+    if not given:
+        return KERNSMOOTH_NULL_POINTER
+    if given.size not in (sizeof(kernsmooth_options), earliest):
         return KERNSMOOTH_BAD_OPTION
-    if not (0 <= options.kernel < KERNEL_COUNT and 0 <= options.degree <= HIGHEST_DEGREE):
+    memcpy(options, given, given.size)
+    if not (
+        0 <= options.kernel < KERNEL_COUNT and 0 <= options.degree <= HIGHEST_DEGREE
+        and 0 <= options.robust <= MOST_ROBUST_PASSES and 0 <= options.family <= <int>POISSON
+        and (options.period == 0 or SMALLEST_BANDWIDTH <= options.period <= LONGEST_PERIOD)
+    ):
         return KERNSMOOTH_BAD_OPTION
-    if options.neighbors > 0 and options.bandwidth == 0:
+    if options.past and (options.period or options.robust):  # each sees later samples
+        return KERNSMOOTH_BAD_OPTION
+    return KERNSMOOTH_BAD_OPTION if options.family and (options.degree > 2 or options.robust) else 0
+
+
+cdef int check_window(const kernsmooth_options* options, double bandwidth) noexcept nogil:
+    if options.neighbors > 0 and bandwidth == 0:
         return 0
-    if options.neighbors == 0 and SMALLEST_BANDWIDTH <= options.bandwidth < INFINITY:
+    if options.period and bandwidth > most_periods(<Kernel>options.kernel) * options.period:
+        return KERNSMOOTH_BAD_BANDWIDTH
+    if options.neighbors == 0 and SMALLEST_BANDWIDTH <= bandwidth < INFINITY:
         return 0
     return KERNSMOOTH_BAD_BANDWIDTH
+
+
+cdef int check_counts(int family, const double* y, int64_t n) noexcept nogil:
+    cdef double most = 1.0 if family == <int>BINOMIAL else INFINITY
+    cdef int64_t i
+    for i in range(n if family else 0):
+        if isfinite(y[i]) and not 0 <= y[i] <= most:
+            return KERNSMOOTH_BAD_COUNTS
+    return 0
 
 
 cdef inline bint overlap(const double* a, int64_t n, const double* b, int64_t q) noexcept nogil:

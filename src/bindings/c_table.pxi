@@ -1,6 +1,6 @@
 # The table of functions that kernsmooth_import() returns.
 #
-# Uses bindings: c_checks, c_1d, c_nd, c_series, c_statistics
+# Uses bindings: c_checks, c_fit, c_plan, c_series
 
 cdef kernsmooth_api api
 api.abi_version = KERNSMOOTH_ABI_VERSION
@@ -22,5 +22,6 @@ api.stream_update = stream_update
 api.stream_free = stream_free
 api.quantile = quantile
 api.deviation = deviation
+api.smooth_groups_at = smooth_groups_at
 
 _C_API = PyCapsule_New(&api, "kernsmooth_core._C_API", NULL)

@@ -1,6 +1,7 @@
 # For Python: the kernels that need no prepared samples.
 #
 # Uses driver: chunks, sort, line
+# Uses fit: copies, images
 # Uses bindings: threads, arrays
 
 def low_parts(
@@ -39,6 +40,32 @@ def order(
     with nogil:
         status = order_rows(&axis, axes, &rows[0], &threads.team.runner)
     threads.finish(status)
+
+
+def wrap(const double[::1] hi, const double[::1] lo, *, double period):
+    """The bytes of hi and lo, within half a period of 0."""
+    cdef Axis x = as_axis(hi, lo)
+    cdef Pool pool = Pool(NULL, 0)
+    with nogil:
+        x = wrapped(x, period, &pool)
+    try:
+        Threads(1).finish(pool.status)
+        return copy_of_doubles(x.hi, x.size), copy_of_doubles(x.lo, x.size)
+    finally:
+        drain(&pool, 0)
+
+
+def images(const double[::1] hi, const double[::1] lo, *, double period, double reach):
+    """The bytes of hi, lo and the rows of exact Images; and their `first`."""
+    cdef Pool pool = Pool(NULL, 0)
+    cdef Images found = images_of(as_axis(hi, lo), period, reach, True, &pool)
+    cdef Py_ssize_t n = found.x.size
+    try:
+        Threads(1).finish(pool.status)
+        rows = copy_of(found.rows, n * sizeof(Py_ssize_t))
+        return copy_of_doubles(found.x.hi, n), copy_of_doubles(found.x.lo, n), rows, found.first
+    finally:
+        drain(&pool, 0)
 
 
 def thin_out(

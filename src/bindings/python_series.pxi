@@ -1,10 +1,9 @@
 # Tables, groups and streams, for Python.
 #
-# Uses shared: selection
 # Uses driver: requests
-# Uses statistics: answer
-# Uses series: table, stream, groups, labels
-# Uses bindings: threads, arrays, path_record, python_1d
+# Uses series: table, stream, labels
+# Uses fit: fit, tasks
+# Uses bindings: threads, arrays, path_record
 
 # By NumPy's kind and size.
 STORAGES = {
@@ -15,7 +14,8 @@ STORAGES = {
 # What is wrong with the values, by status.
 TROUBLES = {
     OUT_OF_ORDER: "order", OUT_OF_RANGE: "range", KERNSMOOTH_NOT_FINITE: "values",
-    KERNSMOOTH_RESCALE: "distance",
+    KERNSMOOTH_RESCALE: "distance", KERNSMOOTH_BAD_WEIGHTS: "vacant",
+    KERNSMOOTH_BAD_BANDWIDTH: "neighbors",
 }
 
 
@@ -37,25 +37,33 @@ cdef Column as_column(array, Py_ssize_t size, Py_ssize_t* column_stride) except 
 
 
 cdef class BoundTable:
-    """A Table, with the arrays that it points to. With no x, each series counts its rows."""
+    """A Table, with the arrays that it points to. With no x, each series counts its rows.
+
+    An x of several axes is contiguous doubles. A density has no y.
+    """
 
     cdef Table table
+    cdef int axes
     cdef object held
 
     def __cinit__(
-        self, x, lo, y not None, weights, widths, const Py_ssize_t[::1] order,
-        const Py_ssize_t[::1] starts, *, bint omit,
+        self, x, lo, y, weights, const Py_ssize_t[::1] order, const Py_ssize_t[::1] starts,
+        bint omit,
     ):
         cdef Table* table = &self.table
-        self.held = x, lo, y, weights, widths, order, starts
-        table.rows, table.columns = len(y), y.shape[1] if y.ndim > 1 else 1
-        table.y, table.omit = as_column(y, table.rows, &table.column_stride), omit
-        table.x, table.x_lo = as_column(x, table.rows, NULL), as_column(lo, table.rows, NULL)
-        table.w = as_column(weights, table.rows, NULL)
-        table.widths, table.groups = as_column(widths, table.rows, NULL), 1
+        cdef Py_ssize_t step
+        self.held = x, lo, y, weights, order, starts
+        table.rows, table.groups, table.omit = len(x if y is None else y), 1, omit
+        table.columns = y.shape[1] if y is not None and y.ndim > 1 else 1
+        table.y = as_column(y, table.rows, &table.column_stride)
+        table.x, table.x_lo = as_column(x, table.rows, &step), as_column(lo, table.rows, NULL)
+        table.w, self.axes = as_column(weights, table.rows, NULL), 1
         check(table.rows > 0 and table.columns > 0 and (lo is None or table.x.storage == FLOAT64))
         if x is None:
             table.x.storage = COUNT
+        elif x.ndim > 1:
+            self.axes = x.shape[1]
+            check(table.x.storage == FLOAT64 and x.flags.c_contiguous and 1 < self.axes <= MAX_AXES)
         if starts is not None:
             table.starts, table.groups = &starts[0], starts.shape[0] - 1
             check(table.groups >= 0)
@@ -63,51 +71,26 @@ cdef class BoundTable:
         if order is not None:
             table.order = &order[0]
 
-    cdef int aim(self, double[:, :, :] out) except -1:
-        """The axes are those of the rows or queries, of the groups and of the columns."""
-        cdef Table* table = &self.table
-        cdef Py_ssize_t queries = table.request.at.size
-        cdef int k
-        check(out is not None and out.shape[0] == (queries or table.rows))
-        check(out.shape[1] == (table.groups if queries else 1) and out.shape[2] == table.columns)
-        table.out = &out[0, 0, 0]
-        for k in range(3):
-            table.out_strides[k] = out.strides[k] // 8 if k != 1 or queries else 0
 
-    cdef object outcome(self, Threads threads, int status):
-        if status in TROUBLES and threads.error is None:
-            return TROUBLES[status]
-        threads.finish(status)
-        return self.table.tally.empty, self.table.tally.singular, self.table.tally.unstable
+cdef int aim(Call* call, double[:, :, :] out) except -1:
+    """The axes are those of the rows or queries, of the groups, and of the slopes by column."""
+    cdef Table* table = &call.table
+    cdef bint at = table.request.at.hi != NULL
+    cdef int k
+    check(out is not None and out.shape[0] == (table.request.at.size if at else table.rows))
+    check(out.shape[1] == (table.groups if at else 1))
+    check(out.shape[2] == table.columns * values_each(call.fit, &table.request))
+    table.out = &out[0, 0, 0]
+    for k in range(3):
+        table.out_strides[k] = out.strides[k] // 8 if k != 1 or at else 0
 
-    def smooth(
-        self, BoundRequest bound, double[:, :, :] out, *, str kernel, double bandwidth,
-        Py_ssize_t neighbors, double fraction, bint past, int degree, str family, bint direct,
-        str quantity, double level, int derivative, bint extrapolate, bint check_first, workers,
-    ):
-        """At the rows, or at the sorted queries of a request. With a fraction, `neighbors` is the
-        least count. Returns the counts of undefined estimates, or one of TROUBLES."""
-        cdef Table* table = &self.table
-        cdef Threads threads = Threads(workers)
-        cdef int status
-        check(0 <= derivative <= degree <= HIGHEST_DEGREE and neighbors >= 0 and 0 <= fraction <= 1)
-        table.plan = plan_for_rows(KERNELS.index(kernel), bandwidth, neighbors, past, degree)
-        table.plan.family, table.plan.direct = <Family><int>FAMILIES.index(family), direct
-        table.fraction, table.fewest_neighbors = fraction, neighbors
-        table.request = new_request(
-            Axis(NULL, NULL, 0) if bound is None else bound.request.at,
-            <Quantity><int>QUANTITIES.index(quantity), derivative, extrapolate,
-        )
-        table.request.level = level
-        check(0 < level < 1 and (degree < 2 or not is_statistic(table.request.quantity)))
-        self.held += (attach_record(&table.plan.control),)
-        self.aim(out)
-        with nogil:
-            if check_first:
-                status = check_and_answer(table, &threads.team.runner)
-            else:
-                status = answer_table(table, NULL, NULL, &threads.team.runner)
-        return self.outcome(threads, status)
+
+cdef object outcome(Threads threads, int status, Tally tally):
+    """The counts of empty, singular and unstable estimates; or one of TROUBLES."""
+    if status in TROUBLES and threads.error is None:
+        return TROUBLES[status]
+    threads.finish(status)
+    return tally.empty, tally.singular, tally.unstable
 
 
 cdef class Pasts:
@@ -136,18 +119,21 @@ cdef class Pasts:
     def append(
         self, BoundTable batch not None, const Py_ssize_t[::1] numbers, double[:, :, :] out
     ):
-        """Write the estimates at the rows, whose groups have these distinct numbers. Returns as
-        `BoundTable.smooth` does. After a failure, the caller retracts the batch."""
+        """Write the estimates at the rows, whose groups have these distinct numbers. Returns the
+        outcome. After a failure, the caller retracts the batch."""
+        cdef Fit fit = new_fit(batch.table, self.stream.plan)
+        cdef Call call = new_call(&fit, new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False), NULL)
         cdef const Py_ssize_t* groups = NULL
         cdef Threads threads = Threads(self.workers)
         cdef int status
         check(batch.table.groups == (1 if numbers is None else numbers.shape[0]))
-        batch.aim(out)
+        check(batch.axes == 1 and fit.table.plan.has_y)
+        aim(&call, out)
         if numbers is not None:
             groups = &numbers[0]
         with nogil:
-            status = extend_stream(&self.stream, &batch.table, groups, &threads.team.runner)
-        return batch.outcome(threads, status)
+            status = extend_stream(&self.stream, &call, groups, &threads.team.runner)
+        return outcome(threads, status, call.table.tally)
 
     cdef Past* numbered(self, Py_ssize_t number) except NULL:
         check(number >= 0)
@@ -224,20 +210,3 @@ def sort_groups(
             )
     threads.finish(status)
     return in_runs
-
-
-def group_medians(
-    double[::1] values not None, const Py_ssize_t[::1] starts not None, double[::1] out not None
-):
-    """Of each run, which it reorders. No value is NaN, and no run is empty."""
-    cdef Py_ssize_t i, count
-    cdef double* run
-    check(starts.shape[0] == out.shape[0] + 1 and starts[out.shape[0]] <= values.shape[0])
-    with nogil:
-        for i in range(out.shape[0]):
-            run, count = &values[starts[i]], starts[i + 1] - starts[i]
-            select_rank(run, count, count // 2)
-            out[i] = run[count // 2]
-            if not count & 1:
-                select_rank(run, count // 2, count // 2 - 1)
-                out[i] = run[count // 2 - 1] / 2 + out[i] / 2

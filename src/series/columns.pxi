@@ -37,7 +37,7 @@ cdef inline bint lie_side_by_side(const Table* table) noexcept nogil:
     return (
         table.omit and table.columns >= FEWEST_MASKED_COLUMNS and table.y.storage == FLOAT64
         and table.column_stride == 8 and table.out and table.out_strides[2] == 1
-        and not (table.starts or table.request.at.size or plan.neighbors or plan.family)
+        and not table.starts and table.request.quantity == ESTIMATE
         and plan.kernel != UNIFORM and plan.kernel != EXPONENTIAL and plan.degree < 2
         and not (plan.direct or among(plan.control.off, MASKED_COLUMNS))
     )

@@ -1,4 +1,4 @@
-# One series, through the engine in pieces.
+# One series of a plain fit with a fixed bandwidth, at its own rows, through the engine in pieces.
 #
 # Uses shared: costs, paths
 # Uses driver: chunks, prepared, requests, trailing_mean, evaluate
@@ -17,8 +17,8 @@ cdef inline bint carries(const Table* table) noexcept nogil:
     cdef const Plan* plan = &table.plan
     cdef bint safe = plan.degree < 2 or not (table.w.data or table.omit or table.request.derivative)
     return (
-        plan.kernel == EXPONENTIAL and plan.past and safe and not (plan.direct or plan.family)
-        and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS and not table.request.at.size
+        plan.kernel == EXPONENTIAL and plan.past and safe and not plan.direct
+        and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS
         and table.request.quantity == ESTIMATE and not among(plan.control.off, RECURSIONS)
     )
 
@@ -26,11 +26,12 @@ cdef inline bint carries(const Table* table) noexcept nogil:
 cdef int answer_from_samples(
     Prepared* prepared, Request request, double* out, Share* share
 ) noexcept nogil:
+    """With no `out`, it only checks the queries."""
     cdef const Axis* at = &request.at
     cdef Py_ssize_t i
     cdef Survey found
-    if not (prepared.plan.x.size or request.summary):
-        for i in range(at.size):
+    if not (prepared.plan.x.size or out and request.summary):
+        for i in range(at.size if out else 0):
             out[i] = NAN
         share.tally.empty += at.size
         return 0
@@ -39,19 +40,18 @@ cdef int answer_from_samples(
         i = first_remote(prepared, at, &found, share.runner)
         if i < at.size:
             return remote_status(i, at.size)
+    if not out:
+        return 0
     if is_statistic(request.quantity):
         return answer_statistic(prepared, request, out, &share.tally, share.runner)
     return evaluate(prepared, request, True, out, &share.tally, share.runner)
 
 
-cdef int prepare_piece(Prepared* prepared, const Table* table, Runner* runner) noexcept nogil:
+cdef int prepare_piece(Prepared* prepared, Runner* runner) noexcept nogil:
     cdef Plan* plan = &prepared.plan
     cdef Py_ssize_t count = plan.x.size
     cdef int status
     plan.survey = Survey(True, True, 0, 0, INFINITY, -INFINITY, INFINITY, -INFINITY, 1, 1)
-    if table.fraction:
-        plan.neighbors = max(<Py_ssize_t>(table.fraction * count + 1e-7), table.fewest_neighbors)
-    plan.neighbors = min(plan.neighbors, count)
     status = prepare(prepared, runner) if count else 0
     return status or (check_survey(&plan.survey) if plan.survey.ordered else OUT_OF_ORDER)
 
@@ -72,29 +72,22 @@ cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* sh
     ):
         piece.plan.control.off |= path_if(PROXY_TREE, True)
     prepared = new_prepared(&piece.plan, False)
-    status = prepare_piece(prepared, table, share.runner) if prepared else KERNSMOOTH_NO_MEMORY
+    status = prepare_piece(prepared, share.runner) if prepared else KERNSMOOTH_NO_MEMORY
     # Turned round, a row would see the later rows at its own x.
     if not status and rows.step < 0 and piece.plan.past and has_ties(&piece.rows):
         status = OUT_OF_ORDER
     if not status and summary and prepared.y_unit != 1:
         status = OUT_OF_RANGE
-    if status or not table.out:
-        share.tally.empty += 0 if piece.plan.x.size else rows.size
-        discard(prepared)
-        return status
-    if request.at.size:
-        rows = RowSet(NULL, 0, 1, request.at.size)
-    else:
-        request.at = axis_from(piece.rows, skipped, rows.size)
-        request.own = piece.plan.x.size == piece.rows.size and cut.end == cut.last
-        request.visible = piece.visible + skipped if piece.visible else NULL
-        request.widths = read_values(&table.widths, rows, &share.scratch, WIDTHS)
-        request.summary = summary
-    answers = room_for_answers(series, rows, &share.scratch)
-    status = KERNSMOOTH_NO_MEMORY if share.scratch.failed else answer_from_samples(
-        prepared, request, answers, share
+    request.at = axis_from(piece.rows, skipped, rows.size)
+    request.own = piece.plan.x.size == piece.rows.size and cut.end == cut.last
+    request.visible = piece.visible + skipped if piece.visible else NULL
+    request.summary = summary
+    answers = room_for_answers(series, rows, &share.scratch) if table.out else NULL
+    status = status or (
+        KERNSMOOTH_NO_MEMORY if share.scratch.failed
+        else answer_from_samples(prepared, request, answers, share)
     )
-    if not status:
+    if answers and not status:
         write_answers(series, rows, answers)
     discard(prepared)
     return status or (OUT_OF_RANGE if summary and summary.spoilt else 0)
@@ -109,7 +102,7 @@ cdef inline bint has_ties(const Axis* x) noexcept nogil:
 cdef inline bint never_needs_tree(const Plan* plan, Py_ssize_t halo) noexcept nogil:
     """The prefix sums prove every plain mean, and each chunk sums its first window itself."""
     return (
-        plan.kernel == UNIFORM and not (plan.degree or plan.w or plan.neighbors) and halo < CHUNK
+        plan.kernel == UNIFORM and not (plan.degree or plan.w) and halo < CHUNK
         and plan.x.size < HALO_SHARE * 2 * CHUNK
     )
 
@@ -195,8 +188,6 @@ cdef int smooth_in_pieces(const Series* series, Share* share) noexcept nogil:
 cdef inline bint stays_whole(const Series* series) noexcept nogil:
     """With nothing to convert or drop, halos are a loss, unless reading is most of the work."""
     cdef const Table* table = series.table
-    if table.plan.neighbors or table.plan.family or table.request.at.size:
-        return True
     return series.rows.size < 2 * PIECE_ROWS or (
         is_plain(&table.x, series.rows) and is_plain(&series.y, series.rows)
         and not (table.omit or table.w.data) and table.plan.kernel not in (UNIFORM, EXPONENTIAL)
@@ -217,7 +208,7 @@ cdef int try_trailing_means(const Series* series, Share* share) noexcept nogil:
     cdef Py_ssize_t window = trailing_window(&table.plan, &table.request, 1, series.rows.size)
     cdef Plan plan = table.plan
     cdef int status
-    if not window or table.w.data or table.request.at.size or table.out_strides[0] != 1:
+    if not window or table.w.data or table.out_strides[0] != 1:
         return OUT_OF_RANGE
     plan.y = read_values(&series.y, series.rows, NULL, READ_Y)
     status = take_trailing_means(
@@ -233,7 +224,7 @@ cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
     cdef Tally tally = share.tally
     cdef int status = OUT_OF_RANGE
     cdef Summary summary
-    series.origin = 0 if table.request.at.size else origin_of(series)
+    series.origin = origin_of(series)
     if table.x.storage == COUNT and is_plain(&series.y, series.rows) and table.out:
         status = try_trailing_means(series, share)
     if carries(table):
@@ -299,8 +290,8 @@ cdef int direction_of(const Series* series) noexcept nogil:
 
 
 cdef int smooth_series(Series* series, Share* share) noexcept nogil:
-    """One that is out of order is sorted if it is a group, and else left to the caller, who has a
-    way that needs no sort."""
+    """One that is out of order is sorted if it is a group, or for a statistic. Any other is left
+    to the caller, who has a way that needs no sort."""
     cdef RowSet rows = series.rows
     cdef int direction = direction_of(series), status = OUT_OF_ORDER
     if direction < 0:
@@ -308,6 +299,9 @@ cdef int smooth_series(Series* series, Share* share) noexcept nogil:
     if direction:
         status = smooth_sorted(series, share)
     series.rows = rows
-    if status == OUT_OF_ORDER and series.table.starts:
-        return sort_and_smooth(series, share)
+    if status == OUT_OF_ORDER and (
+        series.table.starts or is_statistic(series.table.request.quantity)
+    ):
+        status = sort_and_smooth(series, share)
+        series.rows = rows
     return status

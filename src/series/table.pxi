@@ -13,20 +13,18 @@ cdef enum Slot:
     # The arrays of a piece: as read, without the absent rows, and others.
     READ_HI, READ_LO, READ_Y, READ_W
     KEPT_HI, KEPT_LO, KEPT_Y, KEPT_W
-    VISIBLE, WIDTHS, ANSWERS, UNUSED_LOWS, SLOTS
+    VISIBLE, ANSWERS, UNUSED_LOWS, SLOTS
 
 
 cdef struct Table:
     Plan plan  # with no samples
-    Request request  # with no queries, unless all groups share them; those are sorted
-    Column x, x_lo, y, w, widths  # all but x and y may have no data
+    Request request
+    Column x, x_lo, y, w  # any may have no data
     Py_ssize_t rows, columns, column_stride  # of y; the stride is in bytes
     bint omit  # a NaN in y or w leaves its row out
-    double fraction  # if not 0, the share of a series' samples that are its neighbours
-    Py_ssize_t fewest_neighbors
     # Group i has the rows order[starts[i] : starts[i + 1]]. With no order, those are the rows.
     const Py_ssize_t* order
-    const Py_ssize_t* starts  # or NULL for one series, which is then not sorted
+    const Py_ssize_t* starts  # or NULL for one group
     Py_ssize_t groups
     double* out  # or NULL, to check the values and no more
     Py_ssize_t out_strides[3]  # in doubles: by row or query, by group and by column

@@ -22,6 +22,7 @@ cdef enum:
 # The cell grid against a sort.
 cdef enum:
     SORTING_SHARE = 8  # a pass over the samples costs as much as sorting 1 / 8 as many queries
+    FEWEST_REUSED = 32768  # samples; with fewer, a call from Python costs too little to prepare for
     MAX_GRID_CELLS = 4096  # beyond this, a block leaves too few samples in each cell
     SAMPLES_PER_GRID_CELL = 16  # with fewer, sorting is as quick
     MAX_SUBCELL_CELLS = 1024  # whose subcells fit the second-level cache
@@ -97,6 +98,8 @@ cdef enum:
 cdef enum:
     CHUNK = 262144  # samples or queries in a simple pass; a multiple of the tree's leaf
     CHUNK_QUERIES = 131072
+    CHUNK_VALUES = 1048576  # of columns that share their weights
+    CHUNK_SHARED_QUERIES = 32768  # and the most queries for those
     CHUNK_NEWTON = 2048  # queries that each need Newton's method
     CHUNK_SAMPLES = 1048576
     CHUNK_PAIRS = 16777216  # of a query and a sample, if every sample counted

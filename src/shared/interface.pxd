@@ -58,6 +58,7 @@ cdef enum Quantity:
     MEAN_U  # of u = (x - a) / bandwidth, with the weights w K(u); 0 in an empty window
     MEAN_SQUARE  # of u**2
     CUMULATIVE  # the weight that the kernels put left of the query; y is the running sum of w
+    LINE_SUMS  # a LineSums for each query, which fit/ makes from the variance
 
 
 cdef struct Watch:

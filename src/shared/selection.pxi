@@ -40,3 +40,41 @@ cdef void select_rank(Item* items, Py_ssize_t count, Py_ssize_t rank) noexcept n
                 items[j] = held
                 i, j = i + 1, j - 1
         low, high = (i if rank > j else low), (j if rank < i else high)
+
+
+cdef inline Py_ssize_t put_first(
+    double* values, Py_ssize_t count, double pivot, bint equal
+) noexcept nogil:
+    """Those that are less than the pivot, or also equal. Returns how many."""
+    cdef Py_ssize_t i, first = 0
+    cdef double value
+    for i in range(count):
+        value = values[i]
+        values[i], values[first] = values[first], value
+        first += not value > pivot if equal else value < pivot
+    return first
+
+
+cdef inline double median_of(double* values, Py_ssize_t count) noexcept nogil:
+    """It reorders them. With no branch on the values, it is quicker than `select_rank` for many."""
+    cdef Py_ssize_t i, less, begin = 0, end = count, rank = count // 2
+    cdef uint64_t random = 0
+    cdef double a, b, pivot
+    while True:
+        random = next_random(random)
+        a, b = values[begin], values[end - 1]
+        pivot = values[begin + <Py_ssize_t>((random >> 11) * 2.0 ** -53 * (end - begin))]
+        pivot = max(min(a, b), min(max(a, b), pivot))
+        less = begin + put_first(values + begin, end - begin, pivot, False)
+        if less > rank:
+            end = less
+        elif less > begin:
+            begin = less
+        else:
+            begin += put_first(values + begin, end - begin, pivot, True)
+            if begin > rank:
+                break
+    a = pivot if count & 1 else values[0]
+    for i in range(0 if count & 1 else rank):
+        a = max(a, values[i])
+    return a / 2 + pivot / 2

@@ -146,7 +146,7 @@ def test_failed_plan_is_null_and_a_null_plan_is_refused():
 
 
 def test_every_status_has_its_own_name():
-    assert len({API.status_name(status) for status in range(-11, 2)}) == 13
+    assert len({API.status_name(status) for status in range(-12, 2)}) == 14
     assert API.size == c.sizeof(API)
 
 

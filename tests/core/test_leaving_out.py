@@ -10,7 +10,7 @@ from reference import KERNELS, formula
 from kernsmooth_core._data.coordinates import Coordinates
 from kernsmooth_core._data.samples import Samples
 from kernsmooth_core._engine.curve import Curve
-from kernsmooth_core._engine.one_d import Request
+from kernsmooth_core._engine.fit import Request
 from kernsmooth_core._spec.options import Options
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1])

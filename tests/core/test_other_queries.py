@@ -14,7 +14,7 @@ import kernsmooth_core as ks
 from kernsmooth_core._data.coordinates import Coordinates
 from kernsmooth_core._data.samples import Samples
 from kernsmooth_core._engine.curve import Curve
-from kernsmooth_core._engine.one_d import Request
+from kernsmooth_core._engine.fit import Request
 from kernsmooth_core._spec.options import parse_options
 
 SEEDS, ANY_KERNEL = st.integers(0, 2**32), st.sampled_from(KERNELS + 4 * KERNELS[:1])

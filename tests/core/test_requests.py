@@ -8,21 +8,18 @@ from numpy.testing import assert_array_equal
 import kernsmooth_core as ks
 from kernsmooth_core._data.coordinates import Coordinates
 from kernsmooth_core._data.samples import Samples
-from kernsmooth_core._engine.n_d import SpatialEngine
-from kernsmooth_core._engine.one_d import Engine, Queries, Request
+from kernsmooth_core._engine.curve import Curve
+from kernsmooth_core._engine.fit import Queries, Request
 from kernsmooth_core._spec.options import parse_options
-from kernsmooth_core._spec.window import Window
 
 RNG = np.random.default_rng(0)
 X, Y = Coordinates(RNG.uniform(0, 100, 2000)), RNG.normal(size=(2000, 3))
 
 
 def estimates(x, y, window, kernel, queries, **options):
-    kind = Engine if x.axes == 1 else SpatialEngine
-    engine = kind(
-        Samples(x, y, None), window, parse_options(1, kernel=kernel, degree=1, workers=1, **options)
-    )
-    engine.estimate(queries(engine), Request(), out := np.empty(y.shape))
+    options = parse_options(1, kernel=kernel, degree=1, workers=1, **options)
+    curve = Curve(Samples(x, y, None), window, None, options)
+    curve.estimate(queries(curve), Request(), out := np.empty(y.shape))
     return out
 
 
@@ -31,17 +28,17 @@ def estimates(x, y, window, kernel, queries, **options):
 @pytest.mark.parametrize("x", [X, Coordinates(Y[:, 1:].copy())], ids=["1-D", "2-D"])
 def test_widths_are_refused_with_a_fixed_bandwidth(x, y, kernel):
     with pytest.raises(ValueError, match="widths need a window of neighbours"):
-        estimates(x, y, Window(5.0), kernel, lambda _: Queries(x, False, np.full(len(y), 2.0)))
+        estimates(x, y, 5.0, kernel, lambda _: Queries(x, np.full(len(y), 2.0)))
 
 
 @pytest.mark.parametrize("side", ["both", "past"])
 @pytest.mark.parametrize("y", [Y[:, 0].copy(), Y], ids=["one", "columns"])
 def test_widths_must_vary_as_distances_to_neighbours_do(y, side):
     def fit(queries):
-        return estimates(X, y, Window(neighbors=200), "tricube", queries, side=side)
+        return estimates(X, y, ks.Neighbors(200), "tricube", queries, side=side)
 
-    plain = Queries(X, False)
-    assert_array_equal(fit(lambda engine: engine.measured(plain)), fit(lambda _: plain))
+    plain = Queries(X)
+    assert_array_equal(fit(lambda curve: curve.measured(plain)), fit(lambda _: plain))
     for widths in (5 + Y[:, 1] % 1, *(np.full(len(y), bad) for bad in (0.0, np.nan, np.inf))):
         with pytest.raises(ValueError, match="no more than the distance"):
             fit(lambda _, widths=widths: plain._replace(widths=widths))

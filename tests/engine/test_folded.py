@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
-from kernsmooth_core._engine.curve import Curve
+from kernsmooth_core._engine.fit import Fit
 
 DESIGNS = {
     "random": lambda rng, n: rng.uniform(-30, 50, n),
@@ -66,6 +66,6 @@ def test_no_query_takes_a_pass_over_the_samples(kernel, bandwidth, design, monke
     rng = np.random.default_rng(0)
     x, y = DESIGNS[design](rng, 500), rng.normal(size=500)
     fit = ks.Regression(x, y, bandwidth, kernel=kernel, period=24)
-    monkeypatch.delattr(Curve, "equivalent_weights")
+    monkeypatch.delattr(Fit, "equivalent_weights")
     assert np.isfinite([fit.interval().se, fit.effective_samples()]).all()
     assert 0 < fit.degrees_of_freedom < 20

@@ -13,7 +13,8 @@ OK, UNDEFINED, NO_MEMORY, NULL_POINTER, BAD_SIZE, BAD_OPTION, BAD_BANDWIDTH = (
     1,
     *range(-1, -6, -1),
 )
-NOT_FINITE, BAD_WEIGHTS, OVERLAP, RESCALE, BACKWARD = range(-6, -11, -1)
+NOT_FINITE, BAD_WEIGHTS, OVERLAP, RESCALE, BACKWARD, BAD_COUNTS = range(-6, -12, -1)
+FAMILIES = ("gaussian", "binomial", "poisson")
 
 
 class Options(c.Structure):
@@ -22,6 +23,8 @@ class Options(c.Structure):
         ("bandwidth", c.c_double),
         ("neighbors", c.c_int64),
         *((name, c.c_int32) for name in ("kernel", "degree", "past", "extrapolate")),
+        ("period", c.c_double),
+        *((name, c.c_int32) for name in ("robust", "family")),
     )
 
 
@@ -32,10 +35,19 @@ def address(array):
     return None if array is None else array.ctypes.data
 
 
-def options_for(bandwidth, kernel="gaussian", degree=1, side="both", extrapolate=False):
+def options_for(
+    bandwidth,
+    kernel="gaussian",
+    degree=1,
+    side="both",
+    extrapolate=False,
+    period=None,
+    robust=0,
+    family="gaussian",
+):
     window = (0, bandwidth.size) if isinstance(bandwidth, ks.Neighbors) else (bandwidth, 0)
-    kernel = KERNELS.index(kernel)
-    return Options(c.sizeof(Options), *window, kernel, degree, side == "past", extrapolate)
+    kernel, later = KERNELS.index(kernel), (period or 0, robust, FAMILIES.index(family))
+    return Options(c.sizeof(Options), *window, kernel, degree, side == "past", extrapolate, *later)
 
 
 def smooth(x, y, bandwidth, at=None, weights=None, derivative=0, **options):
@@ -102,6 +114,12 @@ def smooth_groups(x, y, bandwidth, groups, weights=None, derivative=0, **options
     out, options = np.full(len(x), -7.0), options_for(bandwidth, **options)
     columns = map(address, (x, y, weights, groups))
     return API.smooth_groups(c.byref(options), len(x), *columns, derivative, address(out)), out
+
+
+def smooth_groups_at(x, y, bandwidth, groups, count, at, weights=None, derivative=0, **options):
+    out, options = np.full((len(at), max(count, 1)), -7.0), options_for(bandwidth, **options)
+    given = len(x), *map(address, (x, y, weights, groups)), count, len(at), address(at)
+    return API.smooth_groups_at(c.byref(options), *given, derivative, address(out)), out
 
 
 class Stream:

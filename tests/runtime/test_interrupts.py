@@ -47,16 +47,14 @@ def interrupted_within(function):
 
 @posix
 @pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize(
-    ("shape", "function", "queries"), [((100_000, 64), "_evaluate", 1), ((10**6,), "estimate", 9)]
-)
-def test_ctrl_c_stops_a_single_long_fit_and_spoils_nothing(shape, function, queries, workers):
+@pytest.mark.parametrize(("shape", "queries"), [((100_000, 64), 1), ((10**6,), 9)])
+def test_ctrl_c_stops_a_single_long_fit_and_spoils_nothing(shape, queries, workers):
     rng = np.random.default_rng(0)
     x = rng.random(shape) if shape[1:] else np.linspace(0, 1, *shape)
     y, at = rng.random(len(x)) < np.c_[x][:, 0] ** 4, x[len(x) // 2 :][:queries]
     options = {"family": "binomial", "method": "direct", "degree": 3 - x.ndim, "workers": workers}
     fit = ks.Regression(x, y, 9, **options)
-    with interrupted_within(function):
+    with interrupted_within("answer"):
         fit(at)
     if workers == 1:
         assert_array_equal(fit(at), ks.smooth(x, y, 9, at=at, **options))

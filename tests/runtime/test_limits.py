@@ -13,13 +13,13 @@ T, Y = X.T[:2]
 CURVE = {"x": T, "y": Y}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def _no_work(monkeypatch):
     def fail(*_, **__):
         pytest.fail("work began before the input was refused")
 
     for module, names in [
-        (_core, ["Smoother", "SmootherND", "radial_sums"]),
+        (_core, ["BoundFit", "radial_sums"]),
         (fitting, ["k_means"]),
         (regression, ["automatic"]),
         (density, ["fixed", "in_order", "choose_axes"]),
@@ -39,12 +39,10 @@ def _no_work(monkeypatch):
         (ks.RBFNetwork, CURVE | {"centers": 9, "bandwidth": "aicc"}, "bandwidth"),
         (ks.smooth, CURVE | {"period": 1e301}, "period is over"),
         (ks.smooth, CURVE | {"at": 1e308}, "at has 1 huge"),
-        (ks.smooth, CURVE | {"at": np.inf, "bandwidth": 1, "robust": 3}, "at has 1 infinite"),
         (ks.smooth, CURVE | {"robust": 101}, "robust"),
         (ks.smooth, {"x": T * 1e308, "y": Y}, "huge"),
         (ks.smooth, {"x": np.tile(X, 9), "y": Y}, "the limit is 64"),
         (ks.smooth, {"x": X, "y": Y, "degree": 2}, "one dimension"),
-        (ks.lowess, CURVE | {"at": 1e308}, "at has 1 huge"),
         (ks.Density, {"x": T, "period": 1e301}, "period is over"),
         (ks.Density, {"x": T * 1e308}, "huge"),
         (ks.Density, {"x": X, "bounds": (0, 1), "boundary": "linear"}, "reflect"),
@@ -52,6 +50,14 @@ def _no_work(monkeypatch):
         (ks.Density, {"x": T, "bandwidth": 1e306}, "bandwidth is over"),
     ],
 )
+@pytest.mark.usefixtures("_no_work")
 def test_input_is_refused_before_any_work(call, options, message):
     with pytest.raises(ValueError, match=message):
         call(**options)
+
+
+@pytest.mark.parametrize(("at", "message"), [(np.inf, "1 infinite"), (1e308, "1 huge")])
+def test_bad_queries_are_refused_before_the_robust_passes(at, message):
+    with _core.PathRecord() as record, pytest.raises(ValueError, match=f"at has {message}"):
+        ks.lowess(T, Y, at=at)
+    assert not any(record.counts.values())

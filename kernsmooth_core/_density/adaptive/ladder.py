@@ -16,7 +16,7 @@ from ..._data.arrays import Flags, Floats, Rows
 from ..._data.coordinates import Coordinates
 from ..._data.samples import Samples
 from ..._engine.curve import Curve
-from ..._engine.one_d import Request
+from ..._engine.fit import Request
 from ..._spec.options import Options
 from .rungs import Rungs
 
