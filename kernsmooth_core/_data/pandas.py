@@ -145,6 +145,9 @@ class Labels(NamedTuple):
             return self._replace(index=at.index)
         return self._replace(index=at if kind_of(at) else queries)
 
+    def take(self, rows: Any) -> "Labels":
+        return self if self.index is None else self._replace(index=self.index[rows])
+
     def attach(self, values: Any, gradient: bool = False) -> Any:
         with extra("pandas"):
             import pandas
@@ -159,7 +162,7 @@ class Labels(NamedTuple):
             values = values.reshape(len(values), len(columns))
         return pandas.DataFrame(values, self.index, columns, copy=False)
 
-    def stored(self) -> tuple[Any, ...]:
+    def stored(self) -> dict[str, Any]:
         """As plain arrays."""
 
         def store(index: Any) -> Any:
@@ -168,7 +171,9 @@ class Labels(NamedTuple):
             values = as_array("index", index) if index.dtype.kind == "M" else np.asarray(index)
             return untagged(values), tag_of(values.dtype).zone, list(index.names)
 
-        return store(self.index), self.name, store(self.columns), store(self.axes), self.along
+        return self._asdict() | {
+            key: store(getattr(self, key)) for key in ("index", "columns", "axes")
+        }
 
     @staticmethod
     def restored(index: Any, name: Any, columns: Any, axes: Any, along: Any = None) -> "Labels":

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 import numpy as np
 
 from .._bandwidth.density import METHODS, choose
-from .._data.arrays import Floats, as_reals, missing, refuse
+from .._data.arrays import Floats, Rows, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, read_queries
 from .._data.coordinates import Coordinates
+from .._data.groups import Groups, read_labels
 from .._data.pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
 from .._data.samples import Samples, read_positions
 from .._runtime.cached import cached
 from .._spec.band import Band, checked_level
-from .._spec.choice import BandwidthChoice
+from .._spec.choice import BandwidthChoice, single_bandwidth
+from .._spec.members import Members, restored_groups
 from .._spec.options import (
     Options,
     check_axes,
@@ -34,6 +36,7 @@ from .adaptive import choice as adaptive
 from .adaptive.blend import Blend
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
+from .grouped import GroupedDensity, shared_choice
 from .interval import interval
 from .parzen import Distribution, Parzen
 from .quantiles import Quantiles
@@ -75,6 +78,9 @@ class Density(Smoothing):
         As in `smooth`.
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
+    by : labels as in `smooth`, optional
+        Then `pdf`, `logpdf` and `cdf` give a column for each of the `groups`, and ``kdes[label]``
+        is the ordinary density of one. Each chooses its own bandwidth, but they share "fixed".
     bounds : (lower, upper), optional
         The density is 0 outside them and has area 1 inside. None is no bound on that side. With
         d columns, a pair for each.
@@ -96,7 +102,7 @@ class Density(Smoothing):
     (array([0.3379, 0.0361]), array([0.5   , 0.9924]))
     """
 
-    _distribution: Distribution | Spatial
+    _whole: Distribution | Spatial | GroupedDensity
     _unit: Unit
     _bounds: Coordinates | None
     _labels: Labels | None  # of the columns of x
@@ -110,6 +116,7 @@ class Density(Smoothing):
         *,
         kernel: str | None = None,
         weights: ArrayLike | None = None,
+        by: object = None,
         bounds: tuple[Any, Any] | None = None,
         boundary: Literal["reflect", "linear", "likelihood"] = "reflect",
         period: Distance | None = None,
@@ -120,7 +127,7 @@ class Density(Smoothing):
             bandwidth, kernel=kernel, degree=0, nan_policy=nan_policy, workers=workers
         )
         one_of("boundary", boundary, BOUNDARIES)
-        labels = labels_of(x, weights=weights)
+        labels = labels_of(x, weights=weights, by=by)
         vars(self)["_labels"] = (
             None if labels is None or labels.axes is None else Labels(axes=labels.axes)
         )
@@ -140,20 +147,90 @@ class Density(Smoothing):
             beyond[given.present(nan_policy)] = outside(ends, samples.x)
             first = as_positions(given.x.take(np.flatnonzero(beyond)[:1]), unit)[0]
             refuse("x", beyond, "out-of-bounds", f"It is {first}, and bounds are {bounds}.")
-        choice = None
-        if isinstance(bandwidth, BandwidthChoice):
-            choice, bandwidth = bandwidth, bandwidth.bandwidth
-            choice._check(options.kernel, length, unit)
-        elif isinstance(bandwidth, str) and not is_duration(bandwidth):
-            one_of("bandwidth", bandwidth, ("adaptive", *METHODS))
+
+        def chosen(samples: Samples) -> BandwidthChoice:
+            assert isinstance(bandwidth, str)
             if bandwidth == "adaptive" or (bandwidth == "auto" and unit.axes == 1):
                 choice = adaptive.choose(samples, unit, bandwidth, options, ends, boundary, length)
             else:
                 choice = choose(samples, unit, bandwidth, options, ends, length)
-            if bandwidth in ("auto", "adaptive"):
-                choice = choice._for(options.kernel, length, unit)
-            bandwidth = choice.bandwidth
-        self._set_up(samples, unit, bandwidth, ends, boundary, period, options, choice)
+            default = bandwidth in ("auto", "adaptive")
+            return choice._for(options.kernel, length, unit) if default else choice
+
+        groups = (
+            None if by is None else read_labels("by", by, len(given.y), nan_policy).sorted("by")
+        )
+        choice, choices = None, None
+        if isinstance(bandwidth, BandwidthChoice):
+            choice = bandwidth
+            choice._check(options.kernel, length, unit)
+            if groups:
+                single_bandwidth(choice, "by")
+        elif isinstance(bandwidth, str) and not is_duration(bandwidth):
+            one_of("bandwidth", bandwidth, ("adaptive", *METHODS))
+            if not groups:
+                choice = chosen(samples)
+            elif bandwidth == "fixed":
+                choice = shared_choice(given, groups, unit, options, ends, length)
+            else:
+                choices = Members(
+                    groups, lambda _, rows: chosen(given.take(rows).cleaned(nan_policy))
+                ).all()
+        width = choice.bandwidth if choice else bandwidth if choices is None else None
+        rest = width, ends, boundary, period, options, choice
+        if groups:
+            self._set_up_groups(given, unit, groups, *rest, choices)
+        else:
+            self._set_up(samples, unit, *rest)
+
+    def _set_up_groups(
+        self,
+        samples: Samples,
+        unit: Unit,
+        groups: Groups,
+        bandwidth: object,
+        bounds: Coordinates | None,
+        boundary: str,
+        period: object,
+        options: Options,
+        choice: BandwidthChoice | None,
+        choices: list[BandwidthChoice | None] | None,
+    ) -> None:
+        """With one bandwidth, or else with a choice for each group."""
+        kind, names = type(self), {"_labels": self._labels, "_name": self._name}
+
+        def make(number: int, rows: Rows) -> Density:
+            part, kde = samples.take(rows).cleaned(options.nan_policy), kind.__new__(kind)
+            own = choice if choices is None else choices[number]
+            width = own.bandwidth if own else bandwidth
+            width = width.within(len(part.y)) if isinstance(width, Neighbors) else width
+            vars(kde).update(names)
+            kde._set_up(part, unit, width, bounds, boundary, period, options, own)
+            return kde
+
+        plain = bandwidth if bounds is None else None
+        whole = GroupedDensity(samples, unit, groups, plain, period, options, make)
+        if bandwidth is not None and unit.axes > 1:
+            bandwidth = read_lengths(bandwidth, period, unit, options.kernel)[0]
+        vars(self).update(
+            _whole=whole,
+            _members=whole.members,
+            _unit=unit,
+            _bounds=bounds,
+            _boundary=boundary,
+            _bandwidth=to_user_length(bandwidth, unit),
+            _period=to_user_length(period, unit),
+            _choice=choice,
+        )
+
+    @property
+    def _distribution(self) -> Distribution | Spatial:
+        return self._refuse_groups() if isinstance(self._whole, GroupedDensity) else self._whole
+
+    def _columns(self, method: str, at: object) -> Any:
+        assert isinstance(self._whole, GroupedDensity)
+        check_columns(self._labels, "at", at)
+        return self._whole.columns(method, at, self._labels if kind_of(at) else None)
 
     def _set_up(
         self,
@@ -169,7 +246,7 @@ class Density(Smoothing):
         recipe = adaptive.recipe_of(choice, unit, options)
         width, length = read_lengths(bandwidth, period, unit, options.kernel)
         vars(self).update(
-            _distribution=distribution_of(samples, width, bounds, boundary, length, options)
+            _whole=distribution_of(samples, width, bounds, boundary, length, options)
             if recipe is None
             else Blend(Parzen(samples, width, length, options), recipe, bounds, boundary),
             _unit=unit,
@@ -205,10 +282,14 @@ class Density(Smoothing):
 
     def pdf(self, at: Positions) -> Any:
         """The density, to a relative error of 1e-10 even in the tails."""
+        if self._members:
+            return self._columns("pdf", at)
         return self._answer(at, self._distribution.density, (0, 0)) * self._unit.per_second
 
     def logpdf(self, at: Positions) -> Any:
         """The logarithm of the density. For the Gaussian it is finite where `pdf` underflows."""
+        if self._members:
+            return self._columns("logpdf", at)
         logs = self._answer(
             at, lambda inside: self._distribution.density(inside, log=True), (-math.inf, -math.inf)
         )
@@ -229,6 +310,8 @@ class Density(Smoothing):
 
     def cdf(self, at: Positions) -> Any:
         """The probability of a value at or below each query; with a period, from 0 round to it."""
+        if self._members:
+            return self._columns("cdf", at)
         distribution = self._ordered("cdf")
 
         def inside(queries: Coordinates) -> Floats:
@@ -392,6 +475,8 @@ class Density(Smoothing):
         return plot_density(self, ax, level, label, *extras)
 
     def __repr__(self) -> str:
+        if isinstance(self._whole, GroupedDensity):
+            return self._describe_groups(len(self._whole.samples.y))
         parzen = self._distribution.parzen
         chosen = f" (by {self._choice.method})" if self._choice else ""
         ends = f", {self._boundary} at its bounds" if self._bounds is not None else ""
@@ -402,12 +487,12 @@ class Density(Smoothing):
         )
 
     def _state(self) -> dict[str, Any]:
-        parzen = self._distribution.parzen
+        parzen = self._whole if isinstance(self._whole, GroupedDensity) else self._whole.parzen
         return super()._state() | {
-            "x": tuple(parzen.samples.x),
-            "unit": tuple(self._unit),
+            "x": parzen.samples.x._asdict(),
+            "unit": self._unit._asdict(),
             "weights": parzen.samples.weights,
-            "bounds": None if self._bounds is None else tuple(self._bounds),
+            "bounds": None if self._bounds is None else self._bounds._asdict(),
             "boundary": self._boundary,
             "options": parzen.options._asdict(),
             "labels": self._labels and self._labels.stored(),
@@ -415,15 +500,13 @@ class Density(Smoothing):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        vars(self)["_labels"] = state["labels"] and Labels.restored(*state["labels"])
+        vars(self)["_labels"] = state["labels"] and Labels.restored(**state["labels"])
         vars(self)["_name"], bandwidth = state.get("name"), restored_bandwidth(state)
-        self._set_up(
-            Samples.of(Coordinates(*state["x"]), state["weights"]),
-            Unit(*state["unit"]),
-            bandwidth,
-            None if state["bounds"] is None else Coordinates(*state["bounds"]),
-            state["boundary"],
-            state["period"],
-            parse_options(bandwidth, **state["options"]),
-            state["choice"],
-        )
+        samples = Samples.of(Coordinates(**state["x"]), state["weights"])
+        unit, bounds = Unit(**state["unit"]), state["bounds"] and Coordinates(**state["bounds"])
+        options = parse_options(bandwidth, **state["options"])
+        rest = bandwidth, bounds, state["boundary"], state["period"], options, state["choice"]
+        if groups := restored_groups(state.get("by")):
+            self._set_up_groups(samples, unit, groups, *rest, state["choices"])
+        else:
+            self._set_up(samples, unit, *rest)

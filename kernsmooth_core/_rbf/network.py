@@ -234,9 +234,9 @@ class RBFNetwork(Frozen):
 
     def _state(self) -> dict[str, Any]:
         return {
-            "basis": tuple(self._basis),
-            "origin": tuple(self._origin),
-            "unit": tuple(self._unit),
+            "basis": self._basis._asdict(),
+            "origin": self._origin._asdict(),
+            "unit": self._unit._asdict(),
             "coefficients": self._coefficients,
             "intercept": self._intercept,
             "nan_policy": self._nan_policy,
@@ -245,11 +245,11 @@ class RBFNetwork(Frozen):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        vars(self)["_labels"] = state["labels"] and Labels.restored(*state["labels"])
+        vars(self)["_labels"] = state["labels"] and Labels.restored(**state["labels"])
         self._set_up(
-            Basis(*state["basis"]),
-            Coordinates(*state["origin"]),
-            Unit(*state["unit"]),
+            Basis(**state["basis"]),
+            Coordinates(**state["origin"]),
+            Unit(**state["unit"]),
             *(state[key] for key in ("coefficients", "intercept", "nan_policy", "workers")),
         )
 

@@ -45,19 +45,20 @@ def resolve_bandwidth(
 
 def shared_bandwidth(
     columns: Columns, groups: Groups, bandwidth: object, period: object, options: Options
-) -> object:
+) -> tuple[object, BandwidthChoice | None]:
     """One for all the groups."""
-    if isinstance(bandwidth, BandwidthChoice):
-        bandwidth._check(options.kernel, read_period(period, columns.unit), columns.unit)
+    if choice := bandwidth if isinstance(bandwidth, BandwidthChoice) else None:
+        choice._check(options.kernel, read_period(period, columns.unit), columns.unit)
     bandwidth = single_bandwidth(bandwidth, "by")
     if (method := selector_of(bandwidth)) is None:
-        return bandwidth
+        return bandwidth, choice
     if method == "adaptive":
         raise ValueError('bandwidth cannot be "adaptive", since the groups share it. Use "fixed".')
     from .._bandwidth.grouped import choose_for_groups
 
     neighbors = isinstance(bandwidth, Neighbors)
-    return choose_for_groups(columns, groups, method, options, neighbors, period).bandwidth
+    choice = choose_for_groups(columns, groups, method, options, neighbors, period)
+    return choice.bandwidth, choice
 
 
 def new_model(

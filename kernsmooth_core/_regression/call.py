@@ -36,7 +36,7 @@ def smoothed(
     if selector_of(bandwidth):
         check_queries(at, unit, options.nan_policy)
     if groups := groups_of(inputs["by"], columns, options, at):
-        width, choice = shared_bandwidth(columns, groups, bandwidth, period, options), None
+        width, choice = shared_bandwidth(columns, groups, bandwidth, period, options)
         inputs = inputs | {"by": inputs["by"] if isinstance(inputs["by"], np.ndarray) else None}
     else:
         width, choice = resolve_bandwidth(columns.samples, unit, bandwidth, period, options, degree)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, Rows
 from .._data.axis import Distance, Unit
+from .._data.columns import Columns
 from .._data.coordinates import Coordinates
-from .._data.groups import read_groups
+from .._data.groups import Groups, read_groups, read_labels
 from .._data.pandas import Labels, labelled, labels_of
-from .._data.samples import Samples
+from .._data.samples import NoSamplesError, Samples
 from .._engine import diagnostics
 from .._engine.curve import Curve
 from .._engine.fit import Request
@@ -21,13 +22,15 @@ from .._engine.model import Model
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
+from .._spec.members import Members, restored_groups
 from .._spec.options import Options, checked_derivative, generator, one_of, parse_options, switch
 from .._spec.outputs import as_lengths, format_length, to_user_length
 from .._spec.results import Layout, shaped
 from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
-from .._spec.window import Neighbors, restored_bandwidth
-from .bandwidth import new_model, resolve_bandwidth
+from .._spec.window import Neighbors, read_lengths, restored_bandwidth, selector_of
+from .bandwidth import new_model, resolve_bandwidth, shared_bandwidth
+from .grouped import GroupedModel, counted_rows
 from .interval import NOISES, Bands, Wanted
 
 if TYPE_CHECKING:
@@ -36,12 +39,13 @@ if TYPE_CHECKING:
     from .._data.axis import Positions
 
 
-def _estimates(model: Model, at: object, derivative: int, labels: Labels | None) -> Any:
-    answer, layout = (
-        model.asked(model.request(derivative)),
-        Layout(model.samples.y, model.unit, labels),
-    )
-    return shaped(answer, layout, at, derivative, model.options.undefined, stacklevel=4)
+def _estimates(
+    model: Model | GroupedModel, at: object, derivative: int, labels: Labels | None
+) -> Any:
+    options, groups = model.options, None if isinstance(model, Model) else model.members.groups
+    answer = model.asked(Request("estimate", derivative, options.extrapolate))
+    layout = Layout(model.samples.y, model.unit, labels, groups)
+    return shaped(answer, layout, at, derivative, options.undefined, stacklevel=4)
 
 
 class Regression(Smoothing):
@@ -49,6 +53,9 @@ class Regression(Smoothing):
 
     It takes the arguments of `smooth`, but for `at` and `out`, and keeps a copy of the data. It
     is immutable, can be pickled, and can be called from several threads at once.
+
+    With `by`, a call gives a column for each of its `groups`, and ``fits[label]`` is the ordinary
+    fit of one. By default each group then chooses its own bandwidth. They share any other.
 
     Examples
     --------
@@ -58,7 +65,7 @@ class Regression(Smoothing):
     array([1., 3.])
     """
 
-    _model: Model
+    _whole: Model | GroupedModel
     _sizes: Floats | None  # the trials or the exposure
     _labels: Labels | None
     _cache: dict[object, Any]
@@ -73,6 +80,7 @@ class Regression(Smoothing):
         degree: int | None = None,
         derivative: int = 0,
         weights: ArrayLike | None = None,
+        by: object = None,
         side: Literal["both", "past"] = "both",
         period: Distance | None = None,
         robust: int = 0,
@@ -100,12 +108,75 @@ class Regression(Smoothing):
             workers=workers,
         )
         samples, unit, labels, sizes = read_regression(
-            bandwidth, options, x=x, y=y, weights=weights, trials=trials, exposure=exposure
+            bandwidth, options, x=x, y=y, weights=weights, trials=trials, exposure=exposure, by=by
         )
         samples = samples.copy()
         vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
-        width, choice = resolve_bandwidth(lambda: samples, unit, bandwidth, period, options, degree)
-        self._set_up(samples, unit, width, period, options, choice)
+        if by is None:
+            width, choice = resolve_bandwidth(
+                lambda: samples, unit, bandwidth, period, options, degree
+            )
+            self._set_up(samples, unit, width, period, options, choice)
+            return
+        groups = read_labels("by", by, len(samples.y), options.nan_policy).sorted("by")
+        if x is None and not (labels and unit != Unit()):  # it may be the times of the index
+            samples = samples._replace(x=counted_rows(groups))
+        samples.check(options.nan_policy)
+        width, choice, choices = None, None, None
+        if selector_of(bandwidth) not in ("auto", "adaptive"):
+            width, choice = shared_bandwidth(
+                Columns.of(samples, unit), groups, bandwidth, period, options
+            )
+        else:
+            choices = Members(
+                groups,
+                lambda _, rows: resolve_bandwidth(
+                    lambda: samples.take(rows), unit, bandwidth, period, options, degree
+                )[1],
+            ).all()
+        self._set_up_groups(samples, unit, groups, width, period, options, choice, choices)
+
+    def _set_up_groups(
+        self,
+        samples: Samples,
+        unit: Unit,
+        groups: Groups,
+        bandwidth: object,
+        period: object,
+        options: Options,
+        choice: BandwidthChoice | None,
+        choices: list[BandwidthChoice | None] | None,
+    ) -> None:
+        """With one bandwidth, or else with a choice for each group."""
+        kind, sizes, labels = type(self), self._sizes, self._labels
+
+        def make(number: int, rows: Rows) -> Regression:
+            part, own = samples.take(rows), choice if choices is None else choices[number]
+            width, fit = own.bandwidth if own else bandwidth, kind.__new__(kind)
+            if width is None or not (count := int(part.counts().max())):
+                raise NoSamplesError
+            vars(fit).update(
+                _sizes=None if sizes is None else sizes[rows], _labels=labels and labels.take(rows)
+            )
+            width = width.within(count) if isinstance(width, Neighbors) else width
+            fit._set_up(part, unit, width, period, options, own)
+            return fit
+
+        model = GroupedModel(samples, unit, groups, bandwidth, period, options, make)
+        if bandwidth is not None and unit.axes > 1:
+            bandwidth = read_lengths(bandwidth, period, unit, options.kernel)[0]
+        vars(self).update(
+            _whole=model,
+            _members=model.members,
+            _bandwidth=to_user_length(bandwidth, unit),
+            _period=to_user_length(period, unit),
+            _choice=choice,
+            _cache={},
+        )
+
+    @property
+    def _model(self) -> Model:
+        return self._whole if isinstance(self._whole, Model) else self._refuse_groups()
 
     def _set_up(
         self,
@@ -118,7 +189,7 @@ class Regression(Smoothing):
     ) -> None:
         model = new_model(samples, unit, bandwidth, choice, period, options, reusable=True)
         vars(self).update(
-            _model=model,
+            _whole=model,
             _bandwidth=to_user_length(model.bandwidth if unit.axes > 1 else bandwidth, unit),
             _period=to_user_length(period, unit),
             _choice=choice,
@@ -130,15 +201,15 @@ class Regression(Smoothing):
 
         `derivative` is by default the one that the fit was made with, so usually 0.
         """
-        model, order = self._model, self._derivative(derivative)
-        if isinstance(at, float) and (quick := model.scalar_estimate):
+        model, order = self._whole, self._derivative(derivative)
+        if isinstance(at, float) and isinstance(model, Model) and (quick := model.scalar_estimate):
             value = quick(at, order, model.options.extrapolate)
             if value == value:
                 return np.float64(value)
         return _estimates(model, at, order, self._labels)
 
     def _derivative(self, derivative: int | None) -> int:
-        options = self._model.options
+        options = self._whole.options
         if derivative is None:
             return options.derivative
         return checked_derivative(derivative, options.degree)
@@ -147,7 +218,7 @@ class Regression(Smoothing):
     def fitted(self) -> Any:
         """The value of the curve at each x, in the order of the rows. Read-only."""
         if "fitted" not in self._cache:
-            values = _estimates(self._model, None, 0, None)
+            values = _estimates(self._whole, None, 0, None)
             values.flags.writeable = False
             self._cache["fitted"] = values
         values = self._cache["fitted"]
@@ -159,7 +230,7 @@ class Regression(Smoothing):
 
         For counts, y is per trial or per unit of exposure, as the fit is.
         """
-        return self._model.samples.y - self.fitted
+        return self._whole.samples.y - self.fitted
 
     def _means(self, at: Positions) -> Any:
         """The estimates of degree 0 with the same window."""
@@ -369,6 +440,8 @@ class Regression(Smoothing):
         )
 
     def __repr__(self) -> str:
+        if self._members:
+            return self._describe_groups(len(self._whole.samples.y))
         options, y = self._model.options, self._model.samples.y
         parts = {
             f"{options.kernel} kernel": True,
@@ -385,10 +458,10 @@ class Regression(Smoothing):
         return f"<Regression of {len(y)} samples{columns}: {', '.join(filter(parts.get, parts))}>"
 
     def _state(self) -> dict[str, Any]:
-        model = self._model
+        model = self._whole
         return super()._state() | {
-            "x": tuple(model.samples.x),
-            "unit": tuple(model.unit),
+            "x": model.samples.x._asdict(),
+            "unit": model.unit._asdict(),
             "y": model.samples.y,
             "weights": model.samples.weights,
             "options": model.options._asdict(),
@@ -397,9 +470,13 @@ class Regression(Smoothing):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        samples = Samples(Coordinates(*state["x"]), state["y"], state["weights"])
+        samples = Samples(Coordinates(**state["x"]), state["y"], state["weights"])
         bandwidth = restored_bandwidth(state)
         options = parse_options(bandwidth, **state["options"])
-        unit, labels = Unit(*state["unit"]), state.get("labels")
-        vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(*labels))
-        self._set_up(samples, unit, bandwidth, state["period"], options, state.get("choice"))
+        unit, labels = Unit(**state["unit"]), state.get("labels")
+        vars(self).update(_sizes=state.get("sizes"), _labels=labels and Labels.restored(**labels))
+        rest = bandwidth, state["period"], options, state.get("choice")
+        if groups := restored_groups(state.get("by")):
+            self._set_up_groups(samples, unit, groups, *rest, state["choices"])
+        else:
+            self._set_up(samples, unit, *rest)

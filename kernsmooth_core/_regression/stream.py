@@ -277,7 +277,7 @@ class Stream(Stored):
             return stored_bandwidth(self._bandwidth) | {
                 "options": {key: getattr(self._options, key) for key in OPTIONS},
                 "count": self._count,
-                "unit": self._unit and tuple(self._unit),
+                "unit": self._unit and self._unit._asdict(),
                 "columns": self._columns,
                 "names": self._names,
                 "groups": None if self._groups is None else list(self._groups),
@@ -292,7 +292,7 @@ class Stream(Stored):
             pasts = [np.r_[rows[:2, -1], rows.ravel()] for rows in state["series"]]
             state = state | {"groups": None, "pasts": pasts}
         if state["unit"]:
-            self._unit = Unit(*state["unit"])
+            self._unit = Unit(**state["unit"])
             self._pasts = self._new_pasts(self._unit)
             for number, past in enumerate(state["pasts"]):
                 self._pasts.restore(number, np.ascontiguousarray(past, np.float64))

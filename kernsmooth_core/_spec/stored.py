@@ -5,9 +5,20 @@ from typing import Any, ClassVar, NoReturn
 
 from .._runtime.names import Public
 
+# Formats 1 and 2 held these as tuples. The oldest lack some of the last fields.
+POSITIONS = ("hi", "lo")
+FIELDS = {
+    "x": POSITIONS,
+    "bounds": POSITIONS,
+    "origin": POSITIONS,
+    "unit": ("kind", "attoseconds", "axes", "zone", "measure", "library"),
+    "labels": ("index", "name", "columns", "axes", "along"),
+    "basis": ("centres", "widths", "normalized"),
+}
+
 
 class Stored(metaclass=Public):
-    PICKLE_FORMAT: ClassVar[int] = 2
+    PICKLE_FORMAT: ClassVar[int] = 3
 
     @abstractmethod
     def _state(self) -> dict[str, Any]: ...
@@ -25,6 +36,12 @@ class Stored(metaclass=Public):
                 f"version of kernsmooth-core reads format {self.PICKLE_FORMAT}. "
                 "Upgrade the package."
             )
+        if state["format"] < 3:
+            state = state | {
+                key: dict(zip(fields, state[key], strict=False))
+                for key, fields in FIELDS.items()
+                if state.get(key)
+            }
         self._restore(state)
 
 

@@ -67,6 +67,11 @@ class Neighbors(metaclass=Public):
         """k, for this many samples."""
         return math.floor(self.size * samples + 1e-7) if self.is_fraction else int(self.size)
 
+    def within(self, samples: int) -> "Neighbors":
+        """One that asks for at least 1 of so many samples, and at most all."""
+        count = self.count(samples)
+        return self if 1 <= count <= samples else Neighbors(max(min(count, samples), 1))
+
     def __repr__(self) -> str:
         return f"Neighbors({self._size!r})"
 

@@ -31,6 +31,8 @@ ANSWERS = {
     "columns": lambda fit: fit(AT),
     "rates": lambda fit: fit(AT),
     "shares": lambda bandwidth: ks.smooth(*stepped(), bandwidth, at=AT),
+    "groups": lambda fits: fits(AT),
+    "densities": lambda kdes: kdes.pdf(AT),
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "band": lambda band: band,
@@ -74,6 +76,8 @@ def examples():
         "columns": ks.Regression(x, np.c_[y, y + 9 * (x > 2)], "adaptive", robust=1),
         "rates": ks.Regression(x, rng.poisson(3 + 40 * (x > 2)), "adaptive", family="poisson"),
         "shares": ks.Regression(*stepped(), "adaptive").choice,
+        "groups": ks.Regression(x, y, by=np.arange(40) % 2),
+        "densities": ks.Density(x, 0.5, by=np.where(y > 0, "a", "b")),
     }
 
 

@@ -1,0 +1,94 @@
+"""The densities of groups."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._bandwidth.density import choose
+from .._data.arrays import Floats, Rows
+from .._data.axis import Unit, as_distance
+from .._data.columns import Columns
+from .._data.coordinates import Coordinates
+from .._data.groups import Groups
+from .._data.pandas import Labels
+from .._data.samples import Samples
+from .._engine.fit import Fit, Request
+from .._spec.choice import BandwidthChoice, Found
+from .._spec.members import Members
+from .._spec.options import Options
+from .._spec.results import Layout, shaped
+from .._spec.undefined import Tally
+from .._spec.window import read_lengths
+
+QUANTITIES = {"pdf": "density", "logpdf": "log_density"}
+
+
+def shared_choice(
+    samples: Samples,
+    groups: Groups,
+    unit: Unit,
+    options: Options,
+    bounds: Coordinates | None,
+    period: float | None,
+) -> BandwidthChoice:
+    """The geometric mean of the groups' best single bandwidths, by their numbers of samples."""
+    if unit.axes > 1:
+        raise ValueError('bandwidth "fixed" is shared by groups in one dimension. Give numbers.')
+
+    def chosen(_: int, rows: Rows) -> tuple[float, int]:
+        part = samples.take(rows).cleaned(options.nan_policy)
+        width = choose(part, unit, "fixed", options, bounds, period).bandwidth
+        return as_distance("bandwidth", width, unit), len(part.y)
+
+    if not (found := list(filter(None, Members(groups, chosen).all()))):
+        raise ValueError("No group has samples to choose a bandwidth from. Give it as a number.")
+    widths, sizes = np.transpose(found)
+    return BandwidthChoice(
+        Found(float(np.exp(np.average(np.log(widths), weights=sizes))), "fixed"), unit
+    )
+
+
+class GroupedDensity:
+    """With one bandwidth and no bounds, the core takes all the groups at once."""
+
+    def __init__(
+        self,
+        samples: Samples,
+        unit: Unit,
+        groups: Groups,
+        bandwidth: object,
+        period: object,
+        options: Options,
+        make: Callable[[int, Rows], Any],
+    ) -> None:
+        self.samples, self._unit, self.options = samples, unit, options
+        self.members, self._fit = Members(groups, make), None
+        if bandwidth is None:
+            self.members.all()
+        else:
+            width, length = read_lengths(bandwidth, period, unit, options.kernel)
+            self._fit = Fit(Columns.of(samples, unit), groups, width, length, options).keep()
+
+    def columns(self, method: str, at: object, labels: Labels | None) -> Any:
+        """What that method of a Density gives, for each group. One with no samples has NaN."""
+
+        def ask(member: Any, part: Floats) -> Tally:
+            part[...] = np.ravel(getattr(member, method)(at))
+            return Tally()
+
+        def answer(queries: Coordinates, out: Floats, _: bool) -> Tally:
+            if not self._fit or method not in QUANTITIES:
+                return self.members.gather(ask, False, out)
+            self._fit.answer(queries, Request(QUANTITIES[method], total=0), out)
+            if method == "pdf":
+                out *= self._unit.per_second
+            else:
+                out += np.log(self._unit.per_second)
+            return Tally()
+
+        if at is None:
+            raise TypeError(f"at must be the positions for {method}, not None.")
+        return shaped(
+            answer, Layout(np.empty(0), self._unit, labels, self.members.groups), at, 0, "nan"
+        )
