@@ -19,7 +19,6 @@ if find_spec("kernsmooth_core._core") is None:
 from ._config import get_include, show_config
 from ._core import _C_API as _C_API
 from ._core import __version__
-from ._runtime import fork as _fork  # noqa: F401  It registers its hooks.
 from ._runtime.names import public_class as public_class
 from ._spec.undefined import UndefinedEstimateError, UndefinedEstimateWarning
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from .._data.arrays import Floats
-from .._runtime.fork import give_way
 
 STEP_PRODUCTS = 2**30  # multiplications to a step, about a twentieth of a second on one core
 BLOCK_VALUES = 2**20  # of a tall matrix, that are held at once
@@ -24,7 +23,6 @@ def blocks(count: int, products_each: int) -> Iterator[slice]:
     """Cut so many rows or columns into steps."""
     size = max(STEP_PRODUCTS // max(products_each, 1), 1)
     for begin in range(0, count, size):
-        give_way()
         yield slice(begin, begin + size)
 
 
@@ -45,7 +43,6 @@ def _absorb(upper: Floats, rows: Floats) -> None:
     """
     size, width = upper.shape
     for begin in range(0, size, PANEL):
-        give_way()
         panel = slice(begin, end := min(begin + PANEL, size))
         packed, scales = np.linalg.qr(np.vstack([upper[panel, panel], rows[:, panel]]), mode="raw")
         # The vectors of the reflections are the identity over the triangle, and these below it.

@@ -11,7 +11,6 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
-from .._runtime.fork import give_way
 from . import algebra
 from .basis import Basis
 
@@ -120,7 +119,6 @@ def k_means(x: Floats, count: int, rng: np.random.Generator) -> Floats:
     scale = float(np.abs(x).max()) or 1.0
     points, nearest, seeds = x / scale, np.full(len(x), 1e3), []
     for _ in range(count):  # k-means++; SciPy's own takes time in the square of the count
-        give_way()
         seeds.append(rng.choice(len(x), p=(chances := nearest + 1e-300) / chances.sum()))
         np.minimum(nearest, np.square(points - points[seeds[-1]]).sum(axis=1), out=nearest)
     centres, labels = points[seeds], None

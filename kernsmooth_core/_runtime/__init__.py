@@ -1,1 +1,1 @@
-"""Threads, forks, imports and pickled names: how the package lives in a process."""
+"""Threads, imports and pickled names: how the package lives in a process."""

@@ -17,10 +17,7 @@ CALLS = {
 
 
 def fork_at(module, function, call, child=None):
-    """What the child says, if it is forked while another thread's call is in this function.
-
-    That thread goes on after the fork, or soon if the fork waits for it.
-    """
+    """What the child says, if it is forked while another thread's call is in this function."""
     done = script(f"""
         import os, signal, sys, threading
         stream, inside, forked = ks.Stream(3), threading.Event(), threading.Event()
@@ -29,7 +26,7 @@ def fork_at(module, function, call, child=None):
             place = frame.f_globals.get("__name__"), frame.f_code.co_name
             if place == {(module, function)} and not inside.is_set():
                 inside.set()
-                forked.wait(0.5)
+                forked.wait(60)
 
         def work():
             sys.setprofile(pause)
@@ -59,9 +56,7 @@ def fork_at(module, function, call, child=None):
     ("module", "function", "call"),
     [
         ("kernsmooth_core._density.corrected", "_zones", "density"),
-        ("kernsmooth_core._engine.n_d", "_smoother", "cloud"),
-        ("kernsmooth_core._engine.model", "<module>", "cloud"),
-        ("scipy.optimize", "<module>", "density"),
+        ("kernsmooth_core._engine.fit", "_tally", "cloud"),
     ],
 )
 def test_child_finishes_the_call_that_another_thread_was_in(module, function, call):
@@ -69,32 +64,19 @@ def test_child_finishes_the_call_that_another_thread_was_in(module, function, ca
 
 
 @posix
-def test_fork_comes_between_two_steps_of_a_networks_algebra():
+def test_importing_the_package_hooks_no_fork():
     done = script("""
-        import os, sys, threading, time, numpy as np
-        x, inside, places = np.linspace(0, 1, 50), threading.Event(), []
-        ks.RBFNetwork(x, x, 5)
-
-        def pause(frame, *_):
-            if frame.f_code.co_name == "qr" and not inside.is_set():
-                inside.set()
-                time.sleep(0.2)
-
-        def work():
-            sys.setprofile(pause)
-            ks.RBFNetwork(x, x, 5)
-
-        (thread := threading.Thread(target=work)).start()
-        inside.wait()
-        frames = sys._current_frames
-        sys._current_frames = lambda: places.append(frames()) or places[-1]
-        if os.fork() == 0:
-            print(places[-1][thread.ident].f_code.co_name, flush=True)
-            os._exit(0)
-        os.wait()
-        thread.join()
+        import importlib, os, sys
+        callers = []
+        os.register_at_fork = lambda **_: callers.append(sys._getframe(1).f_globals["__name__"])
+        for name in [name for name in sys.modules if name.startswith("kernsmooth_core")]:
+            if "._core" not in name and "._kernels" not in name:
+                del sys.modules[name]
+        ks = importlib.import_module("kernsmooth_core")
+        ks.smooth(None, [1, 2, 4], 1), ks.RBFNetwork(None, [1, 2, 4], 2)
+        print([name for name in callers if name.startswith("kernsmooth_core")])
     """)
-    assert (done.stdout, done.stderr.count("Traceback")) == ("give_way\n", 0)
+    assert done.stdout == "[]\n", done.stderr
 
 
 @posix
@@ -107,7 +89,7 @@ def test_child_is_told_of_a_stream_that_was_half_updated():
 @posix
 def test_child_goes_on_with_a_stream_that_was_at_rest():
     call = f"{CALLS['stream']}, {CALLS['cloud']}"
-    assert fork_at("kernsmooth_core._engine.n_d", "_smoother", call) == "finished\n"
+    assert fork_at("kernsmooth_core._engine.fit", "_tally", call) == "finished\n"
 
 
 @posix
