@@ -21,6 +21,7 @@ nav:
   - rbf.md
   - ecosystem.md
   - large.md
+  - options.md
   - converting.md
   - accuracy.md
   - performance.md

@@ -196,5 +196,59 @@ def test_the_ctypes_table_and_options_are_those_of_the_header():
     for bandwidth in (1.5, ks.Neighbors(7)):
         expected = bytes(table.options_for(bandwidth, **options))
         assert foreign.options(bandwidth, **options).tobytes() == expected
+    for options in ({"period": 24, "robust": 3}, {"family": "poisson"}):
+        assert foreign.options(1, **options).tobytes() == bytes(table.options_for(1, **options))
     with pytest.raises(ValueError, match="whole number"):
         foreign.options(ks.Neighbors(0.5))
+
+
+def test_options_of_the_first_release_have_no_period():
+    """They end before it, so whatever follows them in memory is not read."""
+    options, out = table.options_for(1, period=3, robust=2, family="binomial"), np.empty(8)
+    options.size = table.Options.period.offset
+    assert options.size == 40 or c.sizeof(c.c_size_t) < 8
+    assert (
+        API.smooth(c.byref(options), 8, address(X), address(Y), None, 8, None, 0, address(out)) == 0
+    )
+    assert_allclose(out, ks.smooth(X, Y, 1), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        *(({"period": period}, table.BAD_OPTION) for period in (-1, np.nan, np.inf, 1e301)),
+        ({"period": 0.01, "kernel": "tricube"}, table.BAD_BANDWIDTH),
+        ({"robust": -1}, table.BAD_OPTION),
+        ({"robust": 101}, table.BAD_OPTION),
+        ({"family": "poisson", "degree": 3}, table.BAD_OPTION),
+        ({"family": "poisson", "y": X - 1}, table.BAD_COUNTS),
+        ({"family": "binomial", "y": X}, table.BAD_COUNTS),
+        ({"groups": np.arange(8) - 1}, table.BAD_SIZE),
+        ({"count": 1}, table.BAD_SIZE),
+        ({"count": 0}, table.BAD_SIZE),
+        ({"groups": None}, table.NULL_POINTER),
+        ({"y": np.r_[Y[:-1], np.nan], "robust": 1}, table.NOT_FINITE),
+        ({"weights": np.r_[X[:-1], -1]}, table.BAD_WEIGHTS),
+        ({"at": spoilt(1e200)}, table.RESCALE),
+    ],
+)
+def test_groups_at_queries_refuse_before_they_write(changes, expected):
+    given = {"x": X, "y": Y, "bandwidth": 1, "groups": np.arange(8) // 4, "count": 2, "at": X}
+    status, out = table.smooth_groups_at(**given | changes)
+    assert status == expected
+    assert (out == -7).all()
+
+
+def test_a_group_with_no_rows_is_undefined():
+    status, out = table.smooth_groups_at(X, Y, 9, np.arange(8) // 4 * 2, 3, X[3:5].copy(), degree=0)
+    assert status == table.UNDEFINED
+    assert np.isnan(out).tolist() == [[False, True, False]] * 2
+
+
+def test_local_sums_on_a_circle_after_robust_passes():
+    rng = np.random.default_rng(0)
+    x, options = rng.uniform(0, 20, 300), {"period": 5, "robust": 2, "kernel": "tricube"}
+    y = np.sin(x) + rng.standard_cauchy(300)
+    with Plan(x, y, ks.Neighbors(60), **options) as plan:
+        height = table.solve_line(plan.sums(17.4)[1])[1][0]
+    assert height == pytest.approx(ks.smooth(x, y, ks.Neighbors(60), at=17.4, **options))

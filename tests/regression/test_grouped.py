@@ -36,12 +36,12 @@ def test_each_group_is_the_fit_of_its_rows(y, options):
     for each in (fits, stored(fits)):
         assert each.groups == ["a", "b", "c"]
         for column, label in enumerate(each.groups):
-            alone = ks.Regression(X[BY == label], y[BY == label], **options)
+            alone = ks.Regression(X[label == BY], y[label == BY], **options)
             assert each[label].bandwidth == alone.bandwidth
             for found in (each(AT)[:, column], each[label](AT), stored(each[label])(AT)):
                 assert_allclose(found, alone(AT), atol=1e-9)
             assert_allclose(each(4.0)[column], alone(4.0), atol=1e-9)
-            assert_allclose(each.residuals[BY == label], alone.residuals, atol=1e-9)
+            assert_allclose(each.residuals[label == BY], alone.residuals, atol=1e-9)
 
 
 def test_a_named_selector_is_shared():
@@ -134,7 +134,7 @@ def test_each_group_has_the_density_of_its_rows(options):
     kdes = ks.Density(X, by=BY, weights=np.floor(X + 1) % 4, **options)
     for each in (kdes, stored(kdes)):
         for column, label in enumerate(each.groups):
-            x = X[BY == label]
+            x = X[label == BY]
             alone = ks.Density(x, weights=np.floor(x + 1) % 4, **options)
             assert_allclose(each[label].ppf(0.3), alone.ppf(0.3))
             for method in ("pdf", "logpdf", "cdf"):
@@ -143,7 +143,7 @@ def test_each_group_has_the_density_of_its_rows(options):
 
 def test_densities_share_a_fixed_bandwidth():
     kdes = stored(ks.Density(Y, "fixed", by=BY))
-    own = [ks.Density(Y[BY == label], "fixed").bandwidth for label in kdes.groups]
+    own = [ks.Density(Y[label == BY], "fixed").bandwidth for label in kdes.groups]
     assert min(own) < kdes.bandwidth == kdes["b"].bandwidth < max(own)
 
 
