@@ -131,7 +131,7 @@ class BoundFit:
         period: float,
         lenient: bool,
         together: bool,
-        frame: object,
+        space: object,
         host: object,
     ) -> None: ...
     def keep(self, *, reusable: bool) -> _Outcome: ...

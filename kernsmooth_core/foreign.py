@@ -25,7 +25,7 @@ _OPTIONS = np.dtype(
 )
 
 
-class Table(c.Structure):
+class FunctionTable(c.Structure):
     _fields_ = (
         ("abi_version", c.c_uint32),
         ("size", c.c_uint32),
@@ -51,7 +51,7 @@ class Table(c.Structure):
 
 
 _capsule = c.PYFUNCTYPE(_P, c.c_char_p, _INT)(("PyCapsule_Import", c.pythonapi))
-table = Table.from_address(_capsule(b"kernsmooth_core._C_API", 0))
+table = FunctionTable.from_address(_capsule(b"kernsmooth_core._C_API", 0))
 
 
 def options(

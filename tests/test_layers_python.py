@@ -1,6 +1,7 @@
 """Imports run one way: a module uses only its own layer and those below."""
 
 import ast
+import re
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -46,3 +47,17 @@ def test_no_import_points_up_or_sideways(path):
 def test_no_folder_holds_over_15_source_files():
     folders = {path.parent for top in (PACKAGE, ROOT / "tests") for path in top.rglob("*.py")}
     assert not [folder for folder in folders if len(list(folder.glob("*.py"))) > 15]
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern"),
+    [
+        ("kernsmooth_core/**/*.py", r"^class (\w+)"),
+        ("src/**/*.px*", r"^cdef (?:struct|class) (\w+)"),
+    ],
+)
+def test_a_class_name_has_one_meaning(files, pattern):
+    texts = (path.read_text("utf-8") for path in Path(__file__).parents[1].glob(files))
+    names = [name for text in texts for name in re.findall(pattern, text, re.M)]
+    assert len(names) > 50
+    assert not {name for name in names if names.count(name) > 1}

@@ -145,7 +145,7 @@ def stream(x, y, by=None, side="past", **call):
 
 
 def in_c(function):
-    """For a function that returns the status and the answers. C has no argument for some options."""
+    """For a function that returns the status and the answers. C lacks some arguments."""
 
     def call(by=None, nan_policy=None, **given):
         takes = inspect.signature(function).parameters
@@ -232,7 +232,8 @@ def test_an_option_alone_and_with_each_other(entry, option):
             continue
         expected = slow(kind, **call | ({"side": "past"} if "stream" in entry.lower() else {}))
         found = np.reshape(function(**call), expected.shape)
-        assert (known := np.isfinite(expected)).mean() > 0.6
+        known = np.isfinite(expected)
+        assert known.mean() > 0.6
         assert_allclose(found[known], expected[known], rtol=1e-7, atol=1e-8, err_msg=other)
 
 

@@ -38,7 +38,7 @@ PENALTY, WINDOW = 4.0, 1.2  # the second is in bandwidths
 SURE = 0.02  # a share this near to 0 or 1 is taken for it, which spares most fits at most queries
 
 
-class Fit(NamedTuple):
+class RungFit(NamedTuple):
     """At each point."""
 
     values: Floats
@@ -56,7 +56,7 @@ class Climb(NamedTuple):
     jumps: Floats
     opening: float
     steps: list[Step]
-    fit: Fit
+    fit: RungFit
 
 
 class Ladder:
@@ -79,15 +79,15 @@ class Ladder:
         self._skewed = room.max() > SKEWED * np.median(room)
         self._stakes = self._weights * local[1] / np.maximum(local[0], self._weights * scales / 33)
 
-    def fit(self, x: Floats, bandwidth: float, degree: int) -> Fit:
+    def fit(self, x: Floats, bandwidth: float, degree: int) -> RungFit:
         samples = Samples(Coordinates(x), self.points.y, None if self._even else self._weights)
         curve = Curve(samples, bandwidth, self.period, self.options._replace(degree=degree))
         values, leverages = np.empty((2, len(x)))
         curve.estimate(None, Request(), values)
         curve.estimate(None, Request("leverage"), leverages)
-        return Fit(values, np.minimum(leverages * self._weights, 1))
+        return RungFit(values, np.minimum(leverages * self._weights, 1))
 
-    def risks(self, fit: Fit, penalty: float) -> Floats:
+    def risks(self, fit: RungFit, penalty: float) -> Floats:
         """At each point, in variances of the noise. NaN where the fit is undefined."""
         points, leverages = self.points, fit.leverages
         if self.options.counts:
@@ -127,7 +127,7 @@ class Ladder:
                 moves = self._moves(x, knots, width, steps[-1].bandwidth / factor, blend, new)
                 shares = np.interp(x, x[knots], moves, period=self.period)
                 shares[np.isnan(new.values)], shares[np.isnan(blend.values)] = 0, 1
-                blend = Fit(
+                blend = RungFit(
                     *(_mixed(old, fresh, shares) for old, fresh in zip(blend, new, strict=True))
                 )
             steps = [
@@ -137,7 +137,7 @@ class Ladder:
         return Climb(jumps, opening, steps, blend)
 
     def _moves(
-        self, x: Floats, knots: Rows, width: float, last: float, old: Fit, new: Fit
+        self, x: Floats, knots: Rows, width: float, last: float, old: RungFit, new: RungFit
     ) -> Floats:
         changes = self.risks(new, PENALTY) - self.risks(old, PENALTY)
         if correlation := self.points.correlation:  # the noise's power at this scale

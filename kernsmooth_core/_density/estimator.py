@@ -33,7 +33,7 @@ from .._spec.outputs import as_lengths, as_positions, for_user, format_length, t
 from .._spec.smoothing import Smoothing
 from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
 from .adaptive import choice as adaptive
-from .adaptive.blend import Blend
+from .adaptive.blend import DensityBlend
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
 from .grouped import GroupedDensity, shared_choice
@@ -248,7 +248,7 @@ class Density(Smoothing):
         vars(self).update(
             _whole=distribution_of(samples, width, bounds, boundary, length, options)
             if recipe is None
-            else Blend(Parzen(samples, width, length, options), recipe, bounds, boundary),
+            else DensityBlend(Parzen(samples, width, length, options), recipe, bounds, boundary),
             _unit=unit,
             _bounds=bounds,
             _boundary=boundary,
@@ -397,12 +397,14 @@ class Density(Smoothing):
     @staticmethod
     def _cover(distribution: Distribution, size: int) -> Coordinates:
         return (
-            distribution.grid(size) if isinstance(distribution, Blend) else grid(distribution, size)
+            distribution.grid(size)
+            if isinstance(distribution, DensityBlend)
+            else grid(distribution, size)
         )
 
     def _local_widths(self, at: Coordinates) -> Any:
         own = self._distribution
-        if isinstance(own, Blend):
+        if isinstance(own, DensityBlend):
             return as_lengths(own.shares.bandwidth(at), self._unit)
         if isinstance(self._bandwidth, Neighbors):
             return as_lengths(own.parzen.compute("width", at), self._unit)

@@ -16,7 +16,7 @@ from .._engine.fit import Request
 from .._noise.chains import correlation_time, inflation
 from .._spec.band import beta_ends, tail_for_all
 from .._spec.kernel import TRAITS, Kernel, from_gaussian, partial_moment
-from .adaptive.blend import Blend
+from .adaptive.blend import DensityBlend
 from .parzen import NO_BOUNDS, Distribution, Estimate, Parzen, Windows
 
 # On a circle, the widest bandwidth in periods whose kernel does not meet itself.
@@ -41,7 +41,7 @@ def interval(
 ) -> tuple[Floats, ...]:
     """The centre, its standard error, and the two ends, at queries within the bounds."""
     bounds = NO_BOUNDS if distribution.parzen.period else distribution.bounds
-    if isinstance(distribution, Blend):
+    if isinstance(distribution, DensityBlend):
         parzen, widths = distribution.parzen, UNDERSMOOTHING * distribution.widths(at)
         centre, roughness = (
             distribution.density(at),
@@ -57,7 +57,7 @@ def interval(
             + terms[2] * parzen.compute("mean_square", at)
         )
         centre = np.maximum(parzen.density(at) * means, 0)
-    windows = distribution.windows if isinstance(distribution, Blend) else parzen.windows
+    windows = distribution.windows if isinstance(distribution, DensityBlend) else parzen.windows
     trials, share = effective_weights(parzen, windows, at)
     unit = share * roughness / widths  # the density that a count of one stands for
     tail = tail_for_all(level, _angles(parzen, at, widths)) if simultaneous else (1 - level) / 2

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates
-from .adaptive.blend import Blend
+from .adaptive.blend import DensityBlend
 from .cover import knots
 from .parzen import Distribution
 
@@ -14,7 +14,7 @@ BLOCK = 2**17  # quantiles that are sought at once; the root finder holds many a
 class Quantiles:
     def __init__(self, distribution: Distribution) -> None:
         parzen, self._cdf = distribution.parzen, distribution.cdf
-        if isinstance(distribution, Blend):
+        if isinstance(distribution, DensityBlend):
             self._knots = distribution.knots
         else:
             self._knots = knots(parzen, distribution.bounds, parzen.bandwidth, parzen.positions)

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.arrays import Floats, Rows
 from .._data.coordinates import Coordinates, joined
 from .._engine import periodic
-from .adaptive.blend import Blend, around_circle
+from .adaptive.blend import DensityBlend, around_circle
 from .cover import knots
 from .parzen import Distribution
 from .quantiles import Quantiles
@@ -21,7 +21,7 @@ MASS_ERROR = 1e-8
 def _points(distribution: Distribution) -> Coordinates:
     """Sorted points that resolve the density, and any kink or step in it."""
     parzen, bounds = distribution.parzen, distribution.bounds
-    if isinstance(distribution, Blend):
+    if isinstance(distribution, DensityBlend):
         return _divided(distribution.knots, np.arange(STEPS // 2) / (STEPS // 2))
     h, x = parzen.bandwidth, parzen.positions.distinct()
     points = knots(parzen, bounds, h / STEPS, x, tail=False)

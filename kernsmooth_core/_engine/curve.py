@@ -39,7 +39,7 @@ class Curve(Fit):
         super().__init__(columns, None, bandwidth, period, options, together=together, host=host)
         self.keep(reusable)
         self.size, self.passes, width, neighbors = self._core.shape
-        usual = host.usual_bandwidth if host else bandwidth if self._frame else width
+        usual = host.usual_bandwidth if host else bandwidth if self._space else width
         self.window = Window(0.0 if neighbors else usual, neighbors)
         self.estimate_at = self._core.estimate_at
 

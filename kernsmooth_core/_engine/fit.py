@@ -16,7 +16,7 @@ from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, Span, Window, check_count
 from .periodic import periodic_window
-from .space import Frame
+from .space import Space
 
 # The sums of a local line at one query: LineSums, in src/shared/interface.pxd.
 LINE_SUMS = np.dtype([(name, np.float64) for name in _core.line_fields])
@@ -76,18 +76,18 @@ class Fit:
         host: Host | None = None,
     ) -> None:
         self._columns, self._groups, self._bandwidth = columns, groups, bandwidth
-        self.options, self.period, self._frame = options, period, None
+        self.options, self.period, self._space = options, period, None
         x, y, weights, _, lo = columns.readable()
         lenient = lenient or groups is not None or isinstance(bandwidth, Span)
         width, count, fraction = 0.0, 0, 0.0
         if x is not None and x.ndim > 1:
-            self._frame = Frame(columns.samples(), bandwidth, options.kernel)
-            x, lo, width = self._frame.points, None, 1.0
+            self._space = Space(columns.samples(), bandwidth, options.kernel)
+            x, lo, width = self._space.points, None, 1.0
         if isinstance(bandwidth, Neighbors):
             fraction = bandwidth.size * bandwidth.is_fraction
             least = lenient + isinstance(bandwidth, Span)
             count = least if fraction else min(int(bandwidth.size), len(y) + 1)
-        elif not self._frame:
+        elif not self._space:
             width = float(bandwidth)
             if period:
                 periodic_window(Window(width), options, period)
@@ -105,7 +105,7 @@ class Fit:
             period or 0.0,
             lenient,
             together,
-            self._frame,
+            self._space,
             host,
         )
 
@@ -137,15 +137,15 @@ class Fit:
         flat = room.reshape(len(out), groups.size if groups and queries else 1, -1)
         found = self._core.answer(self._bound(queries), request, flat, number, guarded)
         tally = self._tally(found, queries)
-        if self._frame and request.derivative:
-            self._frame.turn_back(flat)
+        if self._space and request.derivative:
+            self._space.turn_back(flat)
         if room is not out:
             out[...] = room
         return tally
 
     def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         """The weight of each row in the estimate at one query, or NaN. It must be kept."""
-        if request.derivative and self._frame:
+        if request.derivative and self._space:
             raise ValueError("derivative must be 0 for equivalent weights in several dimensions.")
         found = self._core.weigh(self._bound(query), request, out := np.empty(len(self._columns.y)))
         return out, self._tally(found, query)
@@ -153,7 +153,7 @@ class Fit:
     def _bound(self, queries: Queries | None) -> tuple[Floats | None, ...] | None:
         if queries is None:
             return None
-        hi, lo = (self._frame.placed(queries.at).ravel(), None) if self._frame else queries.at
+        hi, lo = (self._space.placed(queries.at).ravel(), None) if self._space else queries.at
         return hi, lo, queries.widths, queries.visible
 
     def _tally(self, outcome: tuple[int, int, int] | str, queries: Queries | None) -> Tally:
@@ -172,7 +172,7 @@ class Fit:
             check_count(self._bandwidth, samples.counts(), self.options.past)
         if queries is not None:
             queries.at.check("at", policy)
-        if trouble == "distance" or (self._frame and queries is not None):
+        if trouble == "distance" or (self._space and queries is not None):
             at = samples.x if queries is None else queries.at
 
             def refused(last: int) -> bool:

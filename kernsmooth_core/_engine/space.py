@@ -11,7 +11,7 @@ from .._spec.kernel import Kernel, ball_area
 from .._spec.window import Bandwidth, Neighbors
 
 
-class Frame:
+class Space:
     """Plain doubles, with a bandwidth along each axis.
 
     A matrix of bandwidths is a covariance. In the coordinates that it whitens, they are 1.

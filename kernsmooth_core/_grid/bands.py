@@ -24,7 +24,7 @@ FEWEST_STAGED = 64  # cells in a window; one matrix is quicker for fewer
 WIDEST_STAGED = 5  # times the extent, for a plane; the second moment of two stages cancels beyond
 
 
-class Line(NamedTuple):
+class GridLine(NamedTuple):
     """The cells along an axis in ascending order, with any images on each side."""
 
     x: Coordinates
@@ -33,17 +33,17 @@ class Line(NamedTuple):
     bandwidth: float
 
     @staticmethod
-    def of(x: Coordinates, bandwidth: float, period: float | None, reach: float) -> "Line":
+    def of(x: Coordinates, bandwidth: float, period: float | None, reach: float) -> "GridLine":
         size = len(x.hi)
         if not period and x.survey()[1]:
-            return Line(x, None, slice(0, size), bandwidth)
+            return GridLine(x, None, slice(0, size), bandwidth)
         x = periodic.wrapped(x, period) if period else x
         rows, own = x.order(1), slice(0, size)
         x = x.take(rows)
         if period:
             x, places, first = periodic.with_images(x, period, 1.000001 * reach)
             rows, own = rows[places], slice(first, first + size)
-        return Line(x, rows, own, bandwidth)
+        return GridLine(x, rows, own, bandwidth)
 
     @property
     def queries(self) -> Coordinates:
@@ -54,7 +54,7 @@ class Line(NamedTuple):
         return float(self.x.take(np.array([0, -1])).gaps()[0])
 
 
-class Band(NamedTuple):
+class BandedMatrix(NamedTuple):
     """A banded matrix, in blocks of rows that share their columns."""
 
     taps: Floats  # by block, column and row
@@ -62,10 +62,10 @@ class Band(NamedTuple):
     lengths: Rows
     rows: int
 
-    def part(self, rows: slice) -> "Band":
+    def part(self, rows: slice) -> "BandedMatrix":
         """They start at a whole block."""
         blocks = slice(rows.start // ROWS, -(-rows.stop // ROWS))
-        return Band(
+        return BandedMatrix(
             self.taps[blocks], self.starts[blocks], self.lengths[blocks], rows.stop - rows.start
         )
 
@@ -90,14 +90,14 @@ class Band(NamedTuple):
         return out
 
 
-def _distances(x: Coordinates, at: Coordinates, reach: float) -> Band:
+def _distances(x: Coordinates, at: Coordinates, reach: float) -> BandedMatrix:
     """From each query to the positions within reach of it, and to a few more."""
     rows = np.minimum(np.arange(-(-len(at.hi) // ROWS) * ROWS), len(at.hi) - 1).reshape(-1, ROWS)
     margin = min(1.000001 * reach, 1e308)
     starts = x.count_up_to(at.take(rows[:, 0]).plus(-margin))
     lengths = x.count_up_to(at.take(rows[:, -1]).plus(margin)) - starts
     columns = np.minimum(starts[:, None] + np.arange(max(lengths.max(), 1)), len(x.hi) - 1)
-    return Band(
+    return BandedMatrix(
         x.take(columns[..., None]).minus(at.take(rows[:, None])), starts, lengths, len(at.hi)
     )
 
@@ -114,11 +114,11 @@ class Sums:
     `down` comes first, if there is one. Weights below exp(-depth) may be left out.
     """
 
-    def __init__(self, line: Line, kernel: str, degree: int, depth: float) -> None:
+    def __init__(self, line: GridLine, kernel: str, degree: int, depth: float) -> None:
         x, h, traits = line.x, line.bandwidth, TRAITS[kernel]
         crowd = int((np.searchsorted(x.hi, x.hi + h, "right") - np.arange(len(x.hi))).max())
         self.unit = min(h, line.extent or h)
-        self.down: Band | None = None
+        self.down: BandedMatrix | None = None
         depth = (
             min(depth + math.log(crowd), FULL_DEPTH) if traits.analytic else depth + math.log(crowd)
         )
@@ -145,7 +145,7 @@ class Sums:
 
     @staticmethod
     def _nodes(
-        line: Line, degree: int, depth: float, crowd: int
+        line: GridLine, degree: int, depth: float, crowd: int
     ) -> tuple[Coordinates, float] | None:
         """With their step, if two stages pay."""
         h, size = line.bandwidth, len(line.x.hi)
@@ -161,7 +161,7 @@ class Sums:
         return (origin.plus(step * nodes), step) if len(nodes) < 2 * size else None
 
     def _in_stages(
-        self, line: Line, nodes: Coordinates, step: float, degree: int, depth: float
+        self, line: GridLine, nodes: Coordinates, step: float, degree: int, depth: float
     ) -> None:
         self.unit = h = line.bandwidth
         down = _distances(line.x, nodes, h * math.sqrt(depth))

@@ -15,7 +15,7 @@ from .._engine.fit import Request
 from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.undefined import Tally, combined
-from .bands import WINDOW, Line
+from .bands import WINDOW, GridLine
 from .passes import fit_complete, fit_weighted
 from .plateaus import plainly_varies, settle_plateaus
 
@@ -34,14 +34,14 @@ class GridAxis(NamedTuple):
     bandwidth: float
     period: float | None
 
-    def line(self, kernel: str, across_holes: bool = False) -> Line:
+    def line(self, kernel: str, across_holes: bool = False) -> GridLine:
         reach = self.bandwidth * TRAITS[kernel].reach(WINDOW)
         if across_holes and self.period and not TRAITS[kernel].compact:
             reach += self.period / 2
-        return Line.of(self.x, self.bandwidth, self.period, reach)
+        return GridLine.of(self.x, self.bandwidth, self.period, reach)
 
 
-def _along(lines: list[Line], values: Floats) -> Floats:
+def _along(lines: list[GridLine], values: Floats) -> Floats:
     """In their order, with their images. The lines are the last axes."""
     for axis, line in enumerate(lines, -len(lines)):
         values = values if line.rows is None else values.take(line.rows, axis)

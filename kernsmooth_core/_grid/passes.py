@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats
 from .._spec.options import Options
-from .bands import FULL_DEPTH, ROWS, Band, Line, Sums
+from .bands import FULL_DEPTH, ROWS, BandedMatrix, GridLine, Sums
 
 SLAB = 2**16  # cells
 MEAN_DEPTH = (
@@ -41,7 +41,7 @@ def _to_nodes(values: Floats, sums: list[Sums], workers: int | None) -> Floats:
 
 def _line_bands(
     sums: Sums, degree: int, gradient: bool, axes: int
-) -> tuple[Band, Band | None] | None:
+) -> tuple[BandedMatrix, BandedMatrix | None] | None:
     """The mean along an axis of a complete field, and its line's slope or what that adds to it.
     None if they would lose too many digits."""
     mass, band = sums.totals[0], sums.bands[0]
@@ -58,7 +58,7 @@ def _line_bands(
     return means, band._replace(taps=slopes)
 
 
-def fit_complete(lines: list[Line], values: Floats, options: Options, out: Floats) -> bool:
+def fit_complete(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> bool:
     """With equal weights the axes are uncorrelated, so a plane is the mean and a line along each.
     `out` has a first axis for the slopes of a gradient. False if the axes do not allow this way."""
     depth, workers = FULL_DEPTH if options.degree else MEAN_DEPTH, options.workers
@@ -98,7 +98,7 @@ def _weighed(values: Floats, weights: Floats | None, part: Any) -> Floats:
 
 
 def fit_weighted(
-    lines: list[Line], values: Floats, weights: Floats | None, options: Options, out: Floats
+    lines: list[GridLine], values: Floats, weights: Floats | None, options: Options, out: Floats
 ) -> None:
     """For holes, or weights of at most 1. It writes NaN where it is in doubt."""
     sums = [Sums(line, options.kernel, options.degree, FULL_DEPTH) for line in lines]

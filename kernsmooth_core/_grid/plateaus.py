@@ -13,13 +13,13 @@ import numpy as np
 from .._data.arrays import Flags, Floats, Rows
 from .._spec.kernel import TRAITS
 from .._spec.options import Options
-from .bands import FULL_DEPTH, WINDOW, Line
+from .bands import FULL_DEPTH, WINDOW, GridLine
 
 LEAST_SPREAD = 1e-4, 5e-4  # against the size of y, for a mean and a plane
 BLOCKS = 4  # to the distance that the sums reach
 
 
-def _blocks(line: Line, width: float) -> tuple[Floats, Rows, Rows]:
+def _blocks(line: GridLine, width: float) -> tuple[Floats, Rows, Rows]:
     """The number of each block with cells, where it starts, and the block of each cell."""
     numbers = line.x.minus(line.x.take(np.array([0]))) / max(width, 2.0**-50 * line.extent)
     return np.unique(np.floor(numbers), return_index=True, return_inverse=True)
@@ -30,7 +30,7 @@ def _varies(lowest: Floats, highest: Floats, options: Options) -> Flags:
     return highest - lowest >= LEAST_SPREAD[options.degree] * np.maximum(highest, -lowest)
 
 
-def plainly_varies(lines: list[Line], values: Floats, options: Options) -> bool:
+def plainly_varies(lines: list[GridLine], values: Floats, options: Options) -> bool:
     """By a few cells of each block, all of whose cells are in each other's windows."""
     picks = []
     for line in lines:
@@ -57,7 +57,7 @@ def _over_neighbours(extreme: Any, values: Floats, numbers: list[Floats], reach:
     return values
 
 
-def settle_plateaus(lines: list[Line], values: Floats, options: Options, out: Floats) -> None:
+def settle_plateaus(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> None:
     """Write the exact result where all that the sums reach is constant; NaN where it nearly is."""
     traits = TRAITS[options.kernel]
     reach = traits.reach(math.sqrt(2 * FULL_DEPTH))

@@ -30,7 +30,7 @@ MOST_OWN_SHARE = 0.9  # beyond which a residual is not scaled up further
 Smoother = Callable[[Floats, int], Floats]
 
 
-class Groups:
+class GroupErrors:
     """Of a series, with a number for the group of each row."""
 
     def __init__(self, series: Series, labels: Rows, bandwidth: Any) -> None:

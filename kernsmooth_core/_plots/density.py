@@ -11,7 +11,7 @@ from .._data.arrays import Floats
 from .._data.axis import Unit
 from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
-from .._density.adaptive.blend import Blend, distances
+from .._density.adaptive.blend import DensityBlend, distances
 from .._density.bounds import distribution_of
 from .._density.cover import GRID_REACH
 from .._density.interval import interval
@@ -78,7 +78,7 @@ def plot_density(
     show = Ruler.of(at, unit, parzen.period)
     earlier = ax.axis() if ax.has_data() else None
     show.mark(name_axes(ax, Labels(along=kde._name)))
-    blend = distribution if isinstance(distribution, Blend) else None
+    blend = distribution if isinstance(distribution, DensityBlend) else None
     points, values = show(at), distribution.density(at)
     (line,) = ax.plot(
         points, values * unit.per_second, label=entry(label, kde.bandwidth, bool(blend))
@@ -128,9 +128,9 @@ def _keep_in_view(ax: Any, earlier: tuple[float, ...]) -> None:
 
 def _rescaled(kde: Density, distribution: Distribution, factor: float) -> Distribution | Spatial:
     parzen, shape = distribution.parzen, (kde._bounds, kde._boundary)
-    if isinstance(distribution, Blend):
+    if isinstance(distribution, DensityBlend):
         recipe = distribution.recipe
-        return Blend(parzen, recipe._replace(bandwidths=recipe.bandwidths * factor), *shape)
+        return DensityBlend(parzen, recipe._replace(bandwidths=recipe.bandwidths * factor), *shape)
     window = parzen.bandwidth or Neighbors(parzen.curve.window.neighbors)
     width = scaled(window, factor, len(parzen.samples.y))
     return distribution_of(parzen.samples, width, *shape, parzen.period, parzen.options)
@@ -145,7 +145,9 @@ def _without_outliers(parzen: Parzen, view: Coordinates) -> Coordinates:
     return bulk.clipped(view) if view.gaps()[0] > HEAVY * bulk.gaps()[0] > 0 else view
 
 
-def _frame_blend(ax: Any, blend: Blend, at: Coordinates, values: Floats, unit: Unit) -> Coordinates:
+def _frame_blend(
+    ax: Any, blend: DensityBlend, at: Coordinates, values: Floats, unit: Unit
+) -> Coordinates:
     """Scale the axes to suit the tails, and not the point masses. Returns the ends of the view."""
     x, circle = blend.spread.x, blend.parzen.period
     summary, middle = Summary(x, blend.spread.weights), x.take(np.array([len(x.hi) // 2]))

@@ -22,7 +22,7 @@ from .._engine.curve import Curve
 from .._engine.fit import Queries, Request
 from .._engine.model import Model
 from .._engine.periodic import wrapped
-from .._noise.groups import Groups
+from .._noise.groups import GroupErrors
 from .._noise.prediction import Scatter
 from .._noise.series import Series
 from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
@@ -152,7 +152,7 @@ class Intervals:
         self._centre = _on_demand(samples, bandwidth, period, higher)
         linear, self._groups = higher._replace(family="gaussian"), None
         if labels is not None:
-            self._groups = Groups(Series(samples, period, linear), labels, bandwidth)
+            self._groups = GroupErrors(Series(samples, period, linear), labels, bandwidth)
         wide = self._groups.bandwidth if self._groups else bandwidth  # for the residuals
         if options.counts:
             sizes = np.ones(len(samples.y)) if sizes is None else sizes

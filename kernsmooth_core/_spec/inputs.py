@@ -11,7 +11,7 @@ from .family import read_counts
 from .options import Options
 
 
-class Table(NamedTuple):
+class RegressionRows(NamedTuple):
     samples: Samples
     unit: Unit
     labels: Labels | None
@@ -28,9 +28,9 @@ def read_held(
     return read_columns(x, y, weights), labels
 
 
-def read_regression(bandwidth: object, options: Options, **inputs: object) -> Table:
+def read_regression(bandwidth: object, options: Options, **inputs: object) -> RegressionRows:
     """With the columns converted. The inputs are those of `read_held`."""
     columns, labels = read_held(bandwidth, **inputs)
     trials, exposure = inputs.get("trials"), inputs.get("exposure")
     samples, sizes = read_counts(columns.samples(), options, trials, exposure)
-    return Table(samples, columns.unit, labels, sizes)
+    return RegressionRows(samples, columns.unit, labels, sizes)

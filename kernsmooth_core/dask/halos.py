@@ -27,7 +27,7 @@ class Halo(NamedTuple):
     closed: bool  # no row further in is needed
 
 
-class Window(NamedTuple):
+class HaloWindow(NamedTuple):
     bandwidth: Any
     traits: Traits
     degree: int
@@ -109,14 +109,14 @@ class Begun(NamedTuple):
 
 
 class Smoother(NamedTuple):
-    window: Window
+    window: HaloWindow
     arguments: dict[str, Any]
     pack: Callable[..., Chunk]
 
     @staticmethod
     def of(chunks: Chunks, bandwidth: Any, options: dict[str, Any]) -> "Smoother":
         kernel = kernel_for(bandwidth, options.get("kernel"))
-        window = Window(bandwidth, TRAITS[kernel], options.get("degree", 1))
+        window = HaloWindow(bandwidth, TRAITS[kernel], options.get("degree", 1))
         arguments = {"bandwidth": bandwidth, **options, **chunks.numbers}
         return Smoother(window, arguments, chunks.packer())
 

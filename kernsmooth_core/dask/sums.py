@@ -52,12 +52,14 @@ def densities(total: Any, log: bool) -> Any:
     return np.asarray(total[0] if log else np.exp(total[0]))
 
 
-class Line(NamedTuple):
+class PartialLine(NamedTuple):
     sums: Records  # LINE_SUMS, for each query and column
     per_second: float  # from a slope in u to the user's
 
 
-def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]) -> Line | None:
+def of_regression(
+    chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]
+) -> PartialLine | None:
     if not len(chunk["x"]):
         return None
     given = {name: options[name] for name in ("side", "nan_policy", "workers") if name in options}
@@ -75,7 +77,7 @@ def of_regression(chunk: Chunk, bandwidth: Any, at: Any, options: dict[str, Any]
         found, width = np.empty((len(sums), LINE_SUMS.itemsize // 8)), curve.window.bandwidth
         curve.estimate(queries, Request("line_sums"), found)
         sums[:, i] = found.view(LINE_SUMS)[:, 0]
-    return Line(sums, unit.per_second / width)  # type: ignore[arg-type,operator]
+    return PartialLine(sums, unit.per_second / width)  # type: ignore[arg-type,operator]
 
 
 def _apart(a: Records, b: Records) -> tuple[Floats, Floats]:
@@ -100,7 +102,7 @@ def _add_variances(
     )
 
 
-def merge_lines(first: Line | None, second: Line | None) -> Line | None:
+def merge_lines(first: PartialLine | None, second: PartialLine | None) -> PartialLine | None:
     """Chan's formulas, from the heavier of the two at each query."""
     if first is None or second is None:
         return first or second
@@ -128,10 +130,10 @@ def merge_lines(first: Line | None, second: Line | None) -> Line | None:
     _add_variances(merged, b, light, shares[1], across)
     merged["pivot"] = a["pivot"]
     merged["mean_y"] = a["mean_y"] + np.where(light > negligible, light * rise, 0)
-    return Line(merged, first.per_second)
+    return PartialLine(merged, first.per_second)
 
 
-def estimates(line: Line | None, shape: tuple[int, ...], options: dict[str, Any]) -> Any:
+def estimates(line: PartialLine | None, shape: tuple[int, ...], options: dict[str, Any]) -> Any:
     if line is None:
         raise NoSamplesError("x and y are empty. At least one sample is needed.")
     values, derivative = np.empty(line.sums.size), options.get("derivative", 0)

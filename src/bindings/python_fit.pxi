@@ -10,7 +10,7 @@
 cdef class BoundFit:
     """A Fit, with all that it points to. A method that may meet bad values returns an outcome.
 
-    With a fraction, `neighbors` is the least count. The options, and any frame or host, are those
+    With a fraction, `neighbors` is the least count. The options, and any space or host, are those
     of _engine/fit.py.
     """
 
@@ -20,22 +20,22 @@ cdef class BoundFit:
 
     def __cinit__(
         self, BoundTable table not None, options, double bandwidth, Py_ssize_t neighbors,
-        double fraction, double period, bint lenient, bint together, frame, host,
+        double fraction, double period, bint lenient, bint together, space, host,
     ):
         cdef int degree = options.degree, robust = options.robust
         cdef bint past = options.side == "past"
         cdef Plan plan = plan_for_rows(
             KERNELS.index(options.kernel), bandwidth, neighbors, past, degree
         )
-        cdef const double[::1] widths = frame and frame.widths
+        cdef const double[::1] widths = space and space.widths
         cdef Fit* fit = &self.fit
         engines = []
         plan.family = <Family><int>FAMILIES.index(options.family) if degree else LEAST_SQUARES
         plan.direct = options.method == "direct"
-        self.held = table, frame, host, engines, attach_record(&plan.control)
+        self.held = table, space, host, engines, attach_record(&plan.control)
         self.fit, self.workers = new_fit(table.table, plan), options.workers
         fit.axes, fit.widths = table.axes, first(widths)
-        fit.log_height = frame.log_height if frame else 0
+        fit.log_height = space.log_height if space else 0
         fit.fraction, fit.lenient, fit.period, fit.robust = fraction, lenient, period, robust
         check(0 <= degree <= MAX_DEGREE and neighbors >= 0 and 0 <= fraction <= 1)
         check(0 <= robust <= MOST_ROBUST_PASSES and 0 <= period <= LONGEST_PERIOD)

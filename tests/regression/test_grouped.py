@@ -115,7 +115,8 @@ def test_what_is_for_one_fit_says_so():
     with pytest.raises(ValueError, match="For the group 'a': x is constant"):
         ks.Density(np.where(BY == "a", 1, X), by=BY)
     assert fit.groups is None
-    assert "240 samples in 3 groups" in repr(fits) and "for each" in repr(kdes)
+    assert "240 samples in 3 groups" in repr(fits)
+    assert "for each" in repr(kdes)
     assert_allclose(pd.Series(AT).apply(fit), fit(AT))
 
 

@@ -18,7 +18,7 @@ from ..cover import knots
 from ..panels import Panels
 from ..parzen import Distribution, Parzen
 from ..reflection import Reflected
-from .rungs import Fit, Rungs
+from .rungs import RungDensity, Rungs
 
 GRID_TAIL = 1e-9  # of the area, which a grid leaves out on each side
 
@@ -84,7 +84,7 @@ def distances(x: Coordinates, others: Coordinates, period: float | None) -> Floa
     return nearest
 
 
-class Blend:
+class DensityBlend:
     """`parzen` has all the samples, and the median bandwidth."""
 
     def __init__(
@@ -107,7 +107,7 @@ class Blend:
         self.spread = samples.in_order(options.workers)
         self._rungs = Rungs(self.spread, recipe.size, bounds, boundary, period, options)
 
-    def _fits(self, at: Coordinates) -> Iterator[tuple[float, Rows, Floats, Fit]]:
+    def _fits(self, at: Coordinates) -> Iterator[tuple[float, Rows, Floats, RungDensity]]:
         for bandwidth, rows, shares in self.windows(at):
             yield bandwidth, rows, shares, self._rungs.fit(bandwidth, at.take(rows))
 

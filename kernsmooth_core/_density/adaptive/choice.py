@@ -19,7 +19,7 @@ from ..bounds import distribution_of
 from ..parzen import Distribution
 from ..spatial import Spatial
 from .blend import Recipe, Shares, distances
-from .ladder import LOWEST, Climb, Values, climb
+from .ladder import LOWEST, DensityClimb, Values, climb
 from .rungs import Rungs
 
 # The normal density is nearly the smoothest for its variance. A best bandwidth above this share of
@@ -156,7 +156,11 @@ def _recipe(
 
 
 def _gain(
-    single: Distribution | Spatial, bandwidth: float, summary: Summary, values: Values, found: Climb
+    single: Distribution | Spatial,
+    bandwidth: float,
+    summary: Summary,
+    values: Values,
+    found: DensityClimb,
 ) -> float:
     """Of the blend over one bandwidth, in the mean log-likelihood of a sample that is left out."""
     rows = np.arange(0, len(values.shares), len(values.shares) // MOST_SCORED + 1)
@@ -196,7 +200,7 @@ def _heaping(counts: Rows) -> Floats | float:
 
 
 def _knots(
-    found: Climb, origin: Coordinates, base: float, period: float | None
+    found: DensityClimb, origin: Coordinates, base: float, period: float | None
 ) -> tuple[Coordinates, Floats]:
     """In the unit of x, with the shares there."""
     knots = origin.plus(found.knots * base)

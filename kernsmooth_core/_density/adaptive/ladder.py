@@ -48,7 +48,7 @@ class Values(NamedTuple):
     counts: Rows  # of the samples that each stands for in the mesh
 
 
-class Climb(NamedTuple):
+class DensityClimb(NamedTuple):
     levels: Floats  # the rungs, as powers of 2
     knots: Floats
     shares: Floats  # a row for each rung, and a column for each knot
@@ -123,7 +123,7 @@ def climb(
     period: float | None,
     lowest: float,
     options: Options,
-) -> Climb:
+) -> DensityClimb:
     """`ends` are the bounds, or where the circle is cut. No rung is below the level `lowest`."""
     levels, own_nodes = _mesh(values.positions.repeat(values.counts), ends, period, lowest)
     nodes = np.unique(np.concatenate(own_nodes))
@@ -158,7 +158,7 @@ def climb(
     logs = np.interp(values.positions, nodes, logs) - math.log(base)
     if not period:
         _hold_beyond(values.positions[[0, -1]], levels, nodes, shares)
-    return Climb(*_thinned(levels, nodes, shares), logs)
+    return DensityClimb(*_thinned(levels, nodes, shares), logs)
 
 
 def _hold_beyond(ends: Floats, levels: Floats, nodes: Floats, shares: Floats) -> None:

@@ -24,7 +24,7 @@ KEPT = 0.05
 PRIOR = 2  # samples' worth of variance 1, which keep the fit of a few samples from collapsing
 
 
-class Fit(NamedTuple):
+class RungDensity(NamedTuple):
     logs: Floats  # of the density
     weight: Floats  # the share of the samples in the window, under a kernel of peak 1
     narrowing: Floats  # the deviation of u, up to 1: the share of the window that samples fill
@@ -49,7 +49,7 @@ class Rungs:
             samples, period = _mirrored(samples, bounds)
         self._samples, self._period = samples, period
 
-    def fit(self, bandwidth: float, at: Coordinates) -> Fit:
+    def fit(self, bandwidth: float, at: Coordinates) -> RungDensity:
         parzen = Parzen(self._samples, bandwidth, self._period, self._options)
         plain = parzen.density(at, log=True) + math.log(self._copies)
         weight = np.exp(plain + math.log(bandwidth / PEAK))
@@ -63,7 +63,7 @@ class Rungs:
             variance = np.ones(len(plain))
             logs = Corrected(parzen, self._corrected, self._linear).unscaled_logs(at)
         logs = np.logaddexp(logs, plain + np.log(KEPT / (count + 1)))
-        return Fit(logs, weight, np.sqrt(np.minimum(variance, 1)))
+        return RungDensity(logs, weight, np.sqrt(np.minimum(variance, 1)))
 
 
 def _mirrored(samples: Samples, bounds: Coordinates) -> tuple[Samples, float | None]:

@@ -37,8 +37,8 @@ cdef inline double grid_cells(const Plan* plan) noexcept nogil:
     return floor(extent * (0.5 / plan.bandwidth)) + 1
 
 
-cdef inline Table grid_table(const Plan* plan, const double* grid) noexcept nogil:
-    return Table(<double*>grid + HALO, <Py_ssize_t>grid_cells(plan) + 2 * HALO + LANES)
+cdef inline PrefixTable grid_table(const Plan* plan, const double* grid) noexcept nogil:
+    return PrefixTable(<double*>grid + HALO, <Py_ssize_t>grid_cells(plan) + 2 * HALO + LANES)
 
 
 cdef Py_ssize_t grid_size(const Plan* plan) noexcept nogil:
@@ -91,7 +91,7 @@ cdef Axis bucket_block(
 
 
 cdef void add_to_cell(
-    const Plan* plan, const Buckets* buckets, const Axis* x, Range run, const Table* table,
+    const Plan* plan, const Buckets* buckets, const Axis* x, Range run, const PrefixTable* table,
     Py_ssize_t cell,
 ) noexcept nogil:
     cdef vec sums[2 * CELL_TERMS]
@@ -117,7 +117,7 @@ cdef void add_to_cell(
 
 cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil:
     """Add the samples begin .. end to a grid."""
-    cdef Table table = grid_table(plan, grid)
+    cdef PrefixTable table = grid_table(plan, grid)
     cdef Range run, block = Range(begin, begin)
     cdef Py_ssize_t cell, cells = <Py_ssize_t>grid_cells(plan)
     cdef Buckets* buckets
@@ -167,7 +167,7 @@ cdef Py_ssize_t cell_weights(const Plan* plan, const double* grid, double* weigh
 
 cdef void* grid_polynomials(const Plan* plan, const double* grid) noexcept nogil:
     """The polynomials of every cell, in a block for the caller to free; or NULL."""
-    cdef Table table = grid_table(plan, grid)
+    cdef PrefixTable table = grid_table(plan, grid)
     cdef Py_ssize_t i, cells = <Py_ssize_t>grid_cells(plan)
     cdef Polynomials* poly = <Polynomials*>malloc((cells // LANES + 1) * sizeof(Polynomials))
     if not poly:
@@ -210,7 +210,7 @@ cdef bint look_up_block(
     cdef Range run = Range(0, 0)
     cdef Py_ssize_t i
     cdef Queue queue
-    cdef Piece piece
+    cdef Interpolant piece
     cdef Cell cell
     queue.count, queue.unproven = 0, False
     for i in range(<Py_ssize_t>grid_cells(job.plan)):

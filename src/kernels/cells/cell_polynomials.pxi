@@ -175,7 +175,7 @@ cdef inline double cell_base(const Job* job, const Cell* cell) noexcept nogil:
     return cell.poly.base[cell.lane] if job.target.adds_base else 0.0
 
 
-cdef int fit_cell_piece(const Job* job, const Cell* cell, Piece* piece) noexcept nogil:
+cdef int fit_cell_piece(const Job* job, const Cell* cell, Interpolant* piece) noexcept nogil:
     """Returns 1 if the piece serves, 0 if a narrower one may, and -1 if no node is proven."""
     cdef double high[NODES]
     cdef double low[NODES]

@@ -35,7 +35,7 @@ cdef void prove_variances(const Job* job, const Axis* at, double* out, double* r
             return
 
 
-cdef inline Range next_piece(const Job* job, Range rest, Piece* piece) noexcept nogil:
+cdef inline Range next_piece(const Job* job, Range rest, Interpolant* piece) noexcept nogil:
     """Queries that one piece may serve. If they are too few, its radius is 0."""
     rest = leading_run(job.at, rest, 1, VARIANCE_PIECE * job.plan.bandwidth)
     span_piece(piece, job.at, rest)
@@ -49,7 +49,7 @@ cdef void answer_variances(Job* job, Range run) noexcept nogil:
     cdef double* values = room + 2 * total
     cdef Range part = Range(run.begin, run.begin)
     cdef Axis nodes
-    cdef Piece piece
+    cdef Interpolant piece
     cdef Point node
     while room and part.end < run.end:
         part = next_piece(job, Range(part.end, run.end), &piece)

@@ -14,7 +14,7 @@ cdef enum:
 
 
 cdef void tabulate(
-    Job* job, const Table* table, Point origin, Py_ssize_t cells
+    Job* job, const PrefixTable* table, Point origin, Py_ssize_t cells
 ) noexcept nogil:
     """Fill the table for `cells` cells from the origin on, and for their halo."""
     cdef const Plan* plan = job.plan
@@ -52,7 +52,7 @@ cdef void answer_in_cell(
     Job* job, Queue* queue, const Cell* cell, const Axis* at, Range run, double* out
 ) noexcept nogil:
     """Answer or enqueue the sorted queries of one cell."""
-    cdef Piece piece
+    cdef Interpolant piece
     cdef Py_ssize_t middle
     cdef double radius
     cdef int outcome = 0
@@ -90,7 +90,7 @@ cdef Py_ssize_t answer_cell_block(
 ) noexcept nogil:
     """Answer the queries in `cells` cells from the first query on. Returns where they end."""
     cdef const Plan* plan = job.plan
-    cdef Table table = Table(<double*>aligned(rows) + HALO, BLOCK_STRIDE)
+    cdef PrefixTable table = PrefixTable(<double*>aligned(rows) + HALO, BLOCK_STRIDE)
     cdef Point origin = point(job.at, run.begin)
     cdef Range part = Range(run.begin, run.begin)
     cdef Py_ssize_t i, settled = run.begin, translated = -LANES

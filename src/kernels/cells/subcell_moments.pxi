@@ -76,7 +76,7 @@ cdef void add_subcells_to_cell(
 
 
 cdef int scatter_in_subcells(
-    const Plan* plan, Point origin, Py_ssize_t cells, Range rest, const Table* table
+    const Plan* plan, Point origin, Py_ssize_t cells, Range rest, const PrefixTable* table
 ) noexcept nogil:
     cdef size_t cell_size = SUBCELLS * SUBCELL_TERMS
     cdef void* room = malloc(cells * cell_size * sizeof(double) + sizeof(vec))

@@ -20,7 +20,7 @@ cdef enum:
     TABLE_ROWS = BASE_ROW + 1
 
 
-cdef struct Table:
+cdef struct PrefixTable:
     # Row r of cell c is rows[r * stride + c]. There are HALO cells before cell 0.
     double* rows
     Py_ssize_t stride
@@ -52,12 +52,12 @@ cdef inline Frame cell_frame(const Plan* plan, Point origin, Py_ssize_t cell) no
     return Frame(cell_centre(plan, origin, cell), 1 / plan.bandwidth, per_weight(plan), 0)
 
 
-cdef inline vec table_row(const Table* table, int row, Py_ssize_t cell) noexcept nogil:
+cdef inline vec table_row(const PrefixTable* table, int row, Py_ssize_t cell) noexcept nogil:
     return load(table.rows + row * table.stride + cell)
 
 
 cdef inline void bound_polynomials(
-    const Plan* plan, const Table* table, Py_ssize_t cell, const double* errors, Polynomials* poly
+    const Plan* plan, const PrefixTable* table, Py_ssize_t cell, const double* errors, Polynomials* poly
 ) noexcept nogil:
     cdef double heaviest_sample = plan.survey.w_max * per_weight(plan)
     cdef vec error = splat(BEYOND_HALO * plan.x.size * heaviest_sample)
@@ -83,7 +83,7 @@ cdef inline void bound_polynomials(
 
 
 cdef void translate(
-    const Plan* plan, const Table* table, Py_ssize_t cell, Polynomials* poly
+    const Plan* plan, const PrefixTable* table, Py_ssize_t cell, Polynomials* poly
 ) noexcept nogil:
     """The polynomials of LANES cells from this one on."""
     cdef const Expansion* expansion = &LONG_EXPANSION if plan.degree > 1 else &SHORT_EXPANSION

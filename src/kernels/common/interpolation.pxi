@@ -16,7 +16,7 @@ cdef enum:
     TAIL_TERMS = 2  # one of each parity
 
 
-cdef struct Piece:
+cdef struct Interpolant:
     Point centre
     double radius
     double base  # the estimate is base + the polynomial
@@ -24,7 +24,7 @@ cdef struct Piece:
     double powers[NODES]
 
 
-cdef inline void span_piece(Piece* piece, const Axis* at, Range run) noexcept nogil:
+cdef inline void span_piece(Interpolant* piece, const Axis* at, Range run) noexcept nogil:
     piece.radius = 0.5 * span(at, run.begin, run.end)
     piece.centre = moved(point(at, run.begin), piece.radius)
 
@@ -49,7 +49,7 @@ cdef inline double least_value(const double* values) noexcept nogil:
 
 
 cdef bint fit_piece(
-    const Job* job, Piece* piece, const double* values, double spread
+    const Job* job, Interpolant* piece, const double* values, double spread
 ) noexcept nogil:
     """Interpolate the values at the nodes. Returns whether that keeps the promise."""
     cdef double series[NODES]
@@ -71,7 +71,7 @@ cdef bint fit_piece(
 
 
 cdef void evaluate_piece(
-    const Job* job, const Piece* piece, const Axis* at, Range run, double* out
+    const Job* job, const Interpolant* piece, const Axis* at, Range run, double* out
 ) noexcept nogil:
     cdef double per_radius = 1 / piece.radius if piece.radius >= DBL_MIN else 0.0
     cdef Point centre = piece.centre

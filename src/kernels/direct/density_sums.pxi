@@ -39,7 +39,7 @@ cdef inline vec held_mass(vec log_w, vec mass) noexcept nogil:
     return load(held)
 
 
-cdef inline void weigh_sources(const Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
+cdef inline void weigh_sources(const Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
     cdef Centre centre = find_centre(job, queries)
     cdef vec scale = take_logarithms(job, queries, &centre, 0)
     cdef vec log_w, weight, mass
@@ -98,7 +98,7 @@ cdef inline void tail_masses(
 
 
 cdef inline void accumulate_sources(
-    const Job* job, const QueryVector* queries, Fit* fit
+    const Job* job, const QueryVector* queries, LaneFit* fit
 ) noexcept nogil:
     """The weight that the kernels put left of each query. y is the running sum of the weights."""
     cdef vec gaps[4]
@@ -133,7 +133,7 @@ cdef inline void accumulate_sources(
         fit.truncation_bound += keep(less(splat(LOWEST_EXPONENT), log_w), block / vabs(fit.rise))
 
 
-cdef void weigh_directly(const Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
+cdef void weigh_directly(const Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
     """The counterpart of `fit_directly` for the quantities of a density, which always exist."""
     cdef Job local = job[0]
     cdef QueryVector held = queries[0]

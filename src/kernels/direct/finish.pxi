@@ -22,7 +22,7 @@ cdef double UNSETTLED = DBL_MAX  # in place of a link, for a query that is to be
 cdef double SMOOTH_TAIL = 1e-4  # a logarithmic singularity leaves at least 1e-2
 
 
-cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
+cdef inline void sum_directly(Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
     fit.abrupt, fit.delicate = False, first_lanes(0)
     if job.target.quantity >= DENSITY:
         weigh_directly(job, queries, fit)
@@ -32,14 +32,14 @@ cdef inline void sum_directly(Job* job, const QueryVector* queries, Fit* fit) no
         fit_directly(job, queries, fit)
 
 
-cdef inline mask complete(const Job* job, const Fit* fit) noexcept nogil:
+cdef inline mask complete(const Job* job, const LaneFit* fit) noexcept nogil:
     return at_most(fit.truncation_bound, splat(TRUNCATION_TOLERANCE)) | (
         at_most(fit.truncation_bound, splat(ROUGH_TRUNCATION))
         & less(splat(CLEARLY * job.target.max_variance), fit.variance)
     )
 
 
-cdef inline bint defined(Job* job, const Fit* fit, int i, Py_ssize_t count) noexcept nogil:
+cdef inline bint defined(Job* job, const LaneFit* fit, int i, Py_ssize_t count) noexcept nogil:
     """Whether lane i has an estimate. If not, it counts that many undefined ones."""
     cdef bint occupied = lanes_set(fit.occupied) >> i & 1
     cdef bint determined = lanes_set(fit.determined) >> i & 1
@@ -62,7 +62,7 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
     """Answer the queries up to the first that may need more sources, and return where that is."""
     cdef double estimates[LANES]
     cdef Range run
-    cdef Fit fit
+    cdef LaneFit fit
     cdef int i
     sum_directly(job, &lanes.queries, &fit)
     store(estimates, estimate_from(job, fit.base, fit.rise))
@@ -79,7 +79,7 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
     return lanes.edges[lanes.count]
 
 
-cdef double known_spread(const Job* job, const Piece* piece, const Fit* fit) noexcept nogil:
+cdef double known_spread(const Job* job, const Interpolant* piece, const LaneFit* fit) noexcept nogil:
     """At most the spread of y in the window of any query of the piece, from the last fit."""
     cdef double near = GAUSSIAN_CUTOFF * job.plan.bandwidth - piece.radius
     cdef double distance, rise, nearest = INFINITY, of_near = 0
@@ -115,7 +115,7 @@ cdef void variance_range(double* variances, double* lowest, double* highest) noe
     lowest[0] = low * pow(low / high, 0.05) if series_tail(variances, series) < SMOOTH_TAIL else 0.0
 
 
-cdef inline bint narrow_enough(const Job* job, const Piece* piece) noexcept nogil:
+cdef inline bint narrow_enough(const Job* job, const Interpolant* piece) noexcept nogil:
     cdef double extent = between(job.sources.items[job.sources.count - 1].x, job.sources.items[0].x)
     cdef double swing = (
         (2 * piece.radius * job.scale.per_bandwidth) * (extent * job.scale.per_bandwidth)
@@ -124,7 +124,7 @@ cdef inline bint narrow_enough(const Job* job, const Piece* piece) noexcept nogi
     return swing <= PIECE_SWING or job.sources.count <= job.plan.degree + 1
 
 
-cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
+cdef bint answer_by_piece(Job* job, Range run, Interpolant* piece) noexcept nogil:
     """Answer the queries from fits at Chebyshev nodes, if those show that this is safe."""
     cdef double values[NODES]
     cdef double variances[NODES]
@@ -132,7 +132,7 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
     cdef QueryVector nodes
     cdef bint rough = False
     cdef vec base
-    cdef Fit fit
+    cdef LaneFit fit
     cdef int i
     fix_bandwidth(job, &nodes)
     nodes.a.hi = splat(piece.centre.hi)
@@ -168,7 +168,7 @@ cdef bint answer_by_piece(Job* job, Range run, Piece* piece) noexcept nogil:
 cdef Py_ssize_t answer_batch(Job* job, Range run, bint smooth, bint insist) noexcept nogil:
     """Answer queries up to the first that may need more sources, and return where that is."""
     cdef QueryLanes lanes
-    cdef Piece piece
+    cdef Interpolant piece
     cdef Py_ssize_t stop, end = load_lanes(job, run, &lanes)
     if smooth and end < run.end and size(run) >= DIRECT_PIECE_QUERIES:
         span_piece(&piece, job.at, run)

@@ -18,7 +18,7 @@ cdef double TRUNCATION_TOLERANCE = 1e-11
 cdef double ABSENT = -300.0
 
 
-cdef struct Fit:
+cdef struct LaneFit:
     vec base, rise  # the value is their sum, and a derivative is the rise
     vec variance  # the sum of the squared equivalent weights of the value
     vec unit  # of the estimate, in those of y
@@ -246,7 +246,7 @@ cdef inline void differentiate(
 
 cdef inline void apply_weights(
     const Job* job, const QueryVector* queries, const Basis* basis, const vec* of_value,
-    const vec* of_estimate, Fit* fit, int degree,
+    const vec* of_estimate, LaneFit* fit, int degree,
 ) noexcept nogil:
     """Sum the equivalent weights against y, given their coefficients in the basis.
 
@@ -312,7 +312,7 @@ cdef inline vec truncation_bound(
 
 
 cdef void unscale_leverage(
-    const Job* job, const QueryVector* queries, vec scale, Fit* fit
+    const Job* job, const QueryVector* queries, vec scale, LaneFit* fit
 ) noexcept nogil:
     """Take the leverage in `rise` from the scale of the direct sums to that of the largest w.
 
@@ -338,7 +338,7 @@ cdef void unscale_leverage(
 
 
 cdef inline void fit_of_degree(
-    const Job* job, const QueryVector* queries, Fit* fit, int degree
+    const Job* job, const QueryVector* queries, LaneFit* fit, int degree
 ) noexcept nogil:
     cdef vec of_value[MAX_TERMS]
     cdef vec of_estimate[MAX_TERMS]
@@ -379,7 +379,7 @@ cdef inline void fit_of_degree(
     fit.truncation_bound = truncation_bound(job, &centre, scale, &basis, &system, degree)
 
 
-cdef void fit_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
+cdef void fit_directly(Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
     # Local copies tell the compiler that storing a weight changes nothing else.
     cdef Job local = job[0]
     cdef QueryVector held = queries[0]
@@ -395,4 +395,4 @@ cdef void fit_directly(Job* job, const QueryVector* queries, Fit* fit) noexcept 
         fit_of_degree(&local, &held, fit, 4)
     if halted(job):
         job.failed = True
-        memset(fit, 0, sizeof(Fit))
+        memset(fit, 0, sizeof(LaneFit))

@@ -240,7 +240,7 @@ cdef inline mask is_delicate(
 
 
 cdef inline void likelihood_of_degree(
-    Job* job, const QueryVector* queries, Fit* fit, int degree
+    Job* job, const QueryVector* queries, LaneFit* fit, int degree
 ) noexcept nogil:
     cdef vec at_query[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
@@ -312,7 +312,7 @@ cdef void update_hints(NewtonHints* found, const NewtonHints* known, double leas
         found.before, found.after = known.before + shift, known.after + shift
 
 
-cdef void fit_likelihood(Job* job, const QueryVector* queries, Fit* fit) noexcept nogil:
+cdef void fit_likelihood(Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
     """The least-squares fit says whether the design determines an estimate, and a stable one."""
     cdef Job local = job[0]
     cdef QueryVector held = queries[0]

@@ -39,7 +39,7 @@ cdef bint select_for_lanes(
     cdef Py_ssize_t i, query, source = 0
     cdef mask counts, first = positive(splat(1))
     cdef Range window
-    cdef Fit fit
+    cdef LaneFit fit
     cdef int k
     if not weigh(job, lanes, MOST_SELECTED, &window, &fit):
         return False

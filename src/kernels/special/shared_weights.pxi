@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef bint weigh(
-    Job* job, const QueryLanes* lanes, Py_ssize_t most, Range* window, Fit* fit
+    Job* job, const QueryLanes* lanes, Py_ssize_t most, Range* window, LaneFit* fit
 ) noexcept nogil:
     """Fit the lanes on samples alone, unless their window holds more than `most`."""
     cdef Range run = Range(lanes.edges[0], lanes.edges[LANES])
@@ -36,7 +36,7 @@ cdef bint weigh(
 
 
 cdef inline vec sample_share(
-    const Job* job, const Fit* fit, Py_ssize_t i, Py_ssize_t* source
+    const Job* job, const LaneFit* fit, Py_ssize_t i, Py_ssize_t* source
 ) noexcept nogil:
     """The equivalent weight of sample i. `source` follows the samples through the list."""
     cdef const Plan* plan = job.plan
@@ -60,7 +60,7 @@ cdef int equivalent_weights(
     cdef Range window
     cdef QueryLanes lanes
     cdef Plan earlier
-    cdef Fit fit
+    cdef LaneFit fit
     if job.windows.cuts_ties and not hide_later_rows(&job, query, &earlier):
         tally.empty += 1
         return 0
@@ -131,7 +131,7 @@ cdef bint answer_columns(
     cdef vec heaviest = splat(-1), place = splat(0)
     cdef mask good = positive(splat(1)), sound
     cdef Shares shares
-    cdef Fit fit
+    cdef LaneFit fit
     i = min(COLUMN_FIT_COST * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
     if not may_use(job, SHARED_WEIGHTS) or job.windows.cuts_ties:
         return False
@@ -181,7 +181,7 @@ cdef int local_sums(const Plan* plan, const Request* request, kernsmooth_sums* s
     cdef Range window
     cdef QueryLanes lanes
     cdef Job job
-    cdef Fit fit
+    cdef LaneFit fit
     line.degree = 1
     job = new_job(&line, request, NULL, NULL)
     load_lanes(&job, Range(0, 1), &lanes)
