@@ -24,8 +24,10 @@ cdef void split_rows(
         return
     for k in range(axes):
         spread = 0
-        for i from 0 <= i < count // 2 by count // 32:
+        i = 0
+        while i < count // 2:
             spread += fabs(x[items[i].row * axes + k] - x[items[i + count // 2].row * axes + k])
+            i += count // 32
         if spread * samples.per_width[k] > widest:
             widest, axis = spread * samples.per_width[k], k
     for i in range(count):
@@ -154,13 +156,15 @@ cdef int order_by_cells(SamplesND* samples, const double* x, Runner* runner) noe
     for i in range(cells):
         samples.crowding += <double>runs[2 * i + 1] * runs[2 * i + 1] / samples.size
     inside = runs[2 * cells + 1] = place_cells(samples, 0, samples.cells[0], 0, samples.cells[1], 0)
-    for start from 0 <= start < samples.size by CHUNK:
+    start = 0
+    while start < samples.size:
         status = interruption(runner)
         if status:
             break
         for i in range(start, min(start + CHUNK, samples.size)):
             samples.rows[runs[2 * places[i] + 1]] = i
             runs[2 * places[i] + 1] += 1
+        start += CHUNK
     free(places)
     samples.spilled = inside < samples.size
     return status or order_by_splits(samples, x, inside, runner)

@@ -39,13 +39,15 @@ cdef Py_ssize_t bucket_keys(
     for i in range(bins):
         held, ends[i] = ends[i], start
         start += held
-    for start from 0 <= start < count by CHUNK:
+    start = 0
+    while start < count:
         if count > LONG_PASS and interruption(runner):
             return INTERRUPTED
         for i in range(start, min(start + CHUNK, count)):
             held = (items[i].key - lowest) >> shift
             bucketed[ends[held]] = items[i]
             ends[held] += 1
+        start += CHUNK
     return bins
 
 
@@ -125,13 +127,15 @@ cdef int sort_bins(void* context, Py_ssize_t index) noexcept nogil:
     cdef const SortTask* job = <SortTask*>context
     cdef Py_ssize_t i, j, begin
     cdef int status
-    for i from index <= i < job.bins by (TOP_TASKS if job.axis.size > CHUNK else 1):
+    i = index
+    while i < job.bins:
         begin = job.ends[i - 1] if i else 0
         status = sort_run(job, begin, job.ends[i], 0)
         if status:
             return status
         for j in range(begin, job.ends[i]):
             job.order[j] = job.items[j].row
+        i += TOP_TASKS if job.axis.size > CHUNK else 1
     return 0
 
 
@@ -146,12 +150,14 @@ cdef int order_rows(
     cdef int status
     if not room:
         return KERNSMOOTH_NO_MEMORY
-    for start from 0 <= start < axis.size by CHUNK:
+    start = 0
+    while start < axis.size:
         if start and interruption(runner):
             free(room)
             return INTERRUPTED
         for i in range(start, min(start + CHUNK, axis.size)):
             room[i] = Keyed(sort_key(values[i * axes]), i)
+        start += CHUNK
     job.axis, job.axes, job.runner = axis, axes, runner
     job.order = order
     job.items, job.spare = room + axis.size, room

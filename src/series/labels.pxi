@@ -20,7 +20,7 @@ cdef inline uint64_t hash_of(const char* label, Py_ssize_t width) noexcept nogil
     """Up to 8 bytes, it is one to one."""
     cdef uint64_t word, total = 0
     cdef Py_ssize_t i
-    for i from 0 <= i < width by 8:
+    for i in range(0, width, 8):
         word = 0
         if i + 8 <= width:
             memcpy(&word, label + i, 8)
@@ -126,13 +126,15 @@ cdef int list_groups(
 ) noexcept nogil:
     """Write the rows of each group in turn, given their starts."""
     cdef Py_ssize_t i, begin
-    for begin from 0 <= begin < size by CHUNK:
+    begin = 0
+    while begin < size:
         if interruption(runner):
             return INTERRUPTED
         for i in range(begin, min(begin + CHUNK, size)):
             if 0 <= numbers[i] < groups:
                 order[starts[numbers[i]]] = i
                 starts[numbers[i]] += 1
+        begin += CHUNK
     memmove(starts + 1, starts, groups * sizeof(Py_ssize_t))
     starts[0] = 0
     return 0

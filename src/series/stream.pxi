@@ -118,11 +118,13 @@ cdef int make_room(Past* past, Py_ssize_t count) noexcept nogil:
             free(columns)
         return KERNSMOOTH_NO_MEMORY
     if kept:
-        for i from 0 <= i < 3 by (1 if plan.x.lo else 2):
+        i = 0
+        while i < 3:
             memmove(
                 columns + i * capacity, past.columns + i * past.capacity + start,
                 kept * sizeof(double),
             )
+            i += 1 if plan.x.lo else 2
     free(plan.tree)
     if columns != past.columns:
         free(past.columns)

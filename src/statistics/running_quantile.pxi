@@ -171,7 +171,9 @@ cdef int run_quantiles(
     cdef int status = 0
     cdef Ranks ranks
     memset(&ranks, 0, sizeof(ranks))
-    for start from 0 <= start < size by WINDOWS_AT_ONCE:
+    start = -WINDOWS_AT_ONCE
+    while start + WINDOWS_AT_ONCE < size:
+        start += WINDOWS_AT_ONCE
         kernels.find_windows(plan, request, start, min(start + WINDOWS_AT_ONCE, size), ends)
         for i in range(min(size - start, <Py_ssize_t>WINDOWS_AT_ONCE)):
             begin, end = ends[2 * i], ends[2 * i + 1]

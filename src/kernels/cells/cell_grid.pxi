@@ -66,10 +66,12 @@ cdef Axis bucket_block(
     cdef Py_ssize_t i, count, start = 0
     cdef Axis bucketed = Axis(&buckets.hi[0], NULL, size(run))
     cdef vec position
-    for i from 0 <= i < size(run) by LANES:
+    i = 0
+    while i < size(run):
         position = offsets(axis, run.begin + i, size(run) - i, origin) * per_bin
         position = choose(at_most(splat(0), position), vmin(position, splat(bins)), splat(bins))
         store(buckets.hi + i, position)
+        i += LANES
     for i in range(size(run)):
         buckets.slot[i] = <int>buckets.hi[i]
     memset(buckets.ends, 0, (bins + 1) * sizeof(Py_ssize_t))
@@ -107,12 +109,16 @@ cdef void add_to_cell(
         column[BASE_ROW * table.stride] = buckets.y[run.begin]
     frame.base = column[BASE_ROW * table.stride]
     clear(sums, 2 * CELL_TERMS)
-    for i from run.begin <= i < run.end by LEAF:
+    i = run.begin
+    while i < run.end:
         add_moments(&frame, &columns, Range(i, min(i + LEAF, run.end)), CELL_TERMS, False, sums)
-    for row from 0 <= row < 2 * CELL_TERMS by LANES:
+        i += LEAF
+    row = 0
+    while row < 2 * CELL_TERMS:
         moments = lane_sums(sums + row, 1)
         for j in range(LANES):
             column[(row + j) * table.stride] += lane(moments, j)
+        row += LANES
 
 
 cdef int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil:
@@ -172,8 +178,10 @@ cdef void* grid_polynomials(const Plan* plan, const double* grid) noexcept nogil
     cdef Polynomials* poly = <Polynomials*>malloc((cells // LANES + 1) * sizeof(Polynomials))
     if not poly:
         return NULL
-    for i from 0 <= i < cells by LANES:
+    i = 0
+    while i < cells:
         translate(plan, &table, i, poly + i // LANES)
+        i += LANES
     return poly
 
 

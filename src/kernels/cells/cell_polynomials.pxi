@@ -158,7 +158,8 @@ cdef inline void enqueue(
 ) noexcept nogil:
     cdef Slot* slot
     cdef Py_ssize_t i
-    for i from run.begin <= i < run.end by LANES:
+    i = run.begin
+    while i < run.end:
         if queue.count == QUEUE_SLOTS:
             drain(job, queue)
         slot = queue.slots + queue.count
@@ -169,6 +170,7 @@ cdef inline void enqueue(
         )
         slot.poly, slot.lane, slot.base, slot.out = cell.poly, cell.lane, base, out + i
         queue.count += 1
+        i += LANES
 
 
 cdef inline double cell_base(const Job* job, const Cell* cell) noexcept nogil:
@@ -187,14 +189,18 @@ cdef int fit_cell_piece(const Job* job, const Cell* cell, Interpolant* piece) no
     cdef Queue queue
     cdef int i
     unconfined.target.floor, unconfined.target.ceiling = -INFINITY, INFINITY
-    for i from 0 <= i < NODES by LANES:
+    i = 0
+    while i < NODES:
         store(high + i, splat(piece.centre.hi))
         store(low + i, piece.centre.lo + piece.radius * load(NODE + i))
+        i += LANES
     queue.count = 0
     enqueue(&unconfined, &queue, cell, &nodes, Range(0, NODES), 0, values)
     drain(&unconfined, &queue)
-    for i from 0 <= i < NODES by LANES:
+    i = 0
+    while i < NODES:
         proven |= lanes_set(finite(load(values + i)))
         spread = vmax(vabs(load(values + i)), spread)
+        i += LANES
     piece.base = cell_base(job, cell)
     return fit_piece(job, piece, values, highest_lane(spread)) if proven else -1

@@ -28,7 +28,8 @@ cdef void tabulate(
     cdef bint noise = job.target.squared and job.target.quantity == NOISE
     cdef bint squares = job.target.squared and plan.w != NULL and not noise
     run.begin = run.end = first_from(x, job.near, frame.centre, -plan.bandwidth)
-    for group from -HALO <= group < cells + HALO by LANES:
+    group = -HALO
+    while group < cells + HALO:
         start = run.end
         for i in range(LANES):
             frame.centre = cell_centre(plan, origin, group + i)
@@ -45,6 +46,7 @@ cdef void tabulate(
                 table.rows + row * table.stride + group,
                 lane_sums(&sums[0][row], 2 * CELL_TERMS) if run.end > start else splat(0),
             )
+        group += LANES
     job.near = run.end
 
 

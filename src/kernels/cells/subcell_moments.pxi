@@ -33,7 +33,8 @@ cdef inline void add_to_subcells(
     cdef mask first = positive(numbers - 2.0 * (((0.5 * numbers - 0.25) + rounder) - rounder))
     cdef vec* sums
     cdef Py_ssize_t i
-    for i from 0 <= i < size(run) by LANES:
+    i = 0
+    while i < size(run):
         prefetch(plan.x.hi + run.begin + i, PREFETCH)
         position = offsets(&plan.x, run.begin + i, size(run) - i, origin) * per_subcell - 0.5
         place = (vmin(vmax(position, splat(0)), splat(count - 1.0)) + rounder) - rounder
@@ -42,6 +43,7 @@ cdef inline void add_to_subcells(
         store(powers[0] + i, t)
         store(powers[1] + i, t * t)
         store(powers[2] + i, (t * t) * (t * t))
+        i += LANES
     for i in range(size(run)):
         index[i] = <int>places[i] * (SUBCELL_TERMS // LANES)
     for i in range(size(run)):
@@ -86,12 +88,14 @@ cdef int scatter_in_subcells(
     while room and size(rest):
         memset(subcells, 0, cells * cell_size * sizeof(double))
         end = min(rest.begin + SUBCELL_ROUND, rest.end)
-        for i from rest.begin <= i < end by SUBCELL_BLOCK:
+        i = rest.begin
+        while i < end:
             run = Range(i, min(i + SUBCELL_BLOCK, end))
             if plan.w:
                 add_to_subcells(plan, origin, run, cells * SUBCELLS, True, subcells)
             else:
                 add_to_subcells(plan, origin, run, cells * SUBCELLS, False, subcells)
+            i += SUBCELL_BLOCK
         for i in range(cells):
             add_subcells_to_cell(<double*>subcells + i * cell_size, table.rows + i, table.stride)
         rest.begin = end

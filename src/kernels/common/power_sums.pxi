@@ -136,19 +136,23 @@ cdef void add_node_powers(
     cdef vec w[2]
     cdef vec wy[2]
     cdef int i, j
-    for i from 0 <= i < NODES by 2 * LANES:
+    i = 0
+    while i < NODES:
         for j in range(2):
             t[j] = node_in_frame(&powers.frame, node, i + j * LANES, powers.squares, w + j, wy + j)
             w[j] = wy[j] if powers.squares else w[j]
         add_powers(plan, powers, t, w, wy, 2, False, sums)
+        i += 2 * LANES
 
 
 cdef inline void add_lane_sums(
     const Powers* powers, const vec* sums, const Moments* before, Moments* after
 ) noexcept nogil:
     cdef int i
-    for i from 0 <= i < powers.packed * LANES by LANES:
+    i = 0
+    while i < powers.packed * LANES:
         store(after.sums + i, load(before.sums + i) + lane_sums(sums + i, 1))
+        i += LANES
 
 
 cdef inline void add_powers_of_run(
@@ -174,8 +178,10 @@ cdef inline void add_powers_of_run(
         if node:
             add_node_powers(whole, powers, node, sums)
         else:
-            for i from part.begin <= i < part.end by POWER_VECTORS * LANES:
+            i = part.begin
+            while i < part.end:
                 add_sample_powers(plan, powers, Range(i, part.end), POWER_VECTORS, False, sums)
+                i += POWER_VECTORS * LANES
     add_lane_sums(powers, sums, before, after)
 
 
@@ -197,8 +203,10 @@ cdef inline void combine(
     const Powers* powers, const Moments* a, double sign, const Moments* b, Moments* result
 ) noexcept nogil:
     cdef int i
-    for i from 0 <= i < powers.packed * LANES by LANES:
+    i = 0
+    while i < powers.packed * LANES:
         store(result.sums + i, load(a.sums + i) + sign * load(b.sums + i))
+        i += LANES
 
 
 cdef inline void shifted_targets(

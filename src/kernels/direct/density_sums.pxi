@@ -11,7 +11,8 @@ cdef inline vec sum_of_powers(const Job* job, const QueryVector* queries, int po
     cdef vec term, block, total = splat(0)
     cdef Py_ssize_t i, start
     cdef int _
-    for start from 0 <= start < job.sources.count by SUM_BLOCK:
+    start = 0
+    while start < job.sources.count:
         block = splat(0)
         for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
             term = job.sources.weights[i] * job.sources.items[i].w
@@ -23,6 +24,7 @@ cdef inline vec sum_of_powers(const Job* job, const QueryVector* queries, int po
                 )
             block += term
         total += block
+        start += SUM_BLOCK
     return total
 
 
@@ -108,9 +110,10 @@ cdef inline void accumulate_sources(
     cdef double weight
     cdef Py_ssize_t i, start, last = job.sources.count - 1
     cdef int j
-    for start from 0 <= start < job.sources.count by SUM_BLOCK:
+    start = 0
+    while start < job.sources.count:
         block = splat(0)
-        for i from start <= i < min(start + SUM_BLOCK, job.sources.count) by 4:
+        for i in range(start, min(start + SUM_BLOCK, job.sources.count), 4):
             for j in range(4):
                 gaps[j] = lanes_between(
                     spread_point(job.sources.items[min(i + j, last)].x), queries.a
@@ -122,6 +125,7 @@ cdef inline void accumulate_sources(
                 weight = source.w * exp(source.log_w) if source.log_w else source.w
                 block += weight * choose(positive(gaps[j]), tails[j], 1.0 - tails[j])
         total += block
+        start += SUM_BLOCK
     fit.rise = total + (job.plan.y[job.sources.unlisted - 1] if job.sources.unlisted else 0.0)
     for i in range(job.sources.omitted_count):
         log_w = (

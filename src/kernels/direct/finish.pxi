@@ -136,7 +136,8 @@ cdef bint answer_by_piece(Job* job, Range run, Interpolant* piece) noexcept nogi
     cdef int i
     fix_bandwidth(job, &nodes)
     nodes.a.hi = splat(piece.centre.hi)
-    for i from 0 <= i < NODES by LANES:
+    i = 0
+    while i < NODES:
         nodes.a.lo = piece.centre.lo + piece.radius * load(NODE + i)
         sum_directly(job, &nodes, &fit)
         if fit.abrupt or lanes_set(fit.determined & complete(job, &fit)) != ALL_LANES:
@@ -151,6 +152,7 @@ cdef bint answer_by_piece(Job* job, Range run, Interpolant* piece) noexcept nogi
             spread = LINK_SPREAD * lowest_lane(fit.unit)
         elif job.target.quantity == ESTIMATE and (i == 0 or i + LANES == NODES):
             spread = min(spread, known_spread(job, piece, &fit) * lowest_lane(fit.unit))
+        i += LANES
     variance_range(variances, &lowest, &highest)
     if lowest > job.target.max_variance:
         fill(job.out.values, run, NAN)

@@ -99,7 +99,8 @@ cdef inline vec take_logarithms(
     cdef int j
     for j in range(degree + 1):
         heaviest[j] = splat(-INFINITY)
-    for start from 0 <= start < job.sources.count by LONG_PASS:
+    start = 0
+    while start < job.sources.count:
         if start and halted(job):
             break
         for i in range(start, min(start + LONG_PASS, job.sources.count)):
@@ -118,6 +119,7 @@ cdef inline vec take_logarithms(
                 lighter = vmin(heaviest[j], log_w)
                 heaviest[j] = vmax(heaviest[j], log_w)
                 log_w = lighter
+        start += LONG_PASS
     log_w = splat(0)
     for j in range(degree + 1):
         log_w = choose(less(splat(-INFINITY), heaviest[j]), heaviest[j], log_w)
@@ -141,10 +143,12 @@ cdef inline void take_weights(const Job* job, const QueryVector* queries, vec sc
     cdef Py_ssize_t i
     cdef int j
     clear(job.sources.weights + job.sources.count, CHAINS)  # the list has room for this overrun
-    for i from 0 <= i < job.sources.count by CHAINS:
+    i = 0
+    while i < job.sources.count:
         for j in range(CHAINS):
             log_weights[j] = job.sources.weights[i + j] - scale
         relative_weights(log_weights, job.sources.weights + i, CHAINS)
+        i += CHAINS
     if traits(kernel).polynomial:
         for i in range(job.sources.count):
             distance = vabs(lanes_between(spread_point(job.sources.items[i].x), queries.a))
@@ -215,7 +219,8 @@ cdef inline void form_normal(
     cdef int j, k
     for j in range(degree + 1):
         clear(system.matrix[j], j + 1)
-    for start from 0 <= start < job.sources.count by SUM_BLOCK:
+    start = 0
+    while start < job.sources.count:
         for j in range(degree + 1):
             clear(block.matrix[j], j + 1)
         for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
@@ -227,6 +232,7 @@ cdef inline void form_normal(
         for j in range(degree + 1):
             for k in range(j + 1):
                 system.matrix[j][k] += block.matrix[j][k]
+        start += SUM_BLOCK
 
 
 cdef inline void differentiate(
@@ -260,7 +266,8 @@ cdef inline void apply_weights(
     cdef PointLanes x
     cdef mask inside
     cdef Py_ssize_t i, start
-    for start from 0 <= start < job.sources.count by SUM_BLOCK:
+    start = 0
+    while start < job.sources.count:
         block = splat(0)
         for i in range(start, min(start + SUM_BLOCK, job.sources.count)):
             source = job.sources.items + i
@@ -274,6 +281,7 @@ cdef inline void apply_weights(
             job.sources.weights[i] = share = keep(inside, share)
             block += share * ((source.base - fit.base) * source.w + source.wy)
         total += block
+        start += SUM_BLOCK
     fit.rise, fit.variance = total, variance
 
 

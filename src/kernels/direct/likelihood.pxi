@@ -43,12 +43,13 @@ cdef inline void take_score_of(
     for j in range(degree + 1):
         clear(system.matrix[j], j + 1)
     # Short loops over a block keep more of these long chains in flight than one loop would.
-    for start from 0 <= start < job.sources.count by SCORE_BLOCK:
+    start = 0
+    while start < job.sources.count:
         count = min(job.sources.count - start, <Py_ssize_t>SCORE_BLOCK)
         for i in range((count + 3) & -4):
             source = job.sources.items + start + min(i, count - 1)
             links[i] = source_link(basis, source, beta, terms, degree)
-        for i from 0 <= i < count by 4:
+        for i in range(0, count, 4):
             take_odds(job.plan.family, links + i, odds + i, 4)
         for i in range(count):
             source, weight = job.sources.items + start + i, job.sources.weights[start + i]
@@ -64,6 +65,7 @@ cdef inline void take_score_of(
                 gradient[j] += gain * terms[j]
                 for k in range(j + 1):
                     system.matrix[j][k] += variance * terms[j] * terms[k]
+        start += SCORE_BLOCK
     gradient[0] = keep(less(SCORE_ROUNDING * sizes, vabs(gradient[0])), gradient[0])
 
 
@@ -169,7 +171,7 @@ cdef inline vec steepness_error(
     cdef Py_ssize_t i
     cdef int _
     hints.before, hints.after = INFINITY, -INFINITY
-    for i from 0 <= i < job.sources.count by 3:  # a third of the sources tell as much
+    for i in range(0, job.sources.count, 3):  # a third of the sources tell as much
         source = job.sources.items + i
         link = source_link(basis, source, beta, terms, degree)
         share = variance_at(job.plan.family, link) * job.sources.weights[i]

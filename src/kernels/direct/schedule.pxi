@@ -244,8 +244,10 @@ cdef inline void defer(Job* job, Range run) noexcept nogil:
 
 cdef void defer_unproven(Job* job, Range run) noexcept nogil:
     cdef Py_ssize_t i, j
-    for i from run.begin <= i < run.end by LANES:
+    i = run.begin
+    while i < run.end:
         if lanes_set(finite(load_some(job.out.values + i, run.end - i))) != ALL_LANES:
             for j in range(i, min(i + LANES, run.end)):
                 if not isfinite(job.out.values[j]):
                     defer(job, Range(j, j + 1))
+        i += LANES

@@ -108,8 +108,10 @@ cdef bint read_column(
     if column.storage == INT64 or column.storage == TIMES:
         return read_wholes(column, rows, origin, hi, lo)
     if column.storage == COUNT:
-        for i from 0 <= i < rows.size by LANES:
+        i = 0
+        while i < rows.size:
             store_some(hi + i, lane_numbers() + <double>(i - origin), rows.size - i)
+            i += LANES
     elif column.storage == FLOAT64:
         copy_values(<const double*>column.data, stride, rows, hi)
     elif column.storage == FLOAT32:
@@ -139,10 +141,12 @@ cdef inline mask present_lanes(const Plan* rows, Py_ssize_t i, Py_ssize_t count)
 cdef bint any_absent(const Plan* rows) noexcept nogil:
     """Whether a y is not finite, or a weight not positive."""
     cdef Py_ssize_t i
-    for i from 0 <= i < rows.x.size by LANES:
+    i = 0
+    while i < rows.x.size:
         prefetch(rows.y + i, PREFETCH)
         if lanes_set(present_lanes(rows, i, rows.x.size - i) ^ first_lanes(rows.x.size - i)):
             return True
+        i += LANES
     return False
 
 
@@ -161,7 +165,9 @@ cdef inline Py_ssize_t drop_rows(
     sources[0], sources[1], sources[2], sources[3] = rows.x.hi, rows.x.lo, rows.y, rows.w
     for k in range(4):
         targets[k] = copies[k]
-    for i from 0 <= i < rows.x.size by LANES:
+    i = -LANES
+    while i + LANES < rows.x.size:
+        i += LANES
         count = rows.x.size - i
         prefetch(rows.y + i, PREFETCH)
         if count >= LANES:
@@ -211,8 +217,10 @@ cdef Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogi
     """How many come before the first that is not finite."""
     cdef Py_ssize_t i
     cdef mask bad
-    for i from 0 <= i < count by LANES:
+    i = 0
+    while i < count:
         bad = ~finite(load_some(values + i, count - i))
         if lanes_set(bad):
             return i + first_set(bad)
+        i += LANES
     return count

@@ -10,7 +10,8 @@ cdef void square_bends(
     it, over its variance. Each y is the mean of as many samples as `sizes` says, or of one."""
     cdef vec whole, earlier, later, middle, distance, variance
     cdef Py_ssize_t i, j, k, rest
-    for i from 0 <= i < count by LANES:
+    i = 0
+    while i < count:
         j, k, rest = i + lag, i + 2 * lag, count - i
         whole = load_some(x + k, rest) - load_some(x + i, rest)
         later = (load_some(x + j, rest) - load_some(x + i, rest)) / whole
@@ -24,6 +25,7 @@ cdef void square_bends(
             variance += earlier * earlier / load_some(sizes + i, rest)
             variance += later * later / load_some(sizes + k, rest)
         store_some(out + i, distance * distance / variance, rest)
+        i += LANES
 
 
 cdef void measure_spikes(
@@ -35,10 +37,12 @@ cdef void measure_spikes(
     cdef vec lower, upper, low, high
     cdef Py_ssize_t i
     cdef int j
-    for i from 0 <= i < count by LANES:
+    i = 0
+    while i < count:
         for j in range(5):
             near[j] = load_some(y + i + j, count - i)
         lower, upper = vmin(near[1], near[3]), vmax(near[1], near[3])
         high = upper + shoulders * vmax(lower - vmax(near[0], near[4]), splat(0))
         low = lower - shoulders * vmax(vmin(near[0], near[4]) - upper, splat(0))
         store_some(out + i, near[2] - vmin(vmax(near[2], low), high), count - i)
+        i += LANES

@@ -48,7 +48,8 @@ cdef Tilted tilted(Kernel kernel, double start, double length, double slope) noe
         half = 0.5 * (cuts[part + 1] - cuts[part])
         if not half > 0:
             continue
-        for i from 0 <= i < LEGENDRE_NODES by LANES:
+        i = 0
+        while i < LEGENDRE_NODES:
             s = cuts[part] + half * (1.0 + load(LEGENDRE[0] + i))
             weight = s * (slope - 0.5 * s) if kernel == GAUSSIAN else s * slope
             exponentiate(&weight, 1)
@@ -58,6 +59,7 @@ cdef Tilted tilted(Kernel kernel, double start, double length, double slope) noe
             sums[0] += weight
             sums[1] += weight * s
             sums[2] += weight * s * s
+            i += LANES
     area = lane_total(sums[0])
     half = lane_total(sums[1]) / area
     return Tilted(

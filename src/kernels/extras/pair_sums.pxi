@@ -38,8 +38,10 @@ cdef Py_ssize_t thin_out(
         radius = 0.5 * span(x, run.begin, run.end)
         frame = Frame(moved(first, radius), 1 / radius if radius >= DBL_MIN else 0.0, 1, 0)
         clear(sums, 2 * NODES)
-        for i from run.begin <= i < run.end by 4 * LEAF:
+        i = run.begin
+        while i < run.end:
             add_moments(&frame, &columns, Range(i, min(i + 4 * LEAF, run.end)), NODES, False, sums)
+            i += 4 * LEAF
         moments_to_nodes(sums, weights + count)
         for i in range(NODES):
             hi[count + i], lo[count + i] = first.hi, first.lo + radius * (1 + NODE[i])
@@ -68,7 +70,7 @@ cdef inline void add_pairs(
     exponentiate(term, count)
     for j in range(count):
         sums[1] += weight[j] * term[j] * term[j]
-    for k from 0 <= k < order by 2:  # Hermite's recurrence, two orders at a time
+    for k in range(0, order, 2):  # Hermite's recurrence, two orders at a time
         for j in range(count):
             following = (square[j] - (2 * k + 1.0)) * term[j] - (k * (k - 1.0)) * lower[j]
             lower[j], term[j] = term[j], following

@@ -58,7 +58,8 @@ cdef int radial_sums(
     cdef int k
     if not room:
         return -1
-    for start from 0 <= start < count by LANES:
+    start = 0
+    while start < count:
         for k in range(net.axes):
             for i in range(LANES):
                 lanes[i] = points[min(start + i, count - 1) * net.axes + k]
@@ -85,5 +86,6 @@ cdef int radial_sums(
             store(lanes, sums[j] / total if net.normalized else sums[j])
             for i in range(min(<Py_ssize_t>LANES, count - start)):
                 out[(start + i) * width + j] = lanes[i]
+        start += LANES
     free(room)
     return 0

@@ -64,7 +64,8 @@ cdef void band_across_columns(
         for row in range(max(job.lengths[block] - 2 * BAND_ROWS, 0), job.lengths[block]):
             # The last block did not read it.
             prefetch(source + row * job.inner + column, BAND_AHEAD)
-        for row from 0 <= row < min(job.rows - first, <Py_ssize_t>BAND_ROWS) by HELD_ROWS:
+        row = 0
+        while row < min(job.rows - first, <Py_ssize_t>BAND_ROWS):
             p = Product(
                 job.taps + block * job.width * BAND_ROWS + row, 1, BAND_ROWS, source + column,
                 job.inner, job.lengths[block],
@@ -75,6 +76,7 @@ cdef void band_across_columns(
                 multiply(p, HELD_ROWS, HELD_VECTORS, True)
             else:
                 multiply(p, HELD_ROWS, 1, False)
+            row += HELD_ROWS
         column += width
 
 

@@ -13,11 +13,13 @@ cdef void weigh_cells(
     """Both are 0 where y is NaN. `w` may be NULL."""
     cdef Py_ssize_t i
     cdef vec values, weight
-    for i from 0 <= i < count by LANES:
+    i = 0
+    while i < count:
         values = load_some(y + i, count - i)
         weight = keep(finite(values), load_some(w + i, count - i) if w else splat(1))
         store_some(weights + i, weight, count - i)
         store_some(products + i, keep(finite(values), values * weight), count - i)
+        i += LANES
 
 
 cdef inline mask invert_in_place(vec* matrix, int terms) noexcept nogil:
@@ -84,10 +86,12 @@ cdef inline void solve_cell_vector(const CellSums* job, Py_ssize_t cell, int ter
 
 cdef void solve_cells(const CellSums* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
     cdef Py_ssize_t cell
-    for cell from begin <= cell < end by LANES:
+    cell = begin
+    while cell < end:
         if job.terms == 1:
             solve_cell_vector(job, cell, 1)
         elif job.terms == 3:
             solve_cell_vector(job, cell, 3)
         else:
             solve_cell_vector(job, cell, job.terms)
+        cell += LANES

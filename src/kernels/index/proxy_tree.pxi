@@ -76,8 +76,10 @@ cdef double weight_unit(const Plan* plan, Range run) noexcept nogil:
         if node:
             largest = vmax(largest, splat(node.unit))
         else:
-            for i from part.begin <= i < part.end by LANES:
+            i = part.begin
+            while i < part.end:
                 largest = vmax(largest, load_some(plan.w + i, part.end - i))
+                i += LANES
     return power_of_two_near(highest_lane(largest))
 
 
@@ -100,7 +102,8 @@ cdef inline void add_node_moments(
 ) noexcept nogil:
     cdef vec t, w, second, term, previous, following
     cdef int i, k
-    for i from 0 <= i < NODES by LANES:
+    i = 0
+    while i < NODES:
         t = node_in_frame(frame, node, i, squares, &w, &second)
         term = splat(1)
         previous = t
@@ -110,6 +113,7 @@ cdef inline void add_node_moments(
             following = 2.0 * t * term - previous
             previous = term
             term = following
+        i += LANES
 
 
 cdef inline void take_moments(

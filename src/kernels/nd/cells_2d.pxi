@@ -53,7 +53,8 @@ cdef void add_products(
 ) noexcept nogil:
     cdef vec held[TILE_ROWS][5]
     cdef int row, column, j, k, v, stride = TILE_BLOCK // LANES
-    for row from 0 <= row < rows by TILE_ROWS:
+    row = 0
+    while row < rows:
         for column in range(0, columns, 5):
             for j in range(TILE_ROWS):
                 clear(held[j], 5)
@@ -64,6 +65,7 @@ cdef void add_products(
             for j in range(TILE_ROWS):
                 for k in range(5):
                     sums[(row + j) * TILE_ROW + column + k] += held[j][k]
+        row += TILE_ROWS
 
 
 cdef void take_tile(
@@ -79,9 +81,11 @@ cdef void take_tile(
     cdef mask live
     cdef int v
     clear(room, TILE)
-    for start from samples.runs[2 * cell] <= start < end by TILE_BLOCK:
+    start = samples.runs[2 * cell]
+    while start < end:
         v = 0
-        for i from start <= i < min(start + TILE_BLOCK, end) by LANES:
+        i = start
+        while i < min(start + TILE_BLOCK, end):
             count = end - i
             live, weight = first_lanes(count), load_some(samples.log_weights + i, count)
             if samples.weighted:
@@ -97,9 +101,13 @@ cdef void take_tile(
             t = load_some(samples.x + samples.stride + i, count) - samples.origin[1]
             chebyshev_rows(keep(live, t * samples.per_width[1] - down), splat(1), columns + v)
             v += 1
+            i += LANES
         add_products(rows, columns, v, CELL_TERMS, CELL_TERMS, room)
-    for i from 0 <= i < TILE by LANES:
+        start += TILE_BLOCK
+    i = 0
+    while i < TILE:
         store(tile + i, lane_sums(room + i, 1))
+        i += LANES
 
 
 cdef inline void add_product(
@@ -109,7 +117,8 @@ cdef inline void add_product(
     """result[j] += the sum over k of left[j, k] right[k], for rows of TILE_ROW values."""
     cdef vec sums[TILE_ROWS][ROW_VECTORS]
     cdef int row, j, k, v
-    for row from 0 <= row < CELL_TERMS by TILE_ROWS:
+    row = 0
+    while row < CELL_TERMS:
         for j in range(TILE_ROWS):
             clear(sums[j], ROW_VECTORS)
         for k in range(CELL_TERMS - 1, -1, -1):
@@ -122,6 +131,7 @@ cdef inline void add_product(
             for v in range(ROW_VECTORS):
                 k = (row + j) * TILE_ROW + v * LANES
                 store(result + k, load(result + k) + sums[j][v])
+        row += TILE_ROWS
 
 
 cdef int tile_line(
@@ -178,8 +188,10 @@ cdef int tile_line(
 cdef inline double largest_in(const double* tile) noexcept nogil:
     cdef vec largest = splat(0)
     cdef int i
-    for i from 0 <= i < TILE by LANES:
+    i = 0
+    while i < TILE:
         largest = vmax(largest, vabs(load(tile + i)))
+        i += LANES
     return highest_lane(largest)
 
 

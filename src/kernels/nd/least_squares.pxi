@@ -117,7 +117,7 @@ cdef inline vec inner_product(const vec* a, const vec* b, Py_ssize_t count) noex
     cdef Py_ssize_t v
     cdef int j
     clear(totals, 4)
-    for v from 0 <= v < count by 4:
+    for v in range(0, count, 4):
         for j in range(4):
             totals[j] += a[v + j] * b[v + j]
     return (totals[0] + totals[1]) + (totals[2] + totals[3])
@@ -130,7 +130,8 @@ cdef double factor_plane(LocalSystem* plane, bint symmetric) noexcept nogil:
     cdef Py_ssize_t start, length = plane.length
     cdef int i, j, k, rank = plane.rank
     clear(plane.sums, rank * rank)
-    for start from 0 <= start < length by GRAM_BLOCK:
+    start = 0
+    while start < length:
         if start % (LONG_PASS // LANES) == GRAM_BLOCK and given_up(plane):
             return 0
         for j in range(rank):
@@ -139,6 +140,7 @@ cdef double factor_plane(LocalSystem* plane, bint symmetric) noexcept nogil:
                     plane.basis + j * length + start, plane.weighted + k * length + start,
                     min(<Py_ssize_t>GRAM_BLOCK, length - start),
                 )
+        start += GRAM_BLOCK
     for j in range(rank):
         for k in range(j + 1 if symmetric else rank):
             plane.matrix[j][k] = lane_total(plane.sums[j * rank + k])

@@ -57,7 +57,7 @@ cdef inline vec weigh_at_nodes(const BoxSide* side, vec u, vec* kernels) noexcep
     cdef vec logs[4]
     cdef vec highest = splat(0)
     cdef int i, j
-    for i from 0 <= i < side.count by 4:
+    for i in range(0, side.count, 4):
         for j in range(4):
             logs[j] = u - side.radius * side.nodes[i + j]
             logs[j] *= -0.5 * logs[j]
@@ -77,7 +77,8 @@ cdef void add_to_box(
     cdef Py_ssize_t i
     cdef int k, node, v, vectors = 0
     cdef mask live
-    for i from begin <= i < end by LANES:
+    i = begin
+    while i < end:
         live, w = first_lanes(end - i), load_some(samples.log_weights + i, end - i)
         exponentiate(&w, 1)
         envelope = w = keep(live, w)
@@ -103,6 +104,7 @@ cdef void add_to_box(
             box.factors[7 + k][vectors] = box.factors[1][vectors] * u[k]
         box.factors[5][vectors] = w * u[0] * u[1]
         vectors += 1
+        i += LANES
     for k in range(box.parts):
         for node in range(box.sides[0].count):
             for v in range(vectors):
@@ -132,27 +134,35 @@ cdef bint fill_box(
     for row in range(max(j - TILE_REACH, 0), min(j + TILE_REACH + 1, samples.cells[0])):
         for column in range(max(k - TILE_REACH, 0), min(k + TILE_REACH + 1, samples.cells[1])):
             run = samples.runs + 2 * (row * samples.cells[1] + column)
-            for i from run[0] <= i < run[1] by TILE_BLOCK:
+            i = run[0]
+            while i < run[1]:
                 add_to_box(samples, box, i, min(i + TILE_BLOCK, run[1]))
                 taken += 1
                 if taken % 64 == 0 and stopped(watch):
                     return False
+                i += TILE_BLOCK
     for part in range(box.parts):
-        for i from 0 <= i < TILE by LANES:
+        i = 0
+        while i < TILE:
             store(box.tiles[part] + i, lane_sums(box.sums[part] + i, 1))
+            i += LANES
     return True
 
 
 cdef inline void node_shares(const BoxSide* side, double u, double* shares) noexcept nogil:
     cdef vec gap, total = splat(0)
     cdef int i
-    for i from 0 <= i < TILE_ROW by LANES:
+    i = 0
+    while i < TILE_ROW:
         gap = (u / side.radius if side.radius else 0.0) - load(side.nodes + i)
         store(shares + i, load(side.weights + i) / choose(positive(vabs(gap)), gap, splat(1e-100)))
         total += load(shares + i)
+        i += LANES
     total = splat(1 / lane_total(total))
-    for i from 0 <= i < TILE_ROW by LANES:
+    i = 0
+    while i < TILE_ROW:
         store(shares + i, load(shares + i) * total)
+        i += LANES
 
 
 cdef void interpolate_box(const QueryBox* box, PlaneSums* sums) noexcept nogil:

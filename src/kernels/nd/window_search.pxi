@@ -246,7 +246,8 @@ cdef void add_gaussian_leaf(WindowND* window, Py_ssize_t leaf) noexcept nogil:
     cdef mask counts[4]
     cdef Py_ssize_t i
     cdef int j, k
-    for i from leaf * BOX_LEAF <= i < (leaf + 1) * BOX_LEAF by 4 * LANES:
+    i = leaf * BOX_LEAF
+    while i < (leaf + 1) * BOX_LEAF:
         for j in range(4):  # log-weights are to the base 2 here
             weights[j] = splat(-M_LOG2E * window.scale)
             if samples.weighted:
@@ -266,6 +267,7 @@ cdef void add_gaussian_leaf(WindowND* window, Py_ssize_t leaf) noexcept nogil:
             for j in range(4):
                 weights[j] *= load(window.y + i + j * LANES) - window.base
             rise += (weights[0] + weights[1]) + (weights[2] + weights[3])
+        i += 4 * LANES
     window.mass += mass
     window.rise += rise
     if lanes_set(less(splat(M_LOG2E * (window.top - window.scale)), highest)):
@@ -346,14 +348,16 @@ cdef double weigh_listed(
     cdef vec block, total = splat(0)
     cdef Py_ssize_t start, v
     cdef int j
-    for start from 0 <= start < vector_count(window) by SUM_BLOCK:
+    start = 0
+    while start < vector_count(window):
         block = splat(0)
-        for v from start <= v < min(start + SUM_BLOCK, vector_count(window)) by 4:
+        for v in range(start, min(start + SUM_BLOCK, vector_count(window)), 4):
             weigh_four(window, window.log_weights + v, window.shapes + v, scale, -depth, four)
             for j in range(4):
                 weights[v + j] = four[j]
                 block += four[j]
         total += block
+        start += SUM_BLOCK
     return lane_total(total)
 
 

@@ -196,7 +196,8 @@ cdef inline bint answer_vectors(
     if kernel == GAUSSIAN:
         clear(series, 2 * degree)
         clear(series + block.kernel_degree + 2 * degree + 1, 2 * degree)
-    for i from queries.begin <= i < queries.end by LANES:
+    i = queries.begin
+    while i < queries.end:
         count = queries.end - i
         if not mean or kernel == GAUSSIAN or kernel == EXPONENTIAL and block.count > 1:
             t = offsets(local.at, i, count, powers.frame.centre) * powers.frame.per_radius
@@ -225,6 +226,7 @@ cdef inline bint answer_vectors(
         else:
             store_some(local.out.values + i, rise, count)
             unproven |= lanes_set(first_lanes(count)) & ~lanes_set(finite(rise))
+        i += LANES
     return not unproven
 
 

@@ -24,7 +24,7 @@ cdef inline bint sum_lags(
     cdef mask inside
     clear_sums(sums, degree)
     sums.of_w[0] = splat(1)
-    for start from 1 <= start < min(row - 2, 2 * MOST_LAGS) by 4:
+    for start in range(1, min(row - 2, 2 * MOST_LAGS), 4):
         for lag in range(start, start + 4):
             gaps = load(hi - lag) - load(hi)
             if lows:

@@ -20,7 +20,8 @@ cdef inline void take_decays(const Plan* plan, Range run, double* decays) noexce
     cdef const Axis* x = &plan.x
     cdef Py_ssize_t i, count
     cdef vec logs, decay
-    for i from run.begin <= i < run.end by LANES:
+    i = run.begin
+    while i < run.end:
         count = run.end - i
         logs = load_some(x.hi + i - 1, count) - load_some(x.hi + i, count)
         if x.lo:
@@ -29,6 +30,7 @@ cdef inline void take_decays(const Plan* plan, Range run, double* decays) noexce
         decay = vmax(logs, splat(LOWEST_EXPONENT))
         exponentiate(&decay, 1)
         store(decays + (i - run.begin), keep(less(splat(LOWEST_EXPONENT), logs), decay))
+        i += LANES
 
 
 cdef inline void advance_spread(
@@ -43,8 +45,10 @@ cdef inline void advance_spread(
         squares = decays[i] * squares + kept * lead / (before * mass)
         masses[i], out[i] = mass, squares
     state[0] = Spread(mass, kept, squares)
-    for i from 0 <= i < count by LANES:
+    i = 0
+    while i < count:
         store(out + i, vsqrt(load(out + i) / load_some(masses + i, count - i)))
+        i += LANES
 
 
 cdef void running_spread(

@@ -56,7 +56,8 @@ cdef inline void list_places_of(
     cdef vec places[2]
     cdef PointLanes a
     cdef vec gaps
-    for i from queries.begin <= i < queries.end by LANES:
+    i = queries.begin
+    while i < queries.end:
         count = min(queries.end - i, <Py_ssize_t>LANES)
         a = PointLanes(load_some(at.hi + i, count), splat(0))
         if at.lo:
@@ -79,6 +80,7 @@ cdef inline void list_places_of(
             place += PLACE_STEP
         store(side.places + (i - queries.begin), places[0] + places[1])
         place = next_place
+        i += LANES
 
 
 cdef void list_places(const Job* job, Side* side, Range queries, Py_ssize_t place) noexcept nogil:
@@ -217,7 +219,7 @@ cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
     elif not traits(local.kernel).compact:
         clear(t + vectors, CHAINS)
         clear(w + vectors, CHAINS)
-        for v from 0 <= v < vectors by 4:
+        for v in range(0, vectors, 4):
             weigh_positions(local.kernel, &powers, t + v, factors, 4)
             for j in range(4):
                 w[v + j] *= factors[j]

@@ -12,9 +12,11 @@ cdef double jitter(const Axis* axis, double step) noexcept nogil:
     cdef Point first = point(axis, 0)
     cdef vec worst = splat(0), gap
     cdef Py_ssize_t i
-    for i from 0 <= i < axis.size by LANES:
+    i = 0
+    while i < axis.size:
         gap = offsets(axis, i, axis.size - i, first) - (lane_numbers() + <double>i) * step
         worst = vmax(worst, keep(first_lanes(axis.size - i), vabs(gap)))
+        i += LANES
     return highest_lane(worst)
 
 
@@ -35,12 +37,14 @@ cdef inline void filter_vectors(
     for phase in range(min(<Py_ssize_t>LANES, weights.count)):
         for j in range(1, vectors):
             held[j] = load_some(y + phase + (j - 1) * LANES, count)
-        for k from phase <= k < weights.count by LANES:
+        k = phase
+        while k < weights.count:
             for j in range(vectors - 1):
                 held[j] = held[j + 1]
             held[vectors - 1] = load_some(y + k + (vectors - 1) * LANES, count)
             for j in range(vectors):
                 rise[j] += weights.taps[k] * (held[j] - base[j])
+            k += LANES
     for j in range(vectors):
         store_some(job.out.values + i + j * LANES, estimate_from(job, base[j], rise[j]), count)
 

@@ -25,7 +25,8 @@ cdef bint lay_row_taps(Job* job, Py_ssize_t row, Taps* taps) noexcept nogil:
     taps.window, taps.nearest, taps.outside = Range(edges.left, edges.right), row, 0
     if size(taps.window) > COLUMN_WINDOW:
         return False
-    for i from edges.left <= i < edges.right by LANES:
+    i = edges.left
+    while i < edges.right:
         u = offsets(&plan.x, i, edges.right - i, point(&plan.x, row))
         w = kernel_at(job, keep(first_lanes(edges.right - i), u))
         if plan.w:
@@ -35,6 +36,7 @@ cdef bint lay_row_taps(Job* job, Py_ssize_t row, Taps* taps) noexcept nogil:
             taps.terms[i - edges.left + j][0] = lane(w, j)
             taps.terms[i - edges.left + j][1] = lane(w * u, j)
             taps.terms[i - edges.left + j][2] = lane(w * u * u, j)
+        i += LANES
     if not traits(plan.kernel).compact:
         edges = edges_of(job, row, cutoff_of(plan.kernel) * plan.bandwidth)
         taps.outside = job.scale.heaviest_sample * (
@@ -99,7 +101,8 @@ cdef void estimate_masked_columns(
         if not (powers_in_range(&job) and lay_row_taps(&job, row, &taps)):
             memset(missed, 1, y.columns)
             return
-        for first from 0 <= first < y.columns by LANES:
+        first = 0
+        while first < y.columns:
             # Rows lie far apart, so nothing else would announce the next.
             prefetch(entry(y, min(taps.window.end + 1, plan.x.size - 1), first), 0)
             prefetch(entry(out, min(row + 2, end - 1), first), 0)
@@ -111,4 +114,5 @@ cdef void estimate_masked_columns(
             unproven = lanes_set(first_lanes(y.columns - first)) & ~lanes_set(finite(estimates))
             while unproven:
                 missed[first + lowest_bit(unproven)], unproven = 1, unproven & (unproven - 1)
+            first += LANES
     count_use(&job, MASKED_COLUMNS, (end - begin) * y.columns)

@@ -62,12 +62,14 @@ cdef void lay_taps(const Job* job, Lattice* lattice) noexcept nogil:
     cdef vec shape
     cdef Py_ssize_t i, j
     cdef int k
-    for i from 0 <= i <= lattice.reach by LANES:
+    i = 0
+    while i <= lattice.reach:
         shape = kernel_at(job, (lane_numbers() + <double>i) * lattice.step)
         for j in range(i, min(i + LANES, lattice.reach + 1)):
             u, lattice.taps[j][0] = j * step, lane(shape, j - i)
             for k in range(2 * job.plan.degree):
                 lattice.taps[j][k + 1] = lattice.taps[j][k] * u
+        i += LANES
     lattice.outside = 0
     if not traits(kernel).compact:
         lattice.outside = 2 * weight_at(job, masked_reach(job, 0)) * (1 + 1 / step)
@@ -83,7 +85,8 @@ cdef bint find_on_lattice(
     cdef vec first = splat(<double>points.begin), end = splat(<double>points.end)
     cdef mask live, outside = first_lanes(0)
     cdef Py_ssize_t i
-    for i from run.begin <= i < run.end by LANES:
+    i = run.begin
+    while i < run.end:
         exact = offsets(x, i, run.end - i, lattice.origin)
         whole = (exact * lattice.per_step + ROUNDER) - ROUNDER
         live = first_lanes(run.end - i)
@@ -91,6 +94,7 @@ cdef bint find_on_lattice(
         worst = vmax(worst, keep(live, vabs(exact - whole * lattice.step)))
         astray += keep(live, vabs(whole - (lane_numbers() + <double>(i - run.begin))))
         store(lattice.places + (i - run.begin), whole)
+        i += LANES
     lattice.skips = lanes_set(positive(astray)) != 0
     if lanes_set(positive(worst)):
         lattice.jitter = max(lattice.jitter, highest_lane(worst) * lattice.per_step)
@@ -108,11 +112,13 @@ cdef void spread_samples(
     points += 2 * lattice.reach + LANES
     while True:
         place = <Py_ssize_t>lattice.places[i - run.begin] + lattice.reach if i < run.end else points
-        for j from filled <= j < place by LANES:
+        j = filled
+        while j < place:
             store(lattice.y + j, splat(NAN))
             places = 2.0 * (lane_numbers() + <double>(j - last))
             y = splat(plan.y[i - 1] if i > run.begin else NAN)
             store(lattice.bases + j, choose(less(places, splat(lattice.reach)), y, splat(NAN)))
+            j += LANES
         if i == run.end:
             return
         places, y = load(lattice.places + (i - run.begin)), load_some(plan.y + i, run.end - i)
@@ -154,7 +160,8 @@ cdef inline void filter_points(
     cdef vec base, before, after, rise
     cdef Sums sums
     cdef int k
-    for i from reach <= i < reach + points by LANES:
+    i = reach
+    while i < reach + points:
         clear_sums(&sums, degree)
         base = load(lattice.bases + i)
         rise_at(lattice, i, base, weighted, sums.of_w)
@@ -177,6 +184,7 @@ cdef inline void filter_points(
         rise = proven_rise(&local, &sums, value, asked, False, degree)
         rise = estimate_from(&local, base, per_unit(&local, rise, local.scale.per_bandwidth))
         store(lattice.answers + (i - reach), rise + 0.0 * base)
+        i += LANES
 
 
 cdef inline void filter_side(

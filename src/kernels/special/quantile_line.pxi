@@ -32,20 +32,24 @@ cdef double weighted_select(
         random = next_random(random)
         pivot = values[(random >> 33) * count >> 31]
         under = equal = splat(0)
-        for j from 0 <= j < count by LANES:
+        j = 0
+        while j < count:
             v, weights = load_some(values + j, count - j), load(w + j)
             under += keep(less(v, splat(pivot)), weights)
             equal += keep(at_most(v, splat(pivot)) & at_most(splat(pivot), v), weights)
+            j += LANES
         below, kept = lane_total(under), 0
         if below < target <= below + lane_total(equal):
             return pivot
-        for j from 0 <= j < count by LANES:
+        j = 0
+        while j < count:
             v, weights = load_some(values + j, count - j), load(w + j)
             chosen = less(v, splat(pivot)) if target <= below else less(splat(pivot), v)
             chosen &= positive(weights)
             store(values + kept, packed(chosen, v))
             store(w + kept, packed(chosen, weights))
             kept += count_set(chosen)
+            j += LANES
         if not kept:
             return pivot
         count, target = kept, target if target <= below else target - below - lane_total(equal)
@@ -57,7 +61,8 @@ cdef double best_slope(Weighed* found, double level) noexcept nogil:
     cdef vec x, w, target = splat(0)
     cdef Py_ssize_t j, count = 0
     cdef mask apart
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         x = load(found.spare[0] + j)
         w = load(found.w + j) * vabs(x)
         apart = positive(w)
@@ -65,6 +70,7 @@ cdef double best_slope(Weighed* found, double level) noexcept nogil:
         store(found.spare[2] + count, packed(apart, load(found.spare[1] + j) / x))
         store(found.spare[3] + count, packed(apart, w))
         count += count_set(apart)
+        j += LANES
     return (
         weighted_select(found.spare[2], found.spare[3], count, lane_total(target)) if count else NAN
     )
@@ -83,7 +89,8 @@ cdef Py_ssize_t steepest_turn(
     cdef double net, turning, weight, bulk, behind = 0, passed = 0, gain, best = 0
     cdef Py_ssize_t j, k, count = 0, chosen = -1
     cdef mask on
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         w, rise = load(found.w + j), slope * load(x + j)
         rest = load(found.spare[1] + j) - rise
         on = at_most(vabs(rest), ON_LINE * vabs(rise)) & positive(w)
@@ -93,6 +100,7 @@ cdef Py_ssize_t steepest_turn(
         mass, sizes = mass + w, sizes + w * vabs(load(x + j))
         w *= choose(positive(rest), splat(level), splat(level - 1))
         pull, moment = pull + w, moment + w * load(x + j)
+        j += LANES
     for k in range(count - 1, -1, -1):
         j = <Py_ssize_t>places[k]
         behind += passed * (x[<Py_ssize_t>places[k + 1]] - x[j]) if passed else 0.0
@@ -148,7 +156,8 @@ cdef double height_at(
     cdef unsigned on
     if not distance:
         return y if slope == slope else choose_at_query(plan, found, level, slope, 0)
-    for k from 0 <= k < size(found.window) by LANES:
+    k = 0
+    while k < size(found.window):
         rise = slope * load(x + k)
         on = lanes_set(
             at_most(vabs(load(found.spare[1] + k) - rise), ON_LINE * vabs(rise))
@@ -159,6 +168,7 @@ cdef double height_at(
             at_query += x[j] == distance
             if fabs(distance - x[j]) < fabs(nearest):
                 y, nearest = plan.y[found.window.begin + j], distance - x[j]
+        k += LANES
     if at_query > 1:
         return choose_at_query(plan, found, level, slope, distance)
     return y + slope * nearest if nearest else y

@@ -61,16 +61,18 @@ cdef inline void add_single_run(
     cdef Py_ssize_t i
     cdef int j, count
     # The nodes skip over the samples, so nothing else would announce the leaf at the end.
-    for i from max(run.end & -LEAF, run.begin) <= i < run.end by 8:
+    for i in range(max(run.end & -LEAF, run.begin), run.end, 8):
         prefetch(plan.x.hi, i)
         prefetch(plan.y, i)
     while part.end < run.end:
         node = next_part(plan, &part, run.end)
         if node:
-            for i from 0 <= i < NODES by 2 * LANES:
+            i = 0
+            while i < NODES:
                 for j in range(2):
                     gaps[j] = node_in_frame(frame, node, i + j * LANES, False, w + j, wy + j)
                 add_lanes(kernel, queries, gaps, w, wy, 2, degree, sums)
+                i += 2 * LANES
             continue
         i = part.begin
         while i < part.end:

@@ -11,7 +11,8 @@ cdef inline void sum_suffixes(
     """out[i] is the sum of y - base from i up to the length, for the first `count`."""
     cdef vec sums, total, carried = splat(0)
     cdef Py_ssize_t i, start
-    for start from (length - 1) & -SUM_BLOCK >= start >= 0 by SUM_BLOCK:
+    start = (length - 1) & -SUM_BLOCK
+    while start >= 0:
         total, i = splat(0), (min(start + SUM_BLOCK, length) - 1) & -LANES
         while i >= start:
             sums = load_some(y + i, length - i) - base
@@ -22,6 +23,7 @@ cdef inline void sum_suffixes(
                 store_some(out + i, sums + (total + carried), count - i)
             total, i = total + splat_first(sums), i - LANES
         carried += total
+        start -= SUM_BLOCK
 
 
 cdef inline vec finish_means(
@@ -32,9 +34,11 @@ cdef inline vec finish_means(
     cdef vec sums, means, total, carried = splat(0), poison = splat(0)
     cdef double base = y[0], share = 1.0 / max(window, 1)
     cdef Py_ssize_t i, start, rest
-    for start from 0 <= start < count by SUM_BLOCK:
+    start = 0
+    while start < count:
         total = splat(0)
-        for i from start <= i < min(start + SUM_BLOCK, count) by LANES:
+        i = start
+        while i < min(start + SUM_BLOCK, count):
             rest = count - i
             prefetch(y + i, PREFETCH)
             sums = prefix_sums((load(y + i) if rest >= LANES else load_some(y + i, rest)) - base)
@@ -50,7 +54,9 @@ cdef inline vec finish_means(
                 store_some(out + i, means, rest)
                 means = keep(first_lanes(rest), means)
             poison += means * 0.0
+            i += LANES
         carried += total
+        start += SUM_BLOCK
     return poison
 
 

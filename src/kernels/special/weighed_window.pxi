@@ -111,7 +111,8 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
         w = splat((reach.anchor + reach.nearest) * per_width)
         shift = lane(log_kernel_ratio(plan.kernel, logs, w), 0)
         shift = shift if shift > -INFINITY else 0.0
-    for i from window.begin <= i < window.end by LANES:
+    i = window.begin
+    while i < window.end:
         count = window.end - i
         if traits(plan.kernel).compact:
             w = vabs(offsets(&plan.x, i, count, a))
@@ -127,6 +128,7 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
         w = keep(first_lanes(count) & positive(w), w)
         store(found.w + (i - window.begin), w)
         place, top = choose(less(top, w), lane_numbers() + <double>i, place), vmax(top, w)
+        i += LANES
     found.heaviest = <Py_ssize_t>lane(place, first_set(at_most(splat(highest_lane(top)), top)))
     if size(window) > size(reach.window):
         drop_outskirts(plan, found, reach.window)
@@ -141,25 +143,31 @@ cdef inline void centre_window(const Plan* plan, Weighed* found, Py_ssize_t cent
     cdef Point origin = point(&plan.x, centre)
     cdef Py_ssize_t i, j
     cdef mask counts
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         i, counts = found.window.begin + j, positive(load(found.w + j))
         store(found.spare[0] + j, keep(counts, offsets(&plan.x, i, found.window.end - i, origin)))
         store(
             found.spare[1] + j,
             keep(counts, load_some(plan.y + i, found.window.end - i) - plan.y[centre]),
         )
+        j += LANES
 
 
 cdef double weighted_sum(const Weighed* found, const double* a, const double* b) noexcept nogil:
     """Of a times b, of a, or of 1."""
     cdef vec term, block, total = splat(0)
     cdef Py_ssize_t j, start
-    for start from 0 <= start < size(found.window) by SUM_BLOCK:
+    start = 0
+    while start < size(found.window):
         block = splat(0)
-        for j from start <= j < min(start + SUM_BLOCK, size(found.window)) by LANES:
+        j = start
+        while j < min(start + SUM_BLOCK, size(found.window)):
             term = load(found.w + j) * load(a + j) if a else load(found.w + j)
             block += term * load(b + j) if b else term
+            j += LANES
         total += block
+        start += SUM_BLOCK
     return lane_total(total)
 
 
@@ -168,11 +176,15 @@ cdef double rescale_row(const Weighed* found, double* row) noexcept nogil:
     cdef vec largest = splat(0)
     cdef Py_ssize_t j
     cdef double unit
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         largest = vmax(largest, vabs(load(row + j)))
+        j += LANES
     unit = power_of_two_near(highest_lane(largest))
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         store(row + j, load(row + j) * (1 / unit))
+        j += LANES
     return unit
 
 
@@ -180,8 +192,10 @@ cdef void take_off(
     const Weighed* found, double* row, const double* other, double times
 ) noexcept nogil:
     cdef Py_ssize_t j
-    for j from 0 <= j < size(found.window) by LANES:
+    j = 0
+    while j < size(found.window):
         store(row + j, load(row + j) - (times * load(other + j) if other else splat(times)))
+        j += LANES
 
 
 cdef int spread_directly(
