@@ -127,6 +127,22 @@ cdef inline vec proven_rise(
     return choose(proven, dot(asked, sums.of_y, degree), splat(NAN))
 
 
+cdef inline vec proven_at_query(
+    const Job* job, const Sums* sums, bint exact, int degree
+) noexcept nogil:
+    """As `proven_rise`, for sums whose t is 0 at the query."""
+    cdef vec value[MAX_TERMS]
+    cdef vec asked[MAX_TERMS]
+    centre_targets(job, value, asked, degree)
+    return proven_rise(job, sums, value, asked, exact, degree)
+
+
+cdef inline vec rise_from_sums(const Job* job, Sums* sums, int degree) noexcept nogil:
+    """Per unit of x, for sums whose t is u, and which have all but their heaviest."""
+    sums.heaviest = vmin(sums.of_w[0], splat(job.scale.heaviest_sample))
+    return per_unit(job, proven_at_query(job, sums, False, degree), job.scale.per_bandwidth)
+
+
 cdef inline vec per_unit(const Job* job, vec value, double per_t) noexcept nogil:
     """From a derivative in t to one per unit of x."""
     cdef int _

@@ -1,7 +1,7 @@
 # The fast path for short windows: plain sums in one pass over the samples, a query to a lane.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions, solve, shapes
+# Uses base: simd, positions, shapes
 # Uses common: job, proof
 
 cdef enum:
@@ -136,8 +136,6 @@ cdef inline void clear_sums(Sums* sums, int degree) noexcept nogil:
 cdef inline vec plain_of_degree(
     const Job* job, const Plain* plain, Range window, int degree
 ) noexcept nogil:
-    cdef vec value[MAX_TERMS]
-    cdef vec asked[MAX_TERMS]
     cdef double outside = UNDERFLOW
     cdef Sums sums
     cdef int j
@@ -148,8 +146,7 @@ cdef inline vec plain_of_degree(
     grow_errors(&sums, splat(outside), cutoff_of(job.plan.kernel), degree)
     for j in range(degree + 1):
         sums.error[j] += PLAIN_ERROR * sums.of_w[2 * j]
-    centre_targets(job, value, asked, degree)
-    return proven_rise(job, &sums, value, asked, True, degree)
+    return proven_at_query(job, &sums, True, degree)
 
 
 cdef void estimate_short_window(

@@ -3,7 +3,7 @@
 # it is out (van Herk, 1992, for the running maximum).
 #
 # Uses shared: costs, paths
-# Uses base: simd, positions, solve, chebyshev
+# Uses base: simd, positions, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, proof, short_window
 # Uses direct: schedule
@@ -46,8 +46,6 @@ cdef inline bint sum_lags(
 cdef inline Py_ssize_t answer_lags_of(Job* job, Range run, bint lows, int degree) noexcept nogil:
     cdef Job local = job[0]  # a copy, which no store can change
     cdef Py_ssize_t row, i = run.begin
-    cdef vec value[MAX_TERMS]
-    cdef vec asked[MAX_TERMS]
     cdef vec rise
     cdef Sums sums
     cdef int k
@@ -60,8 +58,7 @@ cdef inline Py_ssize_t answer_lags_of(Job* job, Range run, bint lows, int degree
             for k in range(2):
                 sums.error[k] = PLAIN_ERROR * sums.of_w[2 * k] + UNDERFLOW
             sums.heaviest = splat(1)
-            centre_targets(&local, value, asked, 1)
-            rise = proven_rise(&local, &sums, value, asked, True, 1)
+            rise = proven_at_query(&local, &sums, True, 1)
             rise = per_unit(&local, rise, local.scale.per_bandwidth)
         store(local.out.values + i, estimate_from(&local, load(local.plan.y + row), rise))
         i += LANES

@@ -2,7 +2,7 @@
 # they share the kernel's values.
 #
 # Uses shared: tolerances, costs, paths
-# Uses base: simd, positions, solve
+# Uses base: simd, positions
 # Uses common: job, windows, proof, short_window
 # Uses special: masked_filter, shared_weights
 
@@ -52,8 +52,6 @@ cdef inline vec masked_estimates(
     """Of the columns from the first on. NaN if not proven."""
     cdef Py_ssize_t i, count = y.columns - first
     cdef vec values, rise, base = load_some(entry(y, taps.nearest, first), count)
-    cdef vec value[MAX_TERMS]
-    cdef vec asked[MAX_TERMS]
     cdef mask present
     cdef Sums sums
     cdef int k
@@ -76,10 +74,7 @@ cdef inline vec masked_estimates(
     grow_errors(&sums, splat(taps.outside + UNDERFLOW), taps.reach, degree)
     for k in range(degree + 1):
         sums.error[k] += PLAIN_ERROR * sums.of_w[2 * k]
-    sums.heaviest = vmin(sums.of_w[0], splat(job.scale.heaviest_sample))
-    centre_targets(job, value, asked, degree)
-    rise = proven_rise(job, &sums, value, asked, False, degree)
-    rise = per_unit(job, rise, job.scale.per_bandwidth)
+    rise = rise_from_sums(job, &sums, degree)
     return base + rise if job.target.adds_base else rise
 
 

@@ -3,7 +3,7 @@
 # weight in the holes, and the sums of powers are filters of w and of w y.
 #
 # Uses shared: tolerances, costs
-# Uses base: simd, positions, solve, chebyshev, shapes
+# Uses base: simd, positions, chebyshev, shapes
 # Uses common: job, proof, short_window
 # Uses direct: least_squares, schedule
 
@@ -153,8 +153,6 @@ cdef inline void filter_points(
     # Off the lattice, each power of u and the kernel move by about so much of their size.
     cdef double moved_by = 4 * lattice.jitter * lattice.step * job.scale.per_bandwidth
     cdef double growth = masked_reach(job, 0) + lattice.step * job.scale.per_bandwidth
-    cdef vec value[MAX_TERMS]
-    cdef vec asked[MAX_TERMS]
     cdef vec w[2]  # the sum over a pair of points, and the difference
     cdef vec wy[2]
     cdef vec base, before, after, rise
@@ -179,10 +177,7 @@ cdef inline void filter_points(
         grow_errors(&sums, splat(lattice.outside + UNDERFLOW), growth, degree)
         for k in range(degree + 1):
             sums.error[k] += (PLAIN_ERROR + moved_by) * sums.of_w[2 * k] + moved_by * sums.of_w[0]
-        sums.heaviest = vmin(sums.of_w[0], splat(local.scale.heaviest_sample))
-        centre_targets(&local, value, asked, degree)
-        rise = proven_rise(&local, &sums, value, asked, False, degree)
-        rise = estimate_from(&local, base, per_unit(&local, rise, local.scale.per_bandwidth))
+        rise = estimate_from(&local, base, rise_from_sums(&local, &sums, degree))
         store(lattice.answers + (i - reach), rise + 0.0 * base)
         i += LANES
 

@@ -2,7 +2,7 @@
 # tree's proxies for whole nodes.
 #
 # Uses shared: tolerances
-# Uses base: simd, positions, solve, chebyshev, shapes
+# Uses base: simd, positions, chebyshev, shapes
 # Uses index: proxy_tree
 # Uses common: job, query_lanes, windows, proof, short_window
 
@@ -90,8 +90,6 @@ cdef inline void add_single_run(
 cdef inline vec single_of_degree(
     const Job* job, const QueryVector* queries, const Frame* frame, Edges edges, int degree
 ) noexcept nogil:
-    cdef vec value[MAX_TERMS]
-    cdef vec asked[MAX_TERMS]
     cdef double outside = UNDERFLOW
     cdef Plan plan = job.plan[0]  # a copy, which no store can change
     cdef Range run
@@ -120,9 +118,7 @@ cdef inline vec single_of_degree(
         )
         sums.error[j] += outside
         outside *= cutoff_of(plan.kernel) * cutoff_of(plan.kernel)
-    sums.heaviest = vmin(sums.of_w[0], splat(job.scale.heaviest_sample))
-    centre_targets(job, value, asked, degree)
-    return proven_rise(job, &sums, value, asked, False, degree)
+    return rise_from_sums(job, &sums, degree)
 
 
 cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
@@ -142,5 +138,4 @@ cdef bint answer_single_query(Job* job, Py_ssize_t query) noexcept nogil:
         rise = single_of_degree(job, &lanes.queries, &frame, edges, 0)
     else:
         rise = single_of_degree(job, &lanes.queries, &frame, edges, 1)
-    rise = estimate_from(job, splat(frame.base), per_unit(job, rise, job.scale.per_bandwidth))
-    return store_lanes(job, &lanes, rise)
+    return store_lanes(job, &lanes, estimate_from(job, splat(frame.base), rise))
