@@ -52,11 +52,10 @@ if cc.get_id() == 'gcc'
 endif
 
 # `cdef inline` is how the kernels are specialised by degree, so it must not be a mere hint. A build
-# for debugging does without, and under the sanitizers compiles ten times sooner. So does the build
-# for x86 without AVX2: it takes up to 1.6 times as long, and keeps the wheel under 2 MB.
+# for debugging does without, and under the sanitizers compiles ten times sooner.
 debugging = get_option('optimization') in ['0', 'g', '1']
 foreach isa, flags : isas
-  if not debugging and not (isa == 'baseline' and 'avx2' in isas)
+  if not debugging
     flags += '-DCYTHON_INLINE=inline __attribute__((always_inline))'
   endif
   py.extension_module(
