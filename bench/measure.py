@@ -1,13 +1,19 @@
 """Timing, errors against the formula, and tables: what the benchmarks share."""
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 import kernsmooth_core as ks
+
+# The simulated data are those of the tests, and src/ has the constant tables.
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests/helpers", "src")]
+from signals import series as series
 
 Floats = NDArray[np.float64]
 
@@ -16,13 +22,6 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "epanechnikov": lambda u: 1 - u * u,
     "tricube": lambda u: (1 - np.abs(u) ** 3) ** 3,
 }
-
-
-def series(n: int, seed: int = 0) -> tuple[Floats, Floats]:
-    """Irregular sorted x, one sample to a unit on average, and a noisy wave."""
-    rng = np.random.default_rng(seed)
-    x = rng.exponential(size=n).cumsum()
-    return x, np.sin(x * (20 / n)) + rng.normal(scale=0.3, size=n)
 
 
 def race(

@@ -40,7 +40,7 @@ class Expansion(NamedTuple):
     reach: int  # in cells
     growth: float
     # The sum of w K u**j errs by at most growth**j times the weight of each cell times the error
-    # for its offset. `python bench/cell_errors.py` measures them, and these are rounded up.
+    # for its offset. `python bench internals/cells` measures them, and these are rounded up.
     errors: list[float]
 
 

@@ -27,7 +27,7 @@ WIDEST_GAUSSIAN, WIDEST_COMPACT = 0.1, 0.5
 FINE_STEP, LEAST_OF_STEP = 0.01, 0.72
 
 # A blend is its own centre. It is given the variance of a fit with this share of its bandwidth,
-# which allows for its bias and for the choice of its shares (see bench/quality_density.py).
+# which allows for its bias and for the choice of its shares (see bench/quality/densities.py).
 UNDERSMOOTHING = 0.55
 
 MANY_TRIALS = 1e12

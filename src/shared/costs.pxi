@@ -2,8 +2,8 @@
 # speed and the last bits of a result, and never whether it keeps the promise.
 #
 # All are rough. They were set by timing on one AVX-512 core, and no script reproduces them. What is
-# measured is their effect: `python bench/paths.py gains` times each path against the way round it,
-# and `python bench/paths.py crossovers` does so on each side of the main thresholds. A ratio well
+# measured is their effect: `python bench internals/paths gains` times each path against the way round it,
+# and `python bench internals/paths crossovers` does so on each side of the main thresholds. A ratio well
 # under 1 there means that a path takes over too soon.
 #
 # On an AVX-512 core, just inside its threshold, each of these ran within 1.3x of the way round it:
@@ -94,7 +94,7 @@ cdef enum:
     FEWEST_BOXED = 16  # queries of a cell, that repay a box
 
 # A chunk is one call of the kernels, a few milliseconds of work at most.
-# `python bench/interrupts.py` measures how long a call takes to notice Ctrl-C.
+# `python bench internals/interrupts` measures how long a call takes to notice Ctrl-C.
 cdef enum:
     CHUNK = 262144  # samples or queries in a simple pass; a multiple of the tree's leaf
     CHUNK_QUERIES = 131072

@@ -3,17 +3,17 @@
 import threading
 
 import numpy as np
-import paths
+import path_work
 import pytest
 import table
-from measure import series
 from numpy.testing import assert_allclose, assert_array_equal
+from signals import series
 
 import kernsmooth_core as ks
 from kernsmooth_core import _core
 
 FALLBACKS = {"direct_sums", "direct_sums_nd"}
-WORK = {path: next(iter(works.values())) for path, works in paths.workloads(60_000).items()}
+WORK = {path: next(iter(works.values())) for path, works in path_work.workloads(60_000).items()}
 
 X, Y = series(20_000)
 EVEN, SHUFFLED = np.arange(20_000.0), np.random.default_rng(0).permutation(X)

@@ -28,7 +28,7 @@ LOWEST, DIGITS = -40, 46  # rungs below the base, and bits from the origin down 
 
 INFLUENCE = 1.5  # a sample's leverage times the weight of its window: the fourth-order kernel at 0
 
-# The next four were chosen on the tuning part of bench/quality_density.py.
+# The next four were chosen on the tuning part of bench/quality/densities.py.
 # A degree of freedom costs Akaike's 1, and this times the logarithm of the number of windows that
 # the samples would fill: among many windows, some fit well by chance.
 CHANCE = 0.8

@@ -1,6 +1,6 @@
 """How long Ctrl-C may have to wait: the longest CPU time between two checks for signals.
 
-Usage: python bench/interrupts.py [--workers W] [--seconds S] [part of a case's name ...]
+Usage: python bench internals/interrupts [--workers W] [--seconds S] [part of a case's name ...]
 
 A timer's signal is always pending, and its handler notes the calling thread's CPU time. After S
 seconds the handler raises, as Ctrl-C does, and the CPU time until the call has ended is shown too.

@@ -1,7 +1,7 @@
 """The Gaussian local line beside KernSmooth and statsmodels. It prints Markdown tables, and
 redraws the plot in docs/.
 
-Usage: python bench/gaussian.py [--size N] [section ...]
+Usage: python bench speed/gaussian [--size N] [section ...]
 """
 
 import multiprocessing
@@ -154,7 +154,7 @@ def plot(_: int) -> None:
     panels[0].set_ylabel("largest error / spread of y")
     panels[1].legend(loc="lower right")
     figure.suptitle("Time against error; the labels are grid nodes per bandwidth")
-    figure.savefig(Path(__file__).parents[1] / "docs/pictures/time-against-error.png", dpi=110)
+    figure.savefig(Path(__file__).parents[2] / "docs/pictures/time-against-error.png", dpi=110)
 
 
 if __name__ == "__main__":

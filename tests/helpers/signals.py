@@ -1,11 +1,19 @@
-"""Seeded sparse signals, each with a deviation of 1, and kinds of correlated noise."""
+"""Seeded series: a wave, sparse signals, each with a deviation of 1, and kinds of correlated noise."""
 
 from collections.abc import Callable
 
 import numpy as np
-from measure import Floats
+import scipy
 from numpy.typing import NDArray
-from scipy.signal import fftconvolve, lfilter
+
+Floats = NDArray[np.float64]
+
+
+def series(n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """Irregular sorted x, one sample to a unit on average, and a noisy wave."""
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(size=n).cumsum()
+    return x, np.sin(x * (20 / n)) + rng.normal(scale=0.3, size=n)
 
 
 def _events(rng: np.random.Generator, n: int, spacing: float) -> NDArray[np.intp]:
@@ -17,7 +25,9 @@ def _events(rng: np.random.Generator, n: int, spacing: float) -> NDArray[np.intp
 def peaks(rng: np.random.Generator, n: int, spacing: float) -> Floats:
     width, events = max(spacing / rng.uniform(12, 60), 1), _events(rng, n, spacing)
     heights = np.bincount(events, rng.uniform(5, 40, len(events)), n)
-    return fftconvolve(heights, np.exp(-0.5 * (np.arange(-300, 301) / width) ** 2), "same")
+    return scipy.signal.fftconvolve(
+        heights, np.exp(-0.5 * (np.arange(-300, 301) / width) ** 2), "same"
+    )
 
 
 def steps(rng: np.random.Generator, n: int, spacing: float) -> Floats:
@@ -42,7 +52,7 @@ def sparse(kind: Callable[..., Floats], rng: np.random.Generator, n: int, spacin
 
 
 def autoregression(shocks: Floats, memory: float) -> Floats:
-    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks)
+    return scipy.signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks)
 
 
 # The test functions of Donoho and Johnstone (1994), on 0 .. 1.

@@ -126,7 +126,10 @@ def hashes() -> dict[str, str]:
 def on_each_instruction_set() -> dict[str, str]:
     found = {}
     for isa in _core.available_isas:
-        command, environment = [sys.executable, __file__, "print"], {"KERNSMOOTH_ISA": isa}
+        command, environment = (
+            [sys.executable, str(Path(__file__).parents[1]), "internals/corpus", "print"],
+            {"KERNSMOOTH_ISA": isa},
+        )
         printed = subprocess.check_output(command, env=os.environ | environment)
         found |= {f"{isa} {label}": value for label, value in json.loads(printed).items()}
     return found

@@ -7,15 +7,11 @@ doubles as in the build. Beyond an expansion's reach, the error is the whole ter
 """
 
 import math
-import sys
 from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
-from measure import heading, row
 
-sys.path.append(str(Path(__file__).parents[1] / "src"))
 import tables
 
 
@@ -55,10 +51,3 @@ def errors(expansion: tables.Expansion, points: int) -> Iterator[float]:
                 error = powers_from_derivatives(list(found[:, i, k]), n) - exact
                 worst = max(worst, abs(error) / growth**n)
         yield float(worst)
-
-
-if __name__ == "__main__":
-    for name, expansion in tables.EXPANSIONS.items():
-        heading(name, "Offset", "Measured", "In tables.py")
-        for offset, error in enumerate(errors(expansion, 121)):
-            row(str(offset), f"{error:.2e}", f"{expansion.errors[offset]:.2e}")

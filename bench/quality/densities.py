@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from measure import Floats, heading, main, row
-from mixtures import MIXTURES
 from scipy import signal, stats
 
 import kernsmooth_core as ks
+
+from .mixtures import MIXTURES
 
 RUNS = 6
 

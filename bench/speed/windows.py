@@ -1,6 +1,6 @@
 """Other kernels, windows and shapes of data beside pandas, SciPy and fastlowess.
 
-Usage: python bench/windows.py [--size N] [section ...]
+Usage: python bench speed/windows [--size N] [section ...]
 """
 
 import time

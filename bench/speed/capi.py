@@ -1,6 +1,6 @@
 """The C interface beside the Python call and a binary search, and the cost of the import.
 
-Usage: python bench/capi.py [--size N] [section ...]
+Usage: python bench speed/capi [--size N] [section ...]
 """
 
 import ctypes as c

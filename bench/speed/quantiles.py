@@ -3,7 +3,7 @@
 Times are ns a point for whole calls on one thread. A window is the bandwidth in samples.
 """
 
-from series import WINDOWS, compare, section, ticks  # it limits the peers' threads
+from .series import WINDOWS, compare, section, ticks  # it limits the peers' threads
 
 # isort: split
 from functools import partial

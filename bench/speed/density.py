@@ -8,7 +8,7 @@ import KDEpy
 import numpy as np
 import r2py_kernsmooth
 from measure import Floats, heading, main, race, row, times
-from mixtures import MIXTURES
+from quality.mixtures import MIXTURES
 from scipy import stats
 
 import kernsmooth_core as ks

@@ -1,6 +1,6 @@
 """Every feature through every interface, worst first: its time over that of the plain fit.
 
-Usage: python bench/sweep.py [--sizes N ...] [--rows R] [part of a name ...]
+Usage: python bench speed/sweep [--sizes N ...] [--rows R] [part of a name ...]
 
 The plain fit is a Gaussian line at the same samples, with the same bandwidth. The growth is the
 time a point over that at the size before. A size is skipped if it would take too long.
@@ -16,12 +16,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
-from capi import TABLE, loops
 from measure import Floats, heading, race, row
 
 import kernsmooth_core as ks
 from kernsmooth_core import polars as expressions
 from kernsmooth_core.sklearn import KernelDensity, KernelRegressor
+
+from .capi import TABLE, loops
 
 LONGEST = 150.0  # seconds that a call may be expected to take, at a linear growth
 Calls = dict[str, Callable[[], object]]
