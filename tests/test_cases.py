@@ -6,7 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kernsmooth_core as ks
 
-pytestmark = pytest.mark.parametrize("method", ["auto", "direct"])
+pytestmark = [
+    pytest.mark.smoke,
+    pytest.mark.lanes,
+    pytest.mark.numerical,
+    pytest.mark.libraries,
+    pytest.mark.parametrize("method", ["auto", "direct"]),
+]
 
 INDEX = np.arange(100.0)
 NOISE = np.random.default_rng(0).normal(size=100)

@@ -12,6 +12,8 @@ from scipy.special import expit
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 PAGE = (Path(__file__).parents[1] / "docs" / "options.md").read_text("utf-8").replace("`", "")
 (HEAD, _, *ROWS), (_, _, *CLASHES) = (
     [[cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()]

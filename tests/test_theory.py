@@ -10,6 +10,8 @@ from scipy import stats
 import kernsmooth_core as ks
 from kernsmooth_core import theory
 
+pytestmark = pytest.mark.libraries
+
 PEAK = stats.norm.pdf(0)
 
 

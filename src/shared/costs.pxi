@@ -2,9 +2,9 @@
 # speed and the last bits of a result, and never whether it keeps the promise.
 #
 # All are rough. They were set by timing on one AVX-512 core, and no script reproduces them. What is
-# measured is their effect: `python bench internals/paths gains` times each path against the way round it,
-# and `python bench internals/paths crossovers` does so on each side of the main thresholds. A ratio well
-# under 1 there means that a path takes over too soon.
+# measured is their effect: `python bench internals/paths gains` times each path against the way
+# round it, and `crossovers` does so on each side of the main thresholds. A ratio well under 1 there
+# means that a path takes over too soon.
 #
 # On an AVX-512 core, just inside its threshold, each of these ran within 1.3x of the way round it:
 # sorted cells, their interpolation, the cell grid, sliding sums and the two-stage filter. A tricube

@@ -10,6 +10,8 @@ from scipy import ndimage, signal, stats
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 RNG = np.random.default_rng(0)
 X, PLANE = RNG.normal(0, 3, 200), RNG.normal(size=(200, 2)) @ [[1, 0.5], [0, 2]]
 Y, AT, WEIGHTS = np.sin(X) + RNG.normal(0, 0.3, 200), np.linspace(-3, 3, 7), RNG.random(200)

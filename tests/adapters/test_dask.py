@@ -21,6 +21,8 @@ from reference import COMPACT, KERNELS
 import kernsmooth_core as ks
 from kernsmooth_core.dask import density, graph, smooth
 
+pytestmark = pytest.mark.libraries
+
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 
 

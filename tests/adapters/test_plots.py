@@ -15,6 +15,8 @@ from signals import doppler
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 matplotlib.use("agg")
 
 

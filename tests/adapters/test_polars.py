@@ -11,6 +11,8 @@ from polars.testing import assert_frame_equal
 import kernsmooth_core as ks
 from kernsmooth_core.polars import lowess, quantile, smooth, std
 
+pytestmark = pytest.mark.libraries
+
 RNG = np.random.default_rng(0)
 TICKS = pl.DataFrame(
     {

@@ -19,6 +19,8 @@ from kernsmooth_core.sklearn import (
     RBFRegressor,
 )
 
+pytestmark = pytest.mark.libraries
+
 RNG = np.random.default_rng(0)
 X = np.sort(RNG.uniform(0, 10, (300, 1)), axis=0)
 Y = np.sin(X[:, 0]) + RNG.normal(0, 0.1, 300)

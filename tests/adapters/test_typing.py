@@ -3,6 +3,8 @@
 import pytest
 from processes import python
 
+pytestmark = pytest.mark.libraries
+
 PROGRAM = """
 import datetime
 

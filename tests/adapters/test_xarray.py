@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 import kernsmooth_core as ks
 from kernsmooth_core.xarray import smooth
 
+pytestmark = pytest.mark.libraries
+
 LAT, TIME = np.linspace(80, -80, 17), pd.date_range("2025-01-01", periods=30, freq="12h")
 FIELD = xr.DataArray(
     np.random.default_rng(0).normal(size=(30, 4, 17)),

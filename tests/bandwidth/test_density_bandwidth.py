@@ -12,6 +12,8 @@ import kernsmooth_core as ks
 from kernsmooth_core._bandwidth.pairs import Pairs
 from kernsmooth_core._data.coordinates import Coordinates
 
+pytestmark = [pytest.mark.numerical, pytest.mark.libraries]
+
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),
     "two scales": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.3, 1e-3, 1),

@@ -17,6 +17,8 @@ from tqdm import tqdm
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 METHODS = ("auto", "loocv", "gcv", "aicc", "plugin", "block", "forward")
 
 

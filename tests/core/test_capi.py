@@ -14,6 +14,8 @@ from table import API, Plan, address
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.smoke, pytest.mark.numerical, pytest.mark.libraries]
+
 X = np.arange(8.0)
 Y = np.array([1.0, 3, 2, 5, 4, 6, 9, 7])
 

@@ -10,6 +10,8 @@ from reference import KERNELS, assert_keeps_promise
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 RNG = np.random.default_rng(0)
 X, Y = RNG.uniform(0, 300, 300), RNG.normal(size=(300, 21))
 

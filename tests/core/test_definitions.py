@@ -13,6 +13,8 @@ from kernel_shapes import Polynomial
 from kernsmooth_core import _core
 from tables import EXPANSIONS
 
+pytestmark = pytest.mark.numerical
+
 
 def test_the_c_header_numbers_the_kernels_as_the_core_does():
     header = Path(ks.get_include(), "kernsmooth.h").read_text()

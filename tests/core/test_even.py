@@ -7,6 +7,8 @@ from reference import KERNELS
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 N = 6001
 X = np.arange(N, dtype=float)
 Y = np.random.default_rng(0).normal(size=N)

@@ -13,6 +13,8 @@ from reference import KERNELS
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.smoke, pytest.mark.numerical, pytest.mark.libraries]
+
 seeds = st.integers(0, 2**32)
 kernels = st.sampled_from(KERNELS)
 bandwidths = st.sampled_from([2.5, 40.5, 700.5, 30_000.5])

@@ -2,6 +2,7 @@
 
 import designs
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -12,6 +13,8 @@ from kernsmooth_core._data.samples import Samples
 from kernsmooth_core._engine.curve import Curve
 from kernsmooth_core._engine.fit import Request
 from kernsmooth_core._spec.options import Options
+
+pytestmark = pytest.mark.numerical
 
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1])
 

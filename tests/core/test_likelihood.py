@@ -14,6 +14,8 @@ from scipy import optimize, special
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 families = st.sampled_from(["binomial", "poisson"])
 MEANS = {"binomial": special.expit, "poisson": np.exp}

@@ -18,6 +18,8 @@ from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 # Round the width of a vector, a counted run, a leaf, a node, a track, a block and a chunk.
 SIZES = sorted({size + d for size in (2, 4, 8, 16, 32, 512, 2048, 4096) for d in (-1, 0, 1)})
 LARGE = [size + d for size in (32_768, 131_072, 262_144) for d in (-1, 0, 1)]

@@ -17,6 +17,8 @@ from kernsmooth_core._engine.curve import Curve
 from kernsmooth_core._engine.fit import Request
 from kernsmooth_core._spec.options import parse_options
 
+pytestmark = pytest.mark.numerical
+
 SEEDS, ANY_KERNEL = st.integers(0, 2**32), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 NAN = {"undefined": "nan"}
 

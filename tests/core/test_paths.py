@@ -12,6 +12,8 @@ from signals import series
 import kernsmooth_core as ks
 from kernsmooth_core import _core
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 FALLBACKS = {"direct_sums", "direct_sums_nd"}
 WORK = {path: next(iter(works.values())) for path, works in path_work.workloads(60_000).items()}
 

@@ -10,6 +10,8 @@ from reference import COMPACT, KERNELS, WINDOWS, assert_keeps_promise
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 DEGREES = (0, 1, 2, 3)
 seeds = st.integers(0, 2**32)
 

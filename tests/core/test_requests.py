@@ -12,6 +12,8 @@ from kernsmooth_core._engine.curve import Curve
 from kernsmooth_core._engine.fit import Queries, Request
 from kernsmooth_core._spec.options import parse_options
 
+pytestmark = pytest.mark.numerical
+
 RNG = np.random.default_rng(0)
 X, Y = Coordinates(RNG.uniform(0, 100, 2000)), RNG.normal(size=(2000, 3))
 

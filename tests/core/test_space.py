@@ -16,6 +16,8 @@ from scipy import special, stats
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 4 * KERNELS[:1])
 
 

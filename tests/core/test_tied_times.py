@@ -13,6 +13,8 @@ from reference import COMPACT, KERNELS, assert_keeps_promise
 import kernsmooth_core as ks
 from kernsmooth_core.dask import smooth as lazy_smooth
 
+pytestmark = pytest.mark.numerical
+
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1])
 PAST = {"side": "past", "undefined": "nan"}
 

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 X = np.arange(8.0)
 Y = np.array([1.0, 3, 2, 5, 4, 6, 9, 7])
 DAYS = np.arange(8).astype("M8[D]")

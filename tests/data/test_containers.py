@@ -21,6 +21,8 @@ import kernsmooth_core as ks
 from kernsmooth_core import dask as lazy
 from kernsmooth_core.sklearn import KernelDensity, KernelRegressor, RBFRegressor
 
+pytestmark = pytest.mark.libraries
+
 TIMES = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin")
 UTC = TIMES.tz_convert(None).to_numpy()
 Y = np.sin(np.arange(60) / 4) + np.random.default_rng(0).normal(0, 0.1, 60)

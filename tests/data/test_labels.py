@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 RNG = np.random.default_rng(0)
 X, A, B = np.arange(60.0), RNG.integers(3, size=60), RNG.integers(2, size=60)
 Y, LEVELS = RNG.normal(size=60) + A + 5 * B, ["lo", "mid", "hi"]

@@ -13,6 +13,8 @@ from pandas.testing import assert_frame_equal, assert_index_equal, assert_series
 import kernsmooth_core as ks
 from kernsmooth_core.dask import density, smooth
 
+pytestmark = pytest.mark.libraries
+
 # Clocks went forward on 31 March.
 TIMES = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin", name="time")
 Y = pd.Series(np.random.default_rng(0).normal(size=60), TIMES, name="load")

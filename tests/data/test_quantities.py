@@ -17,6 +17,8 @@ import kernsmooth_core as ks
 from kernsmooth_core import dask as lazy
 from kernsmooth_core.sklearn import KernelDensity, KernelRegressor, RBFRegressor
 
+pytestmark = pytest.mark.libraries
+
 X = np.linspace(500, 510, 80)
 Y = np.sin(X) + np.random.default_rng(0).normal(0, 0.1, 80)
 PLANE = np.c_[X, X[::-1] + Y]

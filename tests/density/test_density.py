@@ -16,6 +16,8 @@ from scipy import stats
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 Z = np.random.default_rng(0).normal(size=500)
 seeds, kernels = st.integers(0, 2**32 - 1), st.sampled_from(KERNELS)
 

@@ -12,6 +12,8 @@ from scipy import stats
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 BOUNDARIES = ("reflect", "linear", "likelihood")
 BOUNDS = [(0, None), (None, 1), (0, 1)]
 

@@ -7,6 +7,8 @@ from scipy import signal, stats
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 NORMAL = stats.norm(), np.linspace(-2.5, 2.5, 41)
 CASES = {
     "gaussian": (*NORMAL, {"bandwidth": 0.27}),

@@ -18,6 +18,8 @@ from statistic_reference import (
 import kernsmooth_core as ks
 from kernsmooth_core._core import PathRecord
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 seeds = st.integers(0, 2**32 - 1)
 kernels = st.sampled_from(KERNELS + 2 * ("gaussian", "uniform"))
 designs = st.sampled_from(DESIGNS)

@@ -11,6 +11,8 @@ from statistic_reference import seen_by, some_case, variance, window
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 seeds = st.integers(0, 2**32 - 1)
 kernels = st.sampled_from(KERNELS + 2 * ("gaussian", "exponential", "uniform"))
 

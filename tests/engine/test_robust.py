@@ -9,6 +9,8 @@ from reference import KERNELS, formula
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 
 def slow_robust(x, y, bandwidth, passes, at, derivative=0, **options):
     """Cleveland's passes, a point at a time. Where a fit is undefined, the one before stands."""

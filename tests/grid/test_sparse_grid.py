@@ -10,6 +10,8 @@ from reference import KERNELS, WINDOWS
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
+
 OMIT = {"nan_policy": "omit", "undefined": "nan"}
 
 

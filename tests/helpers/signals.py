@@ -1,4 +1,4 @@
-"""Seeded series: a wave, sparse signals, each with a deviation of 1, and kinds of correlated noise."""
+"""Seeded series: a wave, sparse signals with a deviation of 1, and kinds of correlated noise."""
 
 from collections.abc import Callable
 

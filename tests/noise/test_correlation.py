@@ -9,6 +9,8 @@ from signals import SPARSE, autoregression, sparse
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 seeds = st.integers(0, 2**32 - 1)
 
 

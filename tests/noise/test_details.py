@@ -7,6 +7,8 @@ from scipy.ndimage import median_filter
 
 from kernsmooth_core._noise import details, level
 
+pytestmark = pytest.mark.libraries
+
 
 @pytest.mark.parametrize("size", [1, 2, 3, 6, 101, details.MOST_ROWS + 1, 2 * details.MOST_ROWS])
 def test_order_statistics_follow_their_definitions(size):

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 STEPS = np.diff(np.arange(200) * 0.1)
 CONSTANTS = {
     "steps": STEPS,

@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 
 def readings(seed, n=1440, noise=0.02, uneven=False):
     rng = np.random.default_rng(seed)

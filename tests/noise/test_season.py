@@ -6,6 +6,8 @@ from scipy.signal import lfilter
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 
 def seasonal(rng, n, lag, nearby=0.0):
     noise = lfilter([1], np.r_[1, np.zeros(lag - 1), -0.7], rng.normal(size=n + 20 * lag))

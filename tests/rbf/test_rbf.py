@@ -12,6 +12,8 @@ from scipy import special
 import kernsmooth_core as ks
 from kernsmooth_core._rbf import algebra
 
+pytestmark = [pytest.mark.smoke, pytest.mark.numerical, pytest.mark.libraries]
+
 
 def basis(x, centers, widths, normalized=False):
     gaps = x.reshape(len(x), 1, -1) - np.reshape(centers, (len(centers), -1))

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 RNG = np.random.default_rng(0)
 X, BY = RNG.uniform(0, 10, 240), RNG.choice(["c", "a", "b"], 240)
 Y, AT = np.sin(X) + 3 * (BY == "a") + RNG.normal(0, 0.2, 240), np.array([7.0, 1, 4])

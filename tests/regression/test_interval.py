@@ -9,6 +9,8 @@ from scipy.signal import lfilter
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 AT = np.linspace(0.002, 0.998, 41)
 
 

@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 
 import kernsmooth_core as ks
 
+pytestmark = [pytest.mark.smoke, pytest.mark.libraries]
+
 RNG = np.random.default_rng(0)
 X, Y, W = RNG.uniform(0, 100, 5000), RNG.normal(size=5000), RNG.uniform(1, 2, 5000)
 

@@ -13,6 +13,8 @@ from reference import COMPACT, KERNELS
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 
 @settings(max_examples=120)
 @given(st.integers(0, 2**32 - 1), st.sampled_from(KERNELS + 3 * KERNELS[:1]), st.integers(0, 3))

@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.libraries
+
 FOLDER = Path(__file__).with_name("stored")
 NAMES = FOLDER / "names-1.pickle"  # every public class and function, by reference
 AT = np.array([1.0, 2.5, 4.0])

@@ -12,6 +12,8 @@ from reference import assert_keeps_promise
 import kernsmooth_core as ks
 from kernsmooth_core import _core
 
+pytestmark = pytest.mark.numerical
+
 PAST = {"kernel": "exponential", "side": "past"}
 
 

@@ -13,6 +13,8 @@ from reference import KERNELS
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 seeds = st.integers(0, 2**32 - 1)
 OMIT = {"nan_policy": "omit", "undefined": "nan"}
 

@@ -13,6 +13,8 @@ from reference import KERNELS, assert_keeps_promise
 import kernsmooth_core as ks
 from kernsmooth_core import _core
 
+pytestmark = pytest.mark.numerical
+
 seeds = st.integers(0, 2**32 - 1)
 kernels = st.sampled_from(KERNELS + 2 * ("gaussian", "exponential", "uniform"))
 OMIT = {"nan_policy": "omit", "undefined": "nan"}

@@ -14,6 +14,8 @@ from processes import TESTS
 
 import kernsmooth_core as ks
 
+pytestmark = pytest.mark.numerical
+
 PAGE = (TESTS.parent / "docs/series.md").read_text("utf-8").partition("## From pandas")[2]
 RECIPES = [
     (theirs, ours)

@@ -57,7 +57,8 @@ cdef inline vec table_row(const PrefixTable* table, int row, Py_ssize_t cell) no
 
 
 cdef inline void bound_polynomials(
-    const Plan* plan, const PrefixTable* table, Py_ssize_t cell, const double* errors, Polynomials* poly
+    const Plan* plan, const PrefixTable* table, Py_ssize_t cell, const double* errors,
+    Polynomials* poly,
 ) noexcept nogil:
     cdef double heaviest_sample = plan.survey.w_max * per_weight(plan)
     cdef vec error = splat(BEYOND_HALO * plan.x.size * heaviest_sample)

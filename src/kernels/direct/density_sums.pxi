@@ -41,7 +41,9 @@ cdef inline vec held_mass(vec log_w, vec mass) noexcept nogil:
     return load(held)
 
 
-cdef inline void weigh_sources(const Job* job, const QueryVector* queries, LaneFit* fit) noexcept nogil:
+cdef inline void weigh_sources(
+    const Job* job, const QueryVector* queries, LaneFit* fit
+) noexcept nogil:
     cdef Centre centre = find_centre(job, queries)
     cdef vec scale = take_logarithms(job, queries, &centre, 0)
     cdef vec log_w, weight, mass

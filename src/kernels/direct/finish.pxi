@@ -79,7 +79,9 @@ cdef Py_ssize_t answer_lanes(Job* job, const QueryLanes* lanes, bint insist) noe
     return lanes.edges[lanes.count]
 
 
-cdef double known_spread(const Job* job, const Interpolant* piece, const LaneFit* fit) noexcept nogil:
+cdef double known_spread(
+    const Job* job, const Interpolant* piece, const LaneFit* fit
+) noexcept nogil:
     """At most the spread of y in the window of any query of the piece, from the last fit."""
     cdef double near = GAUSSIAN_CUTOFF * job.plan.bandwidth - piece.radius
     cdef double distance, rise, nearest = INFINITY, of_near = 0
