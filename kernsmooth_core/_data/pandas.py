@@ -202,12 +202,15 @@ def check_columns(labels: Labels | None, name: str, values: Any) -> None:
 def labels_of(x: Any, y: Any = None, **others: Any) -> Labels | None:
     """None if neither x nor y is from pandas. Rows are never paired against their labels."""
     of_x, of_y, index, owner = kind_of(x), kind_of(y), None, ""
-    given = [("x", x), ("y", y), *others.items()]
+    given = [(name, values) for name, values in others.items() if values is not None]
+    if not (of_x or of_y or given):
+        return None
+    given = [("x", x), ("y", y), *given]
     for name in ("by", "groups"):  # which may be lists of columns
         if isinstance(keys := others.get(name), list | tuple) and keys and kind_of(keys[0]):
             given += [(name, key) for key in keys]
     for name, values in given:
-        if values is not None and kind_of(values) in ("Series", "DataFrame"):
+        if kind_of(values) in ("Series", "DataFrame"):
             if index is None:
                 index, owner = values.index, name
             elif not index.equals(values.index):

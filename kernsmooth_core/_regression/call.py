@@ -30,7 +30,7 @@ def smoothed(
     """For a public function that the user called. `degree` is as it was given."""
     columns, labels = read_held(bandwidth, **inputs)
     unit, sizes = columns.unit, (inputs.get("trials"), inputs.get("exposure"))
-    if options.counts or any(size is not None for size in sizes):
+    if options.counts or sizes[0] is not None or sizes[1] is not None:
         counted = Columns.of(read_counts(columns.samples(), options, *sizes)[0], unit)
         columns = counted._replace(x=None) if columns.x is None else counted
     if selector_of(bandwidth):

@@ -72,6 +72,8 @@ def shaped(
     tally = answer(queries, result, result is out)
     unit.to_seconds(result, derivative)
     report(tally, result.size // (slopes or 1), policy, stacklevel)
+    if out is None and at is None and labels is None:
+        return result
     if out is None:
         values, keys = result if shape else result[0], groups and groups.keys
         return labelled_by_level(labels, at, values, shape, keys, levels, bool(slopes))

@@ -16,18 +16,18 @@ cdef struct LinkTask:
 
 cdef int link_chunk(void* context, Py_ssize_t index) noexcept nogil:
     cdef LinkTask* job = <LinkTask*>context
-    cdef double mean, slope, bend, odds
+    cdef double odds, link = NAN, mean = 0, slope = 0, bend = 0
     cdef Py_ssize_t i, k, overflowed = 0
     cdef double* out
     for i in range(chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)):
         out = entry(job.out, i, 0)
-        if job.family == BINOMIAL:
-            odds = exp(-fabs(job.links[i]))
-            mean = (1.0 if job.links[i] > 0 else odds) / (1 + odds)
-            slope, bend = odds / ((1 + odds) * (1 + odds)), 1 - 2 * mean
-        else:
-            mean = slope = exp(job.links[i])
-            bend = 1
+        if job.links[i] != link:  # it is the same along a run with one outcome
+            link = job.links[i]
+            odds = exp(-fabs(link) if job.family == BINOMIAL else link)
+            mean, slope, bend = odds, odds, 1
+            if job.family == BINOMIAL:
+                mean = (1.0 if link > 0 else odds) / (1 + odds)
+                slope, bend = odds / ((1 + odds) * (1 + odds)), 1 - 2 * mean
         if job.bends:
             out[0] = out[0] * out[0] * bend + job.bends[i]
         for k in range(job.out.columns):
