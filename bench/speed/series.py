@@ -101,6 +101,22 @@ def groups(n: int) -> None:
         compare(f"{name}, Polars strings", n, ours, partial(frame.select, mean.over("s")))
 
 
+def group_options(n: int) -> None:
+    heading(
+        "Groups of 100: time over that of the plain grouped call", "Options", "gaussian", "tricube"
+    )
+    rng = np.random.default_rng(0)
+    x, by = np.sort(rng.uniform(0, 100, (n // 100, 100))).ravel(), np.arange(n // 100).repeat(100)
+    y = np.sin(x / 9) + rng.normal(size=len(x))
+    each = {"period": 100, "robust": 3, "at": np.linspace(0, 100, 100)}
+    calls = [
+        partial(smooth, x, y, h, by=by, kernel=k) for k, h in (("gaussian", 5), ("tricube", 15))
+    ]
+    for names in (*([name] for name in each), each):
+        pairs = (race(call, partial(call, **{key: each[key] for key in names})) for call in calls)
+        row(", ".join(names), *(f"{ours / plain:.1f}x" for plain, ours in pairs))
+
+
 def held(n: int) -> None:
     section("A two-sided Gaussian line, beside ours on sorted float64")
     (x, y), t = series(n), ticks(n)[0]
@@ -136,4 +152,4 @@ def holes(n: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, 10**6, exponential, rolling, gaussian, groups, held, holes)
+    main(__doc__, 10**6, exponential, rolling, gaussian, groups, group_options, held, holes)

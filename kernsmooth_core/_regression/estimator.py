@@ -202,7 +202,7 @@ class Regression(Smoothing):
         `derivative` is by default the one that the fit was made with, so usually 0.
         """
         model, order = self._whole, self._derivative(derivative)
-        if isinstance(at, float) and isinstance(model, Model) and (quick := model.scalar_estimate):
+        if isinstance(at, float) and (quick := model.scalar_estimate):
             value = quick(at, order, model.options.extrapolate)
             if value == value:
                 return np.float64(value)

@@ -30,6 +30,8 @@ def counted_rows(groups: Groups) -> Coordinates:
 class GroupedModel:
     """With one bandwidth, the core takes all the groups at once. With None, each has its own."""
 
+    scalar_estimate = None
+
     def __init__(
         self,
         samples: Samples,

@@ -159,6 +159,8 @@ cdef int series_task(void* context, Py_ssize_t index) noexcept nogil:
     cdef Call* call = <Call*>context
     cdef Table* table = &call.table
     cdef Share share = new_share(call.runner)
+    if series_count(call.fit) == 1:
+        return close_share(&share, answer_series(call, 0, &share), &table.tally, &table.status)
     cdef Py_ssize_t i, looked = index * call.each, first = first_series(table, looked)
     cdef int status = 0
     for i in range(first, first_series(table, (index + 1) * call.each)):

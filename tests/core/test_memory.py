@@ -95,7 +95,23 @@ def calls():
     yield lambda: table.smooth_nd(plane, y, [1, 1], plane[:3], w)[0] != table.NO_MEMORY
     yield lambda: table.density(x, 1, far, w, planned=True)[0] != table.NO_MEMORY
     yield lambda: table.smooth(x, y, 1e-160, x[::-1].copy())[0] != table.NO_MEMORY
+    circle = {"kernel": "tricube", "period": 3, "robust": 2}
+    few = (
+        x[:300],
+        np.maximum(y[:300], 1),
+        ks.Neighbors(20),
+        labels[:300],
+        3,
+        far,
+        w[::-1].copy()[:300],
+    )
+    yield lambda: table.smooth_groups_at(*few, **circle)[0] != table.NO_MEMORY
     for call in (
+        lambda: ks.smooth(x[:99] * 2**60 // 1e3, holes[:99], 2e15, period=1e16, **omitting),
+        lambda: ks.Regression(x[:99], holes[:99], 1, by=labels[:99], **omitting)([1, np.nan, 0]),
+        lambda: ks.smooth(x[:99], w[:99], 2, degree=2, derivative=2, family="poisson", **omitting),
+        lambda: ks.smooth(x[:600], y[:1200].reshape(-1, 2), 0.1, at=far[::-1] / 99, **omitting),
+        lambda: ks.Regression(x[:99], y[:99], 1, period=3, robust=1).equivalent_weights(0),
         lambda: ks.smooth(x, y, 1, undefined="nan"),
         lambda: ks.smooth(None, y, 3),
         lambda: ks.smooth(None, y, 30),

@@ -59,7 +59,7 @@ def as_users_hold_them(rng, arrays, bandwidth, options):
     elif rng.random() < 0.1:
         del arrays["x"]
         options["x"] = None
-    elif rng.random() < 0.05 and options["side"] == "both" and np.isscalar(bandwidth):
+    elif rng.random() < 0.25 and options["side"] == "both" and np.isscalar(bandwidth):
         options["period"] = 30 * bandwidth
 
 
@@ -97,6 +97,7 @@ def iterated(rng):
     arrays, bandwidth, options = series(rng, 700)
     if options["side"] == "both" and rng.random() < 0.3:
         options["robust"] = 2
+        arrays["y"] = np.maximum(arrays["y"], pick(rng, -9, 1))  # with constant stretches
     else:
         arrays["y"] = 1.0 * pick(rng, arrays["y"] > 0, arrays["x"] > np.median(arrays["x"]))
         options |= {"family": pick(rng, "binomial", "poisson"), "degree": pick(rng, 1, 1, 2)}
@@ -140,7 +141,11 @@ def kept(rng):
         fit = ks.Density(bandwidth=bandwidth, kernel=options["kernel"], workers=1, **held)
         return fit.logpdf(at), np.isscalar(bandwidth) and fit.cdf(at)
 
-    return arrays, pick(rng, regression, density)
+    def groups(at, **held):
+        by = np.arange(len(held["y"])) % 3
+        return ks.Regression(bandwidth=bandwidth, undefined="nan", by=by, **held, **options)(at)
+
+    return arrays, pick(rng, regression, density, groups)
 
 
 def stream(rng):
@@ -169,6 +174,8 @@ def from_c(rng):
         with table.Plan(x, y, bandwidth, weights, **options) as plan:
             return plan.status or plan(x if at is None else at)
 
+    if options["side"] == "both":
+        options |= {"robust": pick(rng, 0, 0, 2), "period": pick(rng, None, None, 900.0)}
     given = options | {"bandwidth": bandwidth}
     return arrays, pick(
         rng,
@@ -178,6 +185,7 @@ def from_c(rng):
         lambda groups, **held: table.statistic(**held, **given),
         lambda groups, **held: table.statistic(**held, **given, level=0.3),
         lambda at=None, **held: table.smooth_groups(**held, **given),
+        lambda at=arrays["x"][:9], **held: table.smooth_groups_at(**held, **given, count=3, at=at),
         lambda x, weights=None, **_: table.density(x, bandwidth, x, weights),
     )
 
@@ -213,7 +221,7 @@ def grid(rng):
     return arrays, call
 
 
-MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, kept, stream, from_c]
+MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
 MAKERS += [scattered, grid, variances]
 
 
