@@ -65,7 +65,8 @@ cdef int smooth_groups_at(
         return KERNSMOOTH_OVERLAP
     numbers = rows_from(&pool, n)
     for i in range(n if numbers else 0):
-        numbers[i] = number = groups[i]
+        number = groups[i]
+        numbers[i] = number
         status = status if 0 <= number < count else KERNSMOOTH_BAD_SIZE
     return drain(&pool, (
         pool.status or status or set_groups(&own.fit, numbers, count, &pool)
@@ -117,7 +118,8 @@ cdef int stream_update(
     if groups:
         status = group_by_labels(&fit, groups, &numbers, out, &pool)
     for i in range(fit.table.groups if groups and not status else 0):
-        numbers[i] = number = groups[numbers[i]]
+        number = groups[numbers[i]]
+        numbers[i] = number
         status = status if 0 <= number < MOST_STREAM_GROUPS else KERNSMOOTH_BAD_SIZE
     call = new_call(&fit, new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False), NULL)
     call.table.out = doubles_from(&pool, n)  # a batch may be refused at its last row

@@ -254,3 +254,12 @@ def test_local_sums_on_a_circle_after_robust_passes():
     with Plan(x, y, ks.Neighbors(60), **options) as plan:
         height = table.solve_line(plan.sums(17.4)[1])[1][0]
     assert height == pytest.approx(ks.smooth(x, y, ks.Neighbors(60), at=17.4, **options))
+
+
+def test_a_stream_takes_group_numbers_far_above_its_rows():
+    groups = np.array([10**5, 3] * 4, np.int64)
+    with table.Stream(2) as stream:
+        assert stream.update(X, Y, groups + 2**40)[0] == table.BAD_SIZE
+        status, out = stream.update(X, Y, groups)
+    assert status == table.OK
+    assert_allclose(out, ks.smooth(X, Y, 2, side="past", by=groups), atol=1e-12)
