@@ -1,6 +1,5 @@
 """The densities of groups."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,18 +7,17 @@ import numpy as np
 from .._bandwidth.density import choose
 from .._data.arrays import Floats, Rows
 from .._data.axis import Unit, as_distance
-from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.groups import Groups
 from .._data.pandas import Labels
 from .._data.samples import Samples
-from .._engine.fit import Fit, Request
+from .._engine.fit import Request
+from .._engine.grouped import Grouped
 from .._spec.choice import BandwidthChoice, Found
 from .._spec.members import Members
 from .._spec.options import Options
 from .._spec.results import Layout, shaped
 from .._spec.undefined import Tally
-from .._spec.window import read_lengths
 
 QUANTITIES = {"pdf": "density", "logpdf": "log_density"}
 
@@ -49,27 +47,7 @@ def shared_choice(
     )
 
 
-class GroupedDensity:
-    """With one bandwidth and no bounds, the core takes all the groups at once."""
-
-    def __init__(
-        self,
-        samples: Samples,
-        unit: Unit,
-        groups: Groups,
-        bandwidth: object,
-        period: object,
-        options: Options,
-        make: Callable[[int, Rows], Any],
-    ) -> None:
-        self.samples, self._unit, self.options = samples, unit, options
-        self.members, self._fit = Members(groups, make), None
-        if bandwidth is None:
-            self.members.all()
-        else:
-            width, length = read_lengths(bandwidth, period, unit, options.kernel)
-            self._fit = Fit(Columns.of(samples, unit), groups, width, length, options).keep()
-
+class GroupedDensity(Grouped):
     def columns(self, method: str, at: object, labels: Labels | None) -> Any:
         """What that method of a Density gives, for each group. One with no samples has NaN."""
 
@@ -78,17 +56,17 @@ class GroupedDensity:
             return Tally()
 
         def answer(queries: Coordinates, out: Floats, _: bool) -> Tally:
-            if not self._fit or method not in QUANTITIES:
+            if not self.fit or method not in QUANTITIES:
                 return self.members.gather(ask, False, out)
-            self._fit.answer(queries, Request(QUANTITIES[method], total=0), out)
+            self.fit.answer(queries, Request(QUANTITIES[method], total=0), out)
             if method == "pdf":
-                out *= self._unit.per_second
+                out *= self.unit.per_second
             else:
-                out += np.log(self._unit.per_second)
+                out += np.log(self.unit.per_second)
             return Tally()
 
         if at is None:
             raise TypeError(f"at must be the positions for {method}, not None.")
         return shaped(
-            answer, Layout(np.empty(0), self._unit, labels, self.members.groups), at, 0, "nan"
+            answer, Layout(np.empty(0), self.unit, labels, self.members.groups), at, 0, "nan"
         )

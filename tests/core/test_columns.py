@@ -99,3 +99,13 @@ def test_out(order):
     x, out = np.sort(X), np.empty((300, 42), order=order)[:, ::2]
     assert ks.smooth(x, Y, 3, out=out) is out
     assert_allclose(out, looped(x, Y, 3), atol=1e-10)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "tricube"])
+def test_tied_rows_of_the_past_where_only_some_windows_share_weights(kernel):
+    rng = np.random.default_rng(0)
+    x = np.sort(np.r_[rng.integers(2000, size=1500), rng.integers(900, 910, 1500)]) * 1.0
+    y, options = rng.normal(size=(3000, 3)), {"kernel": kernel, "side": "past", "degree": 0}
+    expected = np.transpose([ks.smooth(x, column, 2.5, **options) for column in y.T])
+    for found in (ks.smooth(x, y, 2.5, **options), ks.Regression(x, y, 2.5, **options).fitted):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)

@@ -183,3 +183,9 @@ def test_a_huge_outlier_hides_no_other():
     y = np.sin(t / 200) + np.random.default_rng(0).normal(0, 0.02, 2400)
     y[[300, 900]] = 1e15, 50
     assert_allclose(ks.smooth(t, y, 10, robust=3), np.sin(t / 200), atol=0.03)
+
+
+def test_neighbours_are_counted_among_the_rejected_samples_too():
+    _, x, y = contaminated(4, 200)
+    fit, plain = (ks.Regression(x, y, ks.Neighbors(20), robust=passes) for passes in (2, 0))
+    assert_array_equal(fit.local_bandwidth(), plain.local_bandwidth())

@@ -177,13 +177,14 @@ def from_c(rng):
     if options["side"] == "both":
         options |= {"robust": pick(rng, 0, 0, 2), "period": pick(rng, None, None, 900.0)}
     given = options | {"bandwidth": bandwidth}
+    lines = int(len(arrays["x"]) <= 700)  # a quantile's line takes a pass over each window
     return arrays, pick(
         rng,
         streamed,
         planned,
         lambda groups, **held: table.smooth(**held, **given),
         lambda groups, **held: table.statistic(**held, **given),
-        lambda groups, **held: table.statistic(**held, **given, level=0.3),
+        lambda groups, **held: table.statistic(**held, **given, level=0.3, degree=lines),
         lambda at=None, **held: table.smooth_groups(**held, **given),
         lambda at=arrays["x"][:9], **held: table.smooth_groups_at(**held, **given, count=3, at=at),
         lambda x, weights=None, **_: table.density(x, bandwidth, x, weights),

@@ -1,0 +1,39 @@
+"""A kept fit of each group alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._data.arrays import Rows
+from .._data.axis import Unit
+from .._data.columns import Columns
+from .._data.groups import Groups
+from .._data.samples import Samples
+from .._spec.members import Members
+from .._spec.options import Options, check_axes
+from .._spec.window import read_lengths
+from .fit import Fit
+from .model import refuse_leaks
+
+
+class Grouped:
+    """With one bandwidth, a single `fit` takes all the groups. With None, the members answer."""
+
+    def __init__(
+        self,
+        samples: Samples,
+        unit: Unit,
+        groups: Groups,
+        bandwidth: object,
+        period: object,
+        options: Options,
+        make: Callable[[int, Rows], Any],
+    ) -> None:
+        self.samples, self.unit, self.options = samples, unit, options
+        self.members, self.fit = Members(groups, make), None
+        if bandwidth is None:
+            self.members.all()  # so that any error comes now
+        else:
+            width, length = read_lengths(bandwidth, period, unit, options.kernel)
+            refuse_leaks(options, width, length)
+            check_axes(unit.axes, options, length)
+            self.fit = Fit(Columns.of(samples, unit), groups, width, length, options).keep()
