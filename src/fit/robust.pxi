@@ -21,6 +21,22 @@ cdef double TINY = 0.01, TINY_SHARE = 0.05
 cdef double NARROWING = 5.0, UNMOVED = 1e-9
 
 
+cdef double next_uniform(uint64_t* state) noexcept nogil:
+    """O'Neill's PCG64, whose state is a high and a low word. The labels decide a few borderline
+    samples, so they are those of NumPy's generator with the seed 0, which anyone can repeat."""
+    cdef uint64_t high = 0x2360ED051FC65DA4ULL, low = 0x4385DF649FCCF645ULL, half = 0xFFFFFFFFULL
+    cdef uint64_t a = state[1] >> 32, b = state[1] & half, product = state[1] * low
+    cdef uint64_t middle = a * (low & half) + (b * (low & half) >> 32), bits
+    cdef uint64_t carry = a * (low >> 32) + (middle >> 32)
+    carry += (b * (low >> 32) + (middle & half)) >> 32
+    state[0] = state[0] * low + state[1] * high + carry + 0x418DDADB3AF71A82ULL
+    state[1] = product + 0x588133BC447873A9ULL
+    state[0] += state[1] < product
+    bits = state[0] ^ state[1]
+    bits = bits >> (state[0] >> 58) | bits << (-(state[0] >> 58) & 63)
+    return (bits >> 11) * 2.0 ** -53
+
+
 cdef double rounding_of(const double* sizes, Py_ssize_t count) noexcept nogil:
     """No sum overflows."""
     cdef double total = 0, share = 1.0 / count
@@ -47,17 +63,17 @@ cdef int mark_flat(
     cdef double* means = doubles_from(pool, n)
     cdef Window window = curve.window
     cdef Tally unused = Tally(0, 0, 0)
-    cdef uint64_t random = 0
+    cdef uint64_t[2] random = [0x1AA1B5345996452DULL, 0x09585EB7A69561E3ULL]
     cdef Request request
     cdef Pass one
     cdef int status
     if pool.status:
         return pool.status
-    for i in range(distinct):
-        random = next_random(random)
-        counts[i], drawn[i] = 0, (random >> 11) * 2.0 ** -53
+    memset(counts, 0, distinct * sizeof(Py_ssize_t))
     for i in range(n):
         counts[values[last.kept[i] if last.kept else i]] += 1
+    for i in range(distinct):
+        drawn[i] = next_uniform(random) if counts[i] else 0.0
     for i in range(n):
         labels[i] = drawn[values[last.kept[i] if last.kept else i]]
         flat[i] = counts[values[last.kept[i] if last.kept else i]] > 1
