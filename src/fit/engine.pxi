@@ -78,7 +78,9 @@ cdef int open_space(
     cdef double widths[MAX_AXES]
     cdef SamplesND* samples
     cdef int k
-    if not is_dense(seen.y):
+    if not seen.y.data:
+        seen.y.data = <char*>seen.x.hi  # none is read
+    elif not is_dense(seen.y):
         seen.y = gathered(seen.y, NULL, seen.x.size, pool, runner)
     one.space = NULL if pool.status else <PreparedND*>calloc(1, sizeof(PreparedND))
     if not one.space:
