@@ -65,10 +65,18 @@ class Groups(NamedTuple):
 
 
 def as_name(label: Any) -> Any:
-    """Times are NumPy's, since equal times of other types may have unequal hashes."""
+    """Equal times of different types may have unequal hashes, and in old NumPy so may those
+    of different units. So they become NumPy's, in the longest unit that holds them."""
     if isinstance(label, tuple):
         return tuple(map(as_name, label))
-    return as_numpy_time(label) if isinstance(label, datetime.date | datetime.timedelta) else label
+    if isinstance(label, datetime.date | datetime.timedelta):
+        label = as_numpy_time(label)
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        kind, unit = label.dtype.kind, np.datetime_data(label.dtype)[0]
+        if unit not in ("ps", "fs", "as") and not (kind == "m" and unit in "YM"):
+            each = (label.astype(f"{kind}8[{tick}]") for tick in ("s", "ms", "us", "ns"))
+            return next((time for time in each if time == label), label)
+    return label
 
 
 def read_labels(name: str, labels: Any, size: int, nan_policy: str | None) -> Groups:

@@ -146,8 +146,11 @@ def _coded_by_narwhals(name: str, column: Any) -> tuple[Coded, Any]:
     elif dtype == nw.Categorical and nw.is_ordered_categorical(column):
         order = column.cat.get_categories().to_list()
     rows = column.alias("label").to_frame().with_row_index("row")
-    codes = rows.select(nw.col("row").min().over("label"))["row"].to_numpy()
-    return (codes, lambda firsts: _objects(column[firsts].to_list())), order
+    # A join may reorder the rows, and matches no null. So does `over`, in old versions of Arrow.
+    firsts = rows.group_by("label").agg(first=nw.col("row").min())
+    joined, codes = rows.join(firsts, on="label"), np.full(len(rows), -1)
+    codes[joined["row"].to_numpy()] = joined["first"].to_numpy()
+    return (codes, lambda places: _objects(column[places].to_list())), order
 
 
 def _coded_by_numpy(name: str, array: NDArray[Any]) -> Coded:

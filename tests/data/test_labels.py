@@ -168,3 +168,10 @@ def test_a_stream_knows_a_group_in_any_container():
 def test_bad_keys_are_refused(by, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ks.smooth(X, Y, 9, by=by)
+
+
+def test_a_long_arrow_column_keeps_the_order_of_its_rows():
+    """Arrow works on it in batches, on several threads."""
+    numbers, y = np.random.default_rng(0).integers(999, size=(2, 300_000))
+    words = pa.chunked_array(np.split(numbers.astype(str), 3))
+    assert_allclose(ks.smooth(None, y, 9, by=words), ks.smooth(None, y, 9, by=numbers))
