@@ -91,9 +91,13 @@ cdef int answer_from_c(
         overlaps_rows(fit, out, q * each)
     ):
         return KERNSMOOTH_OVERLAP
-    call = new_call(fit, request, out)
-    call.table.out_strides[0], call.table.out_strides[1] = each, at != NULL
-    status = answer_call(&call, True, NULL)
+    if at and fit.curves:
+        call.table.tally = Tally(0, 0, 0)
+        status = answer_kept(fit, &request, out, &call.table.tally)
+    else:
+        call = new_call(fit, request, out)
+        call.table.out_strides[0], call.table.out_strides[1] = each, at != NULL
+        status = answer_call(&call, True, NULL)
     if status:
         return status if fit.curves else status_in_c(fit, status)
     return KERNSMOOTH_UNDEFINED if undefined_count(&call.table.tally) else KERNSMOOTH_OK

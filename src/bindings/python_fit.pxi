@@ -126,7 +126,7 @@ cdef class BoundFit:
         cdef const Survey* survey
         cdef double value = NAN
         cdef Request request = new_request(Axis(&a, NULL, 1), ESTIMATE, derivative, extrapolate)
-        cdef Call call = new_call(&self.fit, request, &value)
+        cdef Tally unused = Tally(0, 0, 0)
         # Anything that may take long is left to `answer`, which looks for signals.
         if not line or line.plan.direct or line.plan.family or needs_order(&self.fit, &request):
             return NAN
@@ -138,7 +138,7 @@ cdef class BoundFit:
         ) or not survey.x_max - survey.x_min < FURTHEST * line.plan.bandwidth:
             return NAN
         with nogil:
-            if answer_call(&call, False, NULL):
+            if answer_kept(&self.fit, &request, &value, &unused):
                 value = NAN
         return value
 

@@ -87,7 +87,7 @@ cdef inline bint takes_any_strides(const Fit* fit, const Request* request) noexc
     return fit.together and fit.axes == 1 and request.quantity == ESTIMATE
 
 
-cdef int solve(
+cdef inline int solve(
     const Curve* curve, Queries queries, int number, Matrix out, Tally* tally, Runner* runner
 ) noexcept nogil:
     """By the pass of this number alone, unless it is negative. `out` has a row for each query that

@@ -159,8 +159,6 @@ cdef int series_task(void* context, Py_ssize_t index) noexcept nogil:
     cdef Call* call = <Call*>context
     cdef Table* table = &call.table
     cdef Share share = new_share(call.runner)
-    if series_count(call.fit) == 1:
-        return close_share(&share, answer_series(call, 0, &share), &table.tally, &table.status)
     cdef Py_ssize_t i, looked = index * call.each, first = first_series(table, looked)
     cdef int status = 0
     for i in range(first, first_series(table, (index + 1) * call.each)):
@@ -206,6 +204,11 @@ cdef inline bint goes_in_pieces(const Fit* fit, const Request* request) noexcept
     )
 
 
+cdef inline bint sorts_queries(const Fit* fit, const Request* request) noexcept nogil:
+    """Once for all the engines. One alone may have a way that needs no sort."""
+    return needs_order(fit, request) or fit.robust or series_count(fit) > 1
+
+
 cdef int check_first(Call* call, Runner* runner) noexcept nogil:
     """So that bad values leave `out` as it was. One curve finds them before it writes."""
     cdef double* out = call.table.out
@@ -229,11 +232,7 @@ cdef int answer_call(Call* call, bint guarded, Runner* runner) noexcept nogil:
     call.in_pieces = goes_in_pieces(fit, request)
     if request.at.hi:
         call.queries = &queries
-        status = open_queries(
-            &queries, fit, request, needs_order(fit, request) or fit.robust or (
-                series_count(fit) > 1
-            ), &pool, runner,
-        )
+        status = open_queries(&queries, fit, request, sorts_queries(fit, request), &pool, runner)
     status = status or guarded and check_first(call, runner) or run_call(call, runner)
     call.queries = NULL
     return drain(&pool, status)
@@ -261,6 +260,20 @@ cdef int keep_fit(Fit* fit, Runner* runner) noexcept nogil:
 
 cdef inline Curve* first_curve(const Fit* fit) noexcept nogil:
     return &(<KeptCurve*>fit.curves).curve
+
+
+cdef inline int answer_kept(
+    const Fit* fit, const Request* request, double* out, Tally* tally
+) noexcept nogil:
+    """As `answer_call`, for queries of one kept series on this thread. For a single query, setting
+    up a call would take as long as the answer."""
+    cdef Pool pool = Pool(NULL, 0)
+    cdef Queries queries
+    return drain(&pool, (
+        open_queries(&queries, fit, request, sorts_queries(fit, request), &pool, NULL)
+        or check_queries(first_curve(fit), &queries, NULL)
+        or answer_curve(first_curve(fit), &queries, -1, dense(out, 1), NULL, tally, NULL)
+    ))
 
 
 cdef int extend_stream(
