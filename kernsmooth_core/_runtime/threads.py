@@ -4,7 +4,6 @@ import math
 import os
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 # A container sees its own control group here. Its quota and period are in one file under cgroup v2,
 # and in two under v1. joblib reads the same, but takes twenty times as long to import as this
@@ -26,11 +25,16 @@ def _count_in(variable: str) -> int:
     return int(count) if count.isdecimal() else 0
 
 
+def _text(path: str) -> str:
+    with open(path) as file:  # pathlib would double the time of the package's import
+        return file.read()
+
+
 @cache
 def _quota(folder: str) -> int:
     """In whole CPUs, rounded up; or 0. No quota is written as "max" or -1."""
     for names in QUOTA_FILES:
         with suppress(OSError, ValueError):
-            quota, period = " ".join(Path(folder, name).read_text() for name in names).split()
+            quota, period = " ".join(_text(f"{folder}/{name}") for name in names).split()
             return max(math.ceil(int(quota) / int(period)), 0)
     return 0
