@@ -58,10 +58,14 @@ class Groups(NamedTuple):
         except TypeError:
             raise TypeError(f"{name} must hold labels of one kind, which can be sorted.") from None
 
+    def labels(self) -> list[Any]:
+        """With several keys, each is a tuple."""
+        each = [k.labels if k.labels.dtype.kind in "mM" else k.labels.tolist() for k in self.keys]
+        return list(each[0] if len(each) == 1 else zip(*each, strict=True))
+
     def names(self) -> list[Any]:
         """To know each group again, whatever container its labels then come in."""
-        each = [k.labels if k.labels.dtype.kind in "mM" else k.labels.tolist() for k in self.keys]
-        return list(map(as_name, each[0] if len(each) == 1 else zip(*each, strict=True)))
+        return list(map(as_name, self.labels()))
 
 
 def as_name(label: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats, Rows, as_array, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
-from .._data.coordinates import Coordinates, check_range
+from .._data.coordinates import Coordinates
 from .._data.groups import Groups, as_name, read_labels
 from .._data.keys import is_one_label
 from .._data.pandas import duration, labels_of, time_axis
@@ -242,8 +242,7 @@ class Stream(Stored):
     ) -> NoReturn:
         policy, largest = self._options.nan_policy, _core.largest_streamed_y
         if x is not None:
-            x.missing("x", policy)
-            check_range("x", x, np.nanmin(x.hi), np.nanmax(x.hi))
+            x.check("x", policy)
         missing("y", y, policy)
         refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
         if x is not None:

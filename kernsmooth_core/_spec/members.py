@@ -22,14 +22,6 @@ class Members(Generic[Member]):
         self.groups, self._make, self._made = groups, make, dict[int, Member | None]()
 
     @cached
-    def labels(self) -> list[Any]:
-        each = [
-            list(k.labels) if k.labels.dtype.kind in "mM" else k.labels.tolist()
-            for k in self.groups.keys
-        ]
-        return each[0] if len(each) == 1 else list(zip(*each, strict=True))
-
-    @cached
     def _numbers(self) -> dict[Any, int]:
         return {name: number for number, name in enumerate(self.groups.names())}
 
@@ -41,7 +33,8 @@ class Members(Generic[Member]):
             except NoSamplesError:
                 member = None
             except ValueError as error:
-                raise type(error)(f"For the group {self.labels[number]!r}: {error}") from None
+                label = self.groups.labels()[number]
+                raise type(error)(f"For the group {label!r}: {error}") from None
             self._made.setdefault(number, member)
         return self._made[number]
 

@@ -21,7 +21,7 @@ class Smoothing(Frozen):
     @property
     def groups(self) -> list[Any] | None:
         """The labels of `by`, in the order of their type; tuples for several keys. Or None."""
-        return list(self._members.labels) if self._members else None
+        return self._members.groups.labels() if self._members else None
 
     def __getitem__(self, label: object) -> Self:
         """The ordinary fit of one group."""
