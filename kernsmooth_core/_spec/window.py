@@ -169,9 +169,9 @@ def check_count(bandwidth: Neighbors, samples: Any, past: bool) -> None:
     series is no error."""
     for column, size in enumerate(np.atleast_1d(samples).tolist()):
         if size and ((k := bandwidth.count(size)) < 1 or (k > size and not past)):
+            which = f"For column {column} of y: " if np.ptp(samples) else ""
             raise ValueError(
-                f"For column {column} of y: "
-                * (np.ptp(samples) > 0).item()
-                + f"bandwidth is {bandwidth}, which asks for {k} neighbours of {size} samples. Ask "
-                f"for 1 to {size}, the number that are present; Neighbors(1.0) takes them all."
+                f"{which}bandwidth is {bandwidth}, which asks for {k} neighbours of {size} "
+                f"samples. Ask for 1 to {size}, the number that are present; Neighbors(1.0) takes "
+                "them all."
             )
