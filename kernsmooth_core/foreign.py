@@ -11,8 +11,7 @@ import numpy as np
 from . import _core
 from ._data.arrays import Records
 from ._data.axis import Unit, as_distance
-from ._engine.model import refuse_leaks
-from ._spec.options import parse_options
+from ._spec.options import parse_options, refuse_leaks
 from ._spec.window import Neighbors, read_period
 
 __all__ = ["options", "table"]

@@ -11,13 +11,13 @@ from .._data.arrays import Rows
 from .._data.axis import Distance, Unit, as_distance
 from .._data.groups import read_groups
 from .._data.samples import Samples
-from .._engine.model import column_groups, refuse_leaks
+from .._engine.model import column_groups
 from .._noise.series import Series
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.inputs import read_regression
 from .._spec.kernel import from_gaussian
-from .._spec.options import Options, check_axes, one_of, parse_options, switch
+from .._spec.options import Options, check_axes, one_of, parse_options, refuse_leaks, switch
 from .._spec.window import Neighbors, read_period
 from .automatic import automatic, shared_correlation
 from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise

@@ -9,10 +9,9 @@ from .._data.columns import Columns
 from .._data.groups import Groups
 from .._data.samples import Samples
 from .._spec.members import Members
-from .._spec.options import Options, check_axes
+from .._spec.options import Options, check_clashes
 from .._spec.window import read_lengths
 from .fit import Fit
-from .model import refuse_leaks
 
 
 class Grouped:
@@ -34,6 +33,5 @@ class Grouped:
             self.members.all()  # so that any error comes now
         else:
             width, length = read_lengths(bandwidth, period, unit, options.kernel)
-            refuse_leaks(options, width, length)
-            check_axes(unit.axes, options, length)
+            check_clashes(options, width, length, unit.axes)
             self.fit = Fit(Columns.of(samples, unit), groups, width, length, options).keep()

@@ -10,24 +10,12 @@ from .._data.axis import Unit, read_queries
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._runtime.cached import cached
-from .._spec.options import Options, check_axes
+from .._spec.options import Options, check_clashes
 from .._spec.undefined import Tally, combined
-from .._spec.window import Bandwidth, Neighbors
+from .._spec.window import Bandwidth
 from .blend import Blends
 from .curve import Curve, Where
 from .fit import Request
-
-
-def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
-    if not options.past:
-        return
-    leaks = {
-        "robust": options.robust,
-        "period": period,
-        "a fraction of Neighbors": isinstance(bandwidth, Neighbors) and bandwidth.is_fraction,
-    }
-    for name in filter(leaks.get, leaks):
-        raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
 
 
 def column_groups(
@@ -65,8 +53,7 @@ class Model:
     ) -> None:
         self.samples, self.unit, self.options = samples, unit, options
         self.bandwidth, self.period = bandwidth, period
-        refuse_leaks(options, bandwidth, period)
-        check_axes(unit.axes, options, period)
+        check_clashes(options, bandwidth, period, unit.axes)
         # Each curve, with the columns of a matrix y that it serves: None for all.
         self.curves: list[tuple[Curve, Rows | None]] = []
         for part, columns in column_groups(samples, options, isinstance(bandwidth, dict)):

@@ -9,10 +9,9 @@ from .._data.axis import Unit, read_queries
 from .._data.columns import Columns
 from .._data.groups import Groups, read_labels
 from .._engine.fit import Fit, Request
-from .._engine.model import refuse_leaks
 from .._spec.family import read_counts
 from .._spec.inputs import read_held
-from .._spec.options import Options, check_axes
+from .._spec.options import Options, check_clashes
 from .._spec.results import Answer, AtRows, Layout, shaped
 from .._spec.window import Neighbors, read_lengths, selector_of
 from .bandwidth import new_model, resolve_bandwidth, shared_bandwidth
@@ -73,8 +72,7 @@ def _asked(
     at_rows: bool,
 ) -> Answer:
     width, length = read_lengths(bandwidth, period, columns.unit, options.kernel)
-    refuse_leaks(options, width, length)
-    check_axes(columns.unit.axes, options, length)
+    check_clashes(options, width, length, columns.unit.axes)
     # On a line, groups and the kernels with running sums are quicker a column at a time.
     running = options.kernel in ("exponential", "uniform") and not isinstance(width, Neighbors)
     apart = columns.unit.axes == 1 and bool(groups or (running and at_rows and not length))

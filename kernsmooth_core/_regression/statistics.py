@@ -12,11 +12,10 @@ from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.groups import Groups
 from .._engine.fit import Fit, Request
-from .._engine.model import refuse_leaks
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.inputs import read_held
-from .._spec.options import Options, one_of, parse_options, switch, whole_number
+from .._spec.options import Options, one_of, parse_options, refuse_leaks, switch, whole_number
 from .._spec.results import Layout, shaped
 from .._spec.undefined import Tally, combined
 from .._spec.window import Neighbors, check_count, read_lengths, read_period, selector_of

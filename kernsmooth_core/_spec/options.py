@@ -111,6 +111,18 @@ def parse_options(
     return options
 
 
+def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> None:
+    if not options.past:
+        return
+    leaks = {
+        "robust": options.robust,
+        "period": period,
+        "a fraction of Neighbors": isinstance(bandwidth, Neighbors) and bandwidth.is_fraction,
+    }
+    for name in filter(leaks.get, leaks):
+        raise ValueError(f'side="past" cannot go with {name}, which sees later samples.')
+
+
 def check_axes(axes: int, options: Options, period: object) -> None:
     """Refuse what is for one dimension, if x has several."""
     if axes == 1:
@@ -122,6 +134,12 @@ def check_axes(axes: int, options: Options, period: object) -> None:
     }
     for name in filter(uses.get, uses):
         raise ValueError(f"x has {axes} columns, but {name} is for one dimension.")
+
+
+def check_clashes(options: Options, bandwidth: object, period: float | None, axes: int) -> None:
+    """Refuse the options of a regression that cannot go together."""
+    refuse_leaks(options, bandwidth, period)
+    check_axes(axes, options, period)
 
 
 def generator(rng: Any, default: int | None = None) -> "np.random.Generator":
