@@ -63,7 +63,7 @@ def shaped(
     if out is not None and policy != "raise" and not layout.groups and _is_room(out, rows):
         result = out
     else:
-        result = np.empty(rows, order="F" if len(rows) == 2 and np.isfortran(y) else "C")
+        result = np.empty(rows, order="F" if len(rows) == 2 and y.flags.fnc else "C")
     tally = answer(queries, result, result is out)
     unit.to_seconds(result, derivative)
     report(tally, result.size // (slopes or 1), policy, stacklevel)
