@@ -35,6 +35,11 @@ cdef extern from "kernsmooth.h" nogil:
         KERNSMOOTH_UNIFORM
         KERNSMOOTH_EXPONENTIAL
 
+    enum kernsmooth_automatic:
+        KERNSMOOTH_GIVEN
+        KERNSMOOTH_AUTO
+        KERNSMOOTH_AUTO_DEGREE
+
     ctypedef struct kernsmooth_options:
         size_t size
         double bandwidth
@@ -46,6 +51,7 @@ cdef extern from "kernsmooth.h" nogil:
         double period
         int32_t robust
         int32_t family
+        int64_t automatic
 
     ctypedef struct kernsmooth_sums:
         double bandwidth

@@ -5,6 +5,7 @@ a null pointer.
 """
 
 import ctypes as c
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _P, _N, _INT, _REAL = c.c_void_p, c.c_int64, c.c_int, c.c_double
 _OPTIONS = np.dtype(
     [("size", np.uintp), ("bandwidth", "f8"), ("neighbors", "i8")]
     + [(name, "i4") for name in ("kernel", "degree", "past", "extrapolate")]
-    + [("period", "f8"), ("robust", "i4"), ("family", "i4")]
+    + [("period", "f8"), ("robust", "i4"), ("family", "i4"), ("automatic", "i8")]
 )
 
 
@@ -54,10 +55,10 @@ table = FunctionTable.from_address(_capsule(b"kernsmooth_core._C_API", 0))
 
 
 def options(
-    bandwidth: float | Neighbors,
+    bandwidth: float | Neighbors | Literal["auto"],
     *,
     kernel: str | None = None,
-    degree: int = 1,
+    degree: int | None = None,
     side: str = "both",
     extrapolate: bool = False,
     period: float | None = None,
@@ -77,12 +78,16 @@ def options(
     )
     length = read_period(period, Unit())
     refuse_leaks(given, bandwidth, length)
-    if not isinstance(bandwidth, Neighbors):
+    if automatic := bandwidth == "auto" and (1 if degree is None else 2):
+        if given.past:
+            raise ValueError('bandwidth cannot be "auto" with side="past" in C. Give a length.')
+        window = 0.0, 0
+    elif not isinstance(bandwidth, Neighbors):
         window = as_distance("bandwidth", bandwidth, Unit()), 0
     elif bandwidth.method or bandwidth.is_fraction:
         raise ValueError(f"bandwidth must be a whole number of Neighbors in C, not {bandwidth}.")
     else:
         window = 0.0, int(bandwidth.size)
     fields = _core.KERNELS.index(given.kernel), given.degree, given.past, given.extrapolate
-    later = length or 0.0, given.robust, _core.FAMILIES.index(given.family)
+    later = length or 0.0, given.robust, _core.FAMILIES.index(given.family), int(automatic)
     return np.array([(_OPTIONS.itemsize, *window, *fields, *later)], _OPTIONS)

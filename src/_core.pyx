@@ -14,7 +14,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
     INFINITY, NAN, ceil, exp, fabs, floor, fma, fmod, hypot, ilogb, isfinite, isnan, ldexp, log,
-    sqrt,
+    pow, sqrt,
 )
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -28,6 +28,9 @@ cdef extern from "cpu.h":
     const char* KERNSMOOTH_COMPILER
     const char* KERNSMOOTH_VERSION
 
+cdef extern from "tables.h":
+    const double* FROM_GAUSSIAN
+
 cdef extern from "atomic.h" nogil:
     void* published(void** slot)
     bint publish(void** slot, void* value)
@@ -39,10 +42,11 @@ cdef extern from "arrays.h" nogil:
 
 KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): traits(<Kernel>i) for i in range(KERNEL_COUNT)}
 KERNELS = tuple(KERNEL_TRAITS)
+KERNEL_RATIOS = {KERNELS[i]: FROM_GAUSSIAN[i] for i in range(KERNEL_COUNT)}
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
     "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
-    "log_density", "mean_u", "mean_square", "cumulative", "line_sums",
+    "log_density", "mean_u", "mean_square", "cumulative", "line_sums", "spread",
 )
 compiler = KERNSMOOTH_COMPILER.decode()
 __version__ = KERNSMOOTH_VERSION.decode()
@@ -64,6 +68,7 @@ include "shared/paths.pxi"
 include "shared/selection.pxi"
 
 include "driver/chunks.pxi"
+include "driver/pool.pxi"
 include "driver/sort.pxi"
 include "driver/prepared.pxi"
 include "driver/requests.pxi"
@@ -90,6 +95,20 @@ include "series/columns.pxi"
 include "series/stream.pxi"
 include "series/labels.pxi"
 
+include "chain/spots.pxi"
+include "chain/repeats.pxi"
+include "chain/details.pxi"
+include "chain/season.pxi"
+include "chain/sharing.pxi"
+include "chain/pooling.pxi"
+include "chain/jumps.pxi"
+include "chain/mixture.pxi"
+include "chain/ladder.pxi"
+include "chain/selection.pxi"
+include "chain/blend.pxi"
+include "chain/choose.pxi"
+include "chain/doubts.pxi"
+
 include "fit/copies.pxi"
 include "fit/fit.pxi"
 include "fit/images.pxi"
@@ -97,7 +116,10 @@ include "fit/queries.pxi"
 include "fit/engine.pxi"
 include "fit/together.pxi"
 include "fit/link.pxi"
+include "fit/blended.pxi"
 include "fit/curve.pxi"
+include "fit/nodes.pxi"
+include "fit/between.pxi"
 include "fit/solve.pxi"
 include "fit/robust.pxi"
 include "fit/tasks.pxi"
@@ -111,7 +133,7 @@ include "bindings/threads.pxi"
 include "bindings/arrays.pxi"
 include "bindings/path_record.pxi"
 include "bindings/python_series.pxi"
-include "bindings/python_host.pxi"
+include "bindings/python_chain.pxi"
 include "bindings/python_fit.pxi"
 include "bindings/python_grid.pxi"
 include "bindings/functions.pxi"

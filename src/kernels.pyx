@@ -6,8 +6,8 @@ docs/architecture.md describes how the files below fit together.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
-    INFINITY, M_LOG2E, M_PI, NAN, cos, exp, expm1, fabs, floor, frexp, ilogb, isfinite, ldexp, log,
-    nextafter, pow, sin, sqrt,
+    INFINITY, M_LN2, M_LOG2E, M_PI, M_SQRT2, NAN, cos, exp, expm1, fabs, floor, frexp, ilogb,
+    isfinite, ldexp, log, nextafter, pow, sin, sqrt,
 )
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -136,6 +136,11 @@ include "kernels/nd/evaluate.pxi"
 include "kernels/grid/band.pxi"
 include "kernels/grid/cell_planes.pxi"
 
+include "kernels/scores/sums.pxi"
+include "kernels/scores/rungs.pxi"
+include "kernels/scores/losses.pxi"
+include "kernels/scores/passes.pxi"
+
 include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
@@ -190,5 +195,16 @@ table.sum_pairs = sum_pairs
 table.square_bends = square_bends
 table.measure_spikes = measure_spikes
 table.log_tilted_area = log_tilted_area
+table.fit_level = fit_level
+table.square_misses = square_misses
+table.score_rungs = score_rungs
+table.score_scales = score_scales
+table.take_likelihoods = take_likelihoods
+table.pass_forward = pass_forward
+table.pass_backward = pass_backward
+table.smooth_shares = smooth_shares
+table.mix_rows = mix_rows
+table.sum_products = sum_products
+table.clipped_power = clipped_power
 
 kernel_table = PyCapsule_New(&table, "kernsmooth_core.kernel_table", NULL)

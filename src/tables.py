@@ -262,18 +262,33 @@ def peak_and_edge_mass(shape: Decaying | Polynomial) -> tuple[float, list[Fracti
     return float(1 / (2 * sum(area))), [term / (2 * sum(area)) for term in area]
 
 
+def canonical_bandwidth(shape: Decaying | Polynomial) -> float:
+    """Marron and Nolan's (1988): kernels smooth alike at bandwidths in this ratio."""
+
+    def area(order: int, power: int) -> float:
+        terms = (order + 1) / shape.inner
+        if isinstance(shape, Decaying):
+            return math.gamma(terms) * math.pow(shape.inner / power, terms) / shape.inner
+        rest = power * shape.outer + 1
+        return math.gamma(terms) * math.gamma(rest) / math.gamma(terms + rest) / shape.inner
+
+    return math.pow(area(0, 2) / area(2, 1) ** 2, 0.2)
+
+
 def kernel_tables() -> str:
     numbers = [*(f"KERNEL_{name.upper()}" for name in SHAPES), "KERNEL_COUNT"]
     traits = (braces(int(getattr(shape, trait)) for trait in TRAITS) for shape in SHAPES.values())
     # A switch, and not an array, lets the compiler specialise loops by what it returns.
     cases = "".join(f"case {i}: return (Traits){each};\n" for i, each in enumerate(traits))
     peaks, masses = zip(*map(peak_and_edge_mass, SHAPES.values()), strict=True)
+    ratios = (canonical_bandwidth(s) / canonical_bandwidth(Decaying(2)) for s in SHAPES.values())
     return (
         f"typedef enum {braces(numbers)} Kernel;\n"
         f"typedef struct {{ int {', '.join(TRAITS)}; }} Traits;\n"
         "static inline __attribute__((always_inline)) Traits traits(Kernel kernel) {\n"
         f"switch ((int)kernel) {{\n{cases}}}\n__builtin_unreachable();\n}}\n"
         f"static const char *const KERNEL_NAMES[] = {braces(map(json.dumps, SHAPES))};\n"
+        f"static const double FROM_GAUSSIAN[] = {braces(ratios)};\n"
         f"static const double PEAK[] = {braces(peaks)};\n"
         f"enum {{ EDGE_TERMS = {EDGE_TERMS} }};\n" + array("EDGE_MASS[][EDGE_TERMS]", masses)
     )

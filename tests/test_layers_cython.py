@@ -24,10 +24,12 @@ for folder, lower in [
     ("nd", "base"),
     ("grid", "base"),
     ("extras", "index"),
+    ("scores", "base"),
     ("driver", "shared"),
     ("statistics", "driver"),
     ("series", "statistics"),
-    ("fit", "series"),
+    ("chain", "driver"),
+    ("fit", "series chain"),
     ("bindings", "fit"),
 ]:
     BELOW[folder] = {name for each in lower.split() for name in (each, *BELOW[each])}

@@ -17,7 +17,6 @@ LAYERS = [
     {"_engine", "theory"},
     {"_noise"},
     {"_bandwidth"},
-    {"_adaptive"},
     {"_regression", "_density", "_rbf"},
     {"_grid"},
     {"__init__", "_plots", "dask", "foreign", "polars", "sklearn", "xarray"},

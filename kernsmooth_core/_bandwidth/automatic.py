@@ -19,7 +19,6 @@ from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
 from .._spec.window import Bandwidth, Neighbors
 from .criteria import Errors, Task, TooFewError, fair_aicc, leaving_out, loocv, mallows, minimise
-from .pattern import beneath_pattern, least_squares
 
 OUTLIER_WINDOW = 21  # samples of the first robust fit; a third of them may be outliers
 ROBUST_PASSES = 3  # as in Cleveland's LOWESS
@@ -43,20 +42,15 @@ STRETCHES = 4
 RESAMPLED_VALUES, MOST_RESAMPLES = 2**16, 8  # for a derivative; more hardly steady the choice
 UNSCORED_ENDS = 0.025  # of the rows at each end, where derivatives are mostly noise
 
-NEGLIGIBLE_ERROR = 1e-4  # of the variance of y: 1% of its deviation
-WIDENING = 1.2  # each step towards a fit that is defined between the samples
-ORDINARY_GAP = 20  # times the median, which the gaps of a million random x stay within
 
-
-def automatic(task: Task, derivative: int, robust: bool) -> Found:
+def automatic(task: Task, derivative: int, robust: int) -> Found:
     """An end of the range is a sound answer here: a straight line, or no noise."""
-    task = _cleaned(task._replace(rough=True), robust)
+    task = _cleaned(task._replace(rough=True), robust > 0)
     first, axes = task.series[0], task.series[0].samples.x.axes
     correlation = None if first.groups is not None else shared_correlation(task)
     if derivative and axes == 1 and not first.options.counts:
         return _for_derivative(task, correlation, derivative)._replace(trouble="")
     found = _for_curve(task, correlation)
-    found = _spanning_gaps(task, beneath_pattern(task, found))
     if derivative and not task.neighbors:  # from the best rate for the curve to that for a slope
         found = found._replace(best=found.best * first.size ** (1 / (axes + 4) - 1 / (axes + 6)))
     return found._replace(trouble="", scores=task.in_units(found.scores))
@@ -176,7 +170,7 @@ def _under_correlation(task: Task, correlation: Correlation) -> Found:
     if correlation.hides_signal:  # which no sample beyond a gap could predict
         if first.options.past or (first.options.counts and not correlation.season):
             return _independent(task)
-        found = minimise(least_squares(task), mallows(correlation), "cp")
+        found = minimise(task, mallows(correlation), "cp")
     elif gap and first.turns >= LEAST_TURNS:
         stretches = [series.in_stretches(STRETCHES) for series in task.series]
         found = minimise(task._replace(series=stretches), loocv, "block")
@@ -238,28 +232,3 @@ def _for_derivative(task: Task, correlation: Correlation | None, derivative: int
     return minimise(task._replace(series=list(truths)), criterion, "bootstrap")._replace(
         gap=pilot.gap
     )
-
-
-def _spanning_gaps(task: Task, found: Found) -> Found:
-    """With next to no noise the best fit passes through the samples, and is undefined between
-    uneven ones. It is widened until it is not, while its error stays negligible."""
-    series = task.series[0]
-    if task.neighbors or series.samples.x.axes > 1 or series.options.past or series.options.counts:
-        return found
-    limit = NEGLIGIBLE_ERROR * series.samples.y.var(axis=0).min()
-    if not (found.scores < limit).any():
-        return found
-    x = series.samples.x.take(series.starts)
-    gaps = x.gaps()
-    rows = np.flatnonzero(gaps < ORDINARY_GAP * np.median(gaps))
-    at = x.take(rows.repeat(2)).plus(np.outer(gaps[rows], [0.25, 0.75]).ravel())
-    best, out = found.best, np.empty((len(at.hi), *series.samples.y.shape[1:]))
-    logs = np.log(found.candidates), np.log(np.clip(found.scores, 1e-300, 1e300))
-    while best < found.candidates[-1] and np.interp(math.log(best * WIDENING), *logs) < math.log(
-        limit
-    ):
-        narrower = series.curve(best / WIDENING)  # a margin for the places that are not tried
-        if not any(narrower.estimate(at, Request(extrapolate=False), out)):
-            break
-        best *= WIDENING
-    return found._replace(best=best)

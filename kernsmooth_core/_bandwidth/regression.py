@@ -23,6 +23,7 @@ from .automatic import automatic, shared_correlation
 from .criteria import Task, aicc, gcv, leaving_out, loocv, minimise
 from .plugin import plugin
 from .progress import ticking
+from .single import single
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -154,7 +155,8 @@ def choose(
         if not any(len(one.starts) > 1 for one in series):
             found = _at_one_place(task, method)
         elif method == "auto" and gap is None:
-            found = automatic(task, options.derivative, options.robust > 0)
+            plain = unit.axes == 1 and groups is None and not (neighbors or options.past)
+            found = (single if plain else automatic)(task, options.derivative, options.robust)
         else:
             found = _named(task, method, gap)
     if found.method == "aicc":
@@ -221,7 +223,7 @@ def _plugin(task: Task) -> Found:
         # The columns' squared biases add, each against its own noise.
         best = math.exp((math.log(len(logs)) - np.logaddexp.reduce(-5 * np.array(logs))) / 5)
         return Found(best * from_gaussian(task.series[0].options.kernel), "plugin")
-    found = automatic(task, 0, False)
+    found = single(task, 0, 0)
     return found._replace(
         trouble=f"plugin needs more distinct x, noise and curvature: {found.method} was used."
     )

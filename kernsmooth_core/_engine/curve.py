@@ -1,7 +1,5 @@
 """A kept fit of one series, or of several that miss the same rows, and what it knows of them."""
 
-from functools import partial
-
 import numpy as np
 
 from .. import _core
@@ -14,32 +12,38 @@ from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Window
-from .blend import Blend, BlendEngine
-from .fit import Fit, Host, Queries, Request
+from .blend import Blend, Default, Rung
+from .fit import Fit, Queries, Request
 from .periodic import wrapped
 
 Where = Coordinates | Queries | Rows | None  # positions; some of the rows; or with None, all
+
+
+def _knots(stored: bytearray) -> Floats:
+    return np.frombuffer(stored).reshape(-1, 2)
 
 
 class Curve(Fit):
     def __init__(
         self,
         samples: Samples,
-        bandwidth: Bandwidth | Blend,
+        bandwidth: Bandwidth | Blend | Default,
         period: float | None,
         options: Options,
         reusable: bool = False,
     ) -> None:
-        self._given, self.x, self.blend, host = samples, samples.x, None, None
-        if isinstance(bandwidth, Blend):
-            self.blend = blend = bandwidth
-            host = Host(partial(BlendEngine, blend, period, options, reusable), blend.median)
-            bandwidth = max(rung.bandwidth for rung in blend.rungs)
+        self._given, self.x = samples, samples.x
         columns, together = Columns.of(samples, Unit()), samples.y[0].size > 1
-        super().__init__(columns, None, bandwidth, period, options, together=together, host=host)
+        super().__init__(columns, None, bandwidth, period, options, together=together)
         self.keep(reusable)
         self.size, self.passes, width, neighbors = self._core.shape
-        usual = host.usual_bandwidth if host else bandwidth if self._space else width
+        self.blend = bandwidth if isinstance(bandwidth, Blend) else None
+        self.gap = 0.0  # over which the default found the noise correlated
+        if isinstance(bandwidth, Default):
+            (origin, jumps, fits, pilot), median, self.gap = self._core.blend()
+            rungs = tuple(Rung(h, p, _knots(knots)) for h, p, knots in fits)
+            self.blend = Blend(origin, np.frombuffer(jumps), rungs, _knots(pilot), median, *bandwidth, True)
+        usual = self.blend.median if self.blend else bandwidth if self._space else width
         self.window = Window(0.0 if neighbors else usual, neighbors)
         self.estimate_at = self._core.estimate_at
 

@@ -1,7 +1,6 @@
 """The compiled Fit of src/fit/, for arrays. It takes all the groups and columns in one call."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from .._data.samples import NoSamplesError
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, Span, Window, check_count
+from .blend import Blend, Default
 from .periodic import periodic_window
 from .space import Space
 
@@ -49,13 +49,6 @@ class Queries(NamedTuple):
         return Queries(self.at.take(rows), widths, visible)
 
 
-class Host(NamedTuple):
-    """Engines in Python that stand in for the compiled one: src/bindings/python_host.pxi."""
-
-    start: Callable[..., object]
-    usual_bandwidth: float
-
-
 class Fit:
     """It keeps the arrays of the columns, and never writes to them. Derivatives are per tick.
 
@@ -67,27 +60,29 @@ class Fit:
         self,
         columns: Columns,
         groups: Groups | None,
-        bandwidth: Bandwidth,
+        bandwidth: Bandwidth | Blend | Default,
         period: float | None,
         options: Options,
         *,
         together: bool = False,
         lenient: bool = False,
-        host: Host | None = None,
     ) -> None:
         self._columns, self._groups, self._bandwidth = columns, groups, bandwidth
         self.options, self.period, self._space = options, period, None
         x, y, weights, _, lo = columns.readable()
         lenient = lenient or groups is not None or isinstance(bandwidth, Span)
         width, count, fraction = 0.0, 0, 0.0
-        if x is not None and x.ndim > 1:
+        blend = bandwidth if isinstance(bandwidth, Blend | Default) else None
+        if isinstance(bandwidth, Blend | Default):
+            width = 1.0
+        elif x is not None and x.ndim > 1:
             self._space = Space(columns.samples(), bandwidth, options.kernel)
             x, lo, width = self._space.points, None, 1.0
         if isinstance(bandwidth, Neighbors):
             fraction = bandwidth.size * bandwidth.is_fraction
             least = lenient + isinstance(bandwidth, Span)
             count = least if fraction else min(int(bandwidth.size), len(y) + 1)
-        elif not self._space:
+        elif not (self._space or isinstance(bandwidth, Blend | Default)):
             width = float(bandwidth)
             if period:
                 periodic_window(Window(width), options, period)
@@ -106,7 +101,7 @@ class Fit:
             lenient,
             together,
             self._space,
-            host,
+            blend,
         )
 
     def keep(self, reusable: bool = False) -> Self:

@@ -10,12 +10,13 @@ from .._data.groups import Groups
 from .._data.samples import Samples
 from .._spec.members import Members
 from .._spec.options import Options, check_clashes
-from .._spec.window import read_lengths
+from .._spec.window import read_lengths, read_period
+from .blend import Default
 from .fit import Fit
 
 
 class Grouped:
-    """With one bandwidth, a single `fit` takes all the groups. With None, the members answer."""
+    """With one bandwidth or the default, a single `fit` takes all the groups. With None, the members answer."""
 
     def __init__(
         self,
@@ -29,8 +30,12 @@ class Grouped:
     ) -> None:
         self.samples, self.unit, self.options = samples, unit, options
         self.members, self.fit = Members(groups, make), None
-        if bandwidth is None:
-            self.members.all()  # so that any error comes now
+        self.any_degree = isinstance(bandwidth, Default) and bandwidth.any_degree
+        if bandwidth is None:  # all are made now, so that any error comes now
+            self.any_degree = all(one._any_degree for one in self.members.all() if one)
+        elif isinstance(bandwidth, Default):
+            length = read_period(period, unit)
+            self.fit = Fit(Columns.of(samples, unit), groups, bandwidth, length, options).keep()
         else:
             width, length = read_lengths(bandwidth, period, unit, options.kernel)
             check_clashes(options, width, length, unit.axes)

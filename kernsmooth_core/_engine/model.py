@@ -13,7 +13,7 @@ from .._runtime.cached import cached
 from .._spec.options import Options, check_clashes
 from .._spec.undefined import Tally, combined
 from .._spec.window import Bandwidth
-from .blend import Blends
+from .blend import Blends, Default
 from .curve import Curve, Where
 from .fit import Request
 
@@ -46,17 +46,17 @@ class Model:
         self,
         samples: Samples,
         unit: Unit,
-        bandwidth: Bandwidth | Blends,
+        bandwidth: Bandwidth | Blends | Default,
         period: float | None,
         options: Options,
         reusable: bool = False,
     ) -> None:
         self.samples, self.unit, self.options = samples, unit, options
-        self.bandwidth, self.period = bandwidth, period
+        self.period, alone = period, isinstance(bandwidth, dict | Default)
         check_clashes(options, bandwidth, period, unit.axes)
         # Each curve, with the columns of a matrix y that it serves: None for all.
         self.curves: list[tuple[Curve, Rows | None]] = []
-        for part, columns in column_groups(samples, options, isinstance(bandwidth, dict)):
+        for part, columns in column_groups(samples, options, alone):
             column = 0 if columns is None else columns[0]
             try:
                 width = bandwidth[column] if isinstance(bandwidth, dict) else bandwidth
@@ -66,6 +66,14 @@ class Model:
                     raise
                 raise type(error)(f"For column {column} of y: {error}") from None
             self.curves.append((curve, columns))
+        blends = {0 if at is None else int(at[0]): c.blend for c, at in self.curves if c.blend}
+        self.bandwidth = blends if isinstance(bandwidth, dict | Default) else bandwidth
+
+    @property
+    def any_degree(self) -> bool:
+        """Whether it is a blend that chose its own degrees."""
+        blend = self.curves[0][0].blend
+        return bool(blend and blend.any_degree)
 
     @property
     def shares_weights(self) -> bool:

@@ -4,6 +4,7 @@ The scale is a local mean of their sizes, which a heavy tail sways less than a m
 smoothed over the ranks of x, so that sparse samples have as many neighbours as dense ones.
 """
 
+import copy
 import math
 
 import numpy as np
@@ -15,11 +16,12 @@ from .._engine import periodic
 from .._engine.curve import Curve
 from .._engine.fit import Request
 from .series import Series
-from .variance import BORROWED, LEAST_FREE
+from .variance import BORROWED, LEAST_FREE, Noise
 
 MOST_ROWS = 2**16  # that are used; their quantiles then have an error of 0.1% of the points
 MOST_SPATIAL_ROWS = 2**12  # in over two dimensions, where a wide window costs all the rows
 FEWEST_ROWS = 20  # in a window of the scale
+RARE, WILD = 0.005, 3.0  # a residual is wild at so many times the size that so few rows pass
 LEAST_SCALE = 1e-3  # of the mean size, where the noise all but vanishes
 
 
@@ -39,6 +41,7 @@ class Scatter:
         self._sides = [(side, (ties.cumsum() - ties / 2) / len(rows)) for side, ties in sides]
         samples = Samples(self._ranks(x.take(rows)), np.abs(errors), weights)
         options = series.options._replace(kernel="gaussian", degree=0, side="both", robust=0)
+        self.window = float(len(rows))  # the rows that a scale rests on
         scales, least, width = np.ones(len(rows)), float(weights @ samples.y), 0.25
         while not constant and len(rows) * (3 * width) ** x.axes > FEWEST_ROWS:
             widths = width if x.axes == 1 else np.full(x.axes, width)
@@ -48,9 +51,11 @@ class Scatter:
             loss = float(weights @ (np.log(held_out) + samples.y / held_out))
             if loss < least:
                 scales, least, self._curve = held_out, loss, curve
+                self.window = min(2 * math.sqrt(math.pi) * width, 1) * len(rows)
             width /= math.sqrt(2)
         order = np.argsort(errors / scales)
-        self._errors, reached = (errors / scales)[order], np.cumsum(weights[order])
+        self.errors, reached = (errors / scales)[order], np.cumsum(weights[order])
+        self.weights = weights[order]
         # A new row is as likely to fall in any of the gaps between those in hand, or beyond them.
         spare = float(weights @ weights) / reached[-1]
         self._shares = (reached + (spare - weights[order]) / 2) / (reached[-1] + spare)
@@ -66,16 +71,44 @@ class Scatter:
         ]
         return Coordinates(np.stack(ranks, axis=-1).reshape(x.hi.shape))
 
+    def scales(self, at: Coordinates) -> Floats:
+        shape = _scales(self._curve, self._ranks(at), 0, 0) if self._curve else np.ones(len(at.hi))
+        return self._mean * shape
+
     def ends(self, at: Coordinates, tail: float, normal: Floats, effective: Floats) -> Floats:
         """The two quantiles at each query. Residuals tell little beyond the last of them, or where
         a fit has few effective samples. There the ends are at least those of `normal` noise."""
-        scales = _scales(self._curve, self._ranks(at), 0, 0) if self._curve else np.ones(len(at.hi))
-        quantiles = np.interp([tail, 1 - tail], self._shares, self._errors)
-        ends = np.outer(quantiles, scales * self._mean)
+        quantiles = np.interp([tail, 1 - tail], self._shares, self.errors)
+        ends = np.outer(quantiles, self.scales(at))
         beyond = tail < self._shares[0] or 1 - tail > self._shares[-1]
         normal = np.array([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
         ends += (normal - ends) * (1 if beyond else np.minimum(BORROWED / effective, 1) ** 2)
         return ends
+
+
+class Level:
+    """The variance of the noise as a slow function of x, for a band with no teeth.
+
+    Rows count by their squared weights, as in the variance of a fit. One wild value counts little.
+    """
+
+    def __init__(self, series: Series, noise: Noise) -> None:
+        sizes = np.abs(noise.residuals) / np.sqrt(np.maximum(noise.free, LEAST_FREE))
+        usual = np.quantile(sizes, 1 - max(2 / series.size, RARE), method="lower")
+        sizes = np.minimum(sizes, WILD * usual or math.inf)
+        weights = np.ones(series.size) if series.samples.weights is None else series.samples.weights
+        weighted = copy.copy(series)
+        weighted.samples = series.samples._replace(weights=np.maximum(weights**2 * noise.free, 1e-200))
+        self._scatter = scatter = Scatter(weighted, sizes, np.ones(series.size), False)
+        squares = np.minimum(np.square(scatter.errors), WILD**4 * len(scatter.errors))
+        self._factor = float(np.average(squares, weights=scatter.weights))
+        kurtosis = np.average(squares**2, weights=scatter.weights) / (self._factor**2 or 1)
+        rows = scatter.window / len(squares) * noise.freedom
+        self._freedom = max(2 * rows / max(kurtosis - 1, 2), min(BORROWED, noise.freedom))
+
+    def __call__(self, at: Coordinates) -> tuple[Floats, Floats]:
+        """With its degrees of freedom."""
+        return self._factor * self._scatter.scales(at)[:, None] ** 2, np.full(1, self._freedom)
 
 
 def _scales(curve: Curve, at: Coordinates, weights: Floats | int, sizes: Floats | int) -> Floats:

@@ -93,6 +93,11 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
     if constant:
         free += series.answers(curve, Request("variance")) - leverages
     freedom = float(free.sum())
+    if isinstance(bandwidth, Blend) and freedom < BORROWED < series.size - 1:
+        # It all but interpolates, and the rows' neighbours show how far that may be off.
+        variances = _nearby_variances(series, y, bandwidth, np.arange(series.size))
+        spread = np.sqrt(variances) * np.where(np.arange(series.size) % 2, 1, -1)
+        return Noise(float(variances.mean()), BORROWED, variances, spread, np.ones(series.size))
     if not freedom > 0.5:
         raise NoResidualsError(
             "The fit of one degree higher passes through every sample, so it leaves no residuals "

@@ -1,16 +1,39 @@
 """From the `bandwidth` argument of a regression to what its model is made with."""
 
+import math
 from collections.abc import Callable
+
+import numpy as np
 
 from .._data.axis import Unit
 from .._data.columns import Columns
 from .._data.groups import Groups
 from .._data.samples import Samples
-from .._engine.blend import Blend, Blends
+from .._engine.blend import Blend, Blends, Default
 from .._engine.model import Model
-from .._spec.choice import BandwidthChoice, single_bandwidth
-from .._spec.options import Options
+from .._spec.choice import BandwidthChoice, Found, single_bandwidth
+from .._spec.options import Options, one_of
 from .._spec.window import Neighbors, read_lengths, read_period, selector_of
+
+DEFAULTS = ("auto", "adaptive")
+
+
+def default_for(
+    bandwidth: object, unit: Unit, options: Options, degree: int | None
+) -> Default | None:
+    """If the bandwidth asks for a blend, and one can be had. `degree` is as it was given."""
+    if (method := selector_of(bandwidth)) not in DEFAULTS:
+        return None
+    obstacles = {
+        'side="past" must not see later samples': options.past,
+        "x has several columns": unit.axes > 1,
+        "a window of neighbours varies already": isinstance(bandwidth, Neighbors),
+    }
+    for obstacle in filter(obstacles.get, obstacles):
+        if method == "adaptive":
+            raise ValueError(f'bandwidth cannot be "adaptive", since {obstacle}. Use "fixed".')
+        return None
+    return Default(degree is None)
 
 
 def resolve_bandwidth(
@@ -21,25 +44,26 @@ def resolve_bandwidth(
     options: Options,
     degree: int | None,
 ) -> tuple[object, BandwidthChoice | None]:
-    """The bandwidth itself, or what the selector that it names chooses. `degree` is as given."""
+    """The bandwidth itself, or what the selector that it names chooses, unless that is a blend."""
     if isinstance(bandwidth, BandwidthChoice):
         choice = bandwidth
         choice._check(options.kernel, read_period(period, unit), unit)
         if choice.adaptive and degree is not None:
             blends = _blends(choice, samples(), unit, options)
-            plain = {column: blend.with_degree(degree).plain() for column, blend in blends.items()}
-            choice = choice._with(_blend=(*choice._blend[:-1], plain))
+            stored = {column: blend.with_degree(degree).stored() for column, blend in blends.items()}
+            choice = choice._with(_blend=(*choice._blend[:-1], stored))
         return choice.bandwidth, choice
     if (method := selector_of(bandwidth)) is None:
         return bandwidth, None
-    from .._adaptive.choose import choose  # a given bandwidth needs no selector imported
+    from .._bandwidth.regression import METHODS, choose  # a length needs no selector imported
 
+    one_of("bandwidth", method, (*METHODS, "adaptive"))
     neighbors = isinstance(bandwidth, Neighbors)
-    choice = choose(
-        samples(), unit, method, options, neighbors=neighbors, period=period, degree=degree
-    )
-    if method in ("auto", "adaptive"):
-        choice = choice._for(options.kernel, read_period(period, unit), unit)
+    choice = choose(samples(), unit, method, options, neighbors=neighbors, period=period)
+    if method == "auto":
+        choice = choice._for(options.kernel, read_period(period, unit), unit)._with(
+            reason='a blend is for one column of x and side="both", and not for Neighbors'
+        )
     return choice.bandwidth, choice
 
 
@@ -52,8 +76,6 @@ def shared_bandwidth(
     bandwidth = single_bandwidth(bandwidth, "by")
     if (method := selector_of(bandwidth)) is None:
         return bandwidth, choice
-    if method == "adaptive":
-        raise ValueError('bandwidth cannot be "adaptive", since the groups share it. Use "fixed".')
     from .._bandwidth.grouped import choose_for_groups
 
     neighbors = isinstance(bandwidth, Neighbors)
@@ -70,6 +92,8 @@ def new_model(
     options: Options,
     reusable: bool = False,
 ) -> Model:
+    if isinstance(bandwidth, Default):
+        return Model(samples, unit, bandwidth, read_period(period, unit), options, reusable)
     width, length = read_lengths(bandwidth, period, unit, options.kernel)
     if not (choice and choice.adaptive):
         return Model(samples, unit, width, length, options, reusable)
@@ -77,6 +101,22 @@ def new_model(
     if length != choice._blend[2]:
         raise ValueError('bandwidth is an adaptive choice for another period. Pass "adaptive".')
     return Model(samples, unit, blends, length, options, reusable)
+
+
+def choice_of(model: Model) -> BandwidthChoice:
+    """That a model has made for itself."""
+    assert isinstance(blends := model.bandwidth, dict)
+    unit, curves = model.unit, [curve for curve, _ in model.curves]
+    median = math.exp(np.median([math.log(blend.median) for blend in blends.values()]))
+    stored = {column: blend.stored() for column, blend in blends.items()}
+    found = Found(
+        median,
+        "adaptive",
+        gap=sorted(curve.gap for curve in curves)[len(curves) // 2] or None,
+        reason="the default, a blend of fits along x",
+        blend=("regression", unit[:3], model.period, model.samples.y[0].size, stored),
+    )
+    return BandwidthChoice(found, unit)._for(model.options.kernel, model.period, unit)
 
 
 def _blends(choice: BandwidthChoice, samples: Samples, unit: Unit, options: Options) -> Blends:
@@ -88,4 +128,4 @@ def _blends(choice: BandwidthChoice, samples: Samples, unit: Unit, options: Opti
             'bandwidth is an adaptive choice for side="both", and for x of one kind and unit and '
             f'{columns} columns of y. Pass its .bandwidth, or "auto" to choose again.'
         )
-    return {column: Blend.of(plain) for column, plain in blends.items()}
+    return {column: Blend.restored(state) for column, state in blends.items()}

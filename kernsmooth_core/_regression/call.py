@@ -8,13 +8,14 @@ from .._data.arrays import Floats
 from .._data.axis import Unit, read_queries
 from .._data.columns import Columns
 from .._data.groups import Groups, read_labels
+from .._engine.blend import Default
 from .._engine.fit import Fit, Request
 from .._spec.family import read_counts
 from .._spec.inputs import read_held
 from .._spec.options import Options, check_clashes
 from .._spec.results import Answer, AtRows, Layout, shaped
-from .._spec.window import Neighbors, read_lengths, selector_of
-from .bandwidth import new_model, resolve_bandwidth, shared_bandwidth
+from .._spec.window import Neighbors, read_lengths, read_period, selector_of
+from .bandwidth import default_for, new_model, resolve_bandwidth, shared_bandwidth
 
 
 def smoothed(
@@ -35,8 +36,12 @@ def smoothed(
     if selector_of(bandwidth):
         check_queries(at, unit, options.nan_policy)
     if groups := groups_of(inputs["by"], columns, options, at):
-        width, choice = shared_bandwidth(columns, groups, bandwidth, period, options)
         inputs = inputs | {"by": inputs["by"] if isinstance(inputs["by"], np.ndarray) else None}
+    width: object
+    if width := default_for(bandwidth, unit, options, degree):
+        choice = None
+    elif groups:
+        width, choice = shared_bandwidth(columns, groups, bandwidth, period, options)
     else:
         width, choice = resolve_bandwidth(columns.samples, unit, bandwidth, period, options, degree)
     request = Request("estimate", options.derivative, options.extrapolate)
@@ -71,6 +76,9 @@ def _asked(
     request: Request,
     at_rows: bool,
 ) -> Answer:
+    if isinstance(bandwidth, Default):
+        fit = Fit(columns, groups, bandwidth, read_period(period, columns.unit), options)
+        return lambda at, out, guarded: fit.answer(at, request, out, guarded)
     width, length = read_lengths(bandwidth, period, columns.unit, options.kernel)
     check_clashes(options, width, length, columns.unit.axes)
     # On a line, groups and the kernels with running sums are quicker a column at a time.

@@ -16,6 +16,7 @@ from .._data.groups import Groups, read_groups, read_labels
 from .._data.pandas import Labels, labelled, labels_of
 from .._data.samples import NoSamplesError, Samples
 from .._engine import diagnostics
+from .._engine.blend import Default
 from .._engine.curve import Curve
 from .._engine.fit import Request
 from .._engine.model import Model
@@ -29,7 +30,7 @@ from .._spec.results import Layout, shaped
 from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, read_lengths, restored_bandwidth, selector_of
-from .bandwidth import new_model, resolve_bandwidth, shared_bandwidth
+from .bandwidth import choice_of, default_for, new_model, resolve_bandwidth, shared_bandwidth
 from .grouped import GroupedModel, counted_rows
 from .interval import NOISES, Bands, Wanted
 
@@ -112,22 +113,24 @@ class Regression(Smoothing):
         )
         samples = samples.copy()
         vars(self).update(_sizes=None if sizes is None else sizes.copy(), _labels=labels)
+        width: object = default_for(bandwidth, unit, options, degree)
+        choice, choices = None, None
         if by is None:
-            width, choice = resolve_bandwidth(
-                lambda: samples, unit, bandwidth, period, options, degree
-            )
+            if not width:
+                width, choice = resolve_bandwidth(
+                    lambda: samples, unit, bandwidth, period, options, degree
+                )
             self._set_up(samples, unit, width, period, options, choice)
             return
         groups = read_labels("by", by, len(samples.y), options.nan_policy).sorted("by")
         if x is None and not (labels and unit != Unit()):  # it may be the times of the index
             samples = samples._replace(x=counted_rows(groups))
         samples.check(options.nan_policy)
-        width, choice, choices = None, None, None
-        if selector_of(bandwidth) not in ("auto", "adaptive"):
+        if not width and selector_of(bandwidth) != "auto":
             width, choice = shared_bandwidth(
                 Columns.of(samples, unit), groups, bandwidth, period, options
             )
-        else:
+        elif not width:
             choices = Members(
                 groups,
                 lambda _, rows: resolve_bandwidth(
@@ -147,7 +150,7 @@ class Regression(Smoothing):
         choice: BandwidthChoice | None,
         choices: list[BandwidthChoice | None] | None,
     ) -> None:
-        """With one bandwidth, or else with a choice for each group."""
+        """With one bandwidth or the default, or else with a choice for each group."""
         kind, sizes, labels = type(self), self._sizes, self._labels
 
         def make(number: int, rows: Rows) -> Regression:
@@ -167,8 +170,9 @@ class Regression(Smoothing):
             bandwidth = read_lengths(bandwidth, period, unit, options.kernel)[0]
         vars(self).update(
             _whole=model,
+            _any_degree=model.any_degree,
             _members=model.members,
-            _bandwidth=to_user_length(bandwidth, unit),
+            _bandwidth=None if isinstance(bandwidth, Default) else to_user_length(bandwidth, unit),
             _period=to_user_length(period, unit),
             _choice=choice,
             _cache={},
@@ -188,8 +192,12 @@ class Regression(Smoothing):
         choice: BandwidthChoice | None,
     ) -> None:
         model = new_model(samples, unit, bandwidth, choice, period, options, reusable=True)
+        if isinstance(bandwidth, Default):
+            choice = choice_of(model)
+            bandwidth = choice.bandwidth
         vars(self).update(
             _whole=model,
+            _any_degree=model.any_degree,
             _bandwidth=to_user_length(model.bandwidth if unit.axes > 1 else bandwidth, unit),
             _period=to_user_length(period, unit),
             _choice=choice,
@@ -212,7 +220,7 @@ class Regression(Smoothing):
         options = self._whole.options
         if derivative is None:
             return options.derivative
-        return checked_derivative(derivative, options.degree)
+        return checked_derivative(derivative, max(options.degree, 2 * self._any_degree))
 
     @property
     def fitted(self) -> Any:
@@ -239,6 +247,7 @@ class Regression(Smoothing):
             options = own.options._replace(degree=0, derivative=0, undefined="warn")
             width = own.bandwidth
             if isinstance(width, dict):
+                options = options._replace(extrapolate=True)
                 width = {column: blend.with_degree(0) for column, blend in width.items()}
             self._cache["means"] = Model(own.samples, own.unit, width, own.period, options)
         return _estimates(self._cache["means"], at, 0, None)

@@ -1,13 +1,13 @@
 """Intervals for a regression, round the fit of one degree higher at the same bandwidth.
 
 That fit takes the leading bias out, and its standard error pays for doing so (Calonico, Cattaneo
-and Farrell, 2018). The fits of a blend are narrowed too.
+and Farrell, 2018). The band of a blend lies round the curve itself, and allows for the bias.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from .._engine.fit import Queries, Request
 from .._engine.model import Model
 from .._engine.periodic import wrapped
 from .._noise.groups import GroupErrors
-from .._noise.prediction import Scatter
+from .._noise.prediction import Level, Scatter
 from .._noise.series import Series
 from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
 from .._runtime.cached import cached
@@ -33,6 +33,7 @@ from .._spec.kernel import Kernel
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors
+from .allowance import WITH_BIAS, doubt
 
 NOISES = ("auto", "constant", "independent", "correlated")
 
@@ -96,7 +97,7 @@ class Bands:
                 samples = model.samples._replace(y=np.ascontiguousarray(y[:, column]))
                 self._columns[column] = (
                     curve,
-                    Intervals(samples, sizes, model, column, noise, groups),
+                    Intervals(samples, sizes, model, curve, noise, groups),
                 )
 
     def __call__(self, at: Coordinates | None, wanted: Wanted) -> tuple[Band, Tally]:
@@ -135,21 +136,25 @@ class Intervals:
         samples: Samples,
         sizes: Floats | None,
         model: Model,
-        column: int,
+        curve: Curve,
         noise: str,
         labels: Rows | None,
     ) -> None:
-        given, period, options = model.bandwidth, model.period, model.options
-        bandwidth = given[column].for_band() if isinstance(given, dict) else given
+        period, options, self._blended = model.period, model.options, curve if curve.blend else None
+        bandwidth: Any = curve.blend._replace(guarded=False) if curve.blend else model.bandwidth
+        if curve.blend and samples.weights is not None and not options.counts:  # as it has tempered them
+            samples = samples._replace(weights=curve.weights(0))
         sizes = None if sizes is None else _of_present_rows(sizes, samples, options)
         if labels is not None:
             labels = _of_present_rows(labels, samples, options).astype(np.intp)
         samples = samples.cleaned(options.nan_policy).in_order(options.workers)
         if isinstance(bandwidth, Neighbors):
             bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
-        higher = options._replace(degree=options.degree + 1)
+        higher = options._replace(degree=options.degree + (not curve.blend))
         self._bandwidth, self._family = bandwidth, options.family
-        self._centre = _on_demand(samples, bandwidth, period, higher)
+        self._centre = (
+            (lambda: curve) if curve.blend else _on_demand(samples, bandwidth, period, higher)
+        )
         linear, self._groups = higher._replace(family="gaussian"), None
         if labels is not None:
             self._groups = GroupErrors(Series(samples, period, linear), labels, bandwidth)
@@ -160,10 +165,9 @@ class Intervals:
         self._series = series = Series(samples, period, linear)
         self._plain = _on_demand(series.samples, bandwidth, period, series.options)
         self._crowd = None  # a window of neighbours always holds its share of the samples
-        if not isinstance(bandwidth, Neighbors):
+        if not isinstance(bandwidth, Neighbors | Blend):
             counting = series.options._replace(degree=0)
-            window = bandwidth.with_degree(0) if isinstance(bandwidth, Blend) else bandwidth
-            self._crowd = _on_demand(Samples.of(samples.x, None), window, period, counting)
+            self._crowd = _on_demand(Samples.of(samples.x, None), bandwidth, period, counting)
         try:
             self._noise = estimate_noise(series, wide, options.robust, noise)
         except NoResidualsError:
@@ -182,8 +186,10 @@ class Intervals:
             binary = options.family == "binomial" and sizes.max() == 1
             variances = (spread if wider and not binary and noise != "constant" else 1) / sizes
             self._residuals = self._residuals * series.units[0] / np.sqrt(sizes)
-        self._local = None
-        if variances is not None:
+        self._local, self._level = None, None
+        if curve.blend and sizes is None and variances is not None:
+            self._level = Level(series, self._noise)
+        elif variances is not None:
             if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
                 variances = variances * series.samples.weights
             noisy = series.samples._replace(y=variances)
@@ -214,7 +220,9 @@ class Intervals:
             )
             spread = noise.spectrum.squares if noise.spectrum else 1
             freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
-        squared = variance * roughness
+        elif self._level:
+            variance, freedom = self._level(at.at)
+        squared = variance * roughness * (WITH_BIAS if self._blended else 1)
         counts = self._family != "gaussian"
         if noise.spectrum:
             # That of counts is from the residuals of a fit, which alternate where it is narrow.
@@ -234,25 +242,32 @@ class Intervals:
         if wanted.simultaneous:
             defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
             tail = tail_for_all(wanted.level, self._angles(defined, wanted))
-        widened = squared * np.maximum(effective * self._least_roughness(at), 1)
+        unit = self._series.units[0]
+        if self._blended:
+            spread, least = doubt(self._blended, at, derivative)
+            scale = np.sqrt(np.maximum(unit_variance(self._family, centre), 1e-300)) if counts else unit
+            squared = squared + np.square(spread / scale)
+            widened = squared + least * variance * roughness * effective
+        else:
+            widened = squared * np.maximum(effective * self._least_roughness(at), 1)
         if counts:
             if self._groups:
                 widened *= (_student(freedom, tail) / ndtri(tail)) ** 2
             errors, *ends = count_ends(self._family, centre, 1 / widened, tail)
             return [centre, errors * np.sqrt(squared / widened), *ends]
-        unit = self._series.units[0]
         quantile = _student(freedom, tail)
+        half = quantile * np.sqrt(widened) * unit
         if not wanted.prediction:
-            half = quantile * np.sqrt(widened) * unit
             return [centre, np.sqrt(squared) * unit, centre - half, centre + half]
         normal = (quantile * np.sqrt(variance)).ravel()
         offsets = self._scatter.ends(at.at, tail, normal, effective.ravel())[..., None]
         offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
-        return [centre, np.sqrt(squared) * unit, *(centre + offsets * unit)]
+        lower, upper = np.minimum(offsets[0] * unit, -half), np.maximum(offsets[1] * unit, half)
+        return [centre, np.sqrt(squared) * unit, centre + lower, centre + upper]
 
     @cached
     def _scatter(self) -> Scatter:
-        return Scatter(self._series, self._residuals, self._noise.free, self._local is None)
+        return Scatter(self._series, self._residuals, self._noise.free, self._noise.variances is None)
 
     def _roughness(self, at: Queries, derivative: int) -> tuple[Floats, Floats, Floats]:
         """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the

@@ -13,7 +13,7 @@ from .._data.arrays import Floats
 from .._data.axis import Unit
 from .._runtime.names import Public
 from .outputs import as_lengths, coarsened, format_length, to_user_length
-from .stored import Frozen
+from .stored import Frozen, upgraded_blend
 from .window import Neighbors
 
 
@@ -146,6 +146,10 @@ class BandwidthChoice(Frozen):
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self).update({key: state[key] for key in ("method", "candidates", "scores", "gap")})
         vars(self).update({key: state.get(key) for key in ("_blend", "_made_for")})
+        if self._blend and self._blend[0] == "regression" and state["format"] < 3:
+            *head, blends = self._blend
+            upgraded = {column: upgraded_blend(*old, head[2]) for column, old in blends.items()}
+            vars(self)["_blend"] = *head, upgraded
         vars(self)["reason"] = state.get("reason", "")
         vars(self)["bandwidth"] = (
             Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]

@@ -139,8 +139,7 @@ def partial_moment(name: str, order: int, lower: Floats, upper: Floats, power: i
 
 def from_gaussian(name: str) -> float:
     """What a Gaussian bandwidth is multiplied by, for this kernel to smooth as much."""
-    ratio = moment(name, 0, 2) / moment(name, 2) ** 2 / moment("gaussian", 0, 2)
-    return 1.0 if name == "gaussian" else math.pow(ratio, 0.2)
+    return _core.KERNEL_RATIOS[name]
 
 
 def inverse_cdf(name: str, shares: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .window import Neighbors
+from .window import Neighbors, selector_of
 
 INTEGERS, BOOLEANS = (int, np.integer), (bool, np.bool_)
 MAX_ROBUST = _core.most_robust_passes
@@ -77,6 +77,10 @@ def kernel_for(bandwidth: object, kernel: object) -> str:
     return one_of("kernel", getattr(kernel, "name", kernel), _core.KERNELS)
 
 
+def _is_chosen(bandwidth: object) -> bool:
+    return selector_of(bandwidth) in ("auto", "adaptive", "fixed") or hasattr(bandwidth, "adaptive")
+
+
 def parse_options(
     bandwidth: object,
     *,
@@ -93,9 +97,12 @@ def parse_options(
     family: object = "gaussian",
 ) -> Options:
     """The defaults are those of a call that has no such argument."""
+    if degree is None:  # a selector may take the parabola that a second derivative needs
+        second = isinstance(derivative, INTEGERS) and derivative == 2
+        degree = 2 if second and _is_chosen(bandwidth) else 1
     options = Options(
         kernel_for(bandwidth, kernel),
-        order := whole_number("degree", 1 if degree is None else degree, 0, _core.highest_degree),
+        order := whole_number("degree", degree, 0, _core.highest_degree),
         checked_derivative(derivative, order),
         one_of("side", side, ("both", "past")),
         whole_number("robust", robust, 0, MAX_ROBUST),

@@ -16,6 +16,8 @@ class Smoothing(Frozen):
     _choice: BandwidthChoice | None
     _members: Members[Self] | None = None
 
+    _any_degree = False  # whether it chose the degrees of its fits
+
     __iter__ = None  # so that pandas takes a fit for a function, though it can be indexed
 
     @property

@@ -3,6 +3,9 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, NoReturn
 
+import numpy as np
+
+from .._data.arrays import Floats
 from .._runtime.names import Public
 
 # Formats 1 and 2 held these as tuples. The oldest lack some of the last fields.
@@ -15,6 +18,31 @@ FIELDS = {
     "labels": ("index", "name", "columns", "axes", "along"),
     "basis": ("centres", "widths", "normalized"),
 }
+
+
+def upgraded_blend(
+    origin: tuple[float, float],
+    jumps: Floats,
+    opening: float,
+    rungs: tuple[tuple[float, int, Floats, Floats], ...],
+    median: float,
+    period: float | None,
+) -> dict[str, Any]:
+    """From format 2, whose knots lay on an axis with an opening at each jump, or on one turn."""
+    shifts, fits = np.arange(len(jumps) + 1) * opening, []
+    for bandwidth, degree, knots, held in rungs:
+        if period:
+            knots, held = np.r_[knots - period, knots, knots + period], np.tile(held, 3)
+        edges = np.c_[jumps + shifts[:-1], jumps + shifts[1:]].ravel()
+        sides = np.searchsorted(edges, knots)
+        inner = sides % 2 == 0
+        places = np.r_[jumps.repeat(2), (knots - shifts[sides // 2])[inner]]
+        table = np.c_[places, np.r_[np.interp(edges, knots, held), held[inner]]]
+        order = np.argsort(np.r_[edges, knots[inner]], kind="stable")
+        fits.append({"bandwidth": bandwidth, "degree": degree, "knots": table[order]})
+    mixed = len({fit["degree"] for fit in fits}) > 1
+    fields = {"origin": origin, "jumps": jumps, "rungs": fits, "median": median}
+    return fields | {"pilot": np.empty((0, 2)), "any_degree": mixed, "guarded": False}
 
 
 class Stored(metaclass=Public):

@@ -35,6 +35,14 @@ enum kernsmooth_status {
 /* For counts, y is the share of successes or the rate, and the weight is the trials or exposure. */
 enum kernsmooth_family { KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_BINOMIAL, KERNSMOOTH_POISSON };
 
+/* The default curve, whose bandwidth varies along x. It is for smooths and their plans, in one
+ * dimension and on both sides. */
+enum kernsmooth_automatic {
+    KERNSMOOTH_GIVEN,
+    KERNSMOOTH_AUTO,       /* it chooses the degrees too, and has up to the second derivative */
+    KERNSMOOTH_AUTO_DEGREE /* every fit has the degree of the options */
+};
+
 enum kernsmooth_kernel {
     KERNSMOOTH_GAUSSIAN,
     KERNSMOOTH_EPANECHNIKOV,
@@ -58,6 +66,7 @@ typedef struct kernsmooth_options {
     double period;       /* after which x wraps round; or 0 */
     int32_t robust;      /* passes that reject outliers */
     int32_t family;
+    int64_t automatic; /* a kernsmooth_automatic; bandwidth and neighbors must then be 0 */
 } kernsmooth_options;
 
 /* Weighted means at one query a, with u = (x - a) / bandwidth and the weights w K(u) / K(0). */
@@ -144,8 +153,8 @@ typedef struct kernsmooth_api {
 
 /* A Gaussian local line. */
 static inline kernsmooth_options kernsmooth_defaults(double bandwidth) {
-    kernsmooth_options options = {
-        sizeof options, bandwidth, 0, KERNSMOOTH_GAUSSIAN, 1, 0, 0, 0, 0, KERNSMOOTH_LEAST_SQUARES};
+    kernsmooth_options options = {sizeof options, bandwidth, 0, KERNSMOOTH_GAUSSIAN, 1, 0, 0, 0, 0,
+                                  KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_GIVEN};
     return options;
 }
 

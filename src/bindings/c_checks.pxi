@@ -49,15 +49,18 @@ cdef int read_options(const kernsmooth_options* given, kernsmooth_options* optio
     if not (
         0 <= options.kernel < KERNEL_COUNT and 0 <= options.degree <= HIGHEST_DEGREE
         and 0 <= options.robust <= MOST_ROBUST_PASSES and 0 <= options.family <= <int>POISSON
+        and 0 <= options.automatic <= <int>KERNSMOOTH_AUTO_DEGREE
         and (options.period == 0 or SMALLEST_BANDWIDTH <= options.period <= LONGEST_PERIOD)
     ):
         return KERNSMOOTH_BAD_OPTION
-    if options.past and (options.period or options.robust):  # each sees later samples
+    if options.past and (options.period or options.robust or options.automatic):  # each sees later samples
         return KERNSMOOTH_BAD_OPTION
     return KERNSMOOTH_BAD_OPTION if options.family and (options.degree > 2 or options.robust) else 0
 
 
 cdef int check_window(const kernsmooth_options* options, double bandwidth) noexcept nogil:
+    if options.automatic:
+        return KERNSMOOTH_BAD_BANDWIDTH if bandwidth != 0 or options.neighbors else 0
     if options.neighbors > 0 and bandwidth == 0:
         return 0
     if options.period and bandwidth > most_periods(<Kernel>options.kernel) * options.period:

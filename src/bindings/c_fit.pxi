@@ -39,12 +39,17 @@ cdef int open_fit(
     status = status or check_window(&options, options.bandwidth)
     if status or not 0 < n <= MOST_POINTS:
         return status or KERNSMOOTH_BAD_SIZE
-    if not y and (options.past or options.robust or options.family):
+    if not y and (options.past or options.robust or options.family or options.automatic):
         return KERNSMOOTH_BAD_OPTION
     options.degree = options.degree if y else 0
     own.fit = new_fit(table_of(n, x, y, weights), plan_of(&options))
     own.extrapolate = options.extrapolate
     own.fit.period, own.fit.robust = options.period, options.robust
+    if options.automatic:
+        own.fit.chooses = own.fit.copies = True
+        own.fit.any_degree = options.automatic == <int>KERNSMOOTH_AUTO
+        own.fit.table.plan.family = <Family>options.family
+        own.fit.table.plan.degree = 2 if own.fit.any_degree else options.degree
     return check_counts(options.family, y, n)
 
 
@@ -68,7 +73,7 @@ cdef int status_in_c(const Fit* fit, int status) noexcept nogil:
 
 
 cdef int answer_from_c(
-    const Opened* own, int64_t q, const double* at, Quantity quantity, int derivative, double level,
+    Opened* own, int64_t q, const double* at, Quantity quantity, int derivative, double level,
     double* out,
 ) noexcept nogil:
     cdef const Fit* fit = <const Fit*>own
@@ -86,6 +91,8 @@ cdef int answer_from_c(
     if not out:
         return KERNSMOOTH_NULL_POINTER
     request.extrapolate, request.level, request.total = own.extrapolate, level, 0
+    if not fit.curves:
+        own.fit.target = derivative
     each = values_each(fit, &request) * (fit.table.groups if at else 1)
     if overlap(at, q * fit.axes, out, q * each) or not fit.curves and (
         overlaps_rows(fit, out, q * each)
@@ -138,7 +145,7 @@ cdef int smooth_nd(
     cdef int k, status = read_options(given if y else NULL, &options)
     if status or not 0 < d <= MAX_AXES:
         return status or KERNSMOOTH_BAD_SIZE
-    if options.past or options.period or options.degree > 1:
+    if options.past or options.period or options.degree > 1 or options.automatic:
         return KERNSMOOTH_BAD_OPTION
     for k in range(d):
         widths[k] = bandwidths[k] if bandwidths else options.bandwidth
@@ -158,7 +165,9 @@ cdef int local_statistic(
     cdef kernsmooth_options options
     cdef Opened own
     cdef int status = read_options(given if y else NULL, &options)
-    if status or options.degree > 1 or options.robust or options.family or not 0 < level < 1:
+    if status or options.degree > 1 or not 0 < level < 1 or (
+        options.robust or options.family or options.automatic
+    ):
         return status or KERNSMOOTH_BAD_OPTION
     return open_fit(&own, given, n, x, y, weights) or answer_from_c(
         &own, q, at, quantity, 0, level, out

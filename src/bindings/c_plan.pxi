@@ -1,7 +1,7 @@
 # The functions of kernsmooth.h for plans, which are kept fits.
 #
-# Uses driver: prepared, requests, cell_grid, line
-# Uses fit: copies, fit, queries, curve, solve, tasks
+# Uses driver: pool, prepared, requests, cell_grid, line
+# Uses fit: fit, queries, curve, between, solve, tasks
 # Uses bindings: c_fit
 
 cdef int make_plan(
@@ -11,6 +11,7 @@ cdef int make_plan(
     cdef Request request = new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False)
     cdef const Curve* curve
     cdef Prepared* line
+    cdef const double* values
     cdef Opened* own
     cdef int status
     if not plan:
@@ -25,7 +26,10 @@ cdef int make_plan(
     if not status:  # so that no later call takes long
         curve = first_curve(&own.fit)
         line = curve.passes[curve.count - 1].line
-        status = build_grid(line, NULL) if grid_serves(&line.plan, &request) else 0
+        if curve.blend.count:
+            status = node_values(curve, curve.count - 1, &request, &values, NULL)
+        elif grid_serves(&line.plan, &request):
+            status = build_grid(line, NULL)
     if status:
         plan_free(<kernsmooth_plan*>own)
     else:
@@ -50,13 +54,13 @@ cdef int density_plan_create(
 cdef int plan_evaluate(
     const kernsmooth_plan* plan, int64_t q, const double* at, int derivative, double* out
 ) noexcept nogil:
-    return answer_from_c(<const Opened*>plan, q, at, ESTIMATE, derivative, 0.5, out)
+    return answer_from_c(<Opened*>plan, q, at, ESTIMATE, derivative, 0.5, out)
 
 
 cdef int density_plan_evaluate(
     const kernsmooth_plan* plan, int64_t q, const double* at, int logarithm, double* out
 ) noexcept nogil:
-    return answer_from_c(<const Opened*>plan, q, at, density_or_log(logarithm), 0, 0.5, out)
+    return answer_from_c(<Opened*>plan, q, at, density_or_log(logarithm), 0, 0.5, out)
 
 
 cdef void plan_free(kernsmooth_plan* plan) noexcept nogil:
@@ -76,7 +80,7 @@ cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
     cdef int status
     if not (plan and sums):
         return KERNSMOOTH_NULL_POINTER
-    if not fit.table.plan.has_y or fit.table.plan.family:
+    if not fit.table.plan.has_y or fit.table.plan.family or fit.chooses:
         return KERNSMOOTH_BAD_OPTION
     curve = first_curve(fit)
     line = curve.passes[curve.count - 1].line

@@ -1,8 +1,8 @@
 # The functions of kernsmooth.h for groups and streams.
 #
-# Uses driver: requests
+# Uses driver: pool, requests
 # Uses series: table, stream, labels
-# Uses fit: copies, fit, tasks
+# Uses fit: fit, tasks
 # Uses bindings: c_checks, c_fit
 
 cdef enum:
@@ -82,7 +82,7 @@ cdef int stream_create(const kernsmooth_options* given, kernsmooth_stream** resu
         return KERNSMOOTH_NULL_POINTER
     result[0] = NULL
     status = read_options(given, &options) or check_window(&options, options.bandwidth)
-    if status or options.period or options.robust or options.family or (
+    if status or options.period or options.robust or options.family or options.automatic or (
         options.neighbors and not traits(<Kernel>options.kernel).compact
     ):
         return status or KERNSMOOTH_BAD_OPTION

@@ -1,7 +1,7 @@
 # For Python: the kernels that need no prepared samples.
 #
-# Uses driver: chunks, sort, line
-# Uses fit: copies, images
+# Uses driver: chunks, pool, sort, line
+# Uses fit: images
 # Uses bindings: threads, arrays
 
 def low_parts(

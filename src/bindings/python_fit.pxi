@@ -1,26 +1,26 @@
 # The Fit, for Python.
 #
 # Uses shared: tolerances, costs
-# Uses driver: chunks, prepared, requests
+# Uses driver: chunks, pool, prepared, requests
 # Uses statistics: answer
 # Uses series: table
+# Uses chain: blend
 # Uses fit: copies, fit, images, queries, engine, curve, solve, robust, tasks
-# Uses bindings: threads, arrays, path_record, python_series, python_host
+# Uses bindings: threads, arrays, path_record, python_series, python_chain
 
 cdef class BoundFit:
     """A Fit, with all that it points to. A method that may meet bad values returns an outcome.
 
-    With a fraction, `neighbors` is the least count. The options, and any space or host, are those
-    of _engine/fit.py.
+    With a fraction, `neighbors` is the least count. The options, and any space, are those of
+    _engine/fit.py. `blend` is None, or a Blend or a Default of _engine/blend.py.
     """
 
     cdef Fit fit
-    cdef PythonHost host
     cdef object held, workers
 
     def __cinit__(
         self, BoundTable table not None, options, double bandwidth, Py_ssize_t neighbors,
-        double fraction, double period, bint lenient, bint together, space, host,
+        double fraction, double period, bint lenient, bint together, space, blend,
     ):
         cdef int degree = options.degree, robust = options.robust
         cdef bint past = options.side == "past"
@@ -29,31 +29,38 @@ cdef class BoundFit:
         )
         cdef const double[::1] widths = space and space.widths
         cdef Fit* fit = &self.fit
-        engines = []
+        cdef BoundBlend given = BoundBlend(blend) if hasattr(blend, "rungs") else None
         plan.family = <Family><int>FAMILIES.index(options.family) if degree else LEAST_SQUARES
         plan.direct = options.method == "direct"
-        self.held = table, space, host, engines, attach_record(&plan.control)
+        self.held = table, space, given, attach_record(&plan.control)
         self.fit, self.workers = new_fit(table.table, plan), options.workers
         fit.axes, fit.widths = table.axes, first(widths)
         fit.log_height = space.log_height if space else 0
         fit.fraction, fit.lenient, fit.period, fit.robust = fraction, lenient, period, robust
         check(0 <= degree <= MAX_DEGREE and neighbors >= 0 and 0 <= fraction <= 1)
         check(0 <= robust <= MOST_ROBUST_PASSES and 0 <= period <= LONGEST_PERIOD)
-        check(not period or bandwidth <= most_periods(plan.kernel) * period or host is not None)
+        check(not period or bandwidth <= most_periods(plan.kernel) * period or blend is not None)
         check(not plan.family or 0 < degree <= HIGHEST_DEGREE)
         check(not (plan.family or robust) or fit.table.plan.has_y and not together)
         if fit.axes > 1:
             check(widths is not None and widths.shape[0] == fit.axes)
-            check(not (period or past or host))
+            check(not (period or past or blend is not None))
             check(degree <= (2 if fit.axes <= MOST_CURVED_AXES else 1))
         if together:
             check(fit.table.y.storage == FLOAT64 and fit.table.columns > 1)
             fit.together, fit.table.columns = fit.table.columns, 1
-        if host is not None:
-            check(is_one_series(&fit.table) and not together)
-            self.host.host = Host(start_engine, ask_python, host.usual_bandwidth)
-            self.host.owner, self.host.engines = <void*>host, <void*>engines
-            fit.host = &self.host.host
+        if blend is not None:
+            check(fit.table.plan.has_y and not (together or past or neighbors or fraction))
+            fit.table.plan.family = <Family><int>FAMILIES.index(options.family)
+            fit.copies, fit.chooses, fit.target = True, given is None, options.derivative
+        if given is not None:
+            fit.blend = &given.blend
+            check(not (period and fit.blend.jump_count))
+            for k in range(fit.blend.count):
+                check(not period or fit.blend.rungs[k].bandwidth <= 16 * period)
+                check(not fit.table.plan.family or fit.blend.rungs[k].degree <= HIGHEST_DEGREE)
+        elif blend is not None:
+            fit.any_degree = blend.any_degree
 
     def __dealloc__(self):
         discard_fit(&self.fit)
@@ -80,6 +87,11 @@ cdef class BoundFit:
         if is_statistic(request.quantity):
             check(plan.has_y and plan.degree < 2 and self.fit.axes == 1)
             check(not (self.fit.curves or self.fit.together or self.fit.robust or plan.family))
+        if is_blended(&self.fit):
+            check(request.quantity <= WIDTH or request.quantity == SPREAD)
+            check(request.derivative <= HIGHEST_DEGREE and request.gap < 0)
+        else:
+            check(request.quantity != SPREAD)
         if self.fit.axes > 1:
             check(request.quantity <= LOG_DENSITY and request.derivative <= min(plan.degree, 1))
             check(plan.has_y or request.quantity != ESTIMATE and request.quantity != NOISE)
@@ -128,6 +140,12 @@ cdef class BoundFit:
         cdef Request request = new_request(Axis(&a, NULL, 1), ESTIMATE, derivative, extrapolate)
         cdef Tally unused = Tally(0, 0, 0)
         # Anything that may take long is left to `answer`, which looks for signals.
+        if curve.blend.count:
+            if published(curve.passes[curve.count - 1].nodes) and not derivative:
+                with nogil:
+                    if answer_kept(&self.fit, &request, &value, &unused):
+                        value = NAN
+            return value
         if not line or line.plan.direct or line.plan.family or needs_order(&self.fit, &request):
             return NAN
         check(0 <= derivative <= line.plan.degree)
@@ -169,6 +187,13 @@ cdef class BoundFit:
         cdef const Curve* curve = self.curve()
         cdef const Plan* plan = &curve.window.plan
         return curve.passes.samples.x.size, curve.count, plan.bandwidth, plan.neighbors
+
+    def blend(self):
+        """That which it has chosen, as `described`; its usual bandwidth; and its gap."""
+        cdef const Curve* curve = self.curve()
+        cdef const Blend* blend = &curve.blend
+        check(self.fit.chooses and curve.count > 0)
+        return described(blend), usual_bandwidth(blend, &curve.passes.samples.x), blend.gap
 
     def weights(self, int number, double[::1] out not None):
         """Write over zeros those of the rows in this pass."""

@@ -58,6 +58,10 @@ SIMD vec vsqrt(vec v) {
 /* v times 2 to the number in the low bits of `rounded`. */
 SIMD vec times_two_to(vec v, vec rounded) { return (vec)((vec_bits)v + ((vec_bits)rounded << 52)); }
 
+/* The power of two at or below a positive normal v: its exponent, and v over it. */
+SIMD vec exponent_of(vec v) { return (vec)((vec_bits)v >> 52 | (vec_bits)splat(0x1p52)) - (0x1p52 + 1023); }
+SIMD vec mantissa_of(vec v) { return (vec)(((vec_bits)v & (UINT64_MAX >> 12)) | (vec_bits)splat(1)); }
+
 /* The sums of neighbouring lanes: those of a, then those of b. */
 SIMD vec pair_sums(vec a, vec b) {
     return __builtin_shufflevector(a, b, EVEN_LANES) + __builtin_shufflevector(a, b, ODD_LANES);

@@ -1,10 +1,11 @@
 # A Curve: one series of a fit, held whole. It leaves out the absent rows, and settles the window.
 #
-# Uses shared: paths
-# Uses driver: chunks, requests
+# Uses shared: tolerances, paths
+# Uses driver: chunks, pool, requests
 # Uses statistics: answer
 # Uses series: table, pieces
-# Uses fit: copies, fit, images, queries, engine
+# Uses chain: blend
+# Uses fit: copies, fit, images, queries, engine, blended
 
 cdef struct Curve:
     const Fit* fit
@@ -15,6 +16,8 @@ cdef struct Curve:
     double total  # of the weights over the largest, for a density
     Pass* passes
     int count  # of those; 0 if there is no sample
+    Blend blend  # with no rungs, unless the fit is blended
+    bint linked  # that blend is of the links of counts
     Pool pool
 
 
@@ -22,6 +25,8 @@ cdef int close_curve(Curve* curve, int status) noexcept nogil:
     cdef int i
     for i in range(curve.count):
         close_pass(curve.passes + i)
+    if curve.fit and curve.fit.chooses:
+        discard_blend(&curve.blend)
     return drain(&curve.pool, status)
 
 
@@ -119,16 +124,26 @@ cdef Samples present_samples(Curve* curve, Samples given, Runner* runner) noexce
 cdef void fit_window(Window* window, const Fit* fit, Axis x) noexcept nogil:
     """To the circle, if there is one."""
     cdef Plan* plan = &window.plan
-    if fit.period and plan.kernel == GAUSSIAN and not window.host:
+    if fit.period and plan.kernel == GAUSSIAN and not is_blended(fit):
         plan.bandwidth = min(plan.bandwidth, FLAT_GAUSSIAN * fit.period)
     window.widest = plan.bandwidth
     if fit.period and plan.neighbors:
         window.widest = reach_of(x, fit.period, plan.neighbors, False)
 
 
+cdef int add_to_passes(Curve* curve, Samples samples, Runner* runner) noexcept nogil:
+    cdef Pass* one = curve.passes + curve.count
+    cdef int status = open_pass(one, curve.fit, &curve.window, samples, &curve.pool, runner)
+    curve.count += 1
+    if curve.blend.count and not status:
+        list_cuts(one, &curve.blend, &curve.pool)
+    return status or curve.pool.status
+
+
 cdef int open_first_pass(Curve* curve, Samples samples, Runner* runner) noexcept nogil:
     cdef const Fit* fit = curve.fit
     cdef Py_ssize_t n = samples.x.size, k = fit.table.plan.neighbors
+    cdef int status
     if curve.pool.status or not n:
         return curve.pool.status
     if fit.fraction:
@@ -136,9 +151,23 @@ cdef int open_first_pass(Curve* curve, Samples samples, Runner* runner) noexcept
     # A short past counts whole, so there a short series is no error.
     if not fit.lenient and (fit.fraction and k < 1 or k > n and not fit.table.plan.past):
         return KERNSMOOTH_BAD_BANDWIDTH
-    curve.window.plan.neighbors, curve.count = min(k, n), 1
+    curve.window.plan.neighbors = min(k, n)
+    if is_blended(fit):
+        status = settle_blend(&curve.blend, fit, samples, runner)
+        if status:
+            return status
+        curve.window.plan.bandwidth = SMALLEST_BANDWIDTH
+    if curve.blend.pilot.size and curve.window.plan.family:
+        samples.w = samples.w if samples.w else ones(n, &curve.pool)
+        if curve.pool.status:
+            return curve.pool.status
+        take_pilot(&curve.blend, fit.table.plan.family, samples)
+        curve.linked, curve.window.plan.family = True, LEAST_SQUARES
+    for k in range(curve.blend.count):  # the images on a circle must serve every rung
+        curve.window.plan.bandwidth = max(curve.window.plan.bandwidth, curve.blend.rungs[k].bandwidth)
+        curve.window.plan.degree = max(curve.window.plan.degree, curve.blend.rungs[k].degree)
     fit_window(&curve.window, fit, samples.x)
-    return open_pass(curve.passes, fit, &curve.window, samples, &curve.pool, runner)
+    return add_to_passes(curve, samples, runner)
 
 
 cdef double total_weight(const double* w, Py_ssize_t count) noexcept nogil:
@@ -175,10 +204,8 @@ cdef int open_curve(
     cdef Request rows
     cdef int status
     memset(curve, 0, sizeof(Curve))
-    curve.fit, curve.window.plan, curve.window.host = fit, fit.table.plan, fit.host
-    if fit.host:
-        curve.window.plan.family = LEAST_SQUARES  # its estimates are means already
-    curve.window.plan.control.off |= path_if(PROXY_TREE, fit.host or is_statistic(asked.quantity))
+    curve.fit, curve.window.plan = fit, fit.table.plan
+    curve.window.plan.control.off |= path_if(PROXY_TREE, is_statistic(asked.quantity))
     curve.passes = <Pass*>from_pool(pool, fit.robust + 1, sizeof(Pass))
     given = read_rows(curve, series, scratch, runner)
     if pool.status:
@@ -186,7 +213,7 @@ cdef int open_curve(
     memset(curve.passes, 0, (fit.robust + 1) * sizeof(Pass))
     rows = new_request(given.x, ESTIMATE, 0, True)
     # Clean rows need no pass but the engine's own survey.
-    if given.x.size and fit.axes == 1 and not (fit.period or fit.copies or fit.host) and (
+    if given.x.size and fit.axes == 1 and not (fit.period or fit.copies) and (
         not sorts or direction_of(series) > 0
     ):
         status = open_first_pass(curve, given, runner)

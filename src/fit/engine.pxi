@@ -1,15 +1,18 @@
-# One pass over complete samples, by the engine that suits them: that for a line, that for several
-# axes, or the caller's own.
+# One pass over complete samples, by the engine that suits them: that for a line, or that for
+# several axes.
 #
-# Uses shared: costs, paths
-# Uses driver: chunks, prepared, requests, evaluate, prepared_nd, evaluate_nd
+# Uses shared: costs
+# Uses driver: chunks, pool, prepared, requests, evaluate, prepared_nd, evaluate_nd
 # Uses statistics: answer
 # Uses fit: copies, fit, images, queries
+
+cdef enum:
+    NODE_ARRAYS = 6 * (MAX_DEGREE + 1)
+
 
 cdef struct Window:
     Plan plan  # with no samples. On several axes, its bandwidth scales those of the fit.
     double widest  # on a circle, that any query's bandwidth can be
-    Host* host
 
 
 cdef struct Pass:
@@ -19,14 +22,19 @@ cdef struct Pass:
     const Py_ssize_t* kept  # which sample of the first pass each sample is; or NULL
     Prepared* line
     PreparedND* space
-    Host* host
-    int number
+    # For a blend:
+    const double* cuts  # those of its jumps that have samples on both sides
+    Py_ssize_t cut_count
+    void* nodes[NODE_ARRAYS]  # what it gives at its nodes, by quantity and derivative; or NULL
 
 
 cdef void close_pass(Pass* one) noexcept nogil:
+    cdef int i
+    for i in range(NODE_ARRAYS if one.cuts else 0):
+        free(one.nodes[i])
     discard(one.line)
     discard_nd(one.space)
-    one.line, one.space = NULL, NULL
+    one.line, one.space, one.cuts = NULL, NULL, NULL
 
 
 cdef void add_images(
@@ -64,7 +72,7 @@ cdef int open_line(
     plan.x, plan.w, plan.has_y = one.seen.x, one.seen.w, y.columns > 0
     plan.y = <const double*>y.data if y.columns else <const double*>plan.x.hi
     plan.neighbors = min(plan.neighbors, plan.x.size)
-    one.line.reusable = fit.reusable and (fit.copies or plan.x.size > FEWEST_REUSED)
+    one.line.reusable = fit.reusable and not is_blended(fit) and (fit.copies or plan.x.size > FEWEST_REUSED)
     return prepare(one.line, runner) or check_survey(&plan.survey) or (
         0 if plan.survey.w_min > 0 else KERNSMOOTH_NOT_FINITE
     )
@@ -99,12 +107,9 @@ cdef int open_engine(
     Pass* one, const Fit* fit, const Window* window, Pool* pool, Runner* runner
 ) noexcept nogil:
     """For the samples that are `seen`. The caller closes the pass, whatever the status."""
-    one.host = window.host
     if fit.axes > 1:
         return open_space(one, fit, window, pool, runner)
-    return open_line(one, fit, window, pool, runner) or one.host != NULL and one.host.start(
-        one.host, &one.seen, runner
-    )
+    return open_line(one, fit, window, pool, runner)
 
 
 cdef int open_pass(
@@ -153,7 +158,7 @@ cdef int answer_line_sums(
 
 cdef inline bint needs_order(const Fit* fit, const Request* request) noexcept nogil:
     """Whether `ask_engine` must have sorted queries."""
-    return fit.host != NULL or fit.together > 0 or is_statistic(request.quantity) or (
+    return is_blended(fit) or fit.together > 0 or is_statistic(request.quantity) or (
         request.quantity == LINE_SUMS
     )
 
@@ -169,11 +174,6 @@ cdef int ask_engine(
             return BAD_WIDTHS
         return evaluate_nd(
             one.space, request_in_space(fit, request, runner), request.at.size, out, tally, runner
-        )
-    if one.host:
-        return one.host.answer(
-            one.host, one.number, request, at_samples(&one.line.plan, request), 0, out, tally,
-            runner,
         )
     if request.quantity == LINE_SUMS:
         return answer_line_sums(one.line, request[0], <LineSums*>out, runner)
@@ -192,10 +192,6 @@ cdef int weigh_pass(
     cdef RequestND asked = request_in_space(fit, request, runner)
     cdef double unused
     memset(out, 0, one.seen.x.size * sizeof(double))
-    if one.host:
-        return one.host.answer(
-            one.host, one.number, request, False, one.seen.x.size, out, tally, runner
-        )
     if one.line:
         return weigh_samples(one.line, request[0], out, tally, runner)
     asked.quantity = VARIANCE

@@ -1,20 +1,7 @@
 # A Fit: a table, a window and a period. Every entry point, from Python and from C, makes one.
 #
-# Uses driver: chunks
 # Uses series: table
-# Uses fit: copies
-
-cdef struct Host:
-    # An engine that the caller supplies, as a blend of bandwidths is. It serves one series, on the
-    # calling thread. `start` gives it the sorted samples of each pass in turn.
-    int (*start)(Host* host, const Samples* samples, Runner* runner) noexcept nogil
-    # Unless `weighed` is 0, `out` takes the equivalent weights of so many samples at the one query.
-    int (*answer)(
-        Host* host, int number, const Request* request, bint own, Py_ssize_t weighed, double* out,
-        Tally* tally, Runner* runner,
-    ) noexcept nogil
-    double usual_bandwidth  # that of the plan is its widest
-
+# Uses chain: blend
 
 cdef struct Fit:
     Table table  # its plan has the window, and no call changes it
@@ -30,7 +17,11 @@ cdef struct Fit:
     #                      The table counts them as one. Or 0.
     bint copies  # it may not borrow the table's arrays
     bint reusable  # many small calls will come
-    Host* host  # or NULL
+    # The window may be a blend, of which each series has its own. The fit then `copies`.
+    const Blend* blend  # that is given for one series; or NULL
+    bint chooses  # or each series chooses one
+    bint any_degree  # for that choice
+    int target  # the derivative that it is for
     void* curves  # one for each series if it is kept, or else NULL
 
 
@@ -41,6 +32,10 @@ cdef Fit new_fit(Table table, Plan plan) noexcept nogil:
     fit.table.plan = plan
     fit.table.plan.has_y = table.y.data != NULL
     return fit
+
+
+cdef inline bint is_blended(const Fit* fit) noexcept nogil:
+    return fit.chooses or fit.blend != NULL
 
 
 cdef inline Py_ssize_t series_count(const Fit* fit) noexcept nogil:

@@ -1,7 +1,7 @@
 # An axis that wraps round. The engine sees one period, with images of the samples on each side.
 #
 # Uses shared: tolerances
-# Uses fit: copies
+# Uses driver: pool
 
 # A wrapped Gaussian this many periods wide is flat to 3e-15, and so is any wider one.
 cdef double FLAT_GAUSSIAN = 1.3

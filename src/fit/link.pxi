@@ -1,7 +1,7 @@
 # For counts, the engine estimates the link. These are the means, and their derivatives.
 #
 # Uses shared: costs, paths
-# Uses driver: chunks, requests
+# Uses driver: chunks, pool, requests
 # Uses fit: copies, fit, engine
 
 cdef struct LinkTask:
@@ -39,9 +39,24 @@ cdef int link_chunk(void* context, Py_ssize_t index) noexcept nogil:
     return 0
 
 
+cdef struct Links:
+    # What estimates them: a pass, or a curve with a blend of links.
+    int (*ask)(
+        const Links* links, const Request* request, double* out, Tally* tally, Runner* runner
+    ) noexcept nogil
+    const void* source
+    const Fit* fit
+    bint ordered  # the queries
+
+
+cdef int ask_likelihood(
+    const Links* links, const Request* request, double* out, Tally* tally, Runner* runner
+) noexcept nogil:
+    return ask_engine(<const Pass*>links.source, links.fit, request, links.ordered, out, tally, runner)
+
+
 cdef int answer_means(
-    const Pass* one, const Fit* fit, Request request, bint ordered, Matrix out, Tally* tally,
-    Runner* runner,
+    Links links, Request request, Matrix out, Tally* tally, Runner* runner
 ) noexcept nogil:
     """`out` is dense."""
     cdef Py_ssize_t q = request.at.size
@@ -54,11 +69,10 @@ cdef int answer_means(
     parts[1], parts[2] = <double*>out.data, doubles_from(&pool, q) if derivative > 1 else NULL
     for k in range(derivative + 1):  # the highest is undefined wherever a lower one is
         request.derivative, found = k, Tally(0, 0, 0)
-        status = status or pool.status or ask_engine(
-            one, fit, &request, ordered, parts[k], &found, runner
-        )
+        status = status or pool.status or links.ask(&links, &request, parts[k], &found, runner)
     add_tally(tally, &found)
     job = LinkTask(
-        Chunks(0, q, CHUNK), fit.table.plan.family, derivative, parts[0], parts[2], out, tally
+        Chunks(0, q, CHUNK), links.fit.table.plan.family, derivative, parts[0], parts[2], out,
+        tally,
     )
     return drain(&pool, status or run(runner, link_chunk, &job, chunk_count(job.chunks)))

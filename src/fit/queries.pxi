@@ -1,7 +1,7 @@
 # Positions as they were given, made fit for an engine: present, checked, wrapped and maybe sorted.
 # The queries of a call come this way, and so do the rows of a series.
 #
-# Uses driver: chunks, sort, requests
+# Uses driver: chunks, pool, sort, requests
 # Uses fit: copies, fit, images
 
 cdef struct Queries:

@@ -1,7 +1,8 @@
 # Cleveland's passes, whose bisquare weights take the influence of outliers away.
 #
 # Uses shared: tolerances, selection
-# Uses driver: chunks, sort, requests
+# Uses driver: chunks, pool, sort, requests
+# Uses chain: blend
 # Uses fit: copies, queries, engine, curve, solve
 
 cdef enum:
@@ -79,9 +80,9 @@ cdef int mark_flat(
         flat[i] = counts[values[last.kept[i] if last.kept else i]] > 1
     if not memchr(flat, 1, n):
         return 0
-    window.plan.degree, window.plan.control, window.host = 0, curve.fit.table.plan.control, NULL
-    if curve.window.host:
-        window.plan.bandwidth = curve.window.host.usual_bandwidth
+    window.plan.degree, window.plan.control = 0, curve.fit.table.plan.control
+    if curve.blend.count:
+        window.plan.bandwidth = usual_bandwidth(&curve.blend, &curve.passes.samples.x)
     if window.plan.neighbors:
         window.plan.kernel, window.plan.neighbors = TRICUBE, min(window.plan.neighbors, n)
     elif not traits(window.plan.kernel).compact:
@@ -199,9 +200,8 @@ cdef int add_pass(Curve* curve, double* weights, Runner* runner) noexcept nogil:
     if count < n:
         samples.x = positions_at(samples.x, curve.fit.axes, kept, count, pool, runner)
         samples.y, one.kept = gathered(samples.y, kept, count, pool, runner), kept
-    samples.w, one.number = weights, curve.count
-    curve.count += 1
-    return open_pass(one, curve.fit, &curve.window, samples, pool, runner)
+    samples.w = weights
+    return add_to_passes(curve, samples, runner)
 
 
 cdef int run_passes(Curve* curve, Runner* runner) noexcept nogil:

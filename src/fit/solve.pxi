@@ -1,7 +1,7 @@
 # A curve's answers, from its passes.
 #
-# Uses driver: chunks, requests
-# Uses fit: copies, fit, queries, engine, together, link, curve
+# Uses driver: chunks, pool, requests
+# Uses fit: copies, fit, queries, engine, together, link, curve, between
 
 cdef int measure(const Curve* curve, Queries* queries, Pool* pool, Runner* runner) noexcept nogil:
     """Neighbours are counted among the samples of the first pass."""
@@ -20,6 +20,8 @@ cdef int measure(const Curve* curve, Queries* queries, Pool* pool, Runner* runne
 cdef inline int ask_pass(
     const Curve* curve, int number, const Queries* queries, Matrix out, Tally* tally, Runner* runner
 ) noexcept nogil:
+    if curve.blend.count:
+        return answer_blend(curve, number, &queries.request, <double*>out.data, tally, runner)
     return ask_engine(
         curve.passes + number, curve.fit, &queries.request, queries.found.ordered,
         <double*>out.data, tally, runner,
@@ -60,7 +62,7 @@ cdef int solve_by_passes(
     """Where a pass has too few samples left, the one before it stands. Whether a fit extrapolates
     is a matter of where the samples are, which the first pass knows."""
     cdef const Samples* first = &curve.passes.samples
-    cdef bint safe = queries.request.extrapolate or not curve.window.plan.degree or (
+    cdef bint safe = queries.request.extrapolate or not (curve.window.plan.degree or curve.blend.count) or (
         queries.request.at.hi == first.x.hi and not first.w
     )
     cdef Py_ssize_t i, q = queries.request.at.size
@@ -95,20 +97,22 @@ cdef inline int solve(
     cdef Request* request = &queries.request
     cdef const Fit* fit = curve.fit
     cdef bint of_y = request.quantity == ESTIMATE
-    cdef Family family = curve.window.plan.family if of_y else LEAST_SQUARES
+    cdef Family family = curve.window.plan.family if of_y and not curve.blend.count else LEAST_SQUARES
     cdef Pool pool = Pool(NULL, 0)
+    cdef Links links
     cdef int status = 0
     request.total = request.total or curve.total
-    if request.quantity == WIDTH and not fit.host:
+    if request.quantity == WIDTH:
         number = 0
     elif curve.count > 1 or family and request.derivative or of_y and fit.together:
         status = measure(curve, &queries, &pool, runner)
     if status:
         pass
     elif family:
-        status = answer_means(
-            curve.passes, fit, request[0], queries.found.ordered, out, tally, runner
-        )
+        links = Links(ask_likelihood, curve.passes, fit, queries.found.ordered)
+        status = answer_means(links, request[0], out, tally, runner)
+    elif curve.linked and of_y:
+        status = answer_means(Links(ask_blended_links, curve, fit, True), request[0], out, tally, runner)
     elif of_y and fit.together:
         status = answer_together(curve.passes, fit, &curve.window, queries, out, tally, runner)
     elif curve.count == 1 or number >= 0:
@@ -122,7 +126,7 @@ cdef inline int check_queries(
     const Curve* curve, const Queries* queries, Runner* runner
 ) noexcept nogil:
     cdef const Axis* at = &queries.request.at
-    if not (curve.count and at.size) or at.hi == curve.passes.samples.x.hi and (
+    if curve.blend.count or not (curve.count and at.size) or at.hi == curve.passes.samples.x.hi and (
         at.size == curve.passes.samples.x.size
     ):
         return 0
@@ -157,6 +161,14 @@ cdef int answer_curve(
     ))
 
 
+cdef inline int weigh_in_pass(
+    const Curve* curve, int number, const Request* request, double* out, Tally* tally, Runner* runner
+) noexcept nogil:
+    if curve.blend.count:
+        return weigh_blend(curve, number, request, out, tally, runner)
+    return weigh_pass(curve.passes + number, curve.fit, request, out, tally, runner)
+
+
 cdef int weigh_rows(
     const Curve* curve, Queries query, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
@@ -172,11 +184,11 @@ cdef int weigh_rows(
     weights = doubles_from(&pool, most)
     status = status or pool.status
     if not (status or extrapolate) and curve.count > 1:
-        status = weigh_pass(one, curve.fit, &query.request, weights, tally, runner)
+        status = weigh_in_pass(curve, 0, &query.request, weights, tally, runner)
     query.request.extrapolate |= curve.count > 1
     for number in reversed(range(0 if status or undefined_count(tally) else curve.count)):
         one, tally[0] = curve.passes + number, Tally(0, 0, 0)
-        status = weigh_pass(one, curve.fit, &query.request, weights, tally, runner)
+        status = weigh_in_pass(curve, number, &query.request, weights, tally, runner)
         if status or not undefined_count(tally):
             break
     for i in range(curve.rows.given):

@@ -1,7 +1,7 @@
 # The one route of a call: to each group and column of a fit, as tasks for threads.
 #
 # Uses shared: costs, paths
-# Uses driver: chunks, requests
+# Uses driver: chunks, pool, requests
 # Uses statistics: answer
 # Uses series: table, pieces, columns, stream
 # Uses fit: copies, fit, queries, engine, curve, solve, robust
@@ -130,9 +130,7 @@ cdef int answer_series(Call* call, Py_ssize_t number, Share* share) noexcept nog
     if start == end and not (call.queries or call.keeps):
         return 0
     # Asking after Ctrl-C takes as long as a few rows, and a short series is soon done.
-    share.runner = call.runner if (
-        end - start + table.request.at.size > LONG_PASS // 8 or call.fit.host
-    ) else NULL
+    share.runner = call.runner if end - start + table.request.at.size > LONG_PASS // 8 else NULL
     if column:
         series.y.data += column * table.column_stride
     if table.out:
@@ -181,6 +179,7 @@ cdef int run_call(Call* call, Runner* runner) noexcept nogil:
     call.runner, call.each = runner, work + 1
     if series_count(call.fit) > 1 and 2 * (longest + SERIES_COST + table.request.at.size) <= work:
         call.each = CHUNK // (4 if call.in_pieces or call.stream else 16)
+        call.each //= 8 if call.fit.chooses else 1
         call.runner = &lone.runner if runner else NULL
     table.tally, table.status, call.vacant = Tally(0, 0, 0), 0, 0
     if call.in_pieces and lie_side_by_side(table):
@@ -198,7 +197,7 @@ cdef int run_call(Call* call, Runner* runner) noexcept nogil:
 cdef inline bint goes_in_pieces(const Fit* fit, const Request* request) noexcept nogil:
     """Whether each answer needs only the rows near its own, and is asked for once."""
     return (request.quantity == ESTIMATE or is_statistic(request.quantity)) and not (
-        request.at.hi != NULL or fit.curves != NULL or fit.host != NULL or fit.period > 0
+        request.at.hi != NULL or fit.curves != NULL or is_blended(fit) or fit.period > 0
         or fit.robust or fit.together or fit.axes > 1
         or fit.fraction or fit.table.plan.neighbors or fit.table.plan.family or request.gap >= 0
     )

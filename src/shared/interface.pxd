@@ -59,6 +59,7 @@ cdef enum Quantity:
     MEAN_SQUARE  # of u**2
     CUMULATIVE  # the weight that the kernels put left of the query; y is the running sum of w
     LINE_SUMS  # a LineSums for each query, which fit/ makes from the variance
+    SPREAD  # the deviation of a blend's fits about it
 
 
 cdef struct Watch:
@@ -334,6 +335,52 @@ cdef struct Radial:
     bint normalized
 
 
+cdef enum:
+    MOST_LEVELS = 48  # of a ladder; a multiple of any number of lanes
+    SCALE_WINDOWS = 8  # likewise
+    LEVEL_PAD = 16  # cells, at each end of each of the columns that a level is fitted in
+    LEVEL_COLUMNS = 20
+
+
+cdef struct Spot:
+    # One row, a tie or a run of rows, as the default's selector sees it. With noise of the local
+    # size s, its y has the variance s**2 / (rows * precision).
+    double x, y, w  # the weighted means, and the total weight
+    double rows  # how many independent errors it holds
+    double precision  # of each
+    double within  # their mean square about y, times that precision
+    double span  # of the x that it stands for
+
+
+cdef struct Sharing:
+    # Noise of which a share is an autoregression. The correlations of that part sum to `reach`.
+    double share, reach
+
+
+cdef struct Scores:
+    # Tables with a row for each spot, and a column for each kind of fit and each level.
+    const Spot* spots
+    const double* sides  # for each, the number of jumps before it
+    Py_ssize_t size
+    int kinds, used, levels  # the levels that are used are padded to whole vectors
+    double* residuals
+    double* leverages  # which become penalties
+    double* squares  # of the misses with a row left out
+    double* charged  # those squares, as far as leaving out is fair
+
+
+cdef struct Chain:
+    # A hidden Markov chain over the columns of such a table.
+    Py_ssize_t size
+    int kinds, levels
+    const double* steps  # from the row before
+    const double* rates  # for each level, at which it is left; 0 in the padding
+    const double* moves  # to each kind of each level: a row for the level that is left
+    const double* returns  # its transpose
+    const double* prior
+    const double* likelihoods
+
+
 cdef struct KernelTable:
     int lanes
     # Each function works on the samples or queries begin .. end. Those that return int give 0,
@@ -440,3 +487,26 @@ cdef struct KernelTable:
     ) noexcept nogil
     void extend(Plan* plan, Py_ssize_t old) noexcept nogil
     Py_ssize_t first_within(const Axis* x, Py_ssize_t i, double reach) noexcept nogil
+    void fit_level(
+        const Scores* scores, int level, double bandwidth, const int* degrees, double* room
+    ) noexcept nogil
+    void square_misses(
+        const Scores* scores, Sharing sharing, Family family, const Spot* counts, double penalty
+    ) noexcept nogil
+    void score_rungs(
+        const Scores* scores, const double* scales, const double* caps, double tail, double temper,
+        double* losses,
+    ) noexcept nogil
+    void score_scales(
+        const Spot* spots, Py_ssize_t size, const double* sizes, const double* windows, double tail,
+        double* scales, double* losses,
+    ) noexcept nogil
+    void take_likelihoods(const Chain* chain, const double* losses, double* totals) noexcept nogil
+    double pass_forward(const Chain* chain, double pace, double* held) noexcept nogil
+    void pass_backward(
+        const Chain* chain, double pace, const double* held, double weight, double* shares
+    ) noexcept nogil
+    void smooth_shares(const Chain* chain, double pace, double* shares) noexcept nogil
+    void mix_rows(const Chain* chain, const double* shares, const double* table, double* out) noexcept nogil
+    double sum_products(const double* a, const double* b, Py_ssize_t count) noexcept nogil
+    double clipped_power(const double* values, Py_ssize_t count, double most) noexcept nogil

@@ -29,7 +29,7 @@ def noisy(curve, n=600, seed=0):
 def test_at_a_sample_it_is_the_shares_times_the_formula_on_its_side_of_each_jump(curve, degree):
     x, y = noisy(curve)
     fit = ks.Regression(x, y, "adaptive", degree=degree)
-    blend = Blend.of(fit.choice._blend[-1][0])
+    blend = Blend.restored(fit.choice._blend[-1][0])
     offsets = x - blend.origin[0]
     sides = np.searchsorted(blend.jumps, offsets)
     assert degree is None or {rung.degree for rung in blend.rungs} == {degree}
@@ -79,7 +79,7 @@ def test_it_is_continuous_but_at_the_jumps_that_it_found(curve):
     keep = (x < 0.5) | (x > 0.6)
     fit = ks.Regression(x[keep], y[keep])
     steps = np.abs(np.diff(fit(np.linspace(x[0], x[-1], 400_000))))
-    assert np.count_nonzero(steps > 0.02) == len(Blend.of(fit.choice._blend[-1][0]).jumps)
+    assert np.count_nonzero(steps > 0.02) == len(Blend.restored(fit.choice._blend[-1][0]).jumps)
     assert np.count_nonzero(steps > 0.02) == (11 if curve is blocks else 0)
 
 

@@ -25,6 +25,7 @@ class Options(c.Structure):
         *((name, c.c_int32) for name in ("kernel", "degree", "past", "extrapolate")),
         ("period", c.c_double),
         *((name, c.c_int32) for name in ("robust", "family")),
+        ("automatic", c.c_int64),
     )
 
 

@@ -22,6 +22,8 @@ cdef extern from "simd.h" nogil:
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
     vec times_two_to(vec v, vec rounded)
+    vec exponent_of(vec v)
+    vec mantissa_of(vec v)
     vec pair_sums(vec a, vec b)
     vec prefix_sums(vec v)
     vec suffix_sums(vec v)
@@ -127,6 +129,16 @@ cdef inline void exponentiate(vec* x, int count) noexcept nogil:
     for j in range(count):
         x[j] = (x[j] - (rounded[j] - ROUNDER) * log2_hi) - (rounded[j] - ROUNDER) * log2_lo
     finish_powers(x, rounded, count, EXP_SERIES, EXP_TERMS)
+
+
+cdef inline vec rough_log(vec v) noexcept nogil:
+    """Of positive normal values, to 1e-10. That serves a loss."""
+    cdef vec scaled = v * M_SQRT2, part = mantissa_of(scaled)
+    cdef vec u = (part - M_SQRT2) / (part + M_SQRT2), square = u * u, total = splat(2.0 / 11)
+    cdef int k
+    for k in range(9, 0, -2):
+        total = total * square + 2.0 / k
+    return exponent_of(scaled) * M_LN2 + total * u
 
 
 cdef inline void raise_two(vec* x, int count) noexcept nogil:

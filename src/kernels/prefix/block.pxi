@@ -107,7 +107,7 @@ cdef inline void add_side_sums(
     Sums* sums,
 ) noexcept nogil:
     """For a kernel of one term."""
-    cdef Spot spot
+    cdef Lookup spot
     cdef vec term
     cdef int k
     find_spot(side, query, &spot)
@@ -124,7 +124,7 @@ cdef inline void add_side_sums(
 
 
 cdef inline void add_series(
-    const Side* side, const Spot* spot, const vec* series, bint of_y, int count, vec* sums
+    const Side* side, const Lookup* spot, const vec* series, bint of_y, int count, vec* sums
 ) noexcept nogil:
     """Sum j gains series[k] times the power k + j. There are zeros round the series."""
     cdef const double* beyond = side.carried.sums + of_y * side.powers.of_w
@@ -145,7 +145,7 @@ cdef inline vec gaussian_sums(
     """Returns the logarithm of the factor that the true weights have over these."""
     cdef const Powers* powers = &block.sides[0].powers
     cdef vec a = t + powers.lead, square = a * a, even = splat(1), odd = a
-    cdef Spot spot
+    cdef Lookup spot
     cdef int i, k
     for k in range(0, block.kernel_degree + 1, 2):
         series[k], series[k + 1] = even, odd

@@ -40,7 +40,7 @@ cdef struct Side:
     double places[PLACES + 8]
 
 
-cdef struct Spot:
+cdef struct Lookup:
     # Where a vector of queries looks in a page's rows.
     bint consecutive
     Py_ssize_t first
@@ -297,7 +297,7 @@ cdef inline Py_ssize_t end_in_page(const Side* side, Range queries) noexcept nog
     return queries.end
 
 
-cdef inline void find_spot(const Side* side, Py_ssize_t query, Spot* spot) noexcept nogil:
+cdef inline void find_spot(const Side* side, Py_ssize_t query, Lookup* spot) noexcept nogil:
     """Lanes past the last query of the page get a place within its rows."""
     spot.consecutive = side.regular
     if side.regular:
@@ -312,6 +312,6 @@ cdef inline void find_spot(const Side* side, Py_ssize_t query, Spot* spot) noexc
     )
 
 
-cdef inline vec entries(const Side* side, const Spot* spot, int k) noexcept nogil:
+cdef inline vec entries(const Side* side, const Lookup* spot, int k) noexcept nogil:
     cdef const double* row = side_row(side, k)
     return load(row + spot.first) if spot.consecutive else look_up_lanes(row, spot.places)

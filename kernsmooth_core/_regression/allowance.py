@@ -1,0 +1,52 @@
+"""What the band of a default curve allows for besides noise: the choice of its fits, and gaps."""
+
+import numpy as np
+
+from .._data.arrays import Floats
+from .._data.coordinates import Coordinates
+from .._engine.curve import Curve
+from .._engine.fit import Queries, Request
+from .._spec.family import unit_variance
+
+# A smooth's variance, times this, is about its leverage. Taking that for its mean squared error
+# allows for the bias, as Wahba's (1983) intervals for splines do.
+WITH_BIAS = 1.25
+
+SIDE_ROWS = 24  # distinct x beside a gap, which a random gap is rarely as long as
+
+
+def doubt(curve: Curve, at: Queries, derivative: int) -> tuple[Floats, Floats]:
+    """A deviation, in the unit of the estimates; and how far each query is from having a sample.
+
+    The first is the spread of the fits about their blend. Across a gap the curve may rise or fall
+    anywhere, and a Brownian bridge is added for that. The second is from 0 to 1.
+    """
+    spread, widths = np.empty((2, len(at.at.hi)))
+    curve.estimate(at, Request("spread", derivative), spread)
+    curve.estimate(at, Request("width"), widths)
+    if curve.options.counts and curve.blend and len(curve.blend.pilot):  # it is of the links
+        spread *= unit_variance(curve.options.family, _values(curve, at.at, 0))
+    x = curve.samples.in_order(curve.options.workers).x
+    x = x.take(x.starts_of_ties())
+    origin, period = x.take(np.array([len(x.hi) // 2])), curve.period
+    places, offsets, rows = x.minus(origin), at.at.minus(origin), np.arange(len(x.hi))
+    if period:
+        places, rows = np.r_[places - period, places, places + period], np.tile(rows, 3)
+    after = np.searchsorted(places, offsets).clip(0, len(places) - 1)
+    far, left, right, beyond = (
+        places.take(after + step, mode="clip") for step in (-1 - SIDE_ROWS, -1, 0, SIDE_ROWS)
+    )
+    usual = np.minimum(2 * widths, left / 2 - far / 2 + (beyond / 2 - right / 2))
+    lost = np.zeros(len(offsets))
+    if len(inside := np.flatnonzero((right - left > usual) & (offsets < right))):
+        lengths = (right - left)[inside]
+        parts = (offsets - left)[inside] / lengths
+        lost[inside] = 4 * parts * (1 - parts) * (1 - usual[inside] / lengths) ** 2
+        ends = [_values(curve, x.take(rows[after[inside] - i]), derivative) for i in (0, 1)]
+        spread[inside] = np.hypot(spread[inside], (ends[0] / 2 - ends[1] / 2) * np.sqrt(lost[inside]))
+    return spread[:, None], lost[:, None]
+
+
+def _values(curve: Curve, at: Coordinates, derivative: int) -> Floats:
+    curve.estimate(at, Request(derivative=derivative), out := np.empty(len(at.hi)))
+    return out

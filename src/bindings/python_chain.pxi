@@ -1,0 +1,92 @@
+# Blends, and the other findings of the default's selector, for Python.
+#
+# Uses driver: chunks, pool
+# Uses series: table
+# Uses chain: blend, choose
+# Uses fit: copies, blended
+# Uses bindings: threads, arrays
+
+cdef class BoundBlend:
+    """It borrows the arrays of a Blend of _engine/blend.py."""
+
+    cdef Blend blend
+    cdef list held
+
+    def __cinit__(self, given):
+        cdef const double[::1] jumps = given.jumps
+        cdef const double[:, ::1] knots
+        cdef Blend* blend = &self.blend
+        cdef Py_ssize_t i
+        cdef Rung* rung
+        self.held, blend.guarded = [jumps], given.guarded
+        blend.origin.hi, blend.origin.lo = given.origin
+        blend.jumps, blend.jump_count = <double*>first(jumps), jumps.shape[0]
+        for i in range(1, blend.jump_count):
+            check(jumps[i - 1] <= jumps[i])
+        knots = given.pilot
+        check(knots.shape[1] == 2)
+        blend.pilot.knots, blend.pilot.size = <Knot*>&knots[0, 0], knots.shape[0]
+        self.held.append(knots)
+        rungs = tuple(given.rungs)
+        blend.rungs = <Rung*>calloc(len(rungs) + 1, sizeof(Rung))
+        check(blend.rungs != NULL and len(rungs) > 0)
+        for one in rungs:
+            rung, knots = blend.rungs + blend.count, one.knots
+            rung.bandwidth, rung.degree, rung.size = one.bandwidth, one.degree, knots.shape[0]
+            check(rung.size > 0 and knots.shape[1] == 2 and 0 <= rung.degree <= MAX_DEGREE)
+            check(rung.bandwidth == in_range(rung.bandwidth))
+            rung.knots, blend.count = <Knot*>&knots[0, 0], blend.count + 1
+            self.held.append(knots)
+
+    def __dealloc__(self):
+        free(self.blend.rungs)
+
+
+cdef tuple described(const Blend* blend):
+    """The origin, the jumps, each rung's bandwidth, degree and knots, and the pilot, as bytes."""
+    cdef const Rung* rung
+    cdef int k
+    rungs = []
+    for k in range(blend.count):
+        rung = blend.rungs + k
+        rungs.append((rung.bandwidth, rung.degree, copy_of(rung.knots, rung.size * sizeof(Knot))))
+    pilot = copy_of(blend.pilot.knots, blend.pilot.size * sizeof(Knot)) or bytearray()
+    jumps = copy_of_doubles(blend.jumps, blend.jump_count)
+    return (blend.origin.hi, blend.origin.lo), jumps, rungs, pilot
+
+
+cdef Samples as_samples(
+    const double[::1] hi, const double[::1] lo, const double[::1] y, const double[::1] w
+) except *:
+    cdef Axis x = as_axis(hi, lo)
+    check(y is not None and y.shape[0] == x.size and (w is None or w.shape[0] == x.size))
+    return Samples(x, dense(&y[0], 1), first(w))
+
+
+cdef Plan plan_to_score(options) except *:
+    cdef Plan plan = plan_for_rows(GAUSSIAN, 1, 0, False, options.degree)
+    plan.family = <Family><int>FAMILIES.index(options.family)
+    return plan
+
+
+def single_scores(hi, lo, y, w, options, double period):
+    """The bytes of Gaussian bandwidths and of their scores, for a private copy of sorted samples."""
+    cdef Samples samples = as_samples(hi, lo, y, w)
+    cdef Plan plan = plan_to_score(options)
+    cdef Threads threads = Threads(options.workers)
+    cdef Runner* runner = &threads.team.runner
+    cdef Pool pool = Pool(NULL, 0)
+    cdef double bandwidths[MOST_LEVELS]
+    cdef double scores[MOST_LEVELS]
+    cdef double gap = 0
+    cdef bint robust = options.robust
+    cdef int status, count = 0
+    with nogil:
+        if robust:
+            samples = without_outliers(samples, &pool, runner)
+        status = drain(&pool, (
+            pool.status or survey_samples(&plan, samples, runner)
+            or score_bandwidths(&plan, period, bandwidths, scores, &count, &gap, runner)
+        ))
+    threads.finish(status)
+    return copy_of_doubles(bandwidths, count), copy_of_doubles(scores, count), gap

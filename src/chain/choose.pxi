@@ -1,0 +1,181 @@
+# The default's selector, from sorted samples to a blend or to the scores of single bandwidths.
+#
+# Uses driver: chunks, pool
+# Uses chain: spots, mixture, ladder, selection, blend
+
+cdef double RATIO = 1.65  # of the bandwidths of a blend; at 2 its squared error is 2% larger
+cdef double SINGLE_RATIO = 1.4  # of single ones, between which the scores are interpolated
+cdef double SINGLE_PENALTY = 0.15  # as PENALTY; one choice for all of x overfits far less
+cdef double JUMP_COST = 0.3  # nats, times the logarithm of the number of places for it
+cdef double SLOPE_PENALTY = 1.5, SLOPE_WIDENING = 1.2
+
+
+cdef double* keep_jumps(Selection* own, Spots spots, double* jumps) noexcept nogil:
+    """Climb with those of the proposals that pay for themselves. Returns those, and infinity."""
+    cdef Ladder* ladder = &own.ladder
+    cdef Mixture* rungs = ladder.rungs
+    cdef Py_ssize_t i, k = 0, count = 0
+    cdef double* kept
+    cdef double* losses
+    cdef double gain = 0, none = INFINITY
+    while jumps[count] < spots.each[spots.size - 1].x:
+        count += 1
+    climb(ladder, spots, jumps, False)
+    kept, losses = doubles_from(&own.pool, count + 1), doubles_from(&own.pool, spots.size * (count > 0))
+    if own.pool.status or not count:
+        return jumps
+    kernels.mix_rows(&rungs.chain, rungs.shares, rungs.losses, losses)
+    climb(ladder, spots, &none, True)
+    kernels.mix_rows(&rungs.chain, rungs.shares, rungs.losses, ladder.sizes)
+    count = 0
+    for i in range(spots.size):
+        gain += ladder.sizes[i] - losses[i]
+        if i + 1 == spots.size or spots.each[i + 1].x > jumps[k] / 2 + jumps[k + 1] / 2 and (
+            jumps[k + 1] < spots.each[spots.size - 1].x
+        ):
+            kept[count] = jumps[k]
+            count, k, gain = count + (gain > JUMP_COST * log(own.spots.size)), k + 1, 0
+    kept[count] = INFINITY
+    give_back(&own.pool, losses)
+    if count:
+        climb(ladder, spots, kept, True)
+    return kept
+
+
+cdef int note_shares(
+    const Selection* own, Stretch stretch, Py_ssize_t i, double place, Blend* blend
+) noexcept nogil:
+    """Those of this spot, at this place."""
+    cdef const Chain* chain = &own.ladder.rungs.chain
+    cdef const double* row = own.ladder.rungs.shares + i * chain.kinds * chain.levels
+    cdef double shares[2 * MOST_LEVELS]
+    cdef int level, kind
+    memset(shares, 0, blend.count * sizeof(double))
+    for level in range(own.ladder.levels):
+        for kind in range(chain.kinds):
+            shares[min((stretch.lowest + level) * chain.kinds + kind, blend.count - 1)] += (
+                row[kind * chain.levels + level]
+            )
+    return add_shares(blend, place, shares) or own.ladder.family and add_knot(
+        &blend.pilot, place, own.ladder.links[i] + log(own.frame.y_unit)
+    )
+
+
+cdef int blend_stretch(Selection* own, Stretch stretch, Blend* blend) noexcept nogil:
+    cdef const Spot* each = stretch.spots.each
+    cdef const double* jumps
+    cdef Py_ssize_t i
+    cdef int status = 0
+    while own.jumps[0] < each.x:
+        own.jumps += 1
+    jumps = keep_jumps(own, stretch.spots, own.jumps)
+    if SMOOTHING_PACE:
+        kernels.smooth_shares(&own.ladder.rungs.chain, SMOOTHING_PACE, own.ladder.rungs.shares)
+    for i in range(stretch.end):
+        while jumps[0] < each[i].x:
+            if i >= stretch.first:
+                blend.jumps[blend.jump_count] = jumps[0]
+                blend.jump_count += 1
+                status |= note_shares(own, stretch, i - 1, jumps[0], blend)
+                status |= note_shares(own, stretch, i, jumps[0], blend)
+            jumps += 1
+        if i >= stretch.first:
+            status |= note_shares(own, stretch, i, each[i].x, blend)
+    return status or own.pool.status
+
+
+cdef int leave_frame(Rung* rung, const Frame* frame, bint circle) noexcept nogil:
+    """On a circle, its knots repeat a turn earlier and later, to cover the samples wherever they
+    are cut."""
+    cdef Rung own = rung[0]
+    cdef const Knot* knot
+    cdef Py_ssize_t i
+    cdef int turn, status = 0
+    rung[0] = Rung(in_range(own.bandwidth * fabs(frame.unit)), own.degree, NULL, 0, 0)
+    for turn in range(-circle, circle + 1):
+        for i in range(own.size):
+            knot = own.knots + (i if frame.unit > 0 else own.size - 1 - i)
+            status |= add_knot(
+                rung, frame.start + knot.place * frame.unit + turn * fabs(frame.unit), knot.held
+            )
+    free(own.knots)
+    return status
+
+
+cdef int finish_blend(Blend* blend, const Frame* frame, bint circle) noexcept nogil:
+    cdef Py_ssize_t i, size = blend.jump_count
+    cdef int k, status = leave_frame(&blend.pilot, frame, circle)
+    drop_idle_rungs(blend)
+    blend.origin = frame.origin
+    for i in range(size):
+        blend.jumps[i] = frame.start + blend.jumps[i] * frame.unit
+    for i in range(size // 2 if frame.unit < 0 else 0):
+        blend.jumps[i], blend.jumps[size - 1 - i] = blend.jumps[size - 1 - i], blend.jumps[i]
+    for k in range(blend.count):
+        status |= leave_frame(blend.rungs + k, frame, circle)
+    return status
+
+
+cdef int choose_blend(
+    const Plan* plan, double period, int degree, int derivative, Blend* blend, Runner* runner
+) noexcept nogil:
+    """With Gaussian bandwidths. The blend starts as zeros, and the caller discards it."""
+    cdef Selection own
+    cdef int k, kinds, status = open_selection(&own, plan, period, degree, RATIO, True, runner)
+    cdef Py_ssize_t i, jumps = 0, count = stretch_count(&own)
+    if status:
+        return drain(&own.pool, status)
+    while own.jumps[jumps] < INFINITY:
+        jumps += 1
+    kinds = own.ladder.scores.kinds
+    blend.jumps, blend.guarded, blend.gap = new_doubles(jumps), True, own.gap
+    blend.rungs = <Rung*>calloc(own.levels * kinds, sizeof(Rung))
+    if not (blend.jumps and blend.rungs):
+        return drain(&own.pool, KERNSMOOTH_NO_MEMORY)
+    blend.count, own.ladder.levels = (own.levels - 1) * kinds + 1, own.levels
+    for k in range(blend.count):
+        blend.rungs[k].bandwidth = bandwidth_at(&own, k // kinds)
+        blend.rungs[k].degree = degree_of(&own.ladder, k // kinds, k % kinds)
+    if derivative:
+        own.ladder.penalty = SLOPE_PENALTY
+        for k in range(blend.count):
+            blend.rungs[k].bandwidth *= SLOPE_WIDENING
+            blend.rungs[k].degree += degree < 0 and k + 2 < blend.count
+    for i in range(count):
+        status = status or blend_stretch(&own, open_stretch(&own, i, count, False), blend) or interruption(runner)
+    return drain(&own.pool, status or finish_blend(blend, &own.frame, own.circle))
+
+
+cdef int score_bandwidths(
+    const Plan* plan, double period, double* bandwidths, double* scores, int* count, double* gap,
+    Runner* runner,
+) noexcept nogil:
+    """For up to MOST_LEVELS Gaussian bandwidths, at the plan's degree: the weighted mean of the
+    squares that the chain is charged, with their penalties. """
+    cdef Selection own
+    cdef Ladder* ladder = &own.ladder
+    cdef int k, status = open_selection(&own, plan, period, plan.degree, SINGLE_RATIO, False, runner)
+    cdef Py_ssize_t i, index, place, stretches = stretch_count(&own)
+    cdef double none = INFINITY, total = 0, unit
+    cdef const Spot* spot
+    cdef Stretch stretch
+    memset(scores, 0, MOST_LEVELS * sizeof(double))
+    ladder.penalty = SINGLE_PENALTY
+    for index in range(0 if status else stretches):
+        stretch = open_stretch(&own, index, stretches, True)
+        climb(ladder, stretch.spots, &none, False)
+        for i in range(stretch.first, stretch.end):
+            spot, place = stretch.spots.each + i, i * ladder.scores.levels
+            unit, total = 2 * ladder.scales[i] * ladder.scales[i] / spot.rows, total + spot.w
+            for k in range(ladder.levels):
+                scores[k] += spot.w / spot.precision * (
+                    ladder.scores.charged[place + k] + unit * ladder.scores.leverages[place + k]
+                )
+        status = interruption(runner)
+        if status:
+            break
+    count[0], gap[0] = 0 if status else own.levels, 0.0 if status else own.gap
+    for k in range(count[0]):
+        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.frame.unit))
+        scores[k] *= (own.frame.y_unit if plan.family else own.frame.y_unit ** 2) / total
+    return drain(&own.pool, status)

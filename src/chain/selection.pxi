@@ -1,0 +1,139 @@
+# A series made ready for scoring: its spots, its noise, its ladder and its stretches.
+#
+# Uses driver: chunks, pool
+# Uses chain: spots, repeats, details, sharing, pooling, jumps, ladder
+
+cdef double NARROWEST = 0.6  # of the least spacing; a parabola then all but interpolates
+cdef double TELLING = 1.3  # rows that count as one, from which a correlation is reported
+cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
+
+cdef enum:
+    # The spots that are scored at once, which bounds the memory; and those that are seen beside them.
+    STRETCH = 2048
+    STRETCH_MARGIN = 192
+
+
+cdef struct Selection:
+    Frame frame
+    Spots spots  # on a circle, with half a turn more at each end
+    Py_ssize_t first, end  # of the spots themselves
+    bint circle
+    double* jumps  # that are proposed, and then infinity
+    double narrowest, ratio
+    double gap  # over which the noise is correlated, in the unit of x; or 0
+    int levels
+    Ladder ladder
+    Pool pool
+
+
+cdef double least_spacing(Spots spots) noexcept nogil:
+    """Over a few spots in a row."""
+    cdef Py_ssize_t i, lag = min(max(spots.size // 4, 1), 8)
+    cdef double least = lag
+    for i in range(lag, spots.size):
+        least = min(least, spots.each[i].x - spots.each[i - lag].x)
+    return max(least / lag, 1e-100)
+
+
+cdef void unroll(Selection* own) noexcept nogil:
+    cdef Py_ssize_t i, size = own.spots.size, margin = (size + 1) // 2
+    cdef Spot* each = <Spot*>from_pool(&own.pool, size + 2 * margin, sizeof(Spot))
+    for i in range(size + 2 * margin if each else 0):
+        each[i] = own.spots.each[(i + size - margin) % size]
+        each[i].x += (i + size - margin) // size - 1
+    own.spots, own.first, own.end = Spots(each, size + 2 * margin), margin, margin + size
+
+
+cdef void standardise_counts(Spots spots, Details* details, Sharing sharing, Family family) noexcept nogil:
+    """Their precisions take in the dispersion, so that a deviance has the mean 1."""
+    cdef double finest = detail_power(sharing, 1), variance
+    cdef Spot* spot
+    cdef Py_ssize_t i
+    for i in range(spots.size):
+        spot, variance = spots.each + i, details.noise[i >> NOISE_BITS] / finest
+        spot.precision /= variance
+        spot.within = 1 - 1 / spot.rows
+
+
+cdef int open_selection(
+    Selection* own, const Plan* plan, double period, int degree, double ratio, bint jumps, Runner* runner
+) noexcept nogil:
+    """The degree is -1 for any. The caller drains the pool."""
+    cdef Pool* pool = &own.pool
+    cdef double rows = 0, octaves
+    cdef Details details
+    cdef Sharing sharing
+    cdef Noise noise
+    cdef Py_ssize_t i
+    cdef Spots spots
+    pool[0], own.circle, own.first, own.end = Pool(NULL, 0), period > 0, 0, 0
+    spots = open_spots(plan, period, &own.frame, pool)
+    if pool.status or interruption(runner):
+        return pool.status or INTERRUPTED
+    if not plan.family:
+        spots.size = join_repeats(spots)
+        discount_ties(spots)
+    details = open_details(spots, plan.family, pool)
+    if pool.status or interruption(runner):
+        return pool.status or INTERRUPTED
+    noise = diagnose(spots, &details, pool)
+    own.gap = noise.sharing.reach * noise.spacing * fabs(own.frame.unit) * (long_run(noise.sharing) > TELLING)
+    sharing, own.ladder.widest = noise.sharing, noise.widest
+    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not period, pool)
+    if pool.status or interruption(runner):
+        return pool.status or INTERRUPTED
+    for i in range(spots.size):
+        rows += spots.each[i].rows
+    if plan.family:
+        standardise_counts(spots, &details, sharing, plan.family)
+    rows /= spots.size
+    own.ladder.sharing = Sharing(sharing.share / rows, max(1 + (sharing.reach - 1) * rows, 0.0))
+    own.ladder.family, own.ladder.degree, own.ladder.penalty = plan.family, degree, PENALTY
+    spots.size = pool_spots(spots, &details, sharing, plan.family, own.jumps, pool)
+    own.spots, own.first, own.end = spots, 0, spots.size
+    own.narrowest = min(max(NARROWEST * least_spacing(spots), noise.narrowest), WIDEST_TURN / 4)
+    octaves = log((WIDEST_TURN / 2 if period else 1.0) / own.narrowest)
+    own.ratio = max(ratio, exp(octaves / (MOST_LEVELS - 3)))
+    own.levels = <int>ceil(octaves / log(own.ratio) + 0.1234) + 2
+    own.levels = min(own.levels, MOST_LEVELS)
+    if period:
+        unroll(own)
+    open_ladder(&own.ladder, min(own.spots.size, STRETCH + 2 * STRETCH_MARGIN), own.levels, pool)
+    return pool.status or interruption(runner)
+
+
+cdef inline double bandwidth_at(const Selection* own, int level) noexcept nogil:
+    """The last is as good as flat."""
+    if level == own.levels - 1:
+        return WIDEST_TURN if own.circle else 40.0
+    return min(own.narrowest * pow(own.ratio, level), WIDEST_TURN / 1.5 if own.circle else INFINITY)
+
+
+cdef struct Stretch:
+    Spots spots
+    Py_ssize_t first, end  # of its own spots among those; the others are its margins
+    int lowest  # its first level
+
+
+cdef inline Py_ssize_t stretch_count(const Selection* own) noexcept nogil:
+    return (own.end - own.first - 1) // STRETCH + 1
+
+
+cdef Stretch open_stretch(Selection* own, Py_ssize_t index, Py_ssize_t count, bint whole) noexcept nogil:
+    """One of so many. Unless it needs the `whole` ladder, it leaves out the levels that are too
+    narrow for its spots, and bars those that would see beyond its margins."""
+    cdef Py_ssize_t size = own.end - own.first, first = own.first + index * size // count
+    cdef Py_ssize_t end = own.first + (index + 1) * size // count
+    cdef Py_ssize_t start = max(first - STRETCH_MARGIN, 0), stop = min(end + STRETCH_MARGIN, own.spots.size)
+    cdef Stretch stretch = Stretch(Spots(own.spots.each + start, stop - start), first - start, end - start, 0)
+    cdef double least = 0.0 if whole else NARROWEST * least_spacing(stretch.spots)
+    cdef Ladder* ladder = &own.ladder
+    cdef int k
+    while stretch.lowest + 3 < own.levels and bandwidth_at(own, stretch.lowest + 1) < least:
+        stretch.lowest += 1
+    ladder.levels, ladder.first, ladder.end = own.levels - stretch.lowest, stretch.first, stretch.end
+    ladder.cut[0] = count > 1 and not whole and start + own.circle > 0
+    ladder.cut[1] = count > 1 and not whole and stop - own.circle < own.spots.size
+    for k in range(ladder.levels):
+        ladder.bandwidths[k] = bandwidth_at(own, stretch.lowest + k)
+    return stretch

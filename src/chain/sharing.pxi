@@ -1,0 +1,142 @@
+# How far the errors of neighbours are shared, from the power of the details at each scale.
+#
+# The noise is taken for an independent part and an autoregression. Each such model is charged for
+# the power that it predicts and is not there, and for that which it leaves to a signal. A signal
+# comes cheaply where it looks like one: where it is smooth, so that its power grows far faster with
+# the scale than that of noise can; or where it is sparse, so that it lifts the mean square of the
+# details and not their bulk (Johnstone and Silverman, 1997).
+#
+# Uses driver: pool
+# Uses chain: spots, details, season
+
+cdef double INDEPENDENCE = 5.0  # nats in favour of independent noise
+cdef double SIGNAL_COST = 1.5, FINEST_COST = 16.0  # nats for each scale; and this over its length
+cdef double SPARSE_COST = 0.2  # of that, beyond a scale at which the signal is sparse
+cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
+cdef double MODEL_ERROR = 0.02  # the variance of a power's logarithm about the nearest model
+cdef double SPARSE_CHANCE = 3.0  # over the root of their count: how sparse normal details may seem
+cdef double HEAVIEST = 1.5
+cdef double CROWDING = 1.5, CHEAPER = 4, FIRST_REACH = 1.5
+cdef double REACHES = 20.0  # that the series must hold; slower noise is a trend
+cdef double SLOW_REACHES = 50.0
+cdef double SHORT_PATTERN = 16.0  # spots; a longer one is a curve like any other
+
+
+cdef struct Power:
+    double bulk  # of normal details with the same small ones
+    double crowded  # the mean square with only the rare large ones cut down, over that
+    double whole  # the plain mean square, likewise
+    double variance  # of the bulk's logarithm
+    double cost  # of a signal here
+
+
+cdef Power power_of(const double* details, Py_ssize_t count) noexcept nogil:
+    """The bulk is Huber's scale, with details cut down to 1.25 deviations."""
+    cdef Power power
+    cdef double whole = kernels.clipped_power(details, count, DBL_MAX) / count + 1e-20
+    cdef int _
+    power.bulk = min(whole, 4.0)
+    for _ in range(6):
+        power.bulk = min(
+            (kernels.clipped_power(details, count, 1.5625 * power.bulk) / (0.6622 * count)) ** 2
+            / power.bulk, 100 * whole,
+        ) + 1e-20
+    power.crowded = max(kernels.clipped_power(details, count, 9 * power.bulk) / count / power.bulk, 1.0)
+    power.whole, power.variance = whole / power.bulk, 5.0 / count + MODEL_ERROR
+    return power
+
+
+cdef double misfit(const Power* powers, int scales, const double* model) noexcept nogil:
+    cdef double total = 0, unit = powers.bulk / model[0], noise, excess = 0, most, ratio
+    cdef int scale
+    for scale in range(scales - 1, 0, -1):
+        noise = unit * model[scale]
+        most = noise * powers[scale].crowded + excess / SMOOTH_GROWTH
+        excess, ratio = max(powers[scale].bulk - noise, 0.0), powers[scale].bulk / noise
+        if ratio < 1:  # the square of its logarithm, nearly
+            total += (1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance)
+        elif powers[scale].bulk > most:
+            ratio = powers[scale].bulk / most
+            total += min((1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance), powers[scale].cost)
+    return total
+
+
+cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
+    """From so many of the finest scales."""
+    cdef Power powers[MOST_SCALES]
+    cdef double model[MOST_SCALES]
+    cdef double shape[MOST_SCALES]
+    cdef double reach = FIRST_REACH, share, cheap = 1, tails = INFINITY, odds, total, white, chance
+    cdef double factors = 0, reaches = 0, found = 0
+    cdef int scale, k
+    cdef Py_ssize_t count
+    if scales < 2 or details.scales < 3:
+        return Sharing(0, 1)
+    for scale in range(scales):
+        count = (details.size >> scale) - 2
+        powers[scale], model[scale] = power_of(details.each[scale] + 1, count), 1
+        powers[scale].cost = cheap * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
+        chance = 1 + SPARSE_CHANCE / sqrt(count)
+        if powers[scale].whole > max(tails, 1.0) * chance or powers[scale].crowded > HEAVIEST * chance:
+            cheap = min(cheap, SPARSE_COST)
+        tails = min(tails, powers[scale].whole)
+        powers[scale].crowded = pow(powers[scale].crowded, CROWDING) if cheap < 1 else 1.0
+        cheap = min(cheap, pow(powers[scale].crowded, -CHEAPER))
+    white, total = misfit(powers, scales, model) - INDEPENDENCE, 1
+    while reach * REACHES < details.size:
+        for scale in range(scales):
+            shape[scale] = detail_power(Sharing(1, reach), ldexp(1, scale))
+        for k in range(6 if reach * SLOW_REACHES < details.size and reach > 2 else 1):
+            share = 1 / (1 + ldexp(1.0 / 8, k) * (k > 0))
+            for scale in range(scales):
+                model[scale] = 1 + share * (shape[scale] - 1)
+            odds = exp(min(white - misfit(powers, scales, model), 600.0)) / (6 if k else 1)
+            total, found = total + odds, found + odds
+            factors += odds * log(long_run(Sharing(share, reach)))
+            reaches += odds * log(reach)
+        reach *= 1.5
+    if found < 0.02:
+        return Sharing(0, 1)
+    factors, reach = exp(factors / total), exp(reaches / found)
+    return Sharing(min(max((factors - 1) / (reach - 1), 0.0), 1.0), reach)
+
+
+cdef struct Noise:
+    # In spots, before any are pooled.
+    Sharing sharing, near  # all that is shared; and what is apart from a season
+    Season season
+    double spacing  # of the spots
+    double narrowest, widest  # of the bandwidths that treat a pattern alike everywhere
+
+
+cdef void treat_pattern(Noise* noise, const Details* details) noexcept nogil:
+    """A short pattern is followed throughout if neighbours predict it. Otherwise it is averaged
+    out, and then it cancels in a window, as noise does not."""
+    cdef double period = noise.season.lag * noise.season.filled, variance = 0, finest = 0, power
+    cdef Py_ssize_t count
+    cdef int scale
+    for scale in range(min(ilogb(period) + 2, details.scales)):
+        count = (details.size >> scale) - 2
+        power = kernels.clipped_power(details.each[scale] + 1, count, DBL_MAX) / count
+        finest, variance = finest or power, variance + ldexp(power, -scale - 1)
+    if 1.5 * finest < variance:
+        noise.widest = period / 4 * noise.spacing
+    else:
+        noise.narrowest = period / 2 * noise.spacing
+        noise.sharing = Sharing(min(noise.season.first, SLOWEST_DECAY), 0)
+
+
+cdef Noise diagnose(Spots spots, const Details* details, Pool* pool) noexcept nogil:
+    cdef Season season = find_season(spots, details, pool)
+    cdef Noise noise = Noise(Sharing(0, 1), Sharing(0, 1), season, usual_step(spots), 0, INFINITY)
+    cdef double period = season.lag * season.filled, factor, reach
+    if season.lag and not season.lasts:
+        noise.near = near_sharing(details, min(ilogb(period), details.scales))
+        factor = long_run(noise.near) * (1 + 2 * season.filled * season.first / (1 - season.decay))
+        reach = max(period * (1 + season.decay) / (1 - season.decay), factor)
+        noise.sharing = Sharing((factor - 1) / (reach - 1), reach)
+    elif 1 <= period < SHORT_PATTERN:
+        treat_pattern(&noise, details)
+    else:
+        noise.sharing = noise.near = near_sharing(details, details.scales)
+    return noise
