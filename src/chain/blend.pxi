@@ -64,15 +64,17 @@ cdef inline int add_knot(Rung* rung, double place, double held) noexcept nogil:
 
 cdef int add_shares(Blend* blend, double place, double* shares) noexcept nogil:
     """One for each rung, which it overwrites."""
-    cdef double total = 0, unit
+    cdef double total = 0, least = 0, unit
     cdef int k, status = 0
     for k in range(blend.count):
-        total += max(min(shares[k], 2 * shares[k] - 2 * SURE), 0.0) + 1e-300 * shares[k]
+        least += 2 * SURE * shares[k]
+    for k in range(blend.count):
+        total += max(min(shares[k], 2 * shares[k] - least), 0.0) + 1e-250 * shares[k]
         shares[k] = total
     unit = 1 / total
     for k in range(blend.count):
         status |= add_knot(
-            blend.rungs + k, place, shares[k] * unit * (shares[k] > 1e-200) if shares[k] < total else 1.0
+            blend.rungs + k, place, shares[k] * unit * (shares[k] * unit > 1e-100) if shares[k] < total else 1.0
         )
     return status
 

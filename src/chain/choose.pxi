@@ -3,11 +3,11 @@
 # Uses driver: chunks, pool
 # Uses chain: spots, mixture, ladder, selection, blend
 
-cdef double RATIO = 1.65  # of the bandwidths of a blend; at 2 its squared error is 2% larger
+cdef double RATIO = 1.5  # of the bandwidths of a blend; at 2 its squared error is 2% larger
 cdef double SINGLE_RATIO = 1.4  # of single ones, between which the scores are interpolated
 cdef double SINGLE_PENALTY = 0.15  # as PENALTY; one choice for all of x overfits far less
 cdef double JUMP_COST = 0.3  # nats, times the logarithm of the number of places for it
-cdef double SLOPE_PENALTY = 1.5, SLOPE_WIDENING = 1.2
+cdef double SLOPE_PENALTY = 0.8  # as PENALTY, for a derivative
 
 
 cdef double* keep_jumps(Selection* own, Spots spots, double* jumps) noexcept nogil:
@@ -139,7 +139,6 @@ cdef int choose_blend(
     if derivative:
         own.ladder.penalty = SLOPE_PENALTY
         for k in range(blend.count):
-            blend.rungs[k].bandwidth *= SLOPE_WIDENING
             blend.rungs[k].degree += degree < 0 and k + 2 < blend.count
     for i in range(count):
         status = status or blend_stretch(&own, open_stretch(&own, i, count, False), blend) or interruption(runner)

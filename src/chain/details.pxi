@@ -10,6 +10,7 @@ cdef enum:
     MOST_SCALES = 60
 
 cdef double QUIETEST = 0.02  # of the mean size of the noise, so that a flat stretch stays flat
+cdef double FEW_DETAILS = 24.0  # of counts, which say as much of their dispersion as the family does
 cdef double MEAN_SIZE = 0.7979  # of a standard normal value
 
 
@@ -17,6 +18,7 @@ cdef struct Details:
     int scales
     Py_ssize_t size  # of the spots; a scale has size >> scale details, of which the two ends are 0
     double* each[MOST_SCALES]
+    Py_ssize_t blanks[MOST_SCALES]
     double* noise  # the variance of a row of precision 1, for each block; for counts, the dispersion
 
 
@@ -28,19 +30,21 @@ cdef inline double family_variance(Family family, double mean) noexcept nogil:
     return mean * (1 - mean) if family == BINOMIAL else mean if family == POISSON else 1.0
 
 
-cdef inline double detail_at(const Mean* mean, Family family) noexcept nogil:
-    """That of counts is given their total."""
-    cdef double right = (mean.x - (mean - 1).x) / (mean[1].x - (mean - 1).x), left = 1 - right
+cdef inline double detail_at(const Mean* mean, Family family, Py_ssize_t* blanks) noexcept nogil:
+    """That of counts is given their total, and is blank if they are all 0 or all 1."""
+    cdef const Mean* before = mean - 1
+    cdef double right = (mean.x - before.x) / (mean[1].x - before.x), left = 1 - right
     cdef double variance = (
-        mean.variance + left * left * (mean - 1).variance + right * right * mean[1].variance
+        mean.variance + left * left * before.variance + right * right * mean[1].variance
     )
     if family:
         variance *= family_variance(family, (
-            (mean - 1).precision * (mean - 1).y + mean.precision * mean.y + mean[1].precision * mean[1].y
-        ) / ((mean - 1).precision + mean.precision + mean[1].precision))
+            before.precision * before.y + mean.precision * mean.y + mean[1].precision * mean[1].y
+        ) / (before.precision + mean.precision + mean[1].precision))
     if not variance > 1e-200:
+        blanks[0] += 1
         return 0
-    return (mean.y - (mean - 1).y - right * (mean[1].y - (mean - 1).y)) / sqrt(variance)
+    return (mean.y - before.y - right * (mean[1].y - before.y)) / sqrt(variance)
 
 
 cdef inline Mean mean_of_two(Mean first, Mean second) noexcept nogil:
@@ -52,54 +56,92 @@ cdef inline Mean mean_of_two(Mean first, Mean second) noexcept nogil:
 
 
 cdef inline Mean mean_at(const Spot* spot, double noise) noexcept nogil:
-    return Mean(spot.x, spot.y, spot.rows * spot.precision, noise * variance_of(spot))
+    cdef double precision = spot.rows * spot.precision
+    return Mean(spot.x, spot.y, precision, noise / precision)
 
 
-cdef void take_finest(Details* details, Spots spots, Family family, double* counts) noexcept nogil:
-    """With the size of the noise. `counts` is room for a number for each block."""
-    cdef Py_ssize_t i, block, blocks = (spots.size >> NOISE_BITS) + 1
+cdef struct Sizes:
+    # Sums over the finest details of a block that are not blank.
+    double count, plain, squares
+
+
+cdef inline Sizes both(Sizes one, Sizes other, double weight) noexcept nogil:
+    return Sizes(
+        one.count + weight * other.count, one.plain + weight * other.plain,
+        one.squares + weight * other.squares,
+    )
+
+
+cdef inline double variance_in(Sizes sizes, Family family) noexcept nogil:
+    """By the mean size, which a feature lifts little. That overstates the variance of small counts."""
+    cdef double size = sizes.plain / (sizes.count * MEAN_SIZE) + ROUNDING
+    return min(size * size, sizes.squares / sizes.count + ROUNDING * ROUNDING if family else INFINITY)
+
+
+cdef void take_finest(
+    Details* details, Spots spots, Family family, double nominal, Sizes* sizes
+) noexcept nogil:
+    """With the size of the noise. That of counts is drawn to their `nominal` dispersion, as far as
+    they are few. `sizes` is room for each block."""
+    cdef Py_ssize_t i, block, blanks, blocks = (spots.size >> NOISE_BITS) + 1
     cdef double* finest = details.each[0]
-    cdef double* noise = details.noise
-    cdef double mean = 0, total = 0, before = 0, counted = 0, size, count
+    cdef Sizes near, whole = Sizes(1e-9, 0, 0)
+    cdef double unit, trust
     cdef Mean three[3]
-    memset(noise, 0, blocks * sizeof(double))
-    memset(counts, 0, blocks * sizeof(double))
     finest[0] = finest[spots.size - 1] = 0
     three[1], three[2] = mean_at(spots.each, 1), mean_at(spots.each + (spots.size > 1), 1)
-    for i in range(1, spots.size - 1):
-        three[0], three[1], three[2] = three[1], three[2], mean_at(spots.each + i + 1, 1)
-        finest[i] = detail_at(three + 1, family)
-        noise[i >> NOISE_BITS] += fabs(finest[i])
-        counts[i >> NOISE_BITS] += not family or family_variance(
-            family, (three[0].y + three[1].y + three[2].y) / 3
-        ) > 0
     for block in range(blocks):
-        mean, total = mean + noise[block], total + counts[block]
-    mean = mean / max(total, 1.0) + ROUNDING
+        near, blanks = Sizes(0, 0, 0), 0
+        for i in range(max(block << NOISE_BITS, 1), min((block + 1) << NOISE_BITS, spots.size - 1)):
+            three[0], three[1], three[2] = three[1], three[2], mean_at(spots.each + i + 1, 1)
+            finest[i] = detail_at(three + 1, family, &blanks)
+            near = both(near, Sizes(1, fabs(finest[i]), finest[i] * finest[i]), 1)
+        near.count -= blanks
+        details.blanks[0] += blanks
+        sizes[block], whole = near, both(whole, near, 1)
+    trust = whole.count / (whole.count + FEW_DETAILS)
     for block in range(blocks):
-        size, count = before + noise[block], counted + counts[block]
-        before, counted = noise[block], counts[block]
-        if block + 1 < blocks:
-            size, count = size + noise[block + 1], count + counts[block + 1]
-        # Counts say nothing where they are all the same, and there lean on the mean.
-        total = QUIETEST * count + (16.0 if family else 1e-3)
-        size = (size + total * mean) / (count + total) / MEAN_SIZE
-        noise[block] = size * size
+        near = both(sizes[block], sizes[max(block - 1, 0)], block > 0)
+        near = both(near, sizes[min(block + 1, blocks - 1)], block + 1 < blocks)
+        near = both(near, whole, (FEW_DETAILS if family else QUIETEST * near.count + 1e-3) / whole.count)
+        details.noise[block] = variance_in(near, family)
+        if family:
+            details.noise[block] = nominal * pow(max(details.noise[block] / nominal, 1e-3), trust)
+        unit = 1 / sqrt(details.noise[block])
         for i in range(block << NOISE_BITS, min((block + 1) << NOISE_BITS, spots.size)):
-            finest[i] *= 1 / size
+            finest[i] *= unit
 
 
-cdef Details open_details(Spots spots, Family family, Pool* pool) noexcept nogil:
+cdef void take_binary(Details* details, Spots spots, double dispersion) noexcept nogil:
+    """Single outcomes have no dispersion but their own. Three show two thirds of their variance."""
+    cdef Py_ssize_t i
+    cdef double unit = 1
+    for i in range(spots.size):
+        if not i & ((1 << NOISE_BITS) - 1):
+            unit = sqrt(details.noise[i >> NOISE_BITS] / (1.5 * dispersion))
+            details.noise[i >> NOISE_BITS] = dispersion
+        details.each[0][i] *= unit
+
+
+cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool) noexcept nogil:
     cdef Py_ssize_t i, count = spots.size >> 1
     cdef Mean* means = <Mean*>from_pool(pool, count + 1, sizeof(Mean))
     cdef double* room = doubles_from(pool, 2 * spots.size)
+    cdef double noise, weights = 0, squares = 0, rows = 0
+    cdef bint binary = family == BINOMIAL
     cdef Details details
-    cdef double noise
+    memset(&details, 0, sizeof(details))
     details.noise = doubles_from(pool, (spots.size >> NOISE_BITS) + 1)
     details.scales, details.size, details.each[0] = 1, spots.size, room
     if pool.status:
         return details
-    take_finest(&details, spots, family, <double*>means)
+    take_finest(&details, spots, family, nominal, <Sizes*>means)
+    for i in range(spots.size if binary else 0):
+        weights, squares = weights + spots.each[i].w, squares + spots.each[i].w * spots.each[i].precision
+        rows += spots.each[i].rows
+        binary &= spots.each[i].rows > 1 or spots.each[i].y == 0 or spots.each[i].y == 1
+    if binary and rows < 2 * spots.size:
+        take_binary(&details, spots, squares / weights)
     for i in range(count):
         noise = details.noise[2 * i >> NOISE_BITS]
         means[i] = mean_of_two(mean_at(spots.each + 2 * i, noise), mean_at(spots.each + 2 * i + 1, noise))
@@ -107,7 +149,7 @@ cdef Details open_details(Spots spots, Family family, Pool* pool) noexcept nogil
         room += spots.size >> (details.scales - 1)
         details.each[details.scales], room[0], room[count - 1] = room, 0, 0
         for i in range(1, count - 1):
-            room[i] = detail_at(means + i, family)
+            room[i] = detail_at(means + i, family, details.blanks + details.scales)
         details.scales, count = details.scales + 1, count >> 1
         for i in range(count):
             means[i] = mean_of_two(means[2 * i], means[2 * i + 1])

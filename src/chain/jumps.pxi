@@ -4,7 +4,7 @@
 # Uses chain: spots, details
 
 cdef double STANDING_OUT = 2.5  # deviations of a detail, from which a step is tried
-cdef double OVER_A_LINE = 18.0  # variances of the noise, by which the step must fit better
+cdef double OVER_A_LINE = 21.0  # variances of the noise, by which the step must fit better
 cdef double SLOPE_COST = 4.0  # likewise, of a slope beneath the step or the ramp
 cdef double MISFIT = 0.03  # of the step's own sum of squares: what a bend beside it may leave
 
@@ -28,6 +28,8 @@ cdef struct Trial:
     double y[MOST_TRIED]
     double w[MOST_TRIED]
     double total, xx, xy, yy
+    Family family
+    double mean
 
 
 cdef void open_trial(Trial* trial, const Spot* spots, Py_ssize_t size, double unit, Family family) noexcept nogil:
@@ -40,7 +42,7 @@ cdef void open_trial(Trial* trial, const Spot* spots, Py_ssize_t size, double un
         x, y = x + trial.w[i] * (spots[i].x - spots.x), y + trial.w[i] * spots[i].y
     x, y = spots.x + x / trial.total, y / trial.total
     unit = 1 / max(family_variance(family, y), ROUNDING)
-    trial.total *= unit
+    trial.total, trial.family, trial.mean = trial.total * unit, family, y
     for i in range(size):
         trial.w[i] *= unit
         trial.x[i], trial.y[i] = spots[i].x - x, spots[i].y - y
@@ -71,7 +73,7 @@ cdef double ramp_fit(const Trial* trial, double centre, double reach) noexcept n
 
 cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
     """The first spot after it, or 0 if there is none."""
-    cdef double s = 0, sx = 0, sy = 0, fit, best = 0, margin, centre, reach
+    cdef double s = 0, sx = 0, sy = 0, fit, best = 0, margin, centre, reach, noise, between = trial.mean
     cdef Py_ssize_t i, first = 0, size = trial.size
     cdef int k
     cdef bint shortest = False
@@ -79,8 +81,10 @@ cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
         s, sx, sy = s + trial.w[i], sx + trial.w[i] * trial.x[i], sy + trial.w[i] * trial.y[i]
         fit = explained(trial, s, s, sx, sy) if i + 1 >= CLOSEST_JUMPS else 0.0
         if fit > best:
-            first, best = i + 1, fit
-    if not best > trial.xy * trial.xy / trial.xx + OVER_A_LINE or (
+            first, best, between = i + 1, fit, trial.mean + sy * (1 / s - 1 / (trial.total - s)) / 2
+    noise = max((trial.yy - best) / (size - 3), 1.0)  # it may be louder here than round about
+    noise = max(noise, family_variance(trial.family, between) / family_variance(trial.family, trial.mean))
+    if not best > trial.xy * trial.xy / trial.xx + OVER_A_LINE * noise or (
         trial.yy - best > size + 4 * sqrt(2.0 * size) + MISFIT * best
     ):
         return 0

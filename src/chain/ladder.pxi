@@ -5,20 +5,22 @@
 #
 # Uses shared: selection
 # Uses driver: pool
-# Uses chain: spots, details, mixture
+# Uses chain: spots, details, tails, mixture
 
-cdef double TAIL = 12.0  # the degrees of freedom of the Student-t loss
+cdef double TAIL = 30.0  # the degrees of freedom of the Student-t loss
 cdef double COUNT_TAIL = 50.0  # for deviances, which have the family's own tails
-cdef double PENALTY = 0.5  # nats for each degree of freedom, beyond what leaving out costs
+cdef double PENALTY = 0.3  # nats for each degree of freedom, beyond what leaving out costs
 cdef double SLOW_PACE = 0.1, QUICK_PACE = 0.5  # moves for each bandwidth
-cdef double SIMPLE_ODDS = 4.0  # of the global line, and of the mean, against another rung
-cdef double SMOOTHING_PACE = 2.0  # the shares are smoothed over a bandwidth divided by this
-cdef double NARROWEST_SCALE = 16.0, SCALE_RATIO = 3.0  # rows, and the ratio of the windows
+cdef double SIMPLE_ODDS = 1.0  # of the global line, and of the mean, against another rung
+cdef double SMOOTHING_PACE = 2.5  # the shares are smoothed over a bandwidth divided by this
+cdef double NARROWEST_SCALE = 10.0, SCALE_RATIO = 3.0  # rows, and the ratio of the windows
 cdef double SCALE_PACE = 0.1
-cdef double WILD = 6.0  # times the local size of the misses, to which one is cut down in that size
+cdef double WILD = 12.0  # times the local size of the misses, to which one is cut down in that size
 cdef double LARGEST_STEP = 3.0  # of a link, in one round of scoring
 cdef double SEEN = 4.0  # bandwidths, that a rung must have been scored over
-cdef double TEMPER = 1, ALONE = 1.5, SHOULDERS = 3, USUAL_MISS = 2.5, USUAL_SIZE = 2
+cdef double TEMPER = 1, ALONE = 2.0, USUAL_MISS = 1.5, USUAL_SIZE = 1.5
+cdef double HEAVY_USUAL = 8.0, HEAVY_TAIL = 2.0, HEAVY_PENALTY = 1.5
+cdef double MOST_PLACES = 4.5, PEN_POWER = 1
 cdef double ROUNDS = 2, COUNT_ROUNDS = 4
 
 
@@ -30,7 +32,7 @@ cdef struct Ladder:
     Sharing sharing  # for rows
     int degree  # or -1 for any
     int levels
-    double penalty
+    double penalty, heaviness
     double widest  # that a bandwidth may be
     bint cut[2]  # whether the series goes on beyond the first spot, and beyond the last
     Py_ssize_t first, end  # of the spots whose shares are wanted
@@ -97,13 +99,16 @@ cdef void fit_rungs(Ladder* ladder) noexcept nogil:
     cdef size_t size = scores.size * scores.kinds * scores.levels * sizeof(double)
     cdef int degrees[2]
     cdef int level, kind
+    cdef double penalties[MOST_LEVELS]
+    memset(penalties, 0, sizeof(penalties))
     memset(scores.residuals, 0, size)
     memset(scores.leverages, 0, size)
     for level in range(ladder.levels):
         for kind in range(scores.kinds):
             degrees[kind] = min(degree_of(ladder, level, kind), 2)
+        penalties[level] = (ladder.penalty + HEAVY_PENALTY * ladder.heaviness) * pow(min(max(-log(ladder.bandwidths[level]), 0.5), MOST_PLACES) / 3, PEN_POWER)
         kernels.fit_level(scores, level, ladder.bandwidths[level], degrees, ladder.cells)
-    kernels.square_misses(scores, ladder.sharing, ladder.family, ladder.spots, ladder.penalty)
+    kernels.square_misses(scores, ladder.sharing, ladder.family, ladder.spots, penalties)
     if ladder.cut[0] or ladder.cut[1] or ladder.widest < INFINITY:
         bar_blind_rungs(ladder)
 
@@ -137,42 +142,55 @@ cdef inline double cap_at(const Ladder* ladder, Py_ssize_t i, double usual) noex
     further than they lead up to it.
     """
     cdef const Spot* spot = ladder.spots + i
-    cdef double sign, alone, shoulders
-    if not 2 <= i < ladder.scores.size - 2:
-        return INFINITY
-    sign = 1.0 if 2 * spot.y > (spot - 1).y + spot[1].y else -1.0
-    alone = sign * spot.y - max(sign * (spot - 1).y, sign * spot[1].y)
-    shoulders = min(sign * ((spot - 1).y - (spot - 2).y), sign * (spot[1].y - spot[2].y))
-    alone = ALONE * max(alone - SHOULDERS * max(shoulders, 0.0), 0.0)
+    cdef double alone = ALONE * stands_alone(ladder.spots, ladder.scores.size, i)
+    usual *= 1 + HEAVY_USUAL * ladder.heaviness
     return spot.within + spot.precision * alone * alone + usual * usual
 
 
-cdef void measure_noise(Ladder* ladder, bint first) noexcept nogil:
-    """From the squared misses in `sizes`. Its window is chosen by a chain, as a bandwidth is."""
+cdef inline double tail_of(const Ladder* ladder) noexcept nogil:
+    return COUNT_TAIL if ladder.family else 4 + 1 / (1 / TAIL + HEAVY_TAIL * ladder.heaviness)
+
+
+cdef void smooth_sizes(Ladder* ladder) noexcept nogil:
+    """Into the scales. The window is chosen by a chain, as a bandwidth is."""
     cdef Mixture* own = ladder.windows
     cdef Py_ssize_t i, size = ladder.scores.size
     cdef double windows[SCALE_WINDOWS]
-    cdef double temper = 1 / long_run(ladder.sharing), usual = 0
+    cdef double temper = 1 / long_run(ladder.sharing)
     cdef int k
     set_levels(own, SCALE_WINDOWS, log(SCALE_RATIO) / log(2))
     own.chain.size = size
     for k in range(SCALE_WINDOWS):
         windows[k] = windows[k - 1] * SCALE_RATIO if k else NARROWEST_SCALE / temper
         own.rates[k] = 1 / windows[k]
-    if first:
-        memcpy(ladder.scales, ladder.sizes, size * sizeof(double))
-        usual = sqrt(median_of(ladder.scales, size)) / 0.7
     for i in range(size):
         own.steps[i] = ladder.spots[i].rows if i else 0.0
-        ladder.sizes[i] = min(ladder.sizes[i], cap_at(ladder, i, USUAL_SIZE * (usual if first else ladder.scales[i])))
-        ladder.sizes[i] = sqrt(ladder.sizes[i]) / (1 - (1 - MEAN_SIZE) / ladder.spots[i].rows) + ROUNDING
-        if not first:
-            ladder.sizes[i] = min(ladder.sizes[i], WILD * ladder.scales[i])
-    kernels.score_scales(ladder.spots, size, ladder.sizes, windows, TAIL, ladder.means, own.losses)
+    kernels.score_scales(ladder.spots, size, ladder.sizes, windows, tail_of(ladder), ladder.means, own.losses)
     for i in range(size * SCALE_WINDOWS):
         own.losses[i] *= temper
     find_shares(own, &SCALE_PACE, SCALE_PACE > 0)
     kernels.mix_rows(&own.chain, own.shares, ladder.means, ladder.scales)
+
+
+cdef void measure_noise(Ladder* ladder, bint first) noexcept nogil:
+    """From the squared misses in `sizes`, without features and with wild values cut down."""
+    cdef Py_ssize_t i, size = ladder.scores.size
+    cdef double* sizes = ladder.sizes
+    cdef double usual = 0
+    cdef bint wild = False
+    if first:
+        memcpy(ladder.scales, sizes, size * sizeof(double))
+        usual = sqrt(median_of(ladder.scales, size)) / 0.6745
+    for i in range(size):
+        sizes[i] = min(sizes[i], cap_at(ladder, i, USUAL_SIZE * (usual if first else ladder.scales[i])))
+        sizes[i] = sqrt(sizes[i]) / (1 - (1 - MEAN_SIZE) / ladder.spots[i].rows) + ROUNDING
+    if first:
+        smooth_sizes(ladder)
+    for i in range(size):
+        wild |= sizes[i] > WILD * ladder.scales[i]
+        sizes[i] = min(sizes[i], WILD * ladder.scales[i])
+    if wild or not first:
+        smooth_sizes(ladder)
 
 
 cdef inline void take_working(Family family, double link, double* y, double* w) noexcept nogil:
@@ -207,7 +225,7 @@ cdef void share_out(Ladder* ladder, bint last) noexcept nogil:
     for i in range(ladder.scores.size):
         ladder.caps[i] = INFINITY if ladder.family else cap_at(ladder, i, USUAL_MISS * ladder.scales[i])
     kernels.score_rungs(
-        &ladder.scores, ladder.scales, ladder.caps, COUNT_TAIL if ladder.family else TAIL,
+        &ladder.scores, ladder.scales, ladder.caps, tail_of(ladder),
         TEMPER / long_run(ladder.sharing), ladder.rungs.losses,
     )
     find_shares(ladder.rungs, paces, 1 + last)

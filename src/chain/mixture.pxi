@@ -5,7 +5,7 @@
 #
 # Uses driver: pool
 
-cdef double MOVE_OCTAVES = 0.8  # over which the chance of a move falls by e
+cdef double MOVE_OCTAVES = 0.65  # over which the chance of a move falls by e
 cdef double NEGLIGIBLE_ODDS = 0.02  # against the likeliest pace
 
 cdef enum:

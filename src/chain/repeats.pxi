@@ -54,7 +54,7 @@ cdef Py_ssize_t join_repeats(Spots spots) noexcept nogil:
     return count
 
 
-cdef double TIE_CHANCE = 1.0  # standard errors
+cdef double TIE_CHANCE = 1.5  # standard errors
 cdef double TIE_CLIP = 4.0, TIE_EXCUSED = 10.0
 
 

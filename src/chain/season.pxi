@@ -32,6 +32,7 @@ cdef struct Echoes:
     double* present
     Py_ssize_t size
     double power
+    double doubt  # by which uneven details widen the chance of a correlation
 
 
 cdef double grid_step(Spots spots) noexcept nogil:
@@ -60,13 +61,14 @@ cdef double echo(const Echoes* echoes, Py_ssize_t lag, double* pairs) noexcept n
 cdef Season season_of(const Echoes* echoes) noexcept nogil:
     cdef Season season = Season(0, 1, 0, 0, False)
     cdef Py_ssize_t lag, best = 0, start, longest = min(echoes.size // FEWEST_SEASONS, LONGEST_SEASON)
-    cdef double found, pairs, highest = 0, first, far = 0
+    cdef double found, pairs, highest, first, far = 0
+    highest = LASTING * max(echo(echoes, 2, NULL), 0.0)  # noise that alternates is no season
     for lag in range(3, longest + 1):  # the shortest, of those that are about as high
         found = echo(echoes, lag, NULL)
         if found * LASTING > highest:
             best, highest = lag, found
     first = echo(echoes, best, &pairs)
-    if not (best and first > max(LEAST_ECHO, ECHO_CHANCE / sqrt(pairs))):
+    if not (best and first > max(LEAST_ECHO, ECHO_CHANCE * echoes.doubt / sqrt(pairs))):
         return season
     # A period that is no whole number of places comes back at other lags than its own.
     start = min(echoes.size // 3 // best, MANY_SEASONS) * best
@@ -83,7 +85,7 @@ cdef Season season_of(const Echoes* echoes) noexcept nogil:
 cdef Season find_season(Spots spots, const Details* details, Pool* pool) noexcept nogil:
     cdef Py_ssize_t i, place = 0, room = min(4 * spots.size, FEWEST_SEASONS * LONGEST_SEASON)
     cdef Season season = Season(0, 1, 0, 0, False)
-    cdef double step, places, count = 0
+    cdef double step, places, square, fourths = 0, count = 0
     cdef Echoes echoes
     echoes.values = doubles_from(pool, 2 * room)
     if pool.status or spots.size < 3 * FEWEST_SEASONS:
@@ -97,8 +99,10 @@ cdef Season find_season(Spots spots, const Details* details, Pool* pool) noexcep
         if place == room:
             break
         echoes.values[place] = min(max(details.each[0][i], -ECHO_CLIP), ECHO_CLIP)
-        echoes.power += echoes.values[place] * echoes.values[place]
+        square = echoes.values[place] * echoes.values[place]
+        echoes.power, fourths = echoes.power + square, fourths + square * square
         echoes.present[place], place, count = 1, place + 1, count + 1
+    echoes.doubt = sqrt(max(fourths * count / (3 * echoes.power * echoes.power), 1.0))
     echoes.size, echoes.power = place, echoes.power / max(count, 1.0)
     season = season_of(&echoes)
     season.filled = count / place

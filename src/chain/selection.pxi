@@ -1,9 +1,9 @@
 # A series made ready for scoring: its spots, its noise, its ladder and its stretches.
 #
 # Uses driver: chunks, pool
-# Uses chain: spots, repeats, details, sharing, pooling, jumps, ladder
+# Uses chain: spots, repeats, details, tails, sharing, pooling, jumps, ladder
 
-cdef double NARROWEST = 0.6  # of the least spacing; a parabola then all but interpolates
+cdef double NARROWEST = 0.5  # of the least spacing; a parabola then all but interpolates
 cdef double TELLING = 1.3  # rows that count as one, from which a correlation is reported
 cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
 
@@ -73,13 +73,13 @@ cdef int open_selection(
     if not plan.family:
         spots.size = join_repeats(spots)
         discount_ties(spots)
-    details = open_details(spots, plan.family, pool)
+    details = open_details(spots, plan.family, own.frame.dispersion, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     noise = diagnose(spots, &details, pool)
     own.gap = noise.sharing.reach * noise.spacing * fabs(own.frame.unit) * (long_run(noise.sharing) > TELLING)
     sharing, own.ladder.widest = noise.sharing, noise.widest
-    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not period, pool)
+    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not (period or noise.narrowest or noise.widest < INFINITY), pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     for i in range(spots.size):
@@ -88,6 +88,7 @@ cdef int open_selection(
         standardise_counts(spots, &details, sharing, plan.family)
     rows /= spots.size
     own.ladder.sharing = Sharing(sharing.share / rows, max(1 + (sharing.reach - 1) * rows, 0.0))
+    own.ladder.heaviness = 0.0 if plan.family else heaviness(spots, &details)
     own.ladder.family, own.ladder.degree, own.ladder.penalty = plan.family, degree, PENALTY
     spots.size = pool_spots(spots, &details, sharing, plan.family, own.jumps, pool)
     own.spots, own.first, own.end = spots, 0, spots.size

@@ -10,7 +10,7 @@
 # Uses chain: spots, details, season
 
 cdef double INDEPENDENCE = 5.0  # nats in favour of independent noise
-cdef double SIGNAL_COST = 1.5, FINEST_COST = 16.0  # nats for each scale; and this over its length
+cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and this over its length
 cdef double SPARSE_COST = 0.2  # of that, beyond a scale at which the signal is sparse
 cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
 cdef double MODEL_ERROR = 0.02  # the variance of a power's logarithm about the nearest model
@@ -23,6 +23,7 @@ cdef double SHORT_PATTERN = 16.0  # spots; a longer one is a curve like any othe
 
 
 cdef struct Power:
+    double count
     double bulk  # of normal details with the same small ones
     double crowded  # the mean square with only the rare large ones cut down, over that
     double whole  # the plain mean square, likewise
@@ -30,20 +31,19 @@ cdef struct Power:
     double cost  # of a signal here
 
 
-cdef Power power_of(const double* details, Py_ssize_t count) noexcept nogil:
-    """The bulk is Huber's scale, with details cut down to 1.25 deviations."""
-    cdef Power power
-    cdef double whole = kernels.clipped_power(details, count, DBL_MAX) / count + 1e-20
+cdef Power power_of(const Details* details, int scale) noexcept nogil:
+    """The bulk is Huber's scale, with details cut down to 1.25 deviations. Its steps are doubled."""
+    cdef const double* each = details.each[scale]
+    cdef Py_ssize_t size = details.size >> scale
+    cdef double count = max(size - 2 - details.blanks[scale], 1), clipped
+    cdef double whole = kernels.clipped_power(each, size, DBL_MAX) / count + 1e-20
+    cdef double bulk = min(whole, 4.0)
     cdef int _
-    power.bulk = min(whole, 4.0)
     for _ in range(6):
-        power.bulk = min(
-            (kernels.clipped_power(details, count, 1.5625 * power.bulk) / (0.6622 * count)) ** 2
-            / power.bulk, 100 * whole,
-        ) + 1e-20
-    power.crowded = max(kernels.clipped_power(details, count, 9 * power.bulk) / count / power.bulk, 1.0)
-    power.whole, power.variance = whole / power.bulk, 5.0 / count + MODEL_ERROR
-    return power
+        clipped = kernels.clipped_power(each, size, 1.5625 * bulk) / (0.6622 * count)
+        bulk = min(clipped * clipped / bulk, 100 * whole) + 1e-20
+    clipped = kernels.clipped_power(each, size, 9 * bulk) / count
+    return Power(count, bulk, max(clipped / bulk, 1.0), whole / bulk, 5 / count + MODEL_ERROR, 0)
 
 
 cdef double misfit(const Power* powers, int scales, const double* model) noexcept nogil:
@@ -57,7 +57,8 @@ cdef double misfit(const Power* powers, int scales, const double* model) noexcep
             total += (1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance)
         elif powers[scale].bulk > most:
             ratio = powers[scale].bulk / most
-            total += min((1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance), powers[scale].cost)
+            ratio = (1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance)
+            total += ratio * powers[scale].cost / (ratio + powers[scale].cost + 1e-100)
     return total
 
 
@@ -69,14 +70,12 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
     cdef double reach = FIRST_REACH, share, cheap = 1, tails = INFINITY, odds, total, white, chance
     cdef double factors = 0, reaches = 0, found = 0
     cdef int scale, k
-    cdef Py_ssize_t count
     if scales < 2 or details.scales < 3:
         return Sharing(0, 1)
     for scale in range(scales):
-        count = (details.size >> scale) - 2
-        powers[scale], model[scale] = power_of(details.each[scale] + 1, count), 1
+        powers[scale], model[scale] = power_of(details, scale), 1
         powers[scale].cost = cheap * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
-        chance = 1 + SPARSE_CHANCE / sqrt(count)
+        chance = 1 + SPARSE_CHANCE / sqrt(powers[scale].count)
         if powers[scale].whole > max(tails, 1.0) * chance or powers[scale].crowded > HEAVIEST * chance:
             cheap = min(cheap, SPARSE_COST)
         tails = min(tails, powers[scale].whole)
@@ -113,11 +112,9 @@ cdef void treat_pattern(Noise* noise, const Details* details) noexcept nogil:
     """A short pattern is followed throughout if neighbours predict it. Otherwise it is averaged
     out, and then it cancels in a window, as noise does not."""
     cdef double period = noise.season.lag * noise.season.filled, variance = 0, finest = 0, power
-    cdef Py_ssize_t count
     cdef int scale
     for scale in range(min(ilogb(period) + 2, details.scales)):
-        count = (details.size >> scale) - 2
-        power = kernels.clipped_power(details.each[scale] + 1, count, DBL_MAX) / count
+        power = power_of(details, scale).bulk * power_of(details, scale).whole
         finest, variance = finest or power, variance + ldexp(power, -scale - 1)
     if 1.5 * finest < variance:
         noise.widest = period / 4 * noise.spacing

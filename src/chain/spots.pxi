@@ -17,6 +17,7 @@ cdef struct Frame:
     Point origin
     double start, unit
     double y_unit
+    double dispersion  # that the family gives counts in these units
 
 
 cdef inline double offset_of(const Axis* x, Py_ssize_t i, Point origin) noexcept nogil:
@@ -164,6 +165,7 @@ cdef Spots open_spots(const Plan* plan, double period, Frame* frame, Pool* pool)
     frame.y_unit = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
     if plan.family:
         frame.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, 4 * DBL_MIN)
+    frame.dispersion = min(max(1 / (frame.y_unit * (plan.survey.w_max if plan.w else 1.0)), 1e-20), 1e20)
     if pool.status:
         return spots
     spots.size = read_spots(plan, frame, plan.family, spots.each)

@@ -491,7 +491,8 @@ cdef struct KernelTable:
         const Scores* scores, int level, double bandwidth, const int* degrees, double* room
     ) noexcept nogil
     void square_misses(
-        const Scores* scores, Sharing sharing, Family family, const Spot* counts, double penalty
+        const Scores* scores, Sharing sharing, Family family, const Spot* counts,
+        const double* penalties,
     ) noexcept nogil
     void score_rungs(
         const Scores* scores, const double* scales, const double* caps, double tail, double temper,

@@ -4,7 +4,7 @@
 
 # A miss is the residual over the share of a row's error that the fit leaves free. Below this share
 # the miss is an extrapolation, and says nothing of the fit. The fit pays for interpolating instead.
-cdef double LEAST_FREE = 0.2, INTERPOLATION = 0.5, FOLLOWING = 0.5, TRUSTED = 0.3
+cdef double LEAST_FREE = 0.12, INTERPOLATION = 0.5, FOLLOWING = 0.5, TRUSTED = 0.3
 
 cdef enum:
     MOST_VECTORS = MOST_LEVELS // LANES
@@ -23,7 +23,8 @@ cdef inline vec deviance(Family family, double y, double least, vec link) noexce
 
 
 cdef void square_misses(
-    const Scores* scores, Sharing sharing, Family family, const Spot* counts, double penalty
+    const Scores* scores, Sharing sharing, Family family, const Spot* counts,
+    const double* penalties,
 ) noexcept nogil:
     """The mean square over a spot's rows, each left out with all that shares its error.
 
@@ -56,7 +57,7 @@ cdef void square_misses(
             doubts[j] = 1.0 - (1.0 - taken) * (1.0 - taken) * gain * gain
             store(frees + j * LANES, 1.0 - taken)
             store(scores.squares + k, squares[j])
-            store(scores.leverages + k, taken * (spot.rows * penalty) + doubts[j] * INTERPOLATION)
+            store(scores.leverages + k, taken * spot.rows * load(penalties + j * LANES % scores.levels) + doubts[j] * INTERPOLATION)
         j = width - scores.levels
         while frees[j] < TRUSTED and j + 1 < width - scores.levels + scores.used:
             j += 1

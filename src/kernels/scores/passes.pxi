@@ -7,6 +7,8 @@
 # Uses scores: sums, losses
 
 # These keep every product a normal number, and let no one row rule a column out for good.
+cdef double UNLIKELY = 1000.0  # odds, from which a single row rules a fit out
+
 cdef double WORST_LOSS = 100.0, LEAST_CHANCE = 1e-150
 
 
@@ -142,13 +144,18 @@ cdef inline void follow_shares(
 
 cdef void smooth_shares(const Chain* chain, double pace, double* shares) noexcept nogil:
     """Exponentially, forward and back. They change at the rate of the narrower fits, so neither a
-    narrow fit nor a wide one spreads into the other's place."""
+    narrow fit nor a wide one spreads into the other's place. Nor does one spread to a row that
+    rules it out. They then need not sum to 1."""
     cdef Py_ssize_t i, width = chain.kinds * chain.levels
     cdef double rate = mean_rate(chain, shares)
+    cdef vec allowed
     for i in range(1, chain.size):
         follow_shares(chain, shares + (i - 1) * width, shares + i * width, pace * chain.steps[i], &rate)
     for i in range(chain.size - 1, 0, -1):
         follow_shares(chain, shares + i * width, shares + (i - 1) * width, pace * chain.steps[i], &rate)
+    for i in range(chain.size * width // LANES):
+        allowed = vmin(load(chain.likelihoods + i * LANES) * UNLIKELY, splat(1))
+        store(shares + i * LANES, load(shares + i * LANES) * allowed)
 
 
 cdef void mix_rows(

@@ -1,0 +1,36 @@
+# Values that stand alone, and how heavy they show the tails of the noise to be.
+#
+# Uses chain: spots, details
+
+cdef double SHOULDERS = 3.0  # a peak may stand this many times further out than its neighbours do
+cdef double LONE = 2.2  # deviations, by which few normal values stand alone
+cdef double USUAL_HEAVINESS = 0.3, TAIL_ROWS = 30.0  # what is expected, and how many rows that is worth
+cdef double LONE_CLIP = 25
+
+
+cdef inline double stands_alone(const Spot* spots, Py_ssize_t size, Py_ssize_t i) noexcept nogil:
+    """How far it lies beyond both its neighbours, and further than they lead up to it."""
+    cdef double sign, beyond, shoulders
+    cdef double near[4]
+    cdef int k
+    if size < 5:
+        return INFINITY
+    for k in range(1, 3):  # reflected at the ends
+        near[k - 1] = spots[max(i - k, k - i)].y
+        near[k + 1] = spots[min(i + k, 2 * size - 2 - i - k)].y
+    sign = 1.0 if 2 * spots[i].y > near[0] + near[2] else -1.0
+    beyond = sign * spots[i].y - max(sign * near[0], sign * near[2])
+    shoulders = min(sign * (near[0] - near[1]), sign * (near[2] - near[3]))
+    return max(beyond - SHOULDERS * max(shoulders, 0.0), 0.0)
+
+
+cdef double heaviness(Spots spots, const Details* details) noexcept nogil:
+    """From about 0 for normal noise, up to 1. Under heavy tails, large values also meet by chance."""
+    cdef double total = USUAL_HEAVINESS * TAIL_ROWS, count = TAIL_ROWS, alone
+    cdef Py_ssize_t i = 0, step = spots.size >> 13 | 1
+    while i < spots.size:
+        alone = stands_alone(spots.each, spots.size, i)
+        alone *= alone / (variance_of(spots.each + i) * details.noise[i >> NOISE_BITS])
+        total += min(max(alone - LONE * LONE, 0.0), LONE_CLIP)
+        i, count = i + step, count + 1
+    return min(max(total / count - 0.03, 0.0), 1.0)
