@@ -204,6 +204,7 @@ table.pass_forward = pass_forward
 table.pass_backward = pass_backward
 table.smooth_shares = smooth_shares
 table.mix_rows = mix_rows
+table.expected_total = expected_total
 table.sum_products = sum_products
 table.clipped_power = clipped_power
 

@@ -28,7 +28,8 @@ for folder, lower in [
     ("driver", "shared"),
     ("statistics", "driver"),
     ("series", "statistics"),
-    ("chain", "driver"),
+    ("noise", "driver"),
+    ("chain", "noise"),
     ("fit", "series chain"),
     ("bindings", "fit"),
 ]:

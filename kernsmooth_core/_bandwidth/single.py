@@ -11,19 +11,12 @@ from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
 from .criteria import Task
 
-# No sample shows a derivative, so its bandwidth is a multiple of a parabola's for the curve. The
-# bias of each is then of the same order, or nearly. By the derivative, and then the degree:
-FOR_DERIVATIVE = {(1, 1): 0.7, (1, 2): 0.7, (1, 3): 1.2, (2, 2): 1.0, (2, 3): 1.0, (3, 3): 1.2}
-
 
 def single(task: Task, derivative: int, robust: int) -> Found:
     """The series and their columns share it, by the geometric mean of their scores."""
-    options, factor = task.series[0].options, from_gaussian(task.series[0].options.kernel)
-    if derivative:
-        factor *= FOR_DERIVATIVE[derivative, options.degree]
-    options = options._replace(robust=robust, degree=2 if derivative else options.degree)
+    factor = from_gaussian(task.series[0].options.kernel)
     each = [
-        _scores(series.with_options(**options._asdict()), column, task)
+        _scores(series.with_options(robust=robust, derivative=derivative), column, task)
         for series in map(Series.wrapped, task.series)
         if len(series.starts) > 1
         for column in range(len(series.units))

@@ -86,7 +86,7 @@ class Scatter:
         return ends
 
 
-class Level:
+class NoiseLevel:
     """The variance of the noise as a slow function of x, for a band with no teeth.
 
     Rows count by their squared weights, as in the variance of a fit. One wild value counts little.

@@ -23,7 +23,7 @@ from .._engine.fit import Queries, Request
 from .._engine.model import Model
 from .._engine.periodic import wrapped
 from .._noise.groups import GroupErrors
-from .._noise.prediction import Level, Scatter
+from .._noise.prediction import NoiseLevel, Scatter
 from .._noise.series import Series
 from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
 from .._runtime.cached import cached
@@ -188,8 +188,8 @@ class Intervals:
             self._residuals = self._residuals * series.units[0] / np.sqrt(sizes)
         self._local, self._level = None, None
         if curve.blend and sizes is None and variances is not None:
-            self._level = Level(series, self._noise)
-        elif variances is not None:
+            self._level = NoiseLevel(series, self._noise)
+        if variances is not None:
             if series.samples.weights is not None and samples.x.axes == 1:  # as the kernels want
                 variances = variances * series.samples.weights
             noisy = series.samples._replace(y=variances)
@@ -220,9 +220,12 @@ class Intervals:
             )
             spread = noise.spectrum.squares if noise.spectrum else 1
             freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
-        elif self._level:
-            variance, freedom = self._level(at.at)
-        squared = variance * roughness * (WITH_BIAS if self._blended else 1)
+        if self._level:  # where few samples count, their own scatter may show more
+            usual, steady = self._level(at.at)
+            sparse = np.minimum(BORROWED / effective, 1) ** 2
+            variance = usual + sparse * np.maximum(variance - usual, 0)
+            freedom = 1 / (sparse / freedom + (1 - sparse) / steady)
+        squared = variance * roughness * (WITH_BIAS[derivative > 0] if self._blended else 1)
         counts = self._family != "gaussian"
         if noise.spectrum:
             # That of counts is from the residuals of a fit, which alternate where it is narrow.

@@ -18,7 +18,7 @@ cdef class BoundBlend:
         cdef Blend* blend = &self.blend
         cdef Py_ssize_t i
         cdef Rung* rung
-        self.held, blend.guarded = [jumps], given.guarded
+        self.held, blend.guarded, blend.any_degree = [jumps], given.guarded, given.any_degree
         blend.origin.hi, blend.origin.lo = given.origin
         blend.jumps, blend.jump_count = <double*>first(jumps), jumps.shape[0]
         for i in range(1, blend.jump_count):
@@ -80,13 +80,13 @@ def single_scores(hi, lo, y, w, options, double period):
     cdef double scores[MOST_LEVELS]
     cdef double gap = 0
     cdef bint robust = options.robust
-    cdef int status, count = 0
+    cdef int status, count = 0, derivative = options.derivative
     with nogil:
         if robust:
             samples = without_outliers(samples, &pool, runner)
         status = drain(&pool, (
             pool.status or survey_samples(&plan, samples, runner)
-            or score_bandwidths(&plan, period, bandwidths, scores, &count, &gap, runner)
+            or score_bandwidths(&plan, period, derivative, bandwidths, scores, &count, &gap, runner)
         ))
     threads.finish(status)
     return copy_of_doubles(bandwidths, count), copy_of_doubles(scores, count), gap

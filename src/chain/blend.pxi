@@ -1,7 +1,7 @@
 # A Blend: the fits that a default curve mixes, and their shares along x.
 #
 # Uses shared: tolerances, selection
-# Uses chain: spots
+# Uses noise: spots
 
 cdef double SURE = 0.02  # a share this near to 0 or 1 is taken for it, which spares most fits
 
@@ -29,6 +29,7 @@ cdef struct Blend:
     # scoring. Without it, a fit is the local likelihood's, and their means are mixed.
     Rung pilot
     double gap  # over which the noise was found to be correlated; or 0
+    bint any_degree  # was open to its rungs
     bint guarded  # it doubts weights that their rows belie, and keeps within the range of y
 
 

@@ -1,19 +1,27 @@
 # The default's selector, from sorted samples to a blend or to the scores of single bandwidths.
 #
 # Uses driver: chunks, pool
-# Uses chain: spots, mixture, ladder, selection, blend
+# Uses noise: spots
+# Uses chain: ladder, climb, selection, blend
 
-cdef double RATIO = 1.5  # of the bandwidths of a blend; at 2 its squared error is 2% larger
-cdef double SINGLE_RATIO = 1.4  # of single ones, between which the scores are interpolated
-cdef double SINGLE_PENALTY = 0.15  # as PENALTY; one choice for all of x overfits far less
+cdef double RATIO = 1.5  # of neighbouring bandwidths; at 2 a blend's squared error is 2% larger
 cdef double JUMP_COST = 0.3  # nats, times the logarithm of the number of places for it
-cdef double SLOPE_PENALTY = 0.8  # as PENALTY, for a derivative
+cdef double SMOOTHING_PACE = 2.5  # the shares are smoothed over a bandwidth divided by this
+
+# Nats for each degree of freedom, beyond what leaving out costs, times the logarithm of the number
+# of places for it: for normal noise; more under the heaviest tails; and more for a derivative.
+cdef double PENALTY = 0.1, HEAVY_PENALTY = 0.5, SLOPE_PENALTY = 0.15
+
+
+cdef inline double for_derivative(int derivative, int degree) noexcept nogil:
+    """No sample shows a derivative. So its bandwidth is a parabola's for the curve, whose bias is of
+    about the same order, times this."""
+    return 0.7 if derivative == 1 and 0 <= degree < 3 else 1.0
 
 
 cdef double* keep_jumps(Selection* own, Spots spots, double* jumps) noexcept nogil:
     """Climb with those of the proposals that pay for themselves. Returns those, and infinity."""
     cdef Ladder* ladder = &own.ladder
-    cdef Mixture* rungs = ladder.rungs
     cdef Py_ssize_t i, k = 0, count = 0
     cdef double* kept
     cdef double* losses
@@ -24,9 +32,9 @@ cdef double* keep_jumps(Selection* own, Spots spots, double* jumps) noexcept nog
     kept, losses = doubles_from(&own.pool, count + 1), doubles_from(&own.pool, spots.size * (count > 0))
     if own.pool.status or not count:
         return jumps
-    kernels.mix_rows(&rungs.chain, rungs.shares, rungs.losses, losses)
+    blend_rows(ladder, ladder.rungs.losses, losses)
     climb(ladder, spots, &none, True)
-    kernels.mix_rows(&rungs.chain, rungs.shares, rungs.losses, ladder.sizes)
+    blend_rows(ladder, ladder.rungs.losses, ladder.sizes)
     count = 0
     for i in range(spots.size):
         gain += ladder.sizes[i] - losses[i]
@@ -69,8 +77,7 @@ cdef int blend_stretch(Selection* own, Stretch stretch, Blend* blend) noexcept n
     while own.jumps[0] < each.x:
         own.jumps += 1
     jumps = keep_jumps(own, stretch.spots, own.jumps)
-    if SMOOTHING_PACE:
-        kernels.smooth_shares(&own.ladder.rungs.chain, SMOOTHING_PACE, own.ladder.rungs.shares)
+    kernels.smooth_shares(&own.ladder.rungs.chain, SMOOTHING_PACE, own.ladder.rungs.shares)
     for i in range(stretch.end):
         while jumps[0] < each[i].x:
             if i >= stretch.first:
@@ -121,7 +128,8 @@ cdef int choose_blend(
 ) noexcept nogil:
     """With Gaussian bandwidths. The blend starts as zeros, and the caller discards it."""
     cdef Selection own
-    cdef int k, kinds, status = open_selection(&own, plan, period, degree, RATIO, True, runner)
+    cdef int k, kinds, scored = 2 if derivative and degree > 0 else degree
+    cdef int status = open_selection(&own, plan, period, scored, RATIO, True, runner)
     cdef Py_ssize_t i, jumps = 0, count = stretch_count(&own)
     if status:
         return drain(&own.pool, status)
@@ -129,37 +137,37 @@ cdef int choose_blend(
         jumps += 1
     kinds = own.ladder.scores.kinds
     blend.jumps, blend.guarded, blend.gap = new_doubles(jumps), True, own.gap
+    blend.any_degree = degree < 0
     blend.rungs = <Rung*>calloc(own.levels * kinds, sizeof(Rung))
     if not (blend.jumps and blend.rungs):
         return drain(&own.pool, KERNSMOOTH_NO_MEMORY)
     blend.count, own.ladder.levels = (own.levels - 1) * kinds + 1, own.levels
     for k in range(blend.count):
-        blend.rungs[k].bandwidth = bandwidth_at(&own, k // kinds)
-        blend.rungs[k].degree = degree_of(&own.ladder, k // kinds, k % kinds)
-    if derivative:
-        own.ladder.penalty = SLOPE_PENALTY
-        for k in range(blend.count):
-            blend.rungs[k].degree += degree < 0 and k + 2 < blend.count
+        blend.rungs[k].bandwidth = bandwidth_at(&own, k // kinds) * for_derivative(derivative, degree)
+        blend.rungs[k].degree = degree_of(&own.ladder, k // kinds, k % kinds) if degree < 0 else degree
+    own.ladder.penalty = (
+        PENALTY + HEAVY_PENALTY * own.ladder.heaviness + SLOPE_PENALTY * (derivative > 0)
+    )
     for i in range(count):
         status = status or blend_stretch(&own, open_stretch(&own, i, count, False), blend) or interruption(runner)
     return drain(&own.pool, status or finish_blend(blend, &own.frame, own.circle))
 
 
 cdef int score_bandwidths(
-    const Plan* plan, double period, double* bandwidths, double* scores, int* count, double* gap,
-    Runner* runner,
+    const Plan* plan, double period, int derivative, double* bandwidths, double* scores, int* count,
+    double* gap, Runner* runner,
 ) noexcept nogil:
     """For up to MOST_LEVELS Gaussian bandwidths, at the plan's degree: the weighted mean of the
     squares that the chain is charged, with their penalties. """
     cdef Selection own
     cdef Ladder* ladder = &own.ladder
-    cdef int k, status = open_selection(&own, plan, period, plan.degree, SINGLE_RATIO, False, runner)
+    cdef int k, scored = 2 if derivative else plan.degree
+    cdef int status = open_selection(&own, plan, period, scored, RATIO, False, runner)
     cdef Py_ssize_t i, index, place, stretches = stretch_count(&own)
     cdef double none = INFINITY, total = 0, unit
     cdef const Spot* spot
     cdef Stretch stretch
     memset(scores, 0, MOST_LEVELS * sizeof(double))
-    ladder.penalty = SINGLE_PENALTY
     for index in range(0 if status else stretches):
         stretch = open_stretch(&own, index, stretches, True)
         climb(ladder, stretch.spots, &none, False)
@@ -175,6 +183,6 @@ cdef int score_bandwidths(
             break
     count[0], gap[0] = 0 if status else own.levels, 0.0 if status else own.gap
     for k in range(count[0]):
-        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.frame.unit))
+        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.frame.unit) * for_derivative(derivative, plan.degree))
         scores[k] *= (own.frame.y_unit if plan.family else own.frame.y_unit ** 2) / total
     return drain(&own.pool, status)

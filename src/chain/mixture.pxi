@@ -5,7 +5,9 @@
 #
 # Uses driver: pool
 
-cdef double MOVE_OCTAVES = 0.65  # over which the chance of a move falls by e
+cdef double SLOW_PACE = 0.1, QUICK_PACE = 0.5  # moves for each width of the level
+cdef double MOVE_POWER = 2.2  # of the ratio of two levels, by which the chance of a move falls
+cdef double MOST_PENALTY = 25.0  # nats
 cdef double NEGLIGIBLE_ODDS = 0.02  # against the likeliest pace
 
 cdef enum:
@@ -20,6 +22,10 @@ cdef struct Mixture:
     double* held[MOST_PACES]
     double rates[MOST_LEVELS]
     double prior[2 * MOST_LEVELS]
+    # The part of the losses that is a penalty, before it is tempered; or NULL. With its sums.
+    const double* penalties
+    double totals[2 * MOST_LEVELS]
+    double temper
     double* moves
 
 
@@ -36,6 +42,7 @@ cdef Mixture* new_mixture(Py_ssize_t size, int kinds, int levels, Pool* pool) no
         own.held[k] = room + (3 + k) * cells
     own.moves = room + (3 + MOST_PACES) * cells
     own.chain.steps = own.steps = own.moves + 2 * levels * levels
+    own.penalties = NULL
     own.chain.kinds, own.chain.rates, own.chain.prior = kinds, own.rates, own.prior
     return own
 
@@ -44,12 +51,12 @@ cdef inline int padded(int levels) noexcept nogil:
     return (levels + kernels.lanes - 1) // kernels.lanes * kernels.lanes
 
 
-cdef void set_levels(Mixture* own, int count, double octaves) noexcept nogil:
-    """So many octaves apart, with an even prior. The caller sets their rates."""
+cdef void set_levels(Mixture* own, int count, double ratio) noexcept nogil:
+    """In this ratio, with an even prior. The caller sets their rates."""
     cdef int j, k, levels = padded(count)
     cdef double* returns = own.moves + levels * levels
     cdef double falls[MOST_LEVELS]
-    cdef double total, fall = exp(-octaves / MOVE_OCTAVES)
+    cdef double total, fall = pow(ratio, -MOVE_POWER)
     own.chain.levels, own.chain.moves, own.chain.returns = levels, own.moves, returns
     memset(own.moves, 0, 2 * levels * levels * sizeof(double))
     memset(own.rates, 0, sizeof(own.rates))
@@ -67,7 +74,15 @@ cdef void set_levels(Mixture* own, int count, double octaves) noexcept nogil:
             own.prior[k * levels + j] = 1
 
 
-cdef void find_shares(Mixture* own, const double* paces, int count) noexcept nogil:
+cdef inline double relief(double penalty) noexcept nogil:
+    """A penalty guards each of many choices along x. The choice of a pace, or of one column for all,
+    is made once, and needs only so much of it."""
+    return penalty - penalty / hypot(1, penalty / MOST_PENALTY)
+
+
+cdef void find_shares(Mixture* own, int count) noexcept nogil:
+    """With so many paces besides 0."""
+    cdef double[MOST_PACES] paces = [SLOW_PACE, QUICK_PACE]
     cdef const Chain* chain = &own.chain
     cdef int k, width = chain.kinds * chain.levels
     cdef double still[2 * MOST_LEVELS]
@@ -76,6 +91,7 @@ cdef void find_shares(Mixture* own, const double* paces, int count) noexcept nog
     cdef Py_ssize_t i
     kernels.take_likelihoods(chain, own.losses, still)
     for k in range(width):
+        still[k] += relief(own.totals[k] * own.temper) if own.penalties else 0.0
         best = max(best, still[k] if own.prior[k] else best)
     for k in range(width):
         still[k] = own.prior[k] * exp(max(min(still[k] - best, 0.0), -100.0))
@@ -84,6 +100,8 @@ cdef void find_shares(Mixture* own, const double* paces, int count) noexcept nog
     odds[count] = best
     for k in range(count):
         odds[k] = kernels.pass_forward(chain, paces[k], own.held[k])
+        if own.penalties:
+            odds[k] += relief(kernels.expected_total(chain, own.held[k], own.penalties) * own.temper)
         best = max(best, odds[k])
     for k in range(width):
         still[k] /= total

@@ -1,9 +1,10 @@
 # A series made ready for scoring: its spots, its noise, its ladder and its stretches.
 #
 # Uses driver: chunks, pool
-# Uses chain: spots, repeats, details, tails, sharing, pooling, jumps, ladder
+# Uses noise: spots, repeats, details, tails, sharing, pooling, jumps
+# Uses chain: ladder
 
-cdef double NARROWEST = 0.5  # of the least spacing; a parabola then all but interpolates
+cdef double NARROWEST = 0.333  # of the least spacing; a parabola then all but interpolates
 cdef double TELLING = 1.3  # rows that count as one, from which a correlation is reported
 cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
 
@@ -77,22 +78,28 @@ cdef int open_selection(
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     noise = diagnose(spots, &details, pool)
+    if not noise.widest:
+        spots.size = join_periods(spots, (noise.season.lag - 0.5) * noise.season.filled * noise.spacing)
+        details = open_details(spots, plan.family, own.frame.dispersion, pool)
+        if pool.status:
+            return pool.status
+        noise = Noise(near_sharing(&details, details.scales), noise.season, usual_step(spots), INFINITY)
     own.gap = noise.sharing.reach * noise.spacing * fabs(own.frame.unit) * (long_run(noise.sharing) > TELLING)
     sharing, own.ladder.widest = noise.sharing, noise.widest
-    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not (period or noise.narrowest or noise.widest < INFINITY), pool)
+    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not period and noise.widest == INFINITY, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     for i in range(spots.size):
         rows += spots.each[i].rows
     if plan.family:
         standardise_counts(spots, &details, sharing, plan.family)
-    rows /= spots.size
-    own.ladder.sharing = Sharing(sharing.share / rows, max(1 + (sharing.reach - 1) * rows, 0.0))
+    own.ladder.rows, rows = rows, rows / spots.size
+    own.ladder.sharing = Sharing(sharing.share / rows, 1 + (sharing.reach - 1) * rows)
     own.ladder.heaviness = 0.0 if plan.family else heaviness(spots, &details)
-    own.ladder.family, own.ladder.degree, own.ladder.penalty = plan.family, degree, PENALTY
+    own.ladder.family, own.ladder.degree, own.ladder.penalty = plan.family, degree, 0
     spots.size = pool_spots(spots, &details, sharing, plan.family, own.jumps, pool)
     own.spots, own.first, own.end = spots, 0, spots.size
-    own.narrowest = min(max(NARROWEST * least_spacing(spots), noise.narrowest), WIDEST_TURN / 4)
+    own.narrowest = min(NARROWEST * least_spacing(spots), WIDEST_TURN / 4)
     octaves = log((WIDEST_TURN / 2 if period else 1.0) / own.narrowest)
     own.ratio = max(ratio, exp(octaves / (MOST_LEVELS - 3)))
     own.levels = <int>ceil(octaves / log(own.ratio) + 0.1234) + 2

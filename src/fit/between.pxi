@@ -6,7 +6,8 @@
 #
 # Uses shared: costs
 # Uses driver: chunks, requests
-# Uses chain: spots, blend
+# Uses noise: spots
+# Uses chain: blend
 # Uses fit: engine, link, curve, nodes
 
 cdef double NEAR_TIE = 1.0 / 64  # of a gap: nodes closer than this show no slope but rounding

@@ -2,7 +2,8 @@
 #
 # Uses shared: paths
 # Uses driver: chunks, pool, prepared, requests
-# Uses chain: spots, ladder, blend, choose, doubts
+# Uses noise: spots, doubts
+# Uses chain: climb, blend, choose
 # Uses fit: copies, fit, engine
 
 cdef int survey_samples(Plan* plan, Samples samples, Runner* runner) noexcept nogil:

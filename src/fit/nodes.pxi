@@ -3,7 +3,8 @@
 # A rung that has no answer at a node hands its share to the next wider one.
 #
 # Uses driver: chunks, pool, prepared, requests, evaluate
-# Uses chain: spots, blend
+# Uses noise: spots
+# Uses chain: blend
 # Uses fit: copies, engine, link, curve
 
 cdef double LEAST_SHARE = 1e-13
@@ -87,12 +88,16 @@ cdef inline int close_side(Mixing* job, int status) noexcept nogil:
 
 
 cdef Prepared engine_of(const Mixing* job, const Rung* rung) noexcept nogil:
-    """It borrows from the side's. A line has no second derivative, so a parabola stands in."""
+    """It borrows from the side's. A line has no second derivative, so a parabola stands in. A cubic
+    has the same value as a parabola where x is even, and a slope with far less bias."""
+    cdef const Blend* blend = &job.curve.blend
     cdef Prepared engine
     memset(&engine, 0, sizeof(engine))
     engine.plan, engine.y_unit = job.line.plan, job.line.y_unit
     engine.plan.bandwidth, engine.plan.degree = rung.bandwidth, rung.degree
-    if rung.degree:
+    if rung.degree == 2 and job.request.derivative and blend.any_degree and blend.guarded:
+        engine.plan.degree = 3
+    elif rung.degree:
         engine.plan.degree = max(rung.degree, job.request.derivative)
     else:
         engine.plan.family, engine.plan.runs = LEAST_SQUARES, NULL

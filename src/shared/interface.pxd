@@ -492,7 +492,7 @@ cdef struct KernelTable:
     ) noexcept nogil
     void square_misses(
         const Scores* scores, Sharing sharing, Family family, const Spot* counts,
-        const double* penalties,
+        double penalty, double rows, double* totals,
     ) noexcept nogil
     void score_rungs(
         const Scores* scores, const double* scales, const double* caps, double tail, double temper,
@@ -509,5 +509,6 @@ cdef struct KernelTable:
     ) noexcept nogil
     void smooth_shares(const Chain* chain, double pace, double* shares) noexcept nogil
     void mix_rows(const Chain* chain, const double* shares, const double* table, double* out) noexcept nogil
+    double expected_total(const Chain* chain, const double* held, const double* table) noexcept nogil
     double sum_products(const double* a, const double* b, Py_ssize_t count) noexcept nogil
     double clipped_power(const double* values, Py_ssize_t count, double most) noexcept nogil

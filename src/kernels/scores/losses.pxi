@@ -4,11 +4,12 @@
 
 # A miss is the residual over the share of a row's error that the fit leaves free. Below this share
 # the miss is an extrapolation, and says nothing of the fit. The fit pays for interpolating instead.
-cdef double LEAST_FREE = 0.12, INTERPOLATION = 0.5, FOLLOWING = 0.5, TRUSTED = 0.3
+cdef double LEAST_FREE = 0.12, INTERPOLATION = 1.0, FOLLOWING = 0.3, TRUSTED = 0.2
 
 cdef enum:
     MOST_VECTORS = MOST_LEVELS // LANES
 
+cdef double MOST_PLACES = 5.0
 cdef double LARGEST_LINK = 30.0
 cdef double LEANING = 0.1  # rows' worth of the mean size, so that a local one is never 0
 
@@ -24,7 +25,7 @@ cdef inline vec deviance(Family family, double y, double least, vec link) noexce
 
 cdef void square_misses(
     const Scores* scores, Sharing sharing, Family family, const Spot* counts,
-    const double* penalties,
+    double penalty, double rows, double* totals,
 ) noexcept nogil:
     """The mean square over a spot's rows, each left out with all that shares its error.
 
@@ -35,7 +36,7 @@ cdef void square_misses(
     cdef double y = 0, least = 0, nearest
     cdef vec squares[2 * MOST_VECTORS]
     cdef vec doubts[2 * MOST_VECTORS]
-    cdef vec taken, gain, miss, square
+    cdef vec taken, gain, miss, square, cost
     cdef double frees[2 * MOST_LEVELS]
     cdef int j
     for i in range(scores.size):
@@ -46,8 +47,9 @@ cdef void square_misses(
         for j in range(width // LANES):
             k = i * width + j * LANES
             taken = load(scores.leverages + k) * (1 / spot.rows)
+            cost = vmin(rough_log(taken * rows + 1.5), splat(MOST_PLACES))
             if sharing.share:
-                taken += (taken * sharing.reach / (taken * (sharing.reach - 1) + 1.000001) - taken) * (
+                taken += (taken * sharing.reach / (taken * (sharing.reach - 1) + 1.0) - taken) * (
                     sharing.share
                 )
             gain = reciprocal(vmax(1.0 - taken, splat(LEAST_FREE)))
@@ -57,13 +59,16 @@ cdef void square_misses(
             doubts[j] = 1.0 - (1.0 - taken) * (1.0 - taken) * gain * gain
             store(frees + j * LANES, 1.0 - taken)
             store(scores.squares + k, squares[j])
-            store(scores.leverages + k, taken * spot.rows * load(penalties + j * LANES % scores.levels) + doubts[j] * INTERPOLATION)
+            cost *= taken * (spot.rows * penalty)
+            store(totals + j * LANES, load(totals + j * LANES) + cost)
+            store(scores.leverages + k, cost + doubts[j] * INTERPOLATION)
         j = width - scores.levels
         while frees[j] < TRUSTED and j + 1 < width - scores.levels + scores.used:
             j += 1
         nearest = FOLLOWING * scores.squares[i * width + j]
         for j in range(width // LANES):
-            store(scores.squares + i * width + j * LANES, vmax(squares[j] + doubts[j] * nearest, splat(0)))
+            k = i * width + j * LANES
+            store(scores.squares + k, vmax(squares[j] + doubts[j] * nearest, splat(0)))
 
 
 cdef inline vec student_loss(vec square, double tail) noexcept nogil:

@@ -164,3 +164,18 @@ cdef void mix_rows(
     cdef Py_ssize_t i, width = chain.kinds * chain.levels
     for i in range(chain.size):
         out[i] = sum_products(shares + i * width, table + i * width, width)
+
+
+cdef double expected_total(const Chain* chain, const double* held, const double* table) noexcept nogil:
+    """Under chances that are each right up to a factor."""
+    cdef Py_ssize_t i, width = chain.kinds * chain.levels
+    cdef vec chances, values
+    cdef double total = 0
+    cdef int j
+    for i in range(chain.size):
+        chances = values = splat(0)
+        for j in range(width // LANES):
+            chances += load(held + i * width + j * LANES)
+            values += load(held + i * width + j * LANES) * load(table + i * width + j * LANES)
+        total += lane_total(values) / lane_total(chances)
+    return total

@@ -5,7 +5,7 @@
 #
 # Uses shared: selection
 # Uses driver: pool
-# Uses chain: spots, details
+# Uses noise: spots, details
 
 cdef double ECHO_CLIP = 2.5  # deviations, so that a few outliers make no season and hide none
 cdef double ECHO_CHANCE = 5.5  # over the root of the count of pairs: 4 standard errors

@@ -1,6 +1,6 @@
 # Values that stand alone, and how heavy they show the tails of the noise to be.
 #
-# Uses chain: spots, details
+# Uses noise: spots, details
 
 cdef double SHOULDERS = 3.0  # a peak may stand this many times further out than its neighbours do
 cdef double LONE = 2.2  # deviations, by which few normal values stand alone

@@ -7,7 +7,7 @@
 # details and not their bulk (Johnstone and Silverman, 1997).
 #
 # Uses driver: pool
-# Uses chain: spots, details, season
+# Uses noise: spots, repeats, details, season
 
 cdef double INDEPENDENCE = 5.0  # nats in favour of independent noise
 cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and this over its length
@@ -70,7 +70,7 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
     cdef double reach = FIRST_REACH, share, cheap = 1, tails = INFINITY, odds, total, white, chance
     cdef double factors = 0, reaches = 0, found = 0
     cdef int scale, k
-    if scales < 2 or details.scales < 3:
+    if scales < 2 or details.size - details.blanks[0] < 4 * FEWEST_MEANS:
         return Sharing(0, 1)
     for scale in range(scales):
         powers[scale], model[scale] = power_of(details, scale), 1
@@ -102,38 +102,45 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
 
 cdef struct Noise:
     # In spots, before any are pooled.
-    Sharing sharing, near  # all that is shared; and what is apart from a season
+    Sharing sharing
     Season season
     double spacing  # of the spots
-    double narrowest, widest  # of the bandwidths that treat a pattern alike everywhere
+    double widest  # bandwidth that follows a pattern; or infinity
 
 
-cdef void treat_pattern(Noise* noise, const Details* details) noexcept nogil:
-    """A short pattern is followed throughout if neighbours predict it. Otherwise it is averaged
-    out, and then it cancels in a window, as noise does not."""
-    cdef double period = noise.season.lag * noise.season.filled, variance = 0, finest = 0, power
+cdef bint is_predictable(const Details* details, double period) noexcept nogil:
+    """Whether a pattern lies nearer to the line through its neighbours than to its mean."""
+    cdef double variance = 0, finest = 0
+    cdef Power power
     cdef int scale
     for scale in range(min(ilogb(period) + 2, details.scales)):
-        power = power_of(details, scale).bulk * power_of(details, scale).whole
-        finest, variance = finest or power, variance + ldexp(power, -scale - 1)
-    if 1.5 * finest < variance:
-        noise.widest = period / 4 * noise.spacing
-    else:
-        noise.narrowest = period / 2 * noise.spacing
-        noise.sharing = Sharing(min(noise.season.first, SLOWEST_DECAY), 0)
+        power = power_of(details, scale)
+        finest = finest or power.bulk * power.whole
+        variance += ldexp(power.bulk * power.whole, -scale - 1)
+    return 1.5 * finest < variance
+
+
+cdef Py_ssize_t join_periods(Spots spots, double length) noexcept nogil:
+    """A pattern cancels in each. The last is left out, since it is not whole."""
+    cdef Py_ssize_t i, first = 0, count = 0
+    cdef Spot* each = spots.each
+    for i in range(spots.size):
+        if each[i].x - each[first].x > length:
+            each[count], first, count = as_one(each + first, i - first), i, count + 1
+    return max(count, 1)
 
 
 cdef Noise diagnose(Spots spots, const Details* details, Pool* pool) noexcept nogil:
     cdef Season season = find_season(spots, details, pool)
-    cdef Noise noise = Noise(Sharing(0, 1), Sharing(0, 1), season, usual_step(spots), 0, INFINITY)
+    cdef Noise noise = Noise(Sharing(0, 1), season, usual_step(spots), INFINITY)
     cdef double period = season.lag * season.filled, factor, reach
     if season.lag and not season.lasts:
-        noise.near = near_sharing(details, min(ilogb(period), details.scales))
-        factor = long_run(noise.near) * (1 + 2 * season.filled * season.first / (1 - season.decay))
+        factor = long_run(near_sharing(details, min(ilogb(period), details.scales)))
+        factor *= 1 + 2 * season.filled * season.first / (1 - season.decay)
         reach = max(period * (1 + season.decay) / (1 - season.decay), factor)
         noise.sharing = Sharing((factor - 1) / (reach - 1), reach)
     elif 1 <= period < SHORT_PATTERN:
-        treat_pattern(&noise, details)
+        noise.widest = period / 4 * noise.spacing if is_predictable(details, period) else 0.0
     else:
-        noise.sharing = noise.near = near_sharing(details, details.scales)
+        noise.sharing = near_sharing(details, details.scales)
     return noise

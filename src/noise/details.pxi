@@ -2,7 +2,7 @@
 # means beside it. Each is over its deviation under independent noise of the local size.
 #
 # Uses driver: pool
-# Uses chain: spots
+# Uses noise: spots
 
 cdef enum:
     NOISE_BITS = 5  # the size of the noise is taken over three blocks of 2**this spots
@@ -160,8 +160,6 @@ cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool
 cdef inline double mean_variance(double reach, double size) noexcept nogil:
     """Of so many terms of an autoregression, times their number."""
     cdef double memory = (reach - 1) / (reach + 1)
-    if reach < 1:  # a pattern, which the finest details alone show
-        return 1 / size
     return reach - (reach * reach - 1) / 2 * (1 - pow(memory, floor(size + 0.5))) / size
 
 

@@ -1,6 +1,6 @@
 # Rows that share one error: readings that repeat, and ties with a common effect.
 #
-# Uses chain: spots
+# Uses noise: spots
 
 cdef double SAME_Y = 0.01  # of the root mean square step: a smaller one is jitter
 
@@ -32,12 +32,19 @@ cdef bint is_rounded(Spots spots, double still) noexcept nogil:
     return highest - lowest + 1 >= CLIMBED_LEVELS and onward > 0.6 * moves
 
 
+cdef inline Spot as_one(const Spot* run, Py_ssize_t count) noexcept nogil:
+    """Spots that count as one of them does."""
+    cdef Spot whole = joined(run, count, False)
+    whole.rows /= count
+    return whole
+
+
 cdef Py_ssize_t join_repeats(Spots spots) noexcept nogil:
     """Copied, filled-forward and coarsely rounded readings each count once. Returns how many spots
     are left. Values that agree by chance, or on a level, also agree further apart."""
     cdef Spot* each = spots.each
     cdef Py_ssize_t i, first = 0, count = 0, near = 0, far = 0
-    cdef double still = 0, rows
+    cdef double still = 0
     for i in range(1, spots.size):
         still += (each[i].y - each[i - 1].y) * (each[i].y - each[i - 1].y)
     still = SAME_Y * sqrt(still / spots.size)
@@ -48,9 +55,7 @@ cdef Py_ssize_t join_repeats(Spots spots) noexcept nogil:
         return spots.size
     for i in range(1, spots.size + 1):
         if i == spots.size or fabs(each[i].y - each[first].y) > still:
-            each[count] = joined(each + first, i - first, False)
-            rows = each[count].rows / (i - first)
-            each[count].rows, first, count = rows, i, count + 1
+            each[count], first, count = as_one(each + first, i - first), i, count + 1
     return count
 
 

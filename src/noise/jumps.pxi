@@ -1,7 +1,7 @@
 # Proposes jumps. Round a detail that stands out, a step must fit better than a line or any ramp.
 #
 # Uses driver: pool
-# Uses chain: spots, details
+# Uses noise: spots, details
 
 cdef double STANDING_OUT = 2.5  # deviations of a detail, from which a step is tried
 cdef double OVER_A_LINE = 21.0  # variances of the noise, by which the step must fit better

@@ -1,7 +1,7 @@
 # Joins spots where nothing happens, so that a long smooth series is scored as a short one.
 #
 # Uses driver: pool
-# Uses chain: spots, details
+# Uses noise: spots, details
 
 cdef double FEWEST_RUNS = 128  # that a series is pooled into
 cdef double LOUD = 4.5  # deviations, from which one detail is a feature
