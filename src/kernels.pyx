@@ -193,7 +193,6 @@ table.extend = extend
 table.first_within = first_within
 table.sum_pairs = sum_pairs
 table.square_bends = square_bends
-table.measure_spikes = measure_spikes
 table.log_tilted_area = log_tilted_area
 table.fit_level = fit_level
 table.square_misses = square_misses

@@ -1,4 +1,4 @@
-"""One bandwidth for a regression, by the criterion that suits the data and the target.
+"""The window of a regression that has no blend: of neighbours, of the past, or on several axes.
 
 The steps are: leave out what must not count, diagnose the noise, pool a long series, choose the
 criterion, and search. The search is rough, since the error is flat near its least.
@@ -18,7 +18,7 @@ from .._noise.series import LEAST_TURNS, Series
 from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
 from .._spec.window import Bandwidth, Neighbors
-from .criteria import Errors, Task, TooFewError, fair_aicc, leaving_out, loocv, mallows, minimise
+from .criteria import Errors, Task, TooFewError, fair_aicc, leaving_out, loocv, minimise
 
 OUTLIER_WINDOW = 21  # samples of the first robust fit; a third of them may be outliers
 ROBUST_PASSES = 3  # as in Cleveland's LOWESS
@@ -103,7 +103,7 @@ def _pooled(task: Task, correlation: Correlation | None) -> Found | None:
         return None
     if task.neighbors and any(2 * len(series.starts) < series.size for series in task.series):
         return None  # the runs would differ too much in their numbers of rows
-    if correlation and (correlation.hides_signal or first.turns >= LEAST_TURNS):
+    if correlation and first.turns >= LEAST_TURNS:
         return None
     if min(len(series.starts) for series in task.series) < FEWEST_POOLED:
         return None
@@ -167,11 +167,7 @@ def _under_correlation(task: Task, correlation: Correlation) -> Found:
         leverage = float(series.leverages(series.curve(bandwidth)).mean())
         return leaving_out(gap)(series, bandwidth)._replace(penalty=1 + CAUTION * lag * leverage)
 
-    if correlation.hides_signal:  # which no sample beyond a gap could predict
-        if first.options.past or (first.options.counts and not correlation.season):
-            return _independent(task)
-        found = minimise(task, mallows(correlation), "cp")
-    elif gap and first.turns >= LEAST_TURNS:
+    if gap and first.turns >= LEAST_TURNS:
         stretches = [series.in_stretches(STRETCHES) for series in task.series]
         found = minimise(task._replace(series=stretches), loocv, "block")
     else:

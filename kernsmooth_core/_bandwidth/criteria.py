@@ -8,7 +8,6 @@ import numpy as np
 
 from .._data.arrays import Floats
 from .._data.axis import SMALLEST_BANDWIDTH
-from .._noise.correlation import Correlation
 from .._noise.details import quantile, spread_rows
 from .._noise.series import Series
 from .._spec.choice import Found
@@ -38,7 +37,6 @@ class Errors(NamedTuple):
     rows: Floats  # the error at each row
     penalty: float = 1.0  # on their mean square
     leverage: float = 0.0  # the mean, if it is known
-    added: Floats | float = 0.0  # to the mean square of each column
 
 
 Criterion = Callable[[Series, Bandwidth], Errors]
@@ -89,17 +87,6 @@ def aicc(series: Series, bandwidth: Bandwidth, stakes: Floats | None = None) -> 
 def fair_aicc(series: Series, bandwidth: Bandwidth) -> Errors:
     stakes = series.uneven_noise if series.evenly_weighted else series.samples.weights
     return aicc(series, bandwidth, stakes)
-
-
-def mallows(correlation: Correlation) -> Criterion:
-    """Cp: the residuals, plus twice the covariance of the fit with the noise."""
-
-    def criterion(series: Series, bandwidth: Bandwidth) -> Errors:
-        curve = series.curve(bandwidth)
-        absorbed = correlation.absorbed(float(series.leverages(curve).mean()))
-        return Errors(series.residuals(curve), added=2 * absorbed * series.finest_power)
-
-    return criterion
 
 
 def leaving_out(gap: float) -> Criterion:
@@ -165,13 +152,13 @@ class Scorer:
         self._task.tick()
         logs: list[float] = []
         for series in self._task.series:
-            errors, penalty, self.leverage, added = self._criterion(series, self._task.window(h))
+            errors, penalty, self.leverage = self._criterion(series, self._task.window(h))
             if series.options.counts:
                 y = series.samples.y
                 errors = np.sqrt(deviances(series.options.family, y, y - errors))
             if self._first:
                 series.discount(np.flatnonzero(np.isnan(errors.reshape(series.size, -1)[:, 0])))
-            squares = series.mean_squares(errors) + added
+            squares = series.mean_squares(errors)
             # A constant column is fitted at any bandwidth, so it has no say.
             for square, varies in zip(squares.tolist(), series.varies.tolist(), strict=True):
                 logs.append(

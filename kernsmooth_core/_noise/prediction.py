@@ -28,7 +28,10 @@ LEAST_SCALE = 1e-3  # of the mean size, where the noise all but vanishes
 class Scatter:
     """From residuals whose variance is `free` times that of the noise."""
 
-    def __init__(self, series: Series, residuals: Floats, free: Floats, constant: bool) -> None:
+    def __init__(
+        self, series: Series, residuals: Floats, free: Floats, constant: bool, shared: float = 1.0
+    ) -> None:
+        """So many rows as are `shared` tell no more of the scale than one."""
         x, _, weights = series.samples
         rows = np.flatnonzero(free > LEAST_FREE)
         rows = rows[:: -(-len(rows) // (MOST_ROWS if x.axes < 3 else MOST_SPATIAL_ROWS))]
@@ -43,13 +46,13 @@ class Scatter:
         options = series.options._replace(kernel="gaussian", degree=0, side="both", robust=0)
         self.window = float(len(rows))  # the rows that a scale rests on
         scales, least, width = np.ones(len(rows)), float(weights @ samples.y), 0.25
-        while not constant and len(rows) * (3 * width) ** x.axes > FEWEST_ROWS:
+        while not constant and len(rows) * (3 * width) ** x.axes > FEWEST_ROWS * shared**2:
             widths = width if x.axes == 1 else np.full(x.axes, width)
             curve = Curve(samples, widths, 1.0 if self._period else None, options)
             held_out = _scales(curve, samples.x, weights, samples.y)
             # By the likelihood of a Laplace distribution.
             loss = float(weights @ (np.log(held_out) + samples.y / held_out))
-            if loss < least:
+            if loss < least - (shared - 1) / width * weights.mean():
                 scales, least, self._curve = held_out, loss, curve
                 self.window = min(2 * math.sqrt(math.pi) * width, 1) * len(rows)
             width /= math.sqrt(2)
@@ -97,13 +100,14 @@ class NoiseLevel:
         usual = np.quantile(sizes, 1 - max(2 / series.size, RARE), method="lower")
         sizes = np.minimum(sizes, WILD * usual or math.inf)
         weights = np.ones(series.size) if series.samples.weights is None else series.samples.weights
+        shared = noise.spectrum.squares if noise.spectrum else 1.0
         weighted = copy.copy(series)
         weighted.samples = series.samples._replace(weights=np.maximum(weights**2 * noise.free, 1e-200))
-        self._scatter = scatter = Scatter(weighted, sizes, np.ones(series.size), False)
+        self._scatter = scatter = Scatter(weighted, sizes, np.ones(series.size), False, shared)
         squares = np.minimum(np.square(scatter.errors), WILD**4 * len(scatter.errors))
         self._factor = float(np.average(squares, weights=scatter.weights))
         kurtosis = np.average(squares**2, weights=scatter.weights) / (self._factor**2 or 1)
-        rows = scatter.window / len(squares) * noise.freedom
+        rows = scatter.window / len(squares) * noise.freedom / shared
         self._freedom = max(2 * rows / max(kurtosis - 1, 2), min(BORROWED, noise.freedom))
 
     def __call__(self, at: Coordinates) -> tuple[Floats, Floats]:

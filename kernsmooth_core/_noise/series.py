@@ -15,14 +15,12 @@ from .._engine.fit import Queries, Request
 from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.window import Bandwidth, Neighbors
-from .correlation import Correlation, Diagnosis
+from .correlation import Correlation, correlation_of
 from .details import (
     QUIETEST,
     bends,
-    clipped_power,
     quantile,
     running_quantile,
-    scales,
     second_differences,
     spread_rows,
 )
@@ -156,19 +154,8 @@ class Series:
         return math.exp(np.log(means).mean()), 4 * float(scatter) / math.sqrt(self.size)
 
     @cached
-    def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self.samples, self.starts)
-
-    @property
     def correlation(self) -> Correlation | None:
-        return self.diagnosis.correlation
-
-    @cached
-    def finest_power(self) -> Floats:
-        """That of the noise in each column, as the steps between neighbours show it."""
-        x, y = self.samples.x, self.samples.y.reshape(self.size, -1).T
-        steps = next(scales(x.from_middle(), y, 1)).steps()[1]
-        return clipped_power(np.square(steps))
+        return correlation_of(self.samples, self.options)
 
     def local_level(self, values: Floats) -> Floats:
         """The running median along x of a value for each row. Where x cannot say, the median."""
@@ -184,7 +171,7 @@ class Series:
         x, count = self.samples.x, len(self.starts)
         if x.axes > 1 or count < 2 * LOCAL_ROWS:
             return None
-        distinct = self.diagnosis.distinct
+        distinct = merged(self.samples, self.starts)
         squares = bends(distinct.x.from_middle(), distinct.y.T, sizes=distinct.sizes).T
         squares = (squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1) + QUIETEST**2
         squares = squares.take(np.arange(-1, count - 1), mode="clip")

@@ -23,19 +23,16 @@ class Distinct(NamedTuple):
     x: Coordinates
     y: Floats  # the means, with columns
     sizes: Floats | None
-    within: Floats  # the variance within the ties
-    ties: float  # the share of the rows that repeat an x
 
 
 def merged(samples: Samples, starts: Rows) -> Distinct:
     """`starts` are those of the ties."""
     x, y = samples.x, samples.y.reshape(len(samples.y), -1)
     if len(starts) == len(y):
-        return Distinct(x, y, None, np.zeros(1), 0)
+        return Distinct(x, y, None)
     sizes = np.diff(starts, append=len(y))
     means = np.add.reduceat(y, starts) / sizes[:, None]
-    within = np.square(y - means.repeat(sizes, axis=0)).sum(axis=0) / (len(y) - len(starts))
-    return Distinct(x.take(starts), means, 1.0 * sizes, within, 1 - len(starts) / len(y))
+    return Distinct(x.take(starts), means, 1.0 * sizes)
 
 
 def copies(samples: Samples) -> Rows:

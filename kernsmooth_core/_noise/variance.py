@@ -114,7 +114,10 @@ def estimate_noise(series: Series, bandwidth: Any, robust: int, kind: str) -> No
         lent[sparse] = np.fmax(lent[sparse], _nearby_variances(series, y, bandwidth, sparse))
     variances = (squares + borrowed * lent) / (free + borrowed)
     spectrum = None
-    if correlation and pooled:
+    if correlation and correlation.copies:
+        factors = np.array([1, correlation.copies])
+        spectrum = Spectrum(factors, factors, correlation.copies, freedom)
+    elif correlation and pooled:
         spectrum = _spectrum(series, residuals, freedom, correlation, season)
     if season:
         spectrum = _with_season(series, season, spectrum)

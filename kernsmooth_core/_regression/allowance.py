@@ -13,6 +13,7 @@ from .._spec.family import unit_variance
 WITH_BIAS = 1.25, 1.5  # for the curve, and for a derivative
 
 SIDE_ROWS = 24  # distinct x beside a gap, which a random gap is rarely as long as
+SIDE_GAPS, LONGER = 4, 3.0  # a gap is this many times longer than so many on each side of it
 
 
 def doubt(curve: Curve, at: Queries, derivative: int) -> tuple[Floats, Floats]:
@@ -37,8 +38,12 @@ def doubt(curve: Curve, at: Queries, derivative: int) -> tuple[Floats, Floats]:
         places.take(after + step, mode="clip") for step in (-1 - SIDE_ROWS, -1, 0, SIDE_ROWS)
     )
     usual = np.minimum(2 * widths, left / 2 - far / 2 + (beyond / 2 - right / 2))
-    lost = np.zeros(len(offsets))
-    if len(inside := np.flatnonzero((right - left > usual) & (offsets < right))):
+    lost, inside = np.zeros(len(offsets)), np.flatnonzero((right - left > usual) & (offsets < right))
+    # Nor is it a gap if those beside it are much alike, as between doses.
+    steps, sides = np.r_[0, np.diff(places), 0], np.r_[-SIDE_GAPS:0, 1 : SIDE_GAPS + 1]
+    beside = steps.take(after[inside, None] + sides, mode="clip").max(axis=1)
+    usual[inside] = np.maximum(usual[inside], LONGER * beside)
+    if len(inside := inside[(right - left > usual)[inside]]):
         lengths = (right - left)[inside]
         parts = (offsets - left)[inside] / lengths
         lost[inside] = 4 * parts * (1 - parts) * (1 - usual[inside] / lengths) ** 2

@@ -41,6 +41,10 @@ NOISES = ("auto", "constant", "independent", "correlated")
 # make so many values, within these limits. The band depends on the logarithm of what they show.
 SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
 
+# Under correlated noise a window holds few independent residuals. Its variance then also rests on
+# the pooled one, for up to so many degrees of freedom.
+LENT = 12.0
+
 STUDENT_TABLE = 8192  # degrees of freedom; each quantile takes as long as 50 estimates
 
 OVERDISPERSED = 3.0  # over the root of the degrees of freedom: two standard errors of a dispersion
@@ -219,7 +223,10 @@ class Intervals:
                 self._answers(self._local(), at, Request("noise", derivative)) / alike, 0
             )
             spread = noise.spectrum.squares if noise.spectrum else 1
-            freedom = np.minimum(np.maximum(effective / spread - 1, 0) + BORROWED, freedom)
+            own = np.maximum(effective / spread - 1, 0) + BORROWED
+            lent = LENT * (1 - 1 / spread)
+            variance = (own * variance + lent * noise.pooled) / (own + lent) if lent else variance
+            freedom = np.minimum(own + lent, freedom)
         if self._level:  # where few samples count, their own scatter may show more
             usual, steady = self._level(at.at)
             sparse = np.minimum(BORROWED / effective, 1) ** 2
@@ -229,8 +236,11 @@ class Intervals:
         counts = self._family != "gaussian"
         if noise.spectrum:
             # That of counts is from the residuals of a fit, which alternate where it is narrow.
-            squared *= np.maximum(noise.spectrum.factor(effective), counts)
-            freedom = 1 / (1 / freedom + 1 / noise.spectrum.freedom)
+            factor = np.maximum(noise.spectrum.factor(effective), counts)
+            squared *= factor
+            # No smooth varies more than one sample does, so near that bound little is in doubt.
+            room = np.maximum(1 - factor / effective, 0)
+            freedom = 1 / (1 / freedom + room**2 / noise.spectrum.freedom)
         if noise.rounding and not counts:
             # Residuals miss the error where the curve lingers at a level, as the fit follows it.
             waves = noise.rounding.waves(self._series.samples.y - noise.residuals)

@@ -96,13 +96,6 @@ def square_bends(
             kernels.square_bends(&x[0], &y[i, 0], counts, lag, count, &out[i, 0])
 
 
-def measure_spikes(const double[::1] y not None, double[::1] out not None, *, double shoulders):
-    """Write those of details.pxi, for all but two values at each end."""
-    check(y.shape[0] == out.shape[0] + 4)
-    with nogil:
-        kernels.measure_spikes(&y[0], shoulders, out.shape[0], &out[0])
-
-
 cdef struct PairTask:
     Chunks chunks
     Axis x

@@ -2,7 +2,8 @@
 #
 # Uses driver: chunks, pool
 # Uses series: table
-# Uses chain: blend, choose
+# Uses noise: diagnosis
+# Uses chain: mixture, blend, choose
 # Uses fit: copies, blended
 # Uses bindings: threads, arrays
 
@@ -90,3 +91,57 @@ def single_scores(hi, lo, y, w, options, double period):
         ))
     threads.finish(status)
     return copy_of_doubles(bandwidths, count), copy_of_doubles(scores, count), gap
+
+
+def diagnose_noise(hi, lo, y, w, options):
+    """For the same, as the fields of Findings in _noise/correlation.py."""
+    cdef Samples samples = as_samples(hi, lo, y, w)
+    cdef Plan plan = plan_for_rows(GAUSSIAN, 1, 0, False, 1)
+    cdef Threads threads = Threads(options.workers)
+    cdef Runner* runner = &threads.team.runner
+    cdef Pool pool = Pool(NULL, 0)
+    cdef Diagnosis own
+    cdef double rows = 0
+    cdef int status
+    with nogil:
+        status = survey_samples(&plan, samples, runner) or diagnose(&own, &plan, 0, &pool, runner)
+        rows = 0.0 if status else independent_rows(own.spots)
+        status = drain(&pool, status)
+    threads.finish(status)
+    season = (
+        own.season.lag * (not own.season.lasts), own.season.step * fabs(own.frame.unit),
+        own.season.filled, own.season.first, own.season.decay,
+    )
+    return (
+        samples.x.size / rows, own.distinct / <double>own.spots.size, reach_of_sharing(own.sharing),
+        reach_of_sharing(own.near), own.rounding * own.frame.y_unit, season,
+    )
+
+
+def chain_shares(
+    const double[:, :, ::1] losses not None, const double[::1] steps not None, double ratio,
+    double[:, :, ::1] out not None,
+):
+    """For the tests. The axes are rows, kinds and levels, whose widths start from 1."""
+    cdef Py_ssize_t i, j, k, size = losses.shape[0]
+    cdef int kinds = losses.shape[1], count = losses.shape[2], levels = padded(count)
+    cdef Pool pool = Pool(NULL, 0)
+    cdef Mixture* own
+    check(0 < kinds <= 2 and 0 < count <= MOST_LEVELS and size == steps.shape[0] > 0)
+    check(out.shape[0] == size and out.shape[1] == kinds and out.shape[2] == count)
+    own = new_mixture(size, kinds, levels, &pool)
+    check(own != NULL or not drain(&pool, 0))
+    set_levels(own, count, ratio)
+    own.chain.size = size
+    for k in range(count):
+        own.rates[k] = pow(ratio, -k)
+    for i in range(size):
+        own.steps[i] = steps[i]
+        for k in range(kinds * levels):
+            own.losses[i * kinds * levels + k] = losses[i, k // levels, min(k % levels, count - 1)]
+    find_shares(own, MOST_PACES)
+    for i in range(size):
+        for j in range(kinds):
+            for k in range(count):
+                out[i, j, k] = own.shares[(i * kinds + j) * levels + k]
+    drain(&pool, 0)

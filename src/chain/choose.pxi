@@ -1,10 +1,9 @@
 # The default's selector, from sorted samples to a blend or to the scores of single bandwidths.
 #
 # Uses driver: chunks, pool
-# Uses noise: spots
+# Uses noise: spots, details
 # Uses chain: ladder, climb, selection, blend
 
-cdef double RATIO = 1.5  # of neighbouring bandwidths; at 2 a blend's squared error is 2% larger
 cdef double JUMP_COST = 0.3  # nats, times the logarithm of the number of places for it
 cdef double SMOOTHING_PACE = 2.5  # the shares are smoothed over a bandwidth divided by this
 
@@ -129,10 +128,11 @@ cdef int choose_blend(
     """With Gaussian bandwidths. The blend starts as zeros, and the caller discards it."""
     cdef Selection own
     cdef int k, kinds, scored = 2 if derivative and degree > 0 else degree
-    cdef int status = open_selection(&own, plan, period, scored, RATIO, True, runner)
-    cdef Py_ssize_t i, jumps = 0, count = stretch_count(&own)
+    cdef int status = open_selection(&own, plan, period, scored, True, runner)
+    cdef Py_ssize_t i, jumps = 0, count
     if status:
         return drain(&own.pool, status)
+    count = stretch_count(&own)
     while own.jumps[jumps] < INFINITY:
         jumps += 1
     kinds = own.ladder.scores.kinds
@@ -162,13 +162,15 @@ cdef int score_bandwidths(
     cdef Selection own
     cdef Ladder* ladder = &own.ladder
     cdef int k, scored = 2 if derivative else plan.degree
-    cdef int status = open_selection(&own, plan, period, scored, RATIO, False, runner)
-    cdef Py_ssize_t i, index, place, stretches = stretch_count(&own)
+    cdef int status = open_selection(&own, plan, period, scored, False, runner)
+    cdef Py_ssize_t i, index, place, stretches = 0 if status else stretch_count(&own)
     cdef double none = INFINITY, total = 0, unit
     cdef const Spot* spot
     cdef Stretch stretch
     memset(scores, 0, MOST_LEVELS * sizeof(double))
-    for index in range(0 if status else stretches):
+    # One choice for all of x needs no penalty, but for the doubt in how far errors are shared.
+    ladder.penalty = 0.0 if status else PENALTY * (1 - 1 / long_run(ladder.sharing))
+    for index in range(stretches):
         stretch = open_stretch(&own, index, stretches, True)
         climb(ladder, stretch.spots, &none, False)
         for i in range(stretch.first, stretch.end):

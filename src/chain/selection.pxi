@@ -1,11 +1,11 @@
 # A series made ready for scoring: its spots, its noise, its ladder and its stretches.
 #
 # Uses driver: chunks, pool
-# Uses noise: spots, repeats, details, tails, sharing, pooling, jumps
+# Uses noise: spots, details, tails, diagnosis, pooling, jumps
 # Uses chain: ladder
 
-cdef double NARROWEST = 0.333  # of the least spacing; a parabola then all but interpolates
-cdef double TELLING = 1.3  # rows that count as one, from which a correlation is reported
+cdef double NARROWEST = 0.333  # of the least spacing; a line then all but interpolates
+cdef double RATIO = 1.5  # of neighbouring bandwidths; at 2 a blend's squared error is 2% larger
 cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
 
 cdef enum:
@@ -45,7 +45,7 @@ cdef void unroll(Selection* own) noexcept nogil:
     own.spots, own.first, own.end = Spots(each, size + 2 * margin), margin, margin + size
 
 
-cdef void standardise_counts(Spots spots, Details* details, Sharing sharing, Family family) noexcept nogil:
+cdef void standardise_counts(Spots spots, const Details* details, Sharing sharing) noexcept nogil:
     """Their precisions take in the dispersion, so that a deviance has the mean 1."""
     cdef double finest = detail_power(sharing, 1), variance
     cdef Spot* spot
@@ -56,57 +56,61 @@ cdef void standardise_counts(Spots spots, Details* details, Sharing sharing, Fam
         spot.within = 1 - 1 / spot.rows
 
 
+cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept nogil:
+    """A short one is followed throughout if neighbours predict it, and is otherwise averaged out."""
+    cdef double place = found.season.filled * found.spacing
+    own.ladder.widest = INFINITY
+    if not found.patterned:
+        return 0
+    if is_predictable(&found.details, found.season.lag * found.season.filled):
+        own.ladder.widest = found.season.lag * place / 4
+        return 0
+    found.spots.size = join_periods(found.spots, (found.season.lag - 0.5) * place)
+    return find_sharing(found, family, False, &own.pool)
+
+
+cdef void set_ladder(Selection* own) noexcept nogil:
+    """From under the least spacing up to the range, and then the mean."""
+    cdef double narrowest = min(NARROWEST * least_spacing(own.spots), WIDEST_TURN / 4)
+    cdef double logs = log((WIDEST_TURN / 2 if own.circle else 1.0) / narrowest)
+    own.narrowest, own.ratio = narrowest, max(RATIO, exp(logs / (MOST_LEVELS - 3)))
+    # The offset keeps a lattice of x off the edge between two counts.
+    own.levels = min(<int>ceil(logs / log(own.ratio) + 0.1234) + 2, MOST_LEVELS)
+
+
 cdef int open_selection(
-    Selection* own, const Plan* plan, double period, int degree, double ratio, bint jumps, Runner* runner
+    Selection* own, const Plan* plan, double period, int degree, bint jumps, Runner* runner
 ) noexcept nogil:
-    """The degree is -1 for any. The caller drains the pool."""
+    """The degree is -1 for any. The caller sets the ladder's penalty, and drains the pool."""
+    cdef Ladder* ladder = &own.ladder
+    cdef Family family = plan.family
     cdef Pool* pool = &own.pool
-    cdef double rows = 0, octaves
-    cdef Details details
+    cdef Diagnosis found
     cdef Sharing sharing
-    cdef Noise noise
-    cdef Py_ssize_t i
-    cdef Spots spots
-    pool[0], own.circle, own.first, own.end = Pool(NULL, 0), period > 0, 0, 0
-    spots = open_spots(plan, period, &own.frame, pool)
+    cdef double each
+    cdef int status
+    pool[0], own.circle = Pool(NULL, 0), period > 0
+    status = diagnose(&found, plan, period, pool, runner) or treat_pattern(own, &found, family)
+    if status:
+        return status
+    own.frame, own.spots, sharing = found.frame, found.spots, found.sharing
+    own.gap = reach_of_sharing(sharing) * found.spacing * fabs(own.frame.unit)
+    jumps &= not (own.circle or found.patterned)
+    own.jumps = propose_jumps(own.spots, &found.details, sharing, family, jumps, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
-    if not plan.family:
-        spots.size = join_repeats(spots)
-        discount_ties(spots)
-    details = open_details(spots, plan.family, own.frame.dispersion, pool)
-    if pool.status or interruption(runner):
-        return pool.status or INTERRUPTED
-    noise = diagnose(spots, &details, pool)
-    if not noise.widest:
-        spots.size = join_periods(spots, (noise.season.lag - 0.5) * noise.season.filled * noise.spacing)
-        details = open_details(spots, plan.family, own.frame.dispersion, pool)
-        if pool.status:
-            return pool.status
-        noise = Noise(near_sharing(&details, details.scales), noise.season, usual_step(spots), INFINITY)
-    own.gap = noise.sharing.reach * noise.spacing * fabs(own.frame.unit) * (long_run(noise.sharing) > TELLING)
-    sharing, own.ladder.widest = noise.sharing, noise.widest
-    own.jumps = propose_jumps(spots, &details, sharing, plan.family, jumps and not period and noise.widest == INFINITY, pool)
-    if pool.status or interruption(runner):
-        return pool.status or INTERRUPTED
-    for i in range(spots.size):
-        rows += spots.each[i].rows
-    if plan.family:
-        standardise_counts(spots, &details, sharing, plan.family)
-    own.ladder.rows, rows = rows, rows / spots.size
-    own.ladder.sharing = Sharing(sharing.share / rows, 1 + (sharing.reach - 1) * rows)
-    own.ladder.heaviness = 0.0 if plan.family else heaviness(spots, &details)
-    own.ladder.family, own.ladder.degree, own.ladder.penalty = plan.family, degree, 0
-    spots.size = pool_spots(spots, &details, sharing, plan.family, own.jumps, pool)
-    own.spots, own.first, own.end = spots, 0, spots.size
-    own.narrowest = min(NARROWEST * least_spacing(spots), WIDEST_TURN / 4)
-    octaves = log((WIDEST_TURN / 2 if period else 1.0) / own.narrowest)
-    own.ratio = max(ratio, exp(octaves / (MOST_LEVELS - 3)))
-    own.levels = <int>ceil(octaves / log(own.ratio) + 0.1234) + 2
-    own.levels = min(own.levels, MOST_LEVELS)
-    if period:
+    ladder.family, ladder.degree, ladder.rows = family, degree, independent_rows(own.spots)
+    each = ladder.rows / own.spots.size
+    ladder.sharing = Sharing(sharing.share / each, 1 + (sharing.reach - 1) * each)
+    ladder.heaviness = 0.0 if family else heaviness(own.spots, &found.details)
+    if family:
+        standardise_counts(own.spots, &found.details, sharing)
+    own.spots.size = pool_spots(own.spots, &found.details, sharing, family, own.jumps, pool)
+    own.first, own.end = 0, own.spots.size
+    set_ladder(own)
+    if own.circle:
         unroll(own)
-    open_ladder(&own.ladder, min(own.spots.size, STRETCH + 2 * STRETCH_MARGIN), own.levels, pool)
+    open_ladder(ladder, min(own.spots.size, STRETCH + 2 * STRETCH_MARGIN), own.levels, pool)
     return pool.status or interruption(runner)
 
 

@@ -7,12 +7,15 @@
 # Uses chain: blend
 # Uses fit: copies, engine, link, curve
 
+cdef double GLOBAL_LINE = 0.3  # of the range of x, as a Gaussian bandwidth
 cdef double LEAST_SHARE = 1e-13
 
 cdef enum:
     NODE_BLOCK = 256  # nodes, that are passed over together where a rung has no share
     JOINED_RUNS = 32  # nodes between two runs of a rung, for which a second call would cost more
-    WIDENINGS = 4  # of the widest rung, for any node that it leaves
+    # Of the widest rung, for any node that it leaves: at its own degree, and in all.
+    NEAR_WIDENINGS = 3
+    WIDENINGS = 7
 
 
 cdef struct Side:
@@ -88,14 +91,22 @@ cdef inline int close_side(Mixing* job, int status) noexcept nogil:
 
 
 cdef Prepared engine_of(const Mixing* job, const Rung* rung) noexcept nogil:
-    """It borrows from the side's. A line has no second derivative, so a parabola stands in. A cubic
-    has the same value as a parabola where x is even, and a slope with far less bias."""
+    """It borrows from the side's.
+
+    A rung that suits the curve may flatten its slope, as a line does at an inflection. So a blend
+    that chose its degrees takes derivatives from cubics, but for its lines that are as good as
+    global. Otherwise a line is raised only to the degree that the derivative needs.
+    """
     cdef const Blend* blend = &job.curve.blend
+    cdef const Survey* survey = &job.line.plan.survey
+    cdef double span = (survey.x_max - survey.x_min) * FROM_GAUSSIAN[<int>job.line.plan.kernel]
     cdef Prepared engine
     memset(&engine, 0, sizeof(engine))
     engine.plan, engine.y_unit = job.line.plan, job.line.y_unit
     engine.plan.bandwidth, engine.plan.degree = rung.bandwidth, rung.degree
-    if rung.degree == 2 and job.request.derivative and blend.any_degree and blend.guarded:
+    if job.request.derivative and blend.any_degree and (
+        rung.degree == 2 or rung.degree and rung.bandwidth < GLOBAL_LINE * span
+    ):
         engine.plan.degree = 3
     elif rung.degree:
         engine.plan.degree = max(rung.degree, job.request.derivative)
@@ -183,15 +194,21 @@ cdef int add_rung(Mixing* job, const Rung* rung, Side side) noexcept nogil:
 
 
 cdef inline Rung rung_at(const Mixing* job, int index, Knot* whole) noexcept nogil:
-    """Beyond the blend's own come ever wider means, or the least that has the derivative."""
+    """Beyond the blend's own come wider ones; and then far wider means, or fits of the least degree
+    that has the derivative."""
     cdef const Blend* blend = &job.curve.blend
     cdef int beyond = index - blend.count + 1
+    cdef Rung widest
     if beyond <= 0:
         return blend.rungs[index]
     whole[0] = Knot(0, 1)
+    widest = blend.rungs[blend.count - 1]
+    if beyond <= NEAR_WIDENINGS:
+        return Rung(in_range(widest.bandwidth * pow(1.5, beyond)), widest.degree, whole, 1, 1)
+    beyond -= NEAR_WIDENINGS - 1
     return Rung(
-        in_range(ldexp(blend.rungs[blend.count - 1].bandwidth, beyond * beyond * beyond)),
-        job.request.derivative, whole, 1, 1,
+        in_range(ldexp(widest.bandwidth, beyond * beyond * beyond)), job.request.derivative, whole,
+        1, 1,
     )
 
 

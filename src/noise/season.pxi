@@ -22,6 +22,7 @@ cdef enum:
 
 cdef struct Season:
     Py_ssize_t lag  # in places of the grid; 0 if there is none
+    double step  # of the grid; or 0 if the places are the ranks
     double filled  # the share of those that have a spot
     double first, decay  # the correlation over one season, and the factor for each further one
     bint lasts
@@ -33,6 +34,10 @@ cdef struct Echoes:
     Py_ssize_t size
     double power
     double doubt  # by which uneven details widen the chance of a correlation
+
+
+cdef inline Season no_season() noexcept nogil:
+    return Season(0, 0, 1, 0, 0, False)
 
 
 cdef double grid_step(Spots spots) noexcept nogil:
@@ -59,7 +64,7 @@ cdef double echo(const Echoes* echoes, Py_ssize_t lag, double* pairs) noexcept n
 
 
 cdef Season season_of(const Echoes* echoes) noexcept nogil:
-    cdef Season season = Season(0, 1, 0, 0, False)
+    cdef Season season = no_season()
     cdef Py_ssize_t lag, best = 0, start, longest = min(echoes.size // FEWEST_SEASONS, LONGEST_SEASON)
     cdef double found, pairs, highest, first, far = 0
     highest = LASTING * max(echo(echoes, 2, NULL), 0.0)  # noise that alternates is no season
@@ -84,7 +89,7 @@ cdef Season season_of(const Echoes* echoes) noexcept nogil:
 
 cdef Season find_season(Spots spots, const Details* details, Pool* pool) noexcept nogil:
     cdef Py_ssize_t i, place = 0, room = min(4 * spots.size, FEWEST_SEASONS * LONGEST_SEASON)
-    cdef Season season = Season(0, 1, 0, 0, False)
+    cdef Season season = no_season()
     cdef double step, places, square, fourths = 0, count = 0
     cdef Echoes echoes
     echoes.values = doubles_from(pool, 2 * room)
@@ -105,6 +110,6 @@ cdef Season find_season(Spots spots, const Details* details, Pool* pool) noexcep
     echoes.doubt = sqrt(max(fourths * count / (3 * echoes.power * echoes.power), 1.0))
     echoes.size, echoes.power = place, echoes.power / max(count, 1.0)
     season = season_of(&echoes)
-    season.filled = count / place
+    season.step, season.filled = step, count / place
     give_back(pool, echoes.values)
     return season

@@ -6,8 +6,7 @@
 # the scale than that of noise can; or where it is sparse, so that it lifts the mean square of the
 # details and not their bulk (Johnstone and Silverman, 1997).
 #
-# Uses driver: pool
-# Uses noise: spots, repeats, details, season
+# Uses noise: details
 
 cdef double INDEPENDENCE = 5.0  # nats in favour of independent noise
 cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and this over its length
@@ -19,7 +18,6 @@ cdef double HEAVIEST = 1.5
 cdef double CROWDING = 1.5, CHEAPER = 4, FIRST_REACH = 1.5
 cdef double REACHES = 20.0  # that the series must hold; slower noise is a trend
 cdef double SLOW_REACHES = 50.0
-cdef double SHORT_PATTERN = 16.0  # spots; a longer one is a curve like any other
 
 
 cdef struct Power:
@@ -98,49 +96,3 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
         return Sharing(0, 1)
     factors, reach = exp(factors / total), exp(reaches / found)
     return Sharing(min(max((factors - 1) / (reach - 1), 0.0), 1.0), reach)
-
-
-cdef struct Noise:
-    # In spots, before any are pooled.
-    Sharing sharing
-    Season season
-    double spacing  # of the spots
-    double widest  # bandwidth that follows a pattern; or infinity
-
-
-cdef bint is_predictable(const Details* details, double period) noexcept nogil:
-    """Whether a pattern lies nearer to the line through its neighbours than to its mean."""
-    cdef double variance = 0, finest = 0
-    cdef Power power
-    cdef int scale
-    for scale in range(min(ilogb(period) + 2, details.scales)):
-        power = power_of(details, scale)
-        finest = finest or power.bulk * power.whole
-        variance += ldexp(power.bulk * power.whole, -scale - 1)
-    return 1.5 * finest < variance
-
-
-cdef Py_ssize_t join_periods(Spots spots, double length) noexcept nogil:
-    """A pattern cancels in each. The last is left out, since it is not whole."""
-    cdef Py_ssize_t i, first = 0, count = 0
-    cdef Spot* each = spots.each
-    for i in range(spots.size):
-        if each[i].x - each[first].x > length:
-            each[count], first, count = as_one(each + first, i - first), i, count + 1
-    return max(count, 1)
-
-
-cdef Noise diagnose(Spots spots, const Details* details, Pool* pool) noexcept nogil:
-    cdef Season season = find_season(spots, details, pool)
-    cdef Noise noise = Noise(Sharing(0, 1), season, usual_step(spots), INFINITY)
-    cdef double period = season.lag * season.filled, factor, reach
-    if season.lag and not season.lasts:
-        factor = long_run(near_sharing(details, min(ilogb(period), details.scales)))
-        factor *= 1 + 2 * season.filled * season.first / (1 - season.decay)
-        reach = max(period * (1 + season.decay) / (1 - season.decay), factor)
-        noise.sharing = Sharing((factor - 1) / (reach - 1), reach)
-    elif 1 <= period < SHORT_PATTERN:
-        noise.widest = period / 4 * noise.spacing if is_predictable(details, period) else 0.0
-    else:
-        noise.sharing = near_sharing(details, details.scales)
-    return noise

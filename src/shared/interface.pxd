@@ -437,9 +437,6 @@ cdef struct KernelTable:
         const double* x, const double* y, const double* sizes, Py_ssize_t lag, Py_ssize_t count,
         double* out,
     ) noexcept nogil
-    void measure_spikes(
-        const double* y, double shoulders, Py_ssize_t count, double* out
-    ) noexcept nogil
     double log_tilted_area(Kernel kernel, double lower, double upper, double mean) noexcept nogil
     void mark_runs(Plan* plan) noexcept nogil
     int estimate_nd(

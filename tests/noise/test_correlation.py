@@ -145,4 +145,4 @@ def test_samples_at_one_place_give_their_mean():
 def test_uneven_noise_is_not_taken_for_correlated():
     sizes = np.where(np.arange(12_000) < 10_000, 0.1, 1.5)
     noises = sizes * np.random.default_rng(0).normal(size=(20, 12_000))
-    assert sum(ks.regression_bandwidth(None, y).method != "aicc" for y in noises) <= 3
+    assert sum(ks.regression_bandwidth(None, y).method != "loocv" for y in noises) <= 3

@@ -3,23 +3,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.ndimage import median_filter
 
-from kernsmooth_core._noise import details, level
+from kernsmooth_core._noise import details
 
 pytestmark = pytest.mark.libraries
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 6, 101, details.MOST_ROWS + 1, 2 * details.MOST_ROWS])
+@pytest.mark.parametrize("size", [1, 2, 3, 6, 101])
 def test_order_statistics_follow_their_definitions(size):
     y = np.random.default_rng(size).standard_t(2, (2, size)).round(2)
     for share in (0, 0.25, 0.5, 0.99, 1):
         assert_allclose(details.quantile(y, share), np.quantile(y, share, axis=1), atol=1e-12)
-    middles = median_filter(y, (1, 5), mode="nearest")
-    assert_array_equal(details.median_of_five(y), middles)
-    limits = np.quantile(np.abs(y - middles), 1 - details.OUTLIERS, axis=1, keepdims=True)
-    expected = np.clip(y, middles - limits, middles + limits)
-    assert_allclose(details.without_outliers(y), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("ends", ["edge", "symmetric"])
@@ -44,16 +38,3 @@ def test_bends_are_squared_distances_from_a_line_over_their_variance(count, lag)
         factors = np.array([1 - later, -1, later])
         expected[:, i] = (y[:, rows] @ factors) ** 2 / (factors**2 / sizes[rows]).sum()
     np.testing.assert_allclose(details.bends(x, y, lag, sizes), expected, rtol=1e-10)
-
-
-def test_only_a_value_that_its_neighbours_do_not_lead_up_to_is_drawn_in():
-    y = np.array([0, 0, 0, 50, 0, 0, 0, 20, 50, 20, 0, 0, -50, 0, 0.0])
-    expected = np.where(np.isin(np.arange(15), [3, 12]), np.sign(y) * level.USUAL, y)
-    np.testing.assert_allclose(level.drawn_in(y, np.ones(15)), expected)
-
-
-@pytest.mark.parametrize("reach", [0, 3, 40])
-def test_window_sums_stop_at_the_ends(reach):
-    values = np.random.default_rng(0).random(20)
-    expected = [values[max(i - reach, 0) : i + reach + 1].sum() for i in range(20)]
-    np.testing.assert_allclose(details.window_sums(values, reach), expected)

@@ -21,7 +21,7 @@ def _no_work(monkeypatch):
     for module, names in [
         (_core, ["BoundFit", "radial_sums"]),
         (fitting, ["k_means"]),
-        (regression, ["automatic"]),
+        (regression, ["automatic", "single"]),
         (density, ["fixed", "in_order", "choose_axes"]),
     ]:
         for name in names:
@@ -40,7 +40,7 @@ def _no_work(monkeypatch):
         (ks.smooth, CURVE | {"period": 1e301}, "period is over"),
         (ks.smooth, CURVE | {"at": 1e308}, "at has 1 huge"),
         (ks.smooth, CURVE | {"robust": 101}, "robust"),
-        (ks.smooth, {"x": T * 1e308, "y": Y}, "huge"),
+        (ks.smooth, {"x": T * 1e308, "y": Y, "bandwidth": "fixed"}, "huge"),
         (ks.smooth, {"x": np.tile(X, 9), "y": Y}, "the limit is 64"),
         (ks.smooth, {"x": X, "y": Y, "degree": 2}, "one dimension"),
         (ks.Density, {"x": T, "period": 1e301}, "period is over"),

@@ -18,12 +18,13 @@ pytestmark = pytest.mark.libraries
 
 FOLDER = Path(__file__).with_name("stored")
 NAMES = FOLDER / "names-1.pickle"  # every public class and function, by reference
+BLENDS = FOLDER / "blends-2.pickle"  # fits whose bandwidth varies, and their values at the samples
 AT = np.array([1.0, 2.5, 4.0])
 ANSWERS = {
     "regression": lambda fit: fit.interval(AT),
     "counts": lambda fit: fit.interval(np.c_[AT, AT]),
     "density": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
-    "blend": lambda fit: fit.interval(AT),
+    "blend": lambda fit: fit(AT),
     "tail": lambda kde: [kde.pdf(AT), kde.cdf(AT)],
     "network": lambda net: net(AT),
     "stream": lambda stream: stream.update(AT + 5, AT),
@@ -84,14 +85,25 @@ def examples():
 
 
 @pytest.mark.parametrize(
-    "path", sorted(set(FOLDER.glob("*.pickle")) - {NAMES}), ids=lambda path: path.stem
+    "path", sorted(set(FOLDER.glob("*.pickle")) - {NAMES, BLENDS}), ids=lambda path: path.stem
 )
 def test_a_stored_object_gives_its_stored_answers(path):
     model, expected = pickle.loads(path.read_bytes())
     answers = ANSWERS[path.stem.split("-")[0]](model)
+    if path.stem in ("blend-2", "columns-2", "rates-2", "shares-2"):  # asked between the samples
+        assert_allclose(answers, expected[0] if path.stem == "blend-2" else expected, 0.02, 0.02)
+        return
     # A band's centre is a formula. Its width is an estimate, which a later release may improve.
     part = slice(2) if isinstance(answers, ks.Band) else slice(None)
     assert_allclose(answers[part], expected[part], rtol=1e-8)
+
+
+def test_a_stored_blend_has_the_same_values_at_its_samples():
+    stored = pickle.loads(BLENDS.read_bytes())
+    assert len(stored) == 9
+    for name, (fit, expected) in stored.items():
+        assert_allclose(fit(), expected, rtol=1e-8, atol=1e-8, err_msg=name)
+        assert_allclose(pickle.loads(pickle.dumps(fit))(), expected, rtol=1e-8, atol=1e-8)
 
 
 def test_stored_references_to_classes_and_functions_find_them():

@@ -1,4 +1,4 @@
-# The passes over every sample that the diagnosis of the noise needs.
+# Second differences, by which the selectors see the size of the noise.
 #
 # Uses base: simd
 
@@ -25,24 +25,4 @@ cdef void square_bends(
             variance += earlier * earlier / load_some(sizes + i, rest)
             variance += later * later / load_some(sizes + k, rest)
         store_some(out + i, distance * distance / variance, rest)
-        i += LANES
-
-
-cdef void measure_spikes(
-    const double* y, double shoulders, Py_ssize_t count, double* out
-) noexcept nogil:
-    """How far each value from the third on lies beyond its two neighbours. Where those stand out
-    from theirs, it may stand `shoulders` times as much further."""
-    cdef vec near[5]
-    cdef vec lower, upper, low, high
-    cdef Py_ssize_t i
-    cdef int j
-    i = 0
-    while i < count:
-        for j in range(5):
-            near[j] = load_some(y + i + j, count - i)
-        lower, upper = vmin(near[1], near[3]), vmax(near[1], near[3])
-        high = upper + shoulders * vmax(lower - vmax(near[0], near[4]), splat(0))
-        low = lower - shoulders * vmax(vmin(near[0], near[4]) - upper, splat(0))
-        store_some(out + i, near[2] - vmin(vmax(near[2], low), high), count - i)
         i += LANES

@@ -9,6 +9,7 @@ cdef double LEAST_FREE = 0.12, INTERPOLATION = 1.0, FOLLOWING = 0.3, TRUSTED = 0
 cdef enum:
     MOST_VECTORS = MOST_LEVELS // LANES
 
+cdef double SPARSE = 6.0, SPARSE_FROM = 20.0
 cdef double MOST_PLACES = 5.0
 cdef double LARGEST_LINK = 30.0
 cdef double LEANING = 0.1  # rows' worth of the mean size, so that a local one is never 0
@@ -33,7 +34,7 @@ cdef void square_misses(
     """
     cdef Py_ssize_t i, k, width = scores.kinds * scores.levels
     cdef const Spot* spot
-    cdef double y = 0, least = 0, nearest
+    cdef double y = 0, least = 0, nearest, sparse
     cdef vec squares[2 * MOST_VECTORS]
     cdef vec doubts[2 * MOST_VECTORS]
     cdef vec taken, gain, miss, square, cost
@@ -41,6 +42,8 @@ cdef void square_misses(
     cdef int j
     for i in range(scores.size):
         spot = (counts if family else scores.spots) + i
+        sparse = (scores.spots[min(i + 1, scores.size - 1)].x - scores.spots[max(i - 1, 0)].x) * rows / spot.rows
+        sparse = SPARSE * log(sparse / SPARSE_FROM) if sparse > SPARSE_FROM else 0.0
         if family:
             y = spot.y
             least = -y * log(y + 1e-300) + (y if family == POISSON else (y - 1) * log(1 - y + 1e-300))
@@ -59,6 +62,7 @@ cdef void square_misses(
             doubts[j] = 1.0 - (1.0 - taken) * (1.0 - taken) * gain * gain
             store(frees + j * LANES, 1.0 - taken)
             store(scores.squares + k, squares[j])
+            cost += sparse
             cost *= taken * (spot.rows * penalty)
             store(totals + j * LANES, load(totals + j * LANES) + cost)
             store(scores.leverages + k, cost + doubts[j] * INTERPOLATION)
