@@ -89,6 +89,12 @@ class Scatter:
         return ends
 
 
+def tamed(sizes: Floats) -> Floats:
+    """With the wild ones cut down."""
+    usual = np.quantile(sizes, max(1 - max(2 / len(sizes), RARE), 0.5), method="lower")
+    return np.minimum(sizes, WILD * usual or math.inf)
+
+
 class NoiseLevel:
     """The variance of the noise as a slow function of x, for a band with no teeth.
 
@@ -96,15 +102,13 @@ class NoiseLevel:
     """
 
     def __init__(self, series: Series, noise: Noise) -> None:
-        sizes = np.abs(noise.residuals) / np.sqrt(np.maximum(noise.free, LEAST_FREE))
-        usual = np.quantile(sizes, 1 - max(2 / series.size, RARE), method="lower")
-        sizes = np.minimum(sizes, WILD * usual or math.inf)
+        sizes = tamed(np.abs(noise.residuals) / np.sqrt(np.maximum(noise.free, LEAST_FREE)))
         weights = np.ones(series.size) if series.samples.weights is None else series.samples.weights
         shared = noise.spectrum.squares if noise.spectrum else 1.0
         weighted = copy.copy(series)
         weighted.samples = series.samples._replace(weights=np.maximum(weights**2 * noise.free, 1e-200))
         self._scatter = scatter = Scatter(weighted, sizes, np.ones(series.size), False, shared)
-        squares = np.minimum(np.square(scatter.errors), WILD**4 * len(scatter.errors))
+        squares = np.square(scatter.errors)
         self._factor = float(np.average(squares, weights=scatter.weights))
         kurtosis = np.average(squares**2, weights=scatter.weights) / (self._factor**2 or 1)
         rows = scatter.window / len(squares) * noise.freedom / shared

@@ -23,7 +23,7 @@ from .._engine.fit import Queries, Request
 from .._engine.model import Model
 from .._engine.periodic import wrapped
 from .._noise.groups import GroupErrors
-from .._noise.prediction import NoiseLevel, Scatter
+from .._noise.prediction import NoiseLevel, Scatter, tamed
 from .._noise.series import Series
 from .._noise.variance import BORROWED, Noise, NoResidualsError, estimate_noise
 from .._runtime.cached import cached
@@ -224,15 +224,15 @@ class Intervals:
             )
             spread = noise.spectrum.squares if noise.spectrum else 1
             own = np.maximum(effective / spread - 1, 0) + BORROWED
-            lent = LENT * (1 - 1 / spread)
-            variance = (own * variance + lent * noise.pooled) / (own + lent) if lent else variance
+            lent = 0 if self._family != "gaussian" else LENT * (1 - 1 / spread)
+            variance = (own * variance + lent * self._usual) / (own + lent) if lent else variance
             freedom = np.minimum(own + lent, freedom)
         if self._level:  # where few samples count, their own scatter may show more
             usual, steady = self._level(at.at)
             sparse = np.minimum(BORROWED / effective, 1) ** 2
             variance = usual + sparse * np.maximum(variance - usual, 0)
             freedom = 1 / (sparse / freedom + (1 - sparse) / steady)
-        squared = variance * roughness * (WITH_BIAS[derivative > 0] if self._blended else 1)
+        squared = variance * roughness * (WITH_BIAS if self._blended else 1)
         counts = self._family != "gaussian"
         if noise.spectrum:
             # That of counts is from the residuals of a fit, which alternate where it is narrow.
@@ -277,6 +277,12 @@ class Intervals:
         offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
         lower, upper = np.minimum(offsets[0] * unit, -half), np.maximum(offsets[1] * unit, half)
         return [centre, np.sqrt(squared) * unit, centre + lower, centre + upper]
+
+    @cached
+    def _usual(self) -> float:
+        """The pooled variance, without wild values."""
+        sizes = tamed(np.abs(self._residuals))
+        return float(sizes @ sizes) / self._noise.freedom
 
     @cached
     def _scatter(self) -> Scatter:

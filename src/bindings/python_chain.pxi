@@ -109,12 +109,12 @@ def diagnose_noise(hi, lo, y, w, options):
         status = drain(&pool, status)
     threads.finish(status)
     season = (
-        own.season.lag * (not own.season.lasts), own.season.step * fabs(own.frame.unit),
+        own.season.lag * (not own.season.lasts), own.season.step * fabs(own.units.unit),
         own.season.filled, own.season.first, own.season.decay,
     )
     return (
         samples.x.size / rows, own.distinct / <double>own.spots.size, reach_of_sharing(own.sharing),
-        reach_of_sharing(own.near), own.rounding * own.frame.y_unit, season,
+        reach_of_sharing(own.near), own.rounding * own.units.y_unit, season,
     )
 
 

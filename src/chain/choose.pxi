@@ -64,7 +64,7 @@ cdef int note_shares(
                 row[kind * chain.levels + level]
             )
     return add_shares(blend, place, shares) or own.ladder.family and add_knot(
-        &blend.pilot, place, own.ladder.links[i] + log(own.frame.y_unit)
+        &blend.pilot, place, own.ladder.links[i] + log(own.units.y_unit)
     )
 
 
@@ -90,35 +90,35 @@ cdef int blend_stretch(Selection* own, Stretch stretch, Blend* blend) noexcept n
     return status or own.pool.status
 
 
-cdef int leave_frame(Rung* rung, const Frame* frame, bint circle) noexcept nogil:
+cdef int in_units_of_x(Rung* rung, const Units* units, bint circle) noexcept nogil:
     """On a circle, its knots repeat a turn earlier and later, to cover the samples wherever they
     are cut."""
     cdef Rung own = rung[0]
     cdef const Knot* knot
     cdef Py_ssize_t i
     cdef int turn, status = 0
-    rung[0] = Rung(in_range(own.bandwidth * fabs(frame.unit)), own.degree, NULL, 0, 0)
+    rung[0] = Rung(in_range(own.bandwidth * fabs(units.unit)), own.degree, NULL, 0, 0)
     for turn in range(-circle, circle + 1):
         for i in range(own.size):
-            knot = own.knots + (i if frame.unit > 0 else own.size - 1 - i)
+            knot = own.knots + (i if units.unit > 0 else own.size - 1 - i)
             status |= add_knot(
-                rung, frame.start + knot.place * frame.unit + turn * fabs(frame.unit), knot.held
+                rung, units.start + knot.place * units.unit + turn * fabs(units.unit), knot.held
             )
     free(own.knots)
     return status
 
 
-cdef int finish_blend(Blend* blend, const Frame* frame, bint circle) noexcept nogil:
+cdef int finish_blend(Blend* blend, const Units* units, bint circle) noexcept nogil:
     cdef Py_ssize_t i, size = blend.jump_count
-    cdef int k, status = leave_frame(&blend.pilot, frame, circle)
+    cdef int k, status = in_units_of_x(&blend.pilot, units, circle)
     drop_idle_rungs(blend)
-    blend.origin = frame.origin
+    blend.origin = units.origin
     for i in range(size):
-        blend.jumps[i] = frame.start + blend.jumps[i] * frame.unit
-    for i in range(size // 2 if frame.unit < 0 else 0):
+        blend.jumps[i] = units.start + blend.jumps[i] * units.unit
+    for i in range(size // 2 if units.unit < 0 else 0):
         blend.jumps[i], blend.jumps[size - 1 - i] = blend.jumps[size - 1 - i], blend.jumps[i]
     for k in range(blend.count):
-        status |= leave_frame(blend.rungs + k, frame, circle)
+        status |= in_units_of_x(blend.rungs + k, units, circle)
     return status
 
 
@@ -150,7 +150,7 @@ cdef int choose_blend(
     )
     for i in range(count):
         status = status or blend_stretch(&own, open_stretch(&own, i, count, False), blend) or interruption(runner)
-    return drain(&own.pool, status or finish_blend(blend, &own.frame, own.circle))
+    return drain(&own.pool, status or finish_blend(blend, &own.units, own.circle))
 
 
 cdef int score_bandwidths(
@@ -185,6 +185,6 @@ cdef int score_bandwidths(
             break
     count[0], gap[0] = 0 if status else own.levels, 0.0 if status else own.gap
     for k in range(count[0]):
-        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.frame.unit) * for_derivative(derivative, plan.degree))
-        scores[k] *= (own.frame.y_unit if plan.family else own.frame.y_unit ** 2) / total
+        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.units.unit) * for_derivative(derivative, plan.degree))
+        scores[k] *= (own.units.y_unit if plan.family else own.units.y_unit ** 2) / total
     return drain(&own.pool, status)

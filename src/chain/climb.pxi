@@ -64,6 +64,11 @@ cdef void climb_squares(Ladder* ladder, bint measured) noexcept nogil:
     share_out(ladder, True)
 
 
+cdef inline double link_of(Family family, double mean) noexcept nogil:
+    """It is finite, and its mean rounds to 0 or 1 where that is the mean."""
+    return log(max(mean, 1e-320)) - (log(max(1 - mean, 1e-320)) if family == BINOMIAL else 0.0)
+
+
 cdef inline void take_working(Family family, double link, double* y, double* w) noexcept nogil:
     """A count and its weight become the working response about this link, and the weight of that.
 
@@ -86,7 +91,7 @@ cdef void start_scoring(Ladder* ladder) noexcept nogil:
         spot = ladder.spots + i
         trust = spot.rows * spot.precision * family_variance(ladder.family, mean)
         own = mean + (spot.y - mean) * min(trust / (trust + 1), 0.999)
-        ladder.links[i] = log(own / (1 - own) if ladder.family == BINOMIAL else own)
+        ladder.links[i] = link_of(ladder.family, own)
         ladder.scales[i] = 1
 
 

@@ -1,11 +1,12 @@
 # A series made ready for scoring: its spots, its noise, its ladder and its stretches.
 #
 # Uses driver: chunks, pool
-# Uses noise: spots, details, tails, diagnosis, pooling, jumps
+# Uses noise: spots, details, tails, season, diagnosis, pooling, jumps
 # Uses chain: ladder
 
 cdef double NARROWEST = 0.333  # of the least spacing; a line then all but interpolates
 cdef double RATIO = 1.5  # of neighbouring bandwidths; at 2 a blend's squared error is 2% larger
+cdef double FLAT = 40.0  # times the range of x: the bandwidth of the mean
 cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
 
 cdef enum:
@@ -15,7 +16,7 @@ cdef enum:
 
 
 cdef struct Selection:
-    Frame frame
+    Units units
     Spots spots  # on a circle, with half a turn more at each end
     Py_ssize_t first, end  # of the spots themselves
     bint circle
@@ -59,11 +60,14 @@ cdef void standardise_counts(Spots spots, const Details* details, Sharing sharin
 cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept nogil:
     """A short one is followed throughout if neighbours predict it, and is otherwise averaged out."""
     cdef double place = found.season.filled * found.spacing
+    cdef Py_ssize_t i
     own.ladder.widest = INFINITY
     if not found.patterned:
         return 0
     if is_predictable(&found.details, found.season.lag * found.season.filled):
         own.ladder.widest = found.season.lag * place / 4
+        for i in range((found.spots.size >> NOISE_BITS) + 1 if family else 0):
+            found.details.noise[i] *= max(1 - found.season.first, 1 - SLOWEST_DECAY)
         return 0
     found.spots.size = join_periods(found.spots, (found.season.lag - 0.5) * place)
     return find_sharing(found, family, False, &own.pool)
@@ -93,13 +97,15 @@ cdef int open_selection(
     status = diagnose(&found, plan, period, pool, runner) or treat_pattern(own, &found, family)
     if status:
         return status
-    own.frame, own.spots, sharing = found.frame, found.spots, found.sharing
-    own.gap = reach_of_sharing(sharing) * found.spacing * fabs(own.frame.unit)
+    own.units, own.spots, sharing = found.units, found.spots, found.sharing
+    own.gap = reach_of_sharing(sharing) * found.spacing * fabs(own.units.unit)
     jumps &= not (own.circle or found.patterned)
     own.jumps = propose_jumps(own.spots, &found.details, sharing, family, jumps, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     ladder.family, ladder.degree, ladder.rows = family, degree, independent_rows(own.spots)
+    if ladder.rows <= 2:  # nothing speaks against the line through them
+        ladder.widest = FLAT / 2
     each = ladder.rows / own.spots.size
     ladder.sharing = Sharing(sharing.share / each, 1 + (sharing.reach - 1) * each)
     ladder.heaviness = 0.0 if family else heaviness(own.spots, &found.details)
@@ -117,7 +123,7 @@ cdef int open_selection(
 cdef inline double bandwidth_at(const Selection* own, int level) noexcept nogil:
     """The last is as good as flat."""
     if level == own.levels - 1:
-        return WIDEST_TURN if own.circle else 40.0
+        return WIDEST_TURN if own.circle else FLAT
     return min(own.narrowest * pow(own.ratio, level), WIDEST_TURN / 1.5 if own.circle else INFINITY)
 
 

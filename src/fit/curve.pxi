@@ -18,6 +18,7 @@ cdef struct Curve:
     int count  # of those; 0 if there is no sample
     Blend blend  # with no rungs, unless the fit is blended
     bint linked  # that blend is of the links of counts
+    double lowest, highest  # of those links: they keep within the range of the counts
     Pool pool
 
 
@@ -131,6 +132,27 @@ cdef void fit_window(Window* window, const Fit* fit, Axis x) noexcept nogil:
         window.widest = reach_of(x, fit.period, plan.neighbors, False)
 
 
+cdef int open_blend(Curve* curve, Samples* samples, Runner* runner) noexcept nogil:
+    """The window becomes wide enough for every rung. Counts become their working response."""
+    cdef Plan* plan = &curve.window.plan
+    cdef const Blend* blend = &curve.blend
+    cdef int k, status = settle_blend(&curve.blend, curve.fit, samples[0], runner)
+    cdef double lowest, highest
+    plan.bandwidth = SMALLEST_BANDWIDTH
+    for k in range(blend.count):
+        plan.bandwidth = max(plan.bandwidth, blend.rungs[k].bandwidth)
+        plan.degree = max(plan.degree, blend.rungs[k].degree)
+    if status or not (plan.family and blend.pilot.size):
+        return status
+    samples.w = samples.w if samples.w else ones(samples.x.size, &curve.pool)
+    if samples.w:
+        lowest, highest = column_range(<const double*>samples.y.data, samples.x.size, 1)
+        curve.lowest, curve.highest = link_of(plan.family, lowest), link_of(plan.family, highest)
+        take_pilot(blend, plan.family, samples[0])
+        curve.linked, plan.family = True, LEAST_SQUARES
+    return curve.pool.status
+
+
 cdef int add_to_passes(Curve* curve, Samples samples, Runner* runner) noexcept nogil:
     cdef Pass* one = curve.passes + curve.count
     cdef int status = open_pass(one, curve.fit, &curve.window, samples, &curve.pool, runner)
@@ -152,20 +174,9 @@ cdef int open_first_pass(Curve* curve, Samples samples, Runner* runner) noexcept
     if not fit.lenient and (fit.fraction and k < 1 or k > n and not fit.table.plan.past):
         return KERNSMOOTH_BAD_BANDWIDTH
     curve.window.plan.neighbors = min(k, n)
-    if is_blended(fit):
-        status = settle_blend(&curve.blend, fit, samples, runner)
-        if status:
-            return status
-        curve.window.plan.bandwidth = SMALLEST_BANDWIDTH
-    if curve.blend.pilot.size and curve.window.plan.family:
-        samples.w = samples.w if samples.w else ones(n, &curve.pool)
-        if curve.pool.status:
-            return curve.pool.status
-        take_pilot(&curve.blend, fit.table.plan.family, samples)
-        curve.linked, curve.window.plan.family = True, LEAST_SQUARES
-    for k in range(curve.blend.count):  # the images on a circle must serve every rung
-        curve.window.plan.bandwidth = max(curve.window.plan.bandwidth, curve.blend.rungs[k].bandwidth)
-        curve.window.plan.degree = max(curve.window.plan.degree, curve.blend.rungs[k].degree)
+    status = is_blended(fit) and open_blend(curve, &samples, runner)
+    if status:
+        return status
     fit_window(&curve.window, fit, samples.x)
     return add_to_passes(curve, samples, runner)
 

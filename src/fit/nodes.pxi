@@ -18,7 +18,7 @@ cdef enum:
     WIDENINGS = 7
 
 
-cdef struct Side:
+cdef struct Section:
     # What lies between two jumps.
     Py_ssize_t first, end  # of the nodes
     Py_ssize_t first_seen, end_seen  # of the samples
@@ -54,10 +54,10 @@ cdef inline Py_ssize_t side_of(const Pass* one, double place) noexcept nogil:
     return low
 
 
-cdef Side side_at(const Curve* curve, const Pass* one, Py_ssize_t index) noexcept nogil:
+cdef Section side_at(const Curve* curve, const Pass* one, Py_ssize_t index) noexcept nogil:
     cdef const Axis* nodes = &curve.passes.samples.x
     cdef Point origin = curve.blend.origin
-    cdef Side side = Side(0, nodes.size, 0, one.seen.x.size)
+    cdef Section side = Section(0, nodes.size, 0, one.seen.x.size)
     if index:
         side.first = count_up_to(nodes, origin, one.cuts[index - 1])
         side.first_seen = count_up_to(&one.seen.x, origin, one.cuts[index - 1])
@@ -67,7 +67,7 @@ cdef Side side_at(const Curve* curve, const Pass* one, Py_ssize_t index) noexcep
     return side
 
 
-cdef int open_side(Mixing* job, Side side) noexcept nogil:
+cdef int open_side(Mixing* job, Section side) noexcept nogil:
     """With no jump, the engine of the pass serves. The caller closes it, whatever the status."""
     cdef Plan plan = job.one.line.plan
     job.line = job.one.line
@@ -168,7 +168,7 @@ cdef inline bint all_taken(const double* taken, Py_ssize_t first, Py_ssize_t end
     return True
 
 
-cdef int add_rung(Mixing* job, const Rung* rung, Side side) noexcept nogil:
+cdef int add_rung(Mixing* job, const Rung* rung, Section side) noexcept nogil:
     cdef const Axis* nodes = &job.curve.passes.samples.x
     cdef Point origin = job.curve.blend.origin
     cdef Py_ssize_t i, end, block = side.first, first = -1, last = 0
@@ -212,7 +212,7 @@ cdef inline Rung rung_at(const Mixing* job, int index, Knot* whole) noexcept nog
     )
 
 
-cdef int mix_side(Mixing* job, Side side) noexcept nogil:
+cdef int mix_side(Mixing* job, Section side) noexcept nogil:
     cdef int k, status = open_side(job, side)
     cdef Knot whole
     cdef Rung rung
@@ -261,6 +261,8 @@ cdef int mix_nodes(
         )
     if curve.blend.guarded and request.quantity == ESTIMATE and not request.derivative:
         lowest, highest = line.plan.survey.y_min * line.y_unit, line.plan.survey.y_max * line.y_unit
+        if curve.linked:
+            lowest, highest = curve.lowest, curve.highest
     for i in range(0 if status else n):
         out[i] = 2 * job.unit * sqrt(out[i]) if centre else out[i]
         out[i] = min(max(out[i], lowest), highest) if job.taken[i] > 0.5 else NAN
@@ -268,7 +270,7 @@ cdef int mix_nodes(
 
 
 cdef bint held_in_range(
-    const Pass* one, Side side, const double* weights, double factor, double* out
+    const Pass* one, Section side, const double* weights, double factor, double* out
 ) noexcept nogil:
     cdef const Plan* plan = &one.line.plan
     cdef double low = plan.survey.y_min, high = plan.survey.y_max, rise = 0
@@ -291,7 +293,7 @@ cdef int weigh_node(
     cdef Pool pool = Pool(NULL, 0)
     cdef Mixing job = new_mixing(curve, number, request, NULL, &pool, runner)
     cdef double place = offset_of(&curve.passes.samples.x, node, curve.blend.origin)
-    cdef Side side = side_at(curve, job.one, side_of(job.one, place))
+    cdef Section side = side_at(curve, job.one, side_of(job.one, place))
     cdef Py_ssize_t i, knot, count = side.end_seen - side.first_seen
     cdef double* weights = doubles_from(&pool, 2 * count)
     cdef double taken = 0, share

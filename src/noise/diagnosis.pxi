@@ -8,11 +8,11 @@ cdef double TELLING = 1.3  # rows that count as one, from which a correlation is
 
 
 cdef struct Diagnosis:
-    Frame frame
+    Units units
     Spots spots  # in which repeats are joined, and ties discounted
     Details details
     Py_ssize_t distinct  # x
-    double rounding  # the step of a coarse one, in the frame; or 0
+    double rounding  # the step of a coarse one, in those units; or 0
     Sharing sharing, near  # all that the spots share; and that apart from a season
     Season season
     bint patterned  # that season is a short pattern, which lasts
@@ -45,7 +45,7 @@ cdef int find_sharing(Diagnosis* own, Family family, bint seasonal, Pool* pool) 
     """Of its spots as they stand."""
     cdef Season* season = &own.season
     cdef double period, factor, reach
-    own.details = open_details(own.spots, family, own.frame.dispersion, pool)
+    own.details = open_details(own.spots, family, own.units.dispersion, pool)
     if pool.status:
         return pool.status
     season[0] = find_season(own.spots, &own.details, pool) if seasonal else no_season()
@@ -66,7 +66,7 @@ cdef int diagnose(
     Diagnosis* own, const Plan* plan, double period, Pool* pool, Runner* runner
 ) noexcept nogil:
     """From a surveyed plan. The family of counts says how their ties and repeats vary."""
-    own.spots = open_spots(plan, period, &own.frame, pool)
+    own.spots = open_spots(plan, period, &own.units, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     own.distinct, own.rounding = own.spots.size, 0

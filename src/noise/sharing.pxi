@@ -9,15 +9,17 @@
 # Uses noise: details
 
 cdef double INDEPENDENCE = 5.0  # nats in favour of independent noise
-cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and this over its length
-cdef double SPARSE_COST = 0.2  # of that, beyond a scale at which the signal is sparse
-cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
 cdef double MODEL_ERROR = 0.02  # the variance of a power's logarithm about the nearest model
+cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and this over its length
+cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
+cdef double SPARSE_COST = 0.2  # of those costs, beyond a scale at which the signal is sparse
 cdef double SPARSE_CHANCE = 3.0  # over the root of their count: how sparse normal details may seem
-cdef double HEAVIEST = 1.5
-cdef double CROWDING = 1.5, CHEAPER = 4, FIRST_REACH = 1.5
-cdef double REACHES = 20.0  # that the series must hold; slower noise is a trend
-cdef double SLOW_REACHES = 50.0
+cdef double HEAVIEST = 1.5  # how crowded those of any noise may be
+cdef double COLLAPSE = 2.0  # times, by which the power of a cycle falls beyond its period
+
+# The series must hold so many reaches of the noise, and more if part of it is independent. Slower
+# noise is a trend.
+cdef double FEWEST_REACHES = 20.0, FEWEST_SLOW_REACHES = 50.0
 
 
 cdef struct Power:
@@ -26,6 +28,7 @@ cdef struct Power:
     double crowded  # the mean square with only the rare large ones cut down, over that
     double whole  # the plain mean square, likewise
     double variance  # of the bulk's logarithm
+    double lift  # the factor by which a sparse signal may have raised the bulk
     double cost  # of a signal here
 
 
@@ -41,7 +44,7 @@ cdef Power power_of(const Details* details, int scale) noexcept nogil:
         clipped = kernels.clipped_power(each, size, 1.5625 * bulk) / (0.6622 * count)
         bulk = min(clipped * clipped / bulk, 100 * whole) + 1e-20
     clipped = kernels.clipped_power(each, size, 9 * bulk) / count
-    return Power(count, bulk, max(clipped / bulk, 1.0), whole / bulk, 5 / count + MODEL_ERROR, 0)
+    return Power(count, bulk, max(clipped / bulk, 1.0), whole / bulk, 5.0 / count + MODEL_ERROR, 1, 0)
 
 
 cdef double misfit(const Power* powers, int scales, const double* model) noexcept nogil:
@@ -49,7 +52,7 @@ cdef double misfit(const Power* powers, int scales, const double* model) noexcep
     cdef int scale
     for scale in range(scales - 1, 0, -1):
         noise = unit * model[scale]
-        most = noise * powers[scale].crowded + excess / SMOOTH_GROWTH
+        most = noise * powers[scale].lift + excess / SMOOTH_GROWTH
         excess, ratio = max(powers[scale].bulk - noise, 0.0), powers[scale].bulk / noise
         if ratio < 1:  # the square of its logarithm, nearly
             total += (1 - ratio) * (1 - ratio) / (2 * ratio * powers[scale].variance)
@@ -60,39 +63,50 @@ cdef double misfit(const Power* powers, int scales, const double* model) noexcep
     return total
 
 
+cdef void price_signals(Power* powers, int scales) noexcept nogil:
+    """Averaging makes no noise sparser, and takes no power away. So a scale that is sparser than a
+    finer one, or far weaker, shows a signal. That may then be at every coarser scale too."""
+    cdef double price = 1, tails = INFINITY, peak = 0, chance
+    cdef Power* power
+    cdef int scale
+    for scale in range(scales):
+        power = powers + scale
+        chance = 1 + SPARSE_CHANCE / sqrt(power.count)
+        if COLLAPSE * chance * power.bulk < peak:
+            price = 0
+        power.cost = price * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
+        if power.whole > max(tails, 1.0) * chance or power.crowded > HEAVIEST * chance:
+            price = min(price, SPARSE_COST)
+        tails, peak = min(tails, power.whole), max(peak, power.bulk)
+        power.lift = power.crowded * sqrt(power.crowded) if price < 1 else 1.0
+        price = min(price, pow(power.lift, -4))
+
+
 cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
-    """From so many of the finest scales."""
+    """From so many of the finest scales. It is a mean over the models, by their odds."""
     cdef Power powers[MOST_SCALES]
     cdef double model[MOST_SCALES]
     cdef double shape[MOST_SCALES]
-    cdef double reach = FIRST_REACH, share, cheap = 1, tails = INFINITY, odds, total, white, chance
-    cdef double factors = 0, reaches = 0, found = 0
+    cdef double reach = 1.5, factors = 0, reaches = 0, found = 0, share, odds, independent
     cdef int scale, k
     if scales < 2 or details.size - details.blanks[0] < 4 * FEWEST_MEANS:
         return Sharing(0, 1)
     for scale in range(scales):
         powers[scale], model[scale] = power_of(details, scale), 1
-        powers[scale].cost = cheap * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
-        chance = 1 + SPARSE_CHANCE / sqrt(powers[scale].count)
-        if powers[scale].whole > max(tails, 1.0) * chance or powers[scale].crowded > HEAVIEST * chance:
-            cheap = min(cheap, SPARSE_COST)
-        tails = min(tails, powers[scale].whole)
-        powers[scale].crowded = pow(powers[scale].crowded, CROWDING) if cheap < 1 else 1.0
-        cheap = min(cheap, pow(powers[scale].crowded, -CHEAPER))
-    white, total = misfit(powers, scales, model) - INDEPENDENCE, 1
-    while reach * REACHES < details.size:
+    price_signals(powers, scales)
+    independent = misfit(powers, scales, model) - INDEPENDENCE
+    while reach * FEWEST_REACHES < details.size:
         for scale in range(scales):
             shape[scale] = detail_power(Sharing(1, reach), ldexp(1, scale))
-        for k in range(6 if reach * SLOW_REACHES < details.size and reach > 2 else 1):
-            share = 1 / (1 + ldexp(1.0 / 8, k) * (k > 0))
+        for k in range(6 if reach * FEWEST_SLOW_REACHES < details.size and reach > 2 else 1):
+            share = 1 / (1 + ldexp(k > 0, k - 3))  # 1, and from 4/5 down to 1/5
             for scale in range(scales):
                 model[scale] = 1 + share * (shape[scale] - 1)
-            odds = exp(min(white - misfit(powers, scales, model), 600.0)) / (6 if k else 1)
-            total, found = total + odds, found + odds
+            odds = exp(min(independent - misfit(powers, scales, model), 600.0)) / (6 if k else 1)
             factors += odds * log(long_run(Sharing(share, reach)))
-            reaches += odds * log(reach)
+            found, reaches = found + odds, reaches + odds * log(reach)
         reach *= 1.5
-    if found < 0.02:
+    if not found > 0.02:
         return Sharing(0, 1)
-    factors, reach = exp(factors / total), exp(reaches / found)
-    return Sharing(min(max((factors - 1) / (reach - 1), 0.0), 1.0), reach)
+    factors, reach = exp(factors / (1 + found)), exp(reaches / found)
+    return Sharing(min((factors - 1) / (reach - 1), 1.0), reach)

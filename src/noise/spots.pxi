@@ -1,10 +1,10 @@
-# Sorted samples as spots, in a frame that shifting, rescaling and reversing them does not change.
+# Sorted samples as spots, in units that shifting, rescaling and reversing them does not change.
 #
 # Uses shared: selection
 # Uses driver: pool
 
 cdef double LIGHTEST = 1e-8  # of the heaviest weight; the scores' normal equations bear no less
-cdef double ROUNDING = 1e-12  # of the range of y: no noise is taken for smaller
+cdef double ROUNDING = 1e-12  # of the range of y, or of a period: a smaller difference is none
 
 
 cdef struct Spots:
@@ -12,7 +12,7 @@ cdef struct Spots:
     Py_ssize_t size
 
 
-cdef struct Frame:
+cdef struct Units:
     # A spot at t lies at origin + start + t * unit. The unit is negative if they are reversed.
     Point origin
     double start, unit
@@ -53,21 +53,21 @@ cdef inline Spot joined(const Spot* run, Py_ssize_t count, bint scattered) noexc
 
 
 cdef Py_ssize_t read_spots(
-    const Plan* plan, const Frame* frame, bint precisions, Spot* spots
+    const Plan* plan, const Units* units, double period, bint precisions, Spot* spots
 ) noexcept nogil:
     """One for each distinct x. The weights may be `precisions`. Counts keep their y."""
     cdef double base = 0.0 if plan.family else plan.y[plan.x.size // 2] / 2, w = 1
-    cdef double x_unit = 1 / frame.unit, y_unit = 2 / frame.y_unit
+    cdef double x_unit = 1 / units.unit, y_unit = 2 / units.y_unit
     cdef Py_ssize_t i, count = 0, tied = 0
     cdef Spot spot
     for i in range(plan.x.size):
         if plan.w:
             w = max(plan.w[i] / plan.survey.w_max, LIGHTEST)
         spot = Spot(
-            offset_of(&plan.x, i, frame.origin) * x_unit, (plan.y[i] / 2 - base) * y_unit, w, 1,
+            offset_of(&plan.x, i, units.origin) * x_unit, (plan.y[i] / 2 - base) * y_unit, w, 1,
             w if precisions else 1.0, 0, 0,
         )
-        if tied and spot.x > spots[count].x:
+        if tied and spot.x > spots[count].x + (ROUNDING if period else 0.0):
             if tied > 1:
                 spots[count] = joined(spots + count, tied, True)
             count, tied = count + 1, 0
@@ -112,7 +112,7 @@ cdef void reverse_spots(Spot* spots, Py_ssize_t count) noexcept nogil:
         spots[i], spots[count - 1 - i] = spots[count - 1 - i], spots[i]
 
 
-cdef void cut_circle(Spots spots, Frame* frame) noexcept nogil:
+cdef void cut_circle(Spots spots, Units* units) noexcept nogil:
     """At the widest gap, or of equal ones where y is nearest its mean. The period is 1."""
     cdef Spot* each = spots.each
     cdef Py_ssize_t i, last, first = 0
@@ -130,10 +130,10 @@ cdef void cut_circle(Spots spots, Frame* frame) noexcept nogil:
     reverse_spots(each, first)
     reverse_spots(each + first, spots.size - first)
     reverse_spots(each, spots.size)
-    frame.start = start * frame.unit
+    units.start = start * units.unit
 
 
-cdef void orient(Spots spots, Frame* frame) noexcept nogil:
+cdef void orient(Spots spots, Units* units) noexcept nogil:
     """So that x and the spread of y lean to the right. Runs and cells are then cut from the same
     end, whichever way the data came."""
     cdef Spot* each = spots.each
@@ -148,33 +148,33 @@ cdef void orient(Spots spots, Frame* frame) noexcept nogil:
         sizes, total = sizes + (i - centre) * size, total + size
     if lean + sizes / (total + ROUNDING) < 0:
         reverse_spots(each, spots.size)
-        frame.unit = -frame.unit
+        units.unit = -units.unit
         for i in range(spots.size):
             each[i].x = -each[i].x
 
 
-cdef Spots open_spots(const Plan* plan, double period, Frame* frame, Pool* pool) noexcept nogil:
+cdef Spots open_spots(const Plan* plan, double period, Units* units, Pool* pool) noexcept nogil:
     """From a surveyed plan. Its samples span 1, or the period does."""
     cdef const Axis* x = &plan.x
     cdef Py_ssize_t middle = x.size // 2
     cdef Spots spots = Spots(<Spot*>from_pool(pool, x.size, sizeof(Spot)), 0)
     cdef double plain
-    frame.origin, frame.start = Point(x.hi[middle], x.lo[middle] if x.lo else 0.0), 0
-    frame.unit = period or offset_of(x, x.size - 1, frame.origin) - offset_of(x, 0, frame.origin)
-    frame.unit = frame.unit if frame.unit > DBL_MIN else 1.0
-    frame.y_unit = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
+    units.origin, units.start = Point(x.hi[middle], x.lo[middle] if x.lo else 0.0), 0
+    units.unit = period or offset_of(x, x.size - 1, units.origin) - offset_of(x, 0, units.origin)
+    units.unit = units.unit if units.unit > DBL_MIN else 1.0
+    units.y_unit = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
     if plan.family:
-        frame.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, 4 * DBL_MIN)
-    frame.dispersion = min(max(1 / (frame.y_unit * (plan.survey.w_max if plan.w else 1.0)), 1e-20), 1e20)
+        units.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, 4 * DBL_MIN)
+    units.dispersion = min(max(1 / (units.y_unit * (plan.survey.w_max if plan.w else 1.0)), 1e-20), 1e20)
     if pool.status:
         return spots
-    spots.size = read_spots(plan, frame, plan.family, spots.each)
+    spots.size = read_spots(plan, units, period, plan.family, spots.each)
     if plan.w and not plan.family:
         plain = implausibility(spots)
-        spots.size = read_spots(plan, frame, True, spots.each)
+        spots.size = read_spots(plan, units, period, True, spots.each)
         if plain < implausibility(spots):
-            spots.size = read_spots(plan, frame, False, spots.each)
+            spots.size = read_spots(plan, units, period, False, spots.each)
     if period:
-        cut_circle(spots, frame)
-    orient(spots, frame)
+        cut_circle(spots, units)
+    orient(spots, units)
     return spots

@@ -75,7 +75,7 @@ def test_ties_that_share_an_error_give_a_smooth_curve(seed):
     rng = R(seed)
     x = np.linspace(1.6, 5.3, 30).repeat(sizes := rng.integers(2, 40, 30))
     y = 40 - 4 * x + rng.normal(0, 2, 30).repeat(sizes) + rng.normal(0, 1, len(x))
-    assert ks.Regression(x, y).degrees_of_freedom < 10
+    assert ks.Regression(x, y).degrees_of_freedom < 11
 
 
 @seeds

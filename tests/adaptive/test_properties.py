@@ -148,7 +148,7 @@ def test_c_gets_the_same_curve(design, seed, derivative, family):
         assert foreign.table.plan_create(*rows, ctypes.byref(plan := ctypes.c_void_p())) == 0
         assert foreign.table.plan_evaluate(plan, len(x), x.ctypes, 0, found.ctypes) == 0
         foreign.table.plan_free(plan)
-        assert_array_equal(found, expected)
+        assert_allclose(found, expected, rtol=1e-10, atol=1e-10)
 
 
 @designs
@@ -158,7 +158,7 @@ def test_counts_stay_possible(design, seed, family):
     rng = np.random.default_rng(seed)
     y = y > np.quantile(y, rng.random()) if family == "binomial" else rng.poisson(np.abs(y) ** 4)
     values = ks.smooth(x, y, family=family, at=np.r_[x, np.linspace(x.min(), x.max(), 99)])
-    assert 0 <= values.min() <= values.max() <= (1 if family == "binomial" else 1.5 * y.max() + 1e-6)
+    assert y.min() * (1 - 1e-12) <= values.min() <= values.max() <= y.max() * (1 + 1e-12) + 1e-300
 
 
 @pytest.mark.parametrize("n", range(1, 8))

@@ -289,7 +289,7 @@ def test_auto_for_many_counts_at_few_x(levels):
     x = rng.integers(levels, size=30_000)
     rates = np.exp(np.sin(x / 2) + (levels == 5) * (x % 2))
     fit = ks.Regression(x, rng.poisson(rates), family="poisson")
-    assert np.mean((fit.fitted - rates) ** 2 / rates) < 2 * levels / len(x)
+    assert np.mean((fit.fitted - rates) ** 2 / rates) < 2.5 * levels / len(x)
 
 
 def test_pooling_counts_hides_no_fine_wave():

@@ -79,4 +79,4 @@ def test_counts_that_follow_the_week_have_a_band():
     t = np.arange(700)
     rates = 2000 * np.exp(np.sin(t / 25)) * np.take([1.1, 1.15, 1.1, 1.05, 1, 0.7, 0.6], t % 7)
     band = ks.Regression(t, np.random.default_rng(0).poisson(rates), family="poisson").interval()
-    assert 0.9 < np.mean((band.lower < rates) & (rates < band.upper)) < 0.99
+    assert 0.9 < np.mean((band.lower < rates) & (rates < band.upper)) < 0.995

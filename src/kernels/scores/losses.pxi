@@ -9,7 +9,7 @@ cdef double LEAST_FREE = 0.12, INTERPOLATION = 1.0, FOLLOWING = 0.3, TRUSTED = 0
 cdef enum:
     MOST_VECTORS = MOST_LEVELS // LANES
 
-cdef double SPARSE = 6.0, SPARSE_FROM = 20.0
+cdef double SPARSE = 7.0, SPARSE_FROM = 16.0
 cdef double MOST_PLACES = 5.0
 cdef double LARGEST_LINK = 30.0
 cdef double LEANING = 0.1  # rows' worth of the mean size, so that a local one is never 0
