@@ -51,7 +51,10 @@ def cases(workers: int) -> dict[str, Call]:
         "1d median": lambda: ks.quantile(line, y, 0.5, 0.1, kernel="uniform", workers=workers),
         "1d std": lambda: ks.std(line, line + y / 1e3, 0.1, degree=1, workers=workers),
         "1d period": lambda: smooth(x, y, 0.1, period=1),
-        "1d selector": lambda: smooth(x, y),
+        "1d default": lambda: smooth(x, y),
+        "1d default rough": lambda: smooth(None, np.sin(np.arange(n) / 5) + y / 9),
+        "1d default robust": lambda: smooth(line, y, weights=1 + x, robust=1),
+        "1d default counts": lambda: binomial(line, events),
         "1d interval": lambda: fit(x, y, 0.01).interval(x[:99], simultaneous=True),
         "1d density selector": lambda: density(y).grid(),
         "1d density likelihood": lambda: density(x[:999], 1, bounds=box, boundary="likelihood").pdf(

@@ -198,7 +198,7 @@ def _at_one_place(task: Task, method: str) -> Found:
     axes = task.series[0].samples.x.axes
     if task.neighbors:
         return Found(min(series.size for series in task.series), "widest")
-    return Found(np.ones(axes) if axes > 1 else 1.0, "widest")
+    return Found(np.ones(axes) if axes > 1 else min(task.series[0].period or 1.0, 1.0), "widest")
 
 
 def _named(task: Task, method: str, gap: float | None) -> Found:

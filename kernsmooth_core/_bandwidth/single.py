@@ -50,4 +50,6 @@ def _least(places: Floats, scores: Floats) -> float:
     if not 0 < best < len(scores) - 2:
         return float(places[best])
     (before, here, after), step = scores[best - 1 : best + 2], places[best] - places[best - 1]
-    return float(places[best] + step * (before - after) / (2 * (before - 2 * here + after) + 1e-300))
+    return float(
+        places[best] + step * (before - after) / (2 * (before - 2 * here + after) + 1e-300)
+    )

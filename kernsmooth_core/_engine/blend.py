@@ -40,7 +40,7 @@ class Blend(NamedTuple):
 
     @staticmethod
     def restored(state: dict[str, Any]) -> "Blend":
-        return Blend(**state | {"rungs": tuple(Rung(**rung) for rung in state["rungs"])})
+        return Blend(**state)._replace(rungs=tuple(Rung(**rung) for rung in state["rungs"]))
 
     def with_degree(self, degree: int) -> "Blend":
         rungs = tuple(rung._replace(degree=degree) for rung in self.rungs)

@@ -42,7 +42,9 @@ class Curve(Fit):
         if isinstance(bandwidth, Default):
             (origin, jumps, fits, pilot), median, self.gap = self._core.blend()
             rungs = tuple(Rung(h, p, _knots(knots)) for h, p, knots in fits)
-            self.blend = Blend(origin, np.frombuffer(jumps), rungs, _knots(pilot), median, *bandwidth, True)
+            self.blend = Blend(
+                origin, np.frombuffer(jumps), rungs, _knots(pilot), median, *bandwidth, True
+            )
         usual = self.blend.median if self.blend else bandwidth if self._space else width
         self.window = Window(0.0 if neighbors else usual, neighbors)
         self.estimate_at = self._core.estimate_at

@@ -16,7 +16,7 @@ from .fit import Fit
 
 
 class Grouped:
-    """With one bandwidth or the default, a single `fit` takes all the groups. With None, the members answer."""
+    """A single `fit` takes all the groups. With no bandwidth, the members answer by their own."""
 
     def __init__(
         self,

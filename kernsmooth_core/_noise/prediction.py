@@ -106,9 +106,11 @@ class NoiseLevel:
         weights = np.ones(series.size) if series.samples.weights is None else series.samples.weights
         shared = noise.spectrum.squares if noise.spectrum else 1.0
         weighted = copy.copy(series)
-        weighted.samples = series.samples._replace(weights=np.maximum(weights**2 * noise.free, 1e-200))
+        weighted.samples = series.samples._replace(
+            weights=np.maximum(weights**2 * noise.free, 1e-200)
+        )
         self._scatter = scatter = Scatter(weighted, sizes, np.ones(series.size), False, shared)
-        squares = np.square(scatter.errors)
+        squares = np.square(np.minimum(scatter.errors, 1e50))
         self._factor = float(np.average(squares, weights=scatter.weights))
         kurtosis = np.average(squares**2, weights=scatter.weights) / (self._factor**2 or 1)
         rows = scatter.window / len(squares) * noise.freedom / shared

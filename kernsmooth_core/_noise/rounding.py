@@ -36,4 +36,6 @@ def rounding_of(y: Floats, step: float) -> Rounding:
     edges = np.cumsum(moves[places]) - moves[places] / 2
     passages = places[np.flatnonzero(np.diff(edges, prepend=np.inf))]
     dither = (len(places) - len(passages)) / len(y) / MOVES_PER_DEVIATION
-    return Rounding(step, dither, int(np.median(np.diff(passages, append=len(y) + 1))) if len(places) else 1)
+    return Rounding(
+        step, dither, int(np.median(np.diff(passages, append=len(y) + 1))) if len(places) else 1
+    )

@@ -1,4 +1,4 @@
-"""Noise that returns with the season: it is correlated with that one, two and more seasons before."""
+"""Noise that returns with the season: it is correlated with that of earlier seasons."""
 
 from typing import NamedTuple
 

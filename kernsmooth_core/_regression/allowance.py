@@ -38,7 +38,10 @@ def doubt(curve: Curve, at: Queries, derivative: int) -> tuple[Floats, Floats]:
         places.take(after + step, mode="clip") for step in (-1 - SIDE_ROWS, -1, 0, SIDE_ROWS)
     )
     usual = np.minimum(2 * widths, left / 2 - far / 2 + (beyond / 2 - right / 2))
-    lost, inside = np.zeros(len(offsets)), np.flatnonzero((right - left > usual) & (offsets < right))
+    lost, inside = (
+        np.zeros(len(offsets)),
+        np.flatnonzero((right - left > usual) & (offsets < right)),
+    )
     # Nor is it a gap if those beside it are much alike, as between doses.
     steps, sides = np.r_[0, np.diff(places), 0], np.r_[-SIDE_GAPS:0, 1 : SIDE_GAPS + 1]
     beside = steps.take(after[inside, None] + sides, mode="clip").max(axis=1)
@@ -48,7 +51,9 @@ def doubt(curve: Curve, at: Queries, derivative: int) -> tuple[Floats, Floats]:
         parts = (offsets - left)[inside] / lengths
         lost[inside] = 4 * parts * (1 - parts) * (1 - usual[inside] / lengths) ** 2
         ends = [_values(curve, x.take(rows[after[inside] - i]), derivative) for i in (0, 1)]
-        spread[inside] = np.hypot(spread[inside], (ends[0] / 2 - ends[1] / 2) * np.sqrt(lost[inside]))
+        spread[inside] = np.hypot(
+            spread[inside], (ends[0] / 2 - ends[1] / 2) * np.sqrt(lost[inside])
+        )
     return spread[:, None], lost[:, None]
 
 

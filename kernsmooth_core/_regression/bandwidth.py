@@ -50,7 +50,9 @@ def resolve_bandwidth(
         choice._check(options.kernel, read_period(period, unit), unit)
         if choice.adaptive and degree is not None:
             blends = _blends(choice, samples(), unit, options)
-            stored = {column: blend.with_degree(degree).stored() for column, blend in blends.items()}
+            stored = {
+                column: blend.with_degree(degree).stored() for column, blend in blends.items()
+            }
             choice = choice._with(_blend=(*choice._blend[:-1], stored))
         return choice.bandwidth, choice
     if (method := selector_of(bandwidth)) is None:
@@ -105,7 +107,8 @@ def new_model(
 
 def choice_of(model: Model) -> BandwidthChoice:
     """That a model has made for itself."""
-    assert isinstance(blends := model.bandwidth, dict)
+    blends = model.bandwidth
+    assert isinstance(blends, dict)
     unit, curves = model.unit, [curve for curve, _ in model.curves]
     median = math.exp(np.median([math.log(blend.median) for blend in blends.values()]))
     stored = {column: blend.stored() for column, blend in blends.items()}

@@ -121,7 +121,8 @@ class Bands:
             queries = curve.at_rows(rows) if at is None else Queries(at.take(rows))
             if model.period:
                 queries = queries._replace(at=wrapped(queries.at, model.period))
-            found = intervals(queries, wanted)
+            with np.errstate(over="ignore", invalid="ignore"):  # they are counted below
+                found = intervals(queries, wanted)
             unsound = ~np.isfinite(sum(each / 4 for each in found)).all(axis=1)
             for part, each in zip(parts[..., column], found, strict=True):
                 part[rows if len(rows) < len(part) else ...] = each
@@ -146,7 +147,9 @@ class Intervals:
     ) -> None:
         period, options, self._blended = model.period, model.options, curve if curve.blend else None
         bandwidth: Any = curve.blend._replace(guarded=False) if curve.blend else model.bandwidth
-        if curve.blend and samples.weights is not None and not options.counts:  # as it has tempered them
+        if (
+            curve.blend and samples.weights is not None and not options.counts
+        ):  # as it has tempered them
             samples = samples._replace(weights=curve.weights(0))
         sizes = None if sizes is None else _of_present_rows(sizes, samples, options)
         if labels is not None:
@@ -156,9 +159,9 @@ class Intervals:
             bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
         higher = options._replace(degree=options.degree + (not curve.blend))
         self._bandwidth, self._family = bandwidth, options.family
-        self._centre = (
-            (lambda: curve) if curve.blend else _on_demand(samples, bandwidth, period, higher)
-        )
+        self._centre: Callable[[], Curve] = lambda: curve
+        if not curve.blend:
+            self._centre = _on_demand(samples, bandwidth, period, higher)
         linear, self._groups = higher._replace(family="gaussian"), None
         if labels is not None:
             self._groups = GroupErrors(Series(samples, period, linear), labels, bandwidth)
@@ -219,9 +222,8 @@ class Intervals:
         roughness, alike, effective = self._roughness(at, derivative)
         variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
         if self._local:
-            variance = np.maximum(
-                self._answers(self._local(), at, Request("noise", derivative)) / alike, 0
-            )
+            local = self._answers(self._local(), at, Request("noise", derivative))
+            variance = np.maximum(local / np.where(alike == 0, 1, alike), 0)
             spread = noise.spectrum.squares if noise.spectrum else 1
             own = np.maximum(effective / spread - 1, 0) + BORROWED
             lent = 0 if self._family != "gaussian" else LENT * (1 - 1 / spread)
@@ -257,9 +259,11 @@ class Intervals:
             tail = tail_for_all(wanted.level, self._angles(defined, wanted))
         unit = self._series.units[0]
         if self._blended:
-            spread, least = doubt(self._blended, at, derivative)
-            scale = np.sqrt(np.maximum(unit_variance(self._family, centre), 1e-300)) if counts else unit
-            squared = squared + np.square(spread / scale)
+            unsure, least = doubt(self._blended, at, derivative)
+            scale = (
+                np.sqrt(np.maximum(unit_variance(self._family, centre), 1e-300)) if counts else unit
+            )
+            squared = squared + np.square(unsure / scale)
             widened = squared + least * variance * roughness * effective
         else:
             widened = squared * np.maximum(effective * self._least_roughness(at), 1)
@@ -286,7 +290,9 @@ class Intervals:
 
     @cached
     def _scatter(self) -> Scatter:
-        return Scatter(self._series, self._residuals, self._noise.free, self._noise.variances is None)
+        return Scatter(
+            self._series, self._residuals, self._noise.free, self._noise.variances is None
+        )
 
     def _roughness(self, at: Queries, derivative: int) -> tuple[Floats, Floats, Floats]:
         """sum(l**2); that with a sample's images apart, as the sum of noise has them; and the

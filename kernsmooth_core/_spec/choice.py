@@ -148,7 +148,7 @@ class BandwidthChoice(Frozen):
         vars(self).update({key: state.get(key) for key in ("_blend", "_made_for")})
         if self._blend and self._blend[0] == "regression" and state["format"] < 3:
             *head, blends = self._blend
-            upgraded = {column: upgraded_blend(*old, head[2]) for column, old in blends.items()}
+            upgraded = {column: upgraded_blend(old, head[2]) for column, old in blends.items()}
             vars(self)["_blend"] = *head, upgraded
         vars(self)["reason"] = state.get("reason", "")
         vars(self)["bandwidth"] = (

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from .._data.arrays import Floats
 from .._runtime.names import Public
 
 # Formats 1 and 2 held these as tuples. The oldest lack some of the last fields.
@@ -20,15 +19,9 @@ FIELDS = {
 }
 
 
-def upgraded_blend(
-    origin: tuple[float, float],
-    jumps: Floats,
-    opening: float,
-    rungs: tuple[tuple[float, int, Floats, Floats], ...],
-    median: float,
-    period: float | None,
-) -> dict[str, Any]:
+def upgraded_blend(old: tuple[Any, ...], period: float | None) -> dict[str, Any]:
     """From format 2, whose knots lay on an axis with an opening at each jump, or on one turn."""
+    origin, jumps, opening, rungs, median = old
     shifts, fits = np.arange(len(jumps) + 1) * opening, []
     for bandwidth, degree, knots, held in rungs:
         if period:

@@ -53,7 +53,8 @@ cdef int read_options(const kernsmooth_options* given, kernsmooth_options* optio
         and (options.period == 0 or SMALLEST_BANDWIDTH <= options.period <= LONGEST_PERIOD)
     ):
         return KERNSMOOTH_BAD_OPTION
-    if options.past and (options.period or options.robust or options.automatic):  # each sees later samples
+    # Each of these sees later samples.
+    if options.past and (options.period or options.robust or options.automatic):
         return KERNSMOOTH_BAD_OPTION
     return KERNSMOOTH_BAD_OPTION if options.family and (options.degree > 2 or options.robust) else 0
 

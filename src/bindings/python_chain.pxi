@@ -30,7 +30,9 @@ cdef class BoundBlend:
         self.held.append(knots)
         rungs = tuple(given.rungs)
         blend.rungs = <Rung*>calloc(len(rungs) + 1, sizeof(Rung))
-        check(blend.rungs != NULL and len(rungs) > 0)
+        if not blend.rungs:
+            raise MemoryError
+        check(len(rungs) > 0)
         for one in rungs:
             rung, knots = blend.rungs + blend.count, one.knots
             rung.bandwidth, rung.degree, rung.size = one.bandwidth, one.degree, knots.shape[0]
@@ -71,7 +73,8 @@ cdef Plan plan_to_score(options) except *:
 
 
 def single_scores(hi, lo, y, w, options, double period):
-    """The bytes of Gaussian bandwidths and of their scores, for a private copy of sorted samples."""
+    """The bytes of Gaussian bandwidths and of their scores, for a private copy of sorted
+    samples."""
     cdef Samples samples = as_samples(hi, lo, y, w)
     cdef Plan plan = plan_to_score(options)
     cdef Threads threads = Threads(options.workers)
@@ -130,7 +133,9 @@ def chain_shares(
     check(0 < kinds <= 2 and 0 < count <= MOST_LEVELS and size == steps.shape[0] > 0)
     check(out.shape[0] == size and out.shape[1] == kinds and out.shape[2] == count)
     own = new_mixture(size, kinds, levels, &pool)
-    check(own != NULL or not drain(&pool, 0))
+    if not own:
+        drain(&pool, 0)
+        raise MemoryError
     set_levels(own, count, ratio)
     own.chain.size = size
     for k in range(count):

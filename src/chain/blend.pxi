@@ -64,8 +64,8 @@ cdef inline int add_knot(Rung* rung, double place, double held) noexcept nogil:
 
 
 cdef int add_shares(Blend* blend, double place, double* shares) noexcept nogil:
-    """One for each rung, which it overwrites."""
-    cdef double total = 0, least = 0, unit
+    """One for each rung, up to a factor. It overwrites them. Small ones fade to 0."""
+    cdef double total = 0, least = 0, unit, held
     cdef int k, status = 0
     for k in range(blend.count):
         least += 2 * SURE * shares[k]
@@ -74,9 +74,8 @@ cdef int add_shares(Blend* blend, double place, double* shares) noexcept nogil:
         shares[k] = total
     unit = 1 / total
     for k in range(blend.count):
-        status |= add_knot(
-            blend.rungs + k, place, shares[k] * unit * (shares[k] * unit > 1e-100) if shares[k] < total else 1.0
-        )
+        held = shares[k] * unit if shares[k] < total else 1.0
+        status |= add_knot(blend.rungs + k, place, held if held > 1e-100 else 0.0)
     return status
 
 
@@ -137,5 +136,7 @@ cdef double usual_bandwidth(const Blend* blend, const Axis* x) noexcept nogil:
     cdef double widths[101]
     cdef Py_ssize_t i, count = min(x.size, 101)
     for i in range(count):
-        widths[i] = bandwidth_near(blend, offset_of(x, (2 * i + 1) * x.size // (2 * count), blend.origin))
+        widths[i] = bandwidth_near(
+            blend, offset_of(x, (2 * i + 1) * x.size // (2 * count), blend.origin)
+        )
     return in_range(median_of(widths, count))

@@ -13,8 +13,8 @@ cdef double PENALTY = 0.1, HEAVY_PENALTY = 0.5, SLOPE_PENALTY = 0.15
 
 
 cdef inline double for_derivative(int derivative, int degree) noexcept nogil:
-    """No sample shows a derivative. So its bandwidth is a parabola's for the curve, whose bias is of
-    about the same order, times this."""
+    """No sample shows a derivative. So its bandwidth is a parabola's for the curve, whose bias is
+    of about the same order, times this."""
     return 0.7 if derivative == 1 and 0 <= degree < 3 else 1.0
 
 
@@ -28,7 +28,8 @@ cdef double* keep_jumps(Selection* own, Spots spots, double* jumps) noexcept nog
     while jumps[count] < spots.each[spots.size - 1].x:
         count += 1
     climb(ladder, spots, jumps, False)
-    kept, losses = doubles_from(&own.pool, count + 1), doubles_from(&own.pool, spots.size * (count > 0))
+    kept = doubles_from(&own.pool, count + 1)
+    losses = doubles_from(&own.pool, spots.size * (count > 0))
     if own.pool.status or not count:
         return jumps
     blend_rows(ladder, ladder.rungs.losses, losses)
@@ -56,13 +57,12 @@ cdef int note_shares(
     cdef const Chain* chain = &own.ladder.rungs.chain
     cdef const double* row = own.ladder.rungs.shares + i * chain.kinds * chain.levels
     cdef double shares[2 * MOST_LEVELS]
-    cdef int level, kind
+    cdef int level, kind, top = own.ladder.levels - 1
     memset(shares, 0, blend.count * sizeof(double))
-    for level in range(own.ladder.levels):
-        for kind in range(chain.kinds):
-            shares[min((stretch.lowest + level) * chain.kinds + kind, blend.count - 1)] += (
-                row[kind * chain.levels + level]
-            )
+    for kind in range(chain.kinds):
+        shares[blend.count - 1] += row[kind * chain.levels + top]
+        for level in range(top):
+            shares[(stretch.lowest + level) * chain.kinds + kind] = row[kind * chain.levels + level]
     return add_shares(blend, place, shares) or own.ladder.family and add_knot(
         &blend.pilot, place, own.ladder.links[i] + log(own.units.y_unit)
     )
@@ -143,13 +143,16 @@ cdef int choose_blend(
         return drain(&own.pool, KERNSMOOTH_NO_MEMORY)
     blend.count, own.ladder.levels = (own.levels - 1) * kinds + 1, own.levels
     for k in range(blend.count):
-        blend.rungs[k].bandwidth = bandwidth_at(&own, k // kinds) * for_derivative(derivative, degree)
-        blend.rungs[k].degree = degree_of(&own.ladder, k // kinds, k % kinds) if degree < 0 else degree
+        blend.rungs[k] = Rung(
+            bandwidth_at(&own, k // kinds) * for_derivative(derivative, degree),
+            degree_of(&own.ladder, k // kinds, k % kinds) if degree < 0 else degree, NULL, 0, 0,
+        )
     own.ladder.penalty = (
         PENALTY + HEAVY_PENALTY * own.ladder.heaviness + SLOPE_PENALTY * (derivative > 0)
     )
     for i in range(count):
-        status = status or blend_stretch(&own, open_stretch(&own, i, count, False), blend) or interruption(runner)
+        status = status or blend_stretch(&own, open_stretch(&own, i, False), blend)
+        status = status or interruption(runner)
     return drain(&own.pool, status or finish_blend(blend, &own.units, own.circle))
 
 
@@ -171,7 +174,7 @@ cdef int score_bandwidths(
     # One choice for all of x needs no penalty, but for the doubt in how far errors are shared.
     ladder.penalty = 0.0 if status else PENALTY * (1 - 1 / long_run(ladder.sharing))
     for index in range(stretches):
-        stretch = open_stretch(&own, index, stretches, True)
+        stretch = open_stretch(&own, index, True)
         climb(ladder, stretch.spots, &none, False)
         for i in range(stretch.first, stretch.end):
             spot, place = stretch.spots.each + i, i * ladder.scores.levels
@@ -185,6 +188,7 @@ cdef int score_bandwidths(
             break
     count[0], gap[0] = 0 if status else own.levels, 0.0 if status else own.gap
     for k in range(count[0]):
-        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.units.unit) * for_derivative(derivative, plan.degree))
-        scores[k] *= (own.units.y_unit if plan.family else own.units.y_unit ** 2) / total
+        unit = fabs(own.units.unit) * for_derivative(derivative, plan.degree)
+        bandwidths[k] = in_range(bandwidth_at(&own, k) * unit)
+        scores[k] *= own.units.y_unit / total * (1.0 if plan.family else own.units.y_unit)
     return drain(&own.pool, status)

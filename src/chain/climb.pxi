@@ -3,6 +3,8 @@
 # Uses noise: spots, details
 # Uses chain: mixture, ladder, scale
 
+# Times the spread of y; no wild value counts for more in a first choice.
+cdef double FAR_MISS = 10.0
 cdef double LARGEST_STEP = 3.0  # of a link, in one round of scoring
 
 cdef enum:
@@ -38,7 +40,7 @@ cdef int best_column(const Ladder* ladder) noexcept nogil:
     for i in range(scores.size):
         rows += ladder.spots[i].rows
         for k in range(width):
-            sizes[k] += ladder.spots[i].rows * sqrt(scores.squares[i * width + k])
+            sizes[k] += ladder.spots[i].rows * min(sqrt(scores.squares[i * width + k]), FAR_MISS)
             penalties[k] += scores.leverages[i * width + k]
     for k in range(width):
         sizes[k] *= 1 + penalties[k] / rows

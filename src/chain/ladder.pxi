@@ -7,8 +7,6 @@
 # Uses noise: details
 # Uses chain: mixture
 
-cdef double SEEN = 4.0  # bandwidths, that a rung must have been scored over
-
 # The degrees of freedom of the Student-t loss: for normal noise, and the fewest. The reciprocal of
 # their excess grows with the heaviness of the tails at this rate.
 cdef double LIGHT_TAIL = 34.0, HEAVY_TAIL = 4.0, TAIL_RATE = 2.0
@@ -42,7 +40,9 @@ cdef struct Ladder:
     double* cells  # room for fit_level
 
 
-cdef void open_ladder(Ladder* ladder, Py_ssize_t size, int levels, Pool* pool) noexcept nogil:
+cdef void open_ladder(
+    Ladder* ladder, Py_ssize_t size, int levels, double reach, Pool* pool
+) noexcept nogil:
     """With room for so many spots and levels. The caller has set its options."""
     cdef int kinds = 2 if ladder.degree < 0 else 1
     cdef Py_ssize_t cells = size * kinds * padded(levels)
@@ -59,7 +59,8 @@ cdef void open_ladder(Ladder* ladder, Py_ssize_t size, int levels, Pool* pool) n
     ladder.scales, ladder.means = ladder.caps + 3 * size, ladder.caps + 4 * size
     ladder.links, ladder.cells = ladder.means, ladder.means + SCALE_WINDOWS * size
     ladder.scores = Scores(
-        NULL, ladder.sides, 0, kinds, 0, 0, room, room + cells, room + 2 * cells, room + 3 * cells
+        NULL, ladder.sides, 0, kinds, 0, 0, room, room + cells, room + 2 * cells, room + 3 * cells,
+        reach,
     )
 
 
@@ -81,12 +82,12 @@ cdef void bar_blind_rungs(Ladder* ladder) noexcept nogil:
     cdef int level, kind
     cdef double room
     for i in range(ladder.first, ladder.end):
-        room, level = SEEN * ladder.widest, ladder.levels - 1
+        room, level = scores.reach * ladder.widest, ladder.levels - 1
         if ladder.cut[0] and ladder.sides[i] == ladder.sides[0]:
             room = min(room, ladder.spots[i].x - ladder.spots.x)
         if ladder.cut[1] and ladder.sides[i] == ladder.sides[last]:
             room = min(room, ladder.spots[last].x - ladder.spots[i].x)
-        while level and SEEN * ladder.bandwidths[level] > room:
+        while level and scores.reach * ladder.bandwidths[level] > room:
             for kind in range(scores.kinds):
                 scores.leverages[(i * scores.kinds + kind) * scores.levels + level] = 1e6
             level -= 1

@@ -75,8 +75,8 @@ cdef void set_levels(Mixture* own, int count, double ratio) noexcept nogil:
 
 
 cdef inline double relief(double penalty) noexcept nogil:
-    """A penalty guards each of many choices along x. The choice of a pace, or of one column for all,
-    is made once, and needs only so much of it."""
+    """A penalty guards each of many choices along x. The choice of a pace, or of one column for
+    all, is made once, and needs only so much of it."""
     return penalty - penalty / hypot(1, penalty / MOST_PENALTY)
 
 
@@ -101,7 +101,9 @@ cdef void find_shares(Mixture* own, int count) noexcept nogil:
     for k in range(count):
         odds[k] = kernels.pass_forward(chain, paces[k], own.held[k])
         if own.penalties:
-            odds[k] += relief(kernels.expected_total(chain, own.held[k], own.penalties) * own.temper)
+            odds[k] += relief(
+                kernels.expected_total(chain, own.held[k], own.penalties) * own.temper
+            )
         best = max(best, odds[k])
     for k in range(width):
         still[k] /= total

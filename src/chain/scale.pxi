@@ -13,7 +13,7 @@ cdef double WILD = 12.0  # times the size round it, to which a miss is cut down 
 cdef double LEAST_SCALE = 0.02  # of the mean size, so that a jitter changes no flat stretch
 
 cdef enum:
-    WILD_TURNS = 4  # each takes at least three digits off the effect of a wild value
+    WILD_TURNS = 40  # each takes digits off the effect of a wild value, until none is left
 
 
 cdef inline double cap_at(const Ladder* ladder, Py_ssize_t i, double scale) noexcept nogil:

@@ -7,12 +7,15 @@
 cdef double NARROWEST = 0.333  # of the least spacing; a line then all but interpolates
 cdef double RATIO = 1.5  # of neighbouring bandwidths; at 2 a blend's squared error is 2% larger
 cdef double FLAT = 40.0  # times the range of x: the bandwidth of the mean
+cdef double SHORTEST_REACH = 4.2137, LONGEST_REACH = 12.5  # bandwidths; no fit sees further
 cdef double WIDEST_TURN = 0.35  # of a period; the mean there keeps a tenth of the longest wave
 
 cdef enum:
-    # The spots that are scored at once, which bounds the memory; and those that are seen beside them.
+    # The spots that are scored at once, which bounds the memory; and those that are seen beside
+    # them.
     STRETCH = 2048
     STRETCH_MARGIN = 192
+    LOWER_LEVELS = 30
 
 
 cdef struct Selection:
@@ -21,7 +24,7 @@ cdef struct Selection:
     Py_ssize_t first, end  # of the spots themselves
     bint circle
     double* jumps  # that are proposed, and then infinity
-    double narrowest, ratio
+    double narrowest, ratio, upper_ratio
     double gap  # over which the noise is correlated, in the unit of x; or 0
     int levels
     Ladder ladder
@@ -34,7 +37,7 @@ cdef double least_spacing(Spots spots) noexcept nogil:
     cdef double least = lag
     for i in range(lag, spots.size):
         least = min(least, spots.each[i].x - spots.each[i - lag].x)
-    return max(least / lag, 1e-100)
+    return max(least / lag, 1e-280)
 
 
 cdef void unroll(Selection* own) noexcept nogil:
@@ -58,7 +61,8 @@ cdef void standardise_counts(Spots spots, const Details* details, Sharing sharin
 
 
 cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept nogil:
-    """A short one is followed throughout if neighbours predict it, and is otherwise averaged out."""
+    """A short one is followed throughout if neighbours predict it, and is otherwise averaged
+    out."""
     cdef double place = found.season.filled * found.spacing
     cdef Py_ssize_t i
     own.ladder.widest = INFINITY
@@ -80,6 +84,20 @@ cdef void set_ladder(Selection* own) noexcept nogil:
     own.narrowest, own.ratio = narrowest, max(RATIO, exp(logs / (MOST_LEVELS - 3)))
     # The offset keeps a lattice of x off the edge between two counts.
     own.levels = min(<int>ceil(logs / log(own.ratio) + 0.1234) + 2, MOST_LEVELS)
+    own.upper_ratio = own.ratio
+    if own.ratio > 2:  # a far stray must not coarsen the levels of the bulk
+        own.upper_ratio = exp((logs - LOWER_LEVELS * log(2)) / (MOST_LEVELS - 3 - LOWER_LEVELS))
+        own.ratio = 2
+
+
+cdef double scored_reach(const Plan* plan, const Diagnosis* found) noexcept nogil:
+    """In bandwidths: as far as the largest value can be felt through the least noise."""
+    cdef double span = (plan.survey.y_max / 2 - plan.survey.y_min / 2) / found.units.y_unit
+    cdef double least = INFINITY
+    cdef Py_ssize_t i
+    for i in range((found.details.size >> NOISE_BITS) + 1):
+        least = min(least, found.details.noise[i])
+    return max(min(sqrt(log(max(100 * span * span / least, 1.0))), LONGEST_REACH), SHORTEST_REACH)
 
 
 cdef int open_selection(
@@ -116,7 +134,10 @@ cdef int open_selection(
     set_ladder(own)
     if own.circle:
         unroll(own)
-    open_ladder(ladder, min(own.spots.size, STRETCH + 2 * STRETCH_MARGIN), own.levels, pool)
+    open_ladder(
+        ladder, min(own.spots.size, STRETCH + 2 * STRETCH_MARGIN), own.levels,
+        scored_reach(plan, &found), pool,
+    )
     return pool.status or interruption(runner)
 
 
@@ -124,7 +145,11 @@ cdef inline double bandwidth_at(const Selection* own, int level) noexcept nogil:
     """The last is as good as flat."""
     if level == own.levels - 1:
         return WIDEST_TURN if own.circle else FLAT
-    return min(own.narrowest * pow(own.ratio, level), WIDEST_TURN / 1.5 if own.circle else INFINITY)
+    return min(
+        own.narrowest * pow(own.ratio, min(level, LOWER_LEVELS))
+        * pow(own.upper_ratio, max(level - LOWER_LEVELS, 0)),
+        WIDEST_TURN / RATIO if own.circle else FLAT,
+    )
 
 
 cdef struct Stretch:
@@ -137,21 +162,28 @@ cdef inline Py_ssize_t stretch_count(const Selection* own) noexcept nogil:
     return (own.end - own.first - 1) // STRETCH + 1
 
 
-cdef Stretch open_stretch(Selection* own, Py_ssize_t index, Py_ssize_t count, bint whole) noexcept nogil:
-    """One of so many. Unless it needs the `whole` ladder, it leaves out the levels that are too
-    narrow for its spots, and bars those that would see beyond its margins."""
-    cdef Py_ssize_t size = own.end - own.first, first = own.first + index * size // count
+cdef Stretch open_stretch(Selection* own, Py_ssize_t index, bint whole) noexcept nogil:
+    """Unless it needs the `whole` ladder, a part of a series leaves out the levels that are too
+    narrow for its spots or wider than itself, and bars those that would see beyond its margins."""
+    cdef Py_ssize_t count = stretch_count(own), size = own.end - own.first
+    cdef Py_ssize_t first = own.first + index * size // count
     cdef Py_ssize_t end = own.first + (index + 1) * size // count
-    cdef Py_ssize_t start = max(first - STRETCH_MARGIN, 0), stop = min(end + STRETCH_MARGIN, own.spots.size)
-    cdef Stretch stretch = Stretch(Spots(own.spots.each + start, stop - start), first - start, end - start, 0)
-    cdef double least = 0.0 if whole else NARROWEST * least_spacing(stretch.spots)
+    cdef Py_ssize_t start = max(first - STRETCH_MARGIN, 0)
+    cdef Spots spots = Spots(
+        own.spots.each + start, min(end + STRETCH_MARGIN, own.spots.size) - start
+    )
+    cdef double least = NARROWEST * least_spacing(spots)
+    cdef double span = spots.each[spots.size - 1].x - spots.each.x
+    cdef int k, lowest = 0, top = own.levels - 1
+    cdef bint part = count > 1 and not whole
     cdef Ladder* ladder = &own.ladder
-    cdef int k
-    while stretch.lowest + 3 < own.levels and bandwidth_at(own, stretch.lowest + 1) < least:
-        stretch.lowest += 1
-    ladder.levels, ladder.first, ladder.end = own.levels - stretch.lowest, stretch.first, stretch.end
-    ladder.cut[0] = count > 1 and not whole and start + own.circle > 0
-    ladder.cut[1] = count > 1 and not whole and stop - own.circle < own.spots.size
-    for k in range(ladder.levels):
-        ladder.bandwidths[k] = bandwidth_at(own, stretch.lowest + k)
-    return stretch
+    while part and lowest + 2 < top and bandwidth_at(own, lowest + 1) < least:
+        lowest += 1
+    while part and lowest + 2 < top and bandwidth_at(own, top - 1) > span / 2:
+        top -= 1
+    ladder.levels, ladder.first, ladder.end = top + 1 - lowest, first - start, end - start
+    ladder.cut[0] = part and (start > 0 or own.circle)
+    ladder.cut[1] = part and (start + spots.size < own.spots.size or own.circle)
+    for k in range(lowest, top + 1):
+        ladder.bandwidths[k - lowest] = bandwidth_at(own, k if k < top else own.levels - 1)
+    return Stretch(spots, first - start, end - start, lowest)

@@ -51,7 +51,10 @@ cdef Py_ssize_t node_beyond(
     high = high if (limit - high) * step > 0 else limit
     while (high - low) * step > 1:
         middle = (low + high) >> 1
-        low, high = (low, middle) if fabs(place_of(nodes, middle) - start) > distance else (middle, high)
+        if fabs(place_of(nodes, middle) - start) > distance:
+            high = middle
+        else:
+            low = middle
     return high
 
 
@@ -90,7 +93,8 @@ cdef Chord chord_at(
     """With `level`, it does not slope beyond the samples."""
     cdef Py_ssize_t index = side_of(one, place), n = nodes.x.size
     cdef Section side = side_at(curve, one, index)
-    cdef Py_ssize_t after = min(max(count_up_to(nodes.x, nodes.origin, place), side.first), side.end)
+    cdef Py_ssize_t passed = count_up_to(nodes.x, nodes.origin, place)
+    cdef Py_ssize_t after = min(max(passed, side.first), side.end)
     cdef Chord chord = Chord(after - 1, after, 0, INFINITY, [1, 1], -INFINITY, INFINITY, INFINITY)
     if nodes.period:
         side.first, side.end = -n, 2 * n
@@ -140,9 +144,8 @@ cdef int node_values(
         estimates.quantity, made = ESTIMATE, new_doubles(curve.passes.samples.x.size)
         if request.quantity == SPREAD:
             status = node_values(curve, number, &estimates, &centre, runner)
-        status = status or (
-            mix_nodes(curve, number, request, centre, made, runner) if made else KERNSMOOTH_NO_MEMORY
-        )
+        status = status or (0 if made else KERNSMOOTH_NO_MEMORY)
+        status = status or mix_nodes(curve, number, request, centre, made, runner)
         if status or not publish(slot, made):
             free(made)
     values[0] = <const double*>published(slot)
@@ -150,7 +153,8 @@ cdef int node_values(
 
 
 cdef int answer_blend(
-    const Curve* curve, int number, const Request* request, double* out, Tally* tally, Runner* runner
+    const Curve* curve, int number, const Request* request, double* out, Tally* tally,
+    Runner* runner,
 ) noexcept nogil:
     """At sorted queries. A variance is that of fits with a correlation of 1, so a little large."""
     cdef Nodes nodes = Nodes(&curve.passes.samples.x, curve.blend.origin, NULL, curve.fit.period)
@@ -184,7 +188,8 @@ cdef int answer_blend(
                 continue
             if not i & (CHUNK - 1) and i and interruption(runner):
                 return INTERRUPTED
-        out[i] = out[i] * out[i] if squared else exp(out[i]) if request.quantity == WIDTH else out[i]
+        if squared or request.quantity == WIDTH:
+            out[i] = out[i] * out[i] if squared else exp(out[i])
         if not fabs(out[i]) < INFINITY:
             out[i], found.singular = NAN, found.singular + 1
     add_tally(tally, &found)
@@ -198,7 +203,8 @@ cdef int ask_blended_links(
 
 
 cdef int weigh_blend(
-    const Curve* curve, int number, const Request* request, double* out, Tally* tally, Runner* runner
+    const Curve* curve, int number, const Request* request, double* out, Tally* tally,
+    Runner* runner,
 ) noexcept nogil:
     """As `weigh_pass`."""
     cdef Nodes nodes = Nodes(&curve.passes.samples.x, curve.blend.origin, NULL, curve.fit.period)

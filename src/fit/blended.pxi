@@ -20,7 +20,9 @@ cdef int survey_samples(Plan* plan, Samples samples, Runner* runner) noexcept no
 
 cdef Samples without_outliers(Samples samples, Pool* pool, Runner* runner) noexcept nogil:
     cdef Py_ssize_t* kept = rows_from(pool, samples.x.size)
-    cdef Py_ssize_t count = list_inliers(samples.x, <const double*>samples.y.data, kept, pool)
+    cdef Py_ssize_t count = list_inliers(
+        samples.x, <const double*>samples.y.data, kept, pool, runner
+    )
     if not count:
         return samples
     return Samples(
@@ -36,11 +38,11 @@ cdef void take_pilot(const Blend* blend, Family family, Samples samples) noexcep
     cdef double* w = <double*>samples.w
     cdef double heaviest = kernels.largest_size(w, samples.x.size)
     cdef Py_ssize_t i, knot = 0
+    cdef double link
     for i in range(samples.x.size):
+        link = held_at(&blend.pilot, &knot, offset_of(&samples.x, i, blend.origin))
         w[i] /= heaviest
-        take_working(
-            family, held_at(&blend.pilot, &knot, offset_of(&samples.x, i, blend.origin)), y + i, w + i
-        )
+        take_working(family, link, y + i, w + i)
         w[i] = max(w[i], 1e-300)
 
 
@@ -48,20 +50,22 @@ cdef int settle_blend(Blend* blend, const Fit* fit, Samples samples, Runner* run
     """Take the fit's, or choose one. The samples are copies, and their weights may be tempered."""
     cdef Pool pool = Pool(NULL, 0)
     cdef Plan plan = fit.table.plan
-    cdef int k, status = survey_samples(&plan, samples, runner)
+    cdef double ratio = FROM_GAUSSIAN[<int>plan.kernel]
+    cdef int k, degree = -1 if fit.any_degree else plan.degree
+    cdef int status = survey_samples(&plan, samples, runner)
     if fit.blend:
         blend[0] = fit.blend[0]
     if samples.w and not (status or plan.family) and (fit.chooses or blend.guarded):
-        temper_weights(samples.x, plan.y, <double*>samples.w, &pool)
+        temper_weights(samples.x, plan.y, <double*>samples.w, &pool, runner)
     if status or fit.blend:
         return drain(&pool, status)
     if fit.robust:
         samples = without_outliers(samples, &pool, runner)
     status = pool.status or (
         (samples.w != NULL or fit.robust) and survey_samples(&plan, samples, runner)
-    ) or choose_blend(&plan, fit.period, -1 if fit.any_degree else plan.degree, fit.target, blend, runner)
+    ) or choose_blend(&plan, fit.period, degree, fit.target, blend, runner)
     for k in range(blend.count):
-        blend.rungs[k].bandwidth = in_range(blend.rungs[k].bandwidth * FROM_GAUSSIAN[<int>plan.kernel])
+        blend.rungs[k].bandwidth = in_range(blend.rungs[k].bandwidth * ratio)
     return drain(&pool, status)
 
 

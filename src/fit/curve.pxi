@@ -1,10 +1,10 @@
 # A Curve: one series of a fit, held whole. It leaves out the absent rows, and settles the window.
 #
 # Uses shared: tolerances, paths
-# Uses driver: chunks, pool, requests
+# Uses driver: chunks, pool, requests, prepared_nd
 # Uses statistics: answer
 # Uses series: table, pieces
-# Uses chain: blend
+# Uses chain: climb, blend
 # Uses fit: copies, fit, images, queries, engine, blended
 
 cdef struct Curve:

@@ -72,7 +72,9 @@ cdef int open_line(
     plan.x, plan.w, plan.has_y = one.seen.x, one.seen.w, y.columns > 0
     plan.y = <const double*>y.data if y.columns else <const double*>plan.x.hi
     plan.neighbors = min(plan.neighbors, plan.x.size)
-    one.line.reusable = fit.reusable and not is_blended(fit) and (fit.copies or plan.x.size > FEWEST_REUSED)
+    one.line.reusable = (
+        fit.reusable and not is_blended(fit) and (fit.copies or plan.x.size > FEWEST_REUSED)
+    )
     return prepare(one.line, runner) or check_survey(&plan.survey) or (
         0 if plan.survey.w_min > 0 else KERNSMOOTH_NOT_FINITE
     )

@@ -52,7 +52,9 @@ cdef struct Links:
 cdef int ask_likelihood(
     const Links* links, const Request* request, double* out, Tally* tally, Runner* runner
 ) noexcept nogil:
-    return ask_engine(<const Pass*>links.source, links.fit, request, links.ordered, out, tally, runner)
+    return ask_engine(
+        <const Pass*>links.source, links.fit, request, links.ordered, out, tally, runner
+    )
 
 
 cdef int answer_means(

@@ -230,7 +230,9 @@ cdef Mixing new_mixing(
     """A light or absent row leaves a narrow fit free to swing. A guarded blend then goes wider."""
     cdef Py_ssize_t n = curve.passes.samples.x.size
     cdef Pass* one = curve.passes + number
-    cdef bint wary = curve.blend.guarded and one.seen.w != NULL and not (request.derivative or curve.linked)
+    cdef bint wary = (
+        curve.blend.guarded and one.seen.w != NULL and not (request.derivative or curve.linked)
+    )
     cdef double* taken = doubles_from(pool, n)
     if taken:
         memset(taken, 0, n * sizeof(double))
@@ -320,7 +322,9 @@ cdef int weigh_node(
         for i in range(0 if undefined_count(&tally) else count):
             weights[i] += share * weights[count + i]
         taken += 0.0 if undefined_count(&tally) else share
-    if not (curve.blend.guarded and not request.derivative and held_in_range(job.one, side, weights, factor, out)):
+    if request.derivative or not (
+        curve.blend.guarded and held_in_range(job.one, side, weights, factor, out)
+    ):
         for i in range(count):
             out[side.first_seen + i] += factor * weights[i]
     return drain(&pool, close_side(&job, status))

@@ -62,9 +62,9 @@ cdef int solve_by_passes(
     """Where a pass has too few samples left, the one before it stands. Whether a fit extrapolates
     is a matter of where the samples are, which the first pass knows."""
     cdef const Samples* first = &curve.passes.samples
-    cdef bint safe = queries.request.extrapolate or not (curve.window.plan.degree or curve.blend.count) or (
+    cdef bint safe = queries.request.extrapolate or (
         queries.request.at.hi == first.x.hi and not first.w
-    )
+    ) or not (curve.window.plan.degree or curve.blend.count)
     cdef Py_ssize_t i, q = queries.request.at.size
     cdef int number = curve.count - 1, status
     cdef Tally found = Tally(0, 0, 0)
@@ -97,22 +97,23 @@ cdef inline int solve(
     cdef Request* request = &queries.request
     cdef const Fit* fit = curve.fit
     cdef bint of_y = request.quantity == ESTIMATE
-    cdef Family family = curve.window.plan.family if of_y and not curve.blend.count else LEAST_SQUARES
+    cdef bint likelihood = of_y and curve.window.plan.family and not curve.blend.count
     cdef Pool pool = Pool(NULL, 0)
     cdef Links links
     cdef int status = 0
     request.total = request.total or curve.total
     if request.quantity == WIDTH:
         number = 0
-    elif curve.count > 1 or family and request.derivative or of_y and fit.together:
+    elif curve.count > 1 or likelihood and request.derivative or of_y and fit.together:
         status = measure(curve, &queries, &pool, runner)
     if status:
         pass
-    elif family:
+    elif likelihood:
         links = Links(ask_likelihood, curve.passes, fit, queries.found.ordered)
         status = answer_means(links, request[0], out, tally, runner)
     elif curve.linked and of_y:
-        status = answer_means(Links(ask_blended_links, curve, fit, True), request[0], out, tally, runner)
+        links = Links(ask_blended_links, curve, fit, True)
+        status = answer_means(links, request[0], out, tally, runner)
     elif of_y and fit.together:
         status = answer_together(curve.passes, fit, &curve.window, queries, out, tally, runner)
     elif curve.count == 1 or number >= 0:
@@ -126,8 +127,8 @@ cdef inline int check_queries(
     const Curve* curve, const Queries* queries, Runner* runner
 ) noexcept nogil:
     cdef const Axis* at = &queries.request.at
-    if curve.blend.count or not (curve.count and at.size) or at.hi == curve.passes.samples.x.hi and (
-        at.size == curve.passes.samples.x.size
+    if curve.blend.count or not (curve.count and at.size) or (
+        at.hi == curve.passes.samples.x.hi and at.size == curve.passes.samples.x.size
     ):
         return 0
     return refuse_remote(curve.passes, queries, runner)
@@ -162,7 +163,8 @@ cdef int answer_curve(
 
 
 cdef inline int weigh_in_pass(
-    const Curve* curve, int number, const Request* request, double* out, Tally* tally, Runner* runner
+    const Curve* curve, int number, const Request* request, double* out, Tally* tally,
+    Runner* runner,
 ) noexcept nogil:
     if curve.blend.count:
         return weigh_blend(curve, number, request, out, tally, runner)

@@ -1,6 +1,7 @@
 # The details of a series: how far the mean of 1, 2, 4 or more spots lies from the line through the
 # means beside it. Each is over its deviation under independent noise of the local size.
 #
+# Uses shared: selection
 # Uses driver: pool
 # Uses noise: spots
 
@@ -10,7 +11,9 @@ cdef enum:
     MOST_SCALES = 60
 
 cdef double QUIETEST = 0.02  # of the mean size of the noise, so that a flat stretch stays flat
-cdef double FEW_DETAILS = 24.0  # of counts, which say as much of their dispersion as the family does
+cdef double LOUDEST = 1e4  # times their median, that that mean may be
+# Of counts, which say as much of their dispersion as the family does.
+cdef double FEW_DETAILS = 24.0
 cdef double MEAN_SIZE = 0.7979  # of a standard normal value
 
 
@@ -19,7 +22,8 @@ cdef struct Details:
     Py_ssize_t size  # of the spots; a scale has size >> scale details, of which the two ends are 0
     double* each[MOST_SCALES]
     Py_ssize_t blanks[MOST_SCALES]
-    double* noise  # the variance of a row of precision 1, for each block; for counts, the dispersion
+    # The variance of a row of precision 1, for each block; for counts, the dispersion.
+    double* noise
 
 
 cdef struct Mean:
@@ -73,9 +77,12 @@ cdef inline Sizes both(Sizes one, Sizes other, double weight) noexcept nogil:
 
 
 cdef inline double variance_in(Sizes sizes, Family family) noexcept nogil:
-    """By the mean size, which a feature lifts little. That overstates the variance of small counts."""
+    """By the mean size, which a feature lifts little. That overstates the variance of small
+    counts."""
     cdef double size = sizes.plain / (sizes.count * MEAN_SIZE) + ROUNDING
-    return min(size * size, sizes.squares / sizes.count + ROUNDING * ROUNDING if family else INFINITY)
+    return min(
+        size * size, sizes.squares / sizes.count + ROUNDING * ROUNDING if family else INFINITY
+    )
 
 
 cdef void take_finest(
@@ -99,11 +106,18 @@ cdef void take_finest(
         near.count -= blanks
         details.blanks[0] += blanks
         sizes[block], whole = near, both(whole, near, 1)
+    if not family:  # a wild value must not lift the floor of every block
+        for block in range(blocks):
+            details.noise[block] = sizes[block].plain
+        unit = median_of(details.noise, blocks) * LOUDEST
+        whole.plain = min(whole.plain, unit * blocks or INFINITY)
     trust = whole.count / (whole.count + FEW_DETAILS)
     for block in range(blocks):
         near = both(sizes[block], sizes[max(block - 1, 0)], block > 0)
         near = both(near, sizes[min(block + 1, blocks - 1)], block + 1 < blocks)
-        near = both(near, whole, (FEW_DETAILS if family else QUIETEST * near.count + 1e-3) / whole.count)
+        near = both(
+            near, whole, (FEW_DETAILS if family else QUIETEST * near.count + 1e-3) / whole.count
+        )
         details.noise[block] = variance_in(near, family)
         if family:
             details.noise[block] = nominal * pow(max(details.noise[block] / nominal, 1e-3), trust)
@@ -137,14 +151,16 @@ cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool
         return details
     take_finest(&details, spots, family, nominal, <Sizes*>means)
     for i in range(spots.size if binary else 0):
-        weights, squares = weights + spots.each[i].w, squares + spots.each[i].w * spots.each[i].precision
-        rows += spots.each[i].rows
+        squares += spots.each[i].w * spots.each[i].precision
+        weights, rows = weights + spots.each[i].w, rows + spots.each[i].rows
         binary &= spots.each[i].rows > 1 or spots.each[i].y == 0 or spots.each[i].y == 1
     if binary and rows < 2 * spots.size:
         take_binary(&details, spots, squares / weights)
     for i in range(count):
         noise = details.noise[2 * i >> NOISE_BITS]
-        means[i] = mean_of_two(mean_at(spots.each + 2 * i, noise), mean_at(spots.each + 2 * i + 1, noise))
+        means[i] = mean_of_two(
+            mean_at(spots.each + 2 * i, noise), mean_at(spots.each + 2 * i + 1, noise)
+        )
     while count >= FEWEST_MEANS:
         room += spots.size >> (details.scales - 1)
         details.each[details.scales], room[0], room[count - 1] = room, 0, 0

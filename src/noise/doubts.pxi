@@ -1,19 +1,31 @@
 # Rows that lie far from the median of those round them. A weight that claims such a row is precise
 # is not believed, and a robust fit chooses its blend without them.
 #
-# Uses shared: selection
-# Uses driver: pool
+# Uses shared: costs, selection
+# Uses driver: chunks, pool
 
 cdef double BELIED = 4.0  # times the root mean square of those distances
 cdef double OUTLYING = 6.0  # times their median, as in the robust passes
 
 cdef enum:
-    NEIGHBOURHOOD = 5  # rows on each side, and all that tie with those
+    # Rows on each side, for weights and for a robust fit. All that tie with them count too.
+    NEAREST_ROWS = 2
+    NEAR_ROWS = 5
 
 
 cdef struct Around:
-    Py_ssize_t first, end  # of the rows round a tie
-    Py_ssize_t tie, after  # of the tie itself
+    const Axis* x
+    Py_ssize_t reach
+    Runner* runner
+    Pool* pool  # which takes the status of an interruption
+    Py_ssize_t tie, after  # the rows of one tie
+    Py_ssize_t first, end  # and those round it
+
+
+cdef inline Around before_ties(
+    const Axis* x, Py_ssize_t reach, Pool* pool, Runner* runner
+) noexcept nogil:
+    return Around(x, reach, runner, pool, 0, 0, 0, 0)
 
 
 cdef inline bint tied(const Axis* x, Py_ssize_t i) noexcept nogil:
@@ -28,76 +40,88 @@ cdef inline Py_ssize_t end_of_tie(const Axis* x, Py_ssize_t i) noexcept nogil:
     return i
 
 
-cdef inline bint next_tie(Around* rows, const Axis* x) noexcept nogil:
-    """It starts as zeros. A large tie needs no neighbours, and the order within one plays no part."""
-    if rows.after == x.size:
+cdef inline bint next_tie(Around* rows) noexcept nogil:
+    """A large tie needs no neighbours. The order within one plays no part."""
+    cdef const Axis* x = rows.x
+    if rows.tie // CHUNK < rows.after // CHUNK:
+        rows.pool.status = rows.pool.status or interruption(rows.runner)
+    if rows.after == x.size or rows.pool.status:
         return False
     rows.tie, rows.after = rows.after, end_of_tie(x, rows.after)
     rows.first, rows.end = rows.tie, rows.after
-    if rows.end - rows.first <= 2 * NEIGHBOURHOOD:
-        rows.first = max(rows.tie - NEIGHBOURHOOD, 0)
-        rows.end = end_of_tie(x, min(rows.after + NEIGHBOURHOOD, x.size) - 1)
+    if rows.end - rows.first <= 2 * rows.reach:
+        rows.first = max(rows.tie - rows.reach, 0)
+        rows.end = end_of_tie(x, min(rows.after + rows.reach, x.size) - 1)
         while rows.first and tied(x, rows.first):
             rows.first -= 1
     return True
 
 
-cdef inline double middle_of(const double* values, Around rows, double* room) noexcept nogil:
-    memcpy(room, values + rows.first, (rows.end - rows.first) * sizeof(double))
-    return median_of(room, rows.end - rows.first)
+cdef inline double middle_of(const double* values, Py_ssize_t count, double* room) noexcept nogil:
+    """Of five, the least and the greatest of the outer four cannot be the median."""
+    cdef double one, other
+    if count != 5:
+        memcpy(room, values, count * sizeof(double))
+        return median_of(room, count)
+    one = max(min(values[0], values[1]), min(values[3], values[4]))
+    other = min(max(values[0], values[1]), max(values[3], values[4]))
+    return max(min(values[2], max(one, other)), min(one, other))
 
 
-cdef void temper_weights(Axis x, const double* y, double* w, Pool* pool) noexcept nogil:
-    """The weight of a row that lies far out falls to the usual one round it."""
+cdef void temper_weights(
+    Axis x, const double* y, double* w, Pool* pool, Runner* runner
+) noexcept nogil:
+    """The weight of a row falls to the usual one round it, as its distance grows from half of
+    BELIED to the whole."""
     cdef double* room = doubles_from(pool, x.size)
     cdef double* given = doubles_from(pool, x.size)
-    cdef double spread = 0, largest = 0, middle, usual, doubt, step
-    cdef Around rows = Around(0, 0, 0, 0)
+    cdef double spread = 0, largest = DBL_MIN, middle, usual, doubt
+    cdef Around rows = before_ties(&x, NEAREST_ROWS, pool, runner)
     cdef Py_ssize_t i
-    if pool.status:
-        return
-    memcpy(given, w, x.size * sizeof(double))
-    while next_tie(&rows, &x):
-        middle = middle_of(y, rows, room)
+    while next_tie(&rows):
+        middle = middle_of(y + rows.first, rows.end - rows.first, room)
         for i in range(rows.tie, rows.after):
-            w[i] = fabs(y[i] / 2 - middle / 2)
+            given[i], w[i] = w[i], fabs(y[i] / 2 - middle / 2)
             largest = max(largest, w[i])
-    for i in range(x.size if largest else 0):
-        spread += (w[i] / largest) * (w[i] / largest)
-    step, rows = BELIED * sqrt(spread / x.size), Around(0, 0, 0, 0)
-    while next_tie(&rows, &x):
+    for i in range(0 if pool.status else x.size):
+        w[i] /= largest
+        spread += w[i] * w[i]
+    spread, rows = BELIED * sqrt(spread / x.size), before_ties(&x, NEAREST_ROWS, pool, runner)
+    while next_tie(&rows):
         usual = 0
         for i in range(rows.tie, rows.after):
-            doubt, w[i] = 2 * w[i] / largest / step - 1 if largest else 0.0, given[i]
-            if doubt > 0:  # from half of BELIED on, and wholly from there
-                usual = usual or middle_of(given, rows, room)
-                if w[i] > usual:
-                    w[i] = exp(log(w[i]) + min(doubt * doubt * doubt, 1.0) * (log(usual) - log(w[i])))
+            doubt, w[i] = min(2 * w[i] / spread - 1, 1.0) if spread else 0.0, given[i]
+            if doubt > 0:
+                usual = usual or middle_of(given + rows.first, rows.end - rows.first, room)
+            if doubt > 0 and w[i] > usual:
+                w[i] = exp(log(w[i]) + doubt * doubt * doubt * (log(usual) - log(w[i])))
     give_back(pool, given)
     give_back(pool, room)
 
 
-cdef Py_ssize_t list_inliers(Axis x, const double* y, Py_ssize_t* kept, Pool* pool) noexcept nogil:
+cdef Py_ssize_t list_inliers(
+    Axis x, const double* y, Py_ssize_t* kept, Pool* pool, Runner* runner
+) noexcept nogil:
     """By Hampel's filter, with a scale of at least the usual one. Returns how many."""
-    cdef double* room = doubles_from(pool, 3 * x.size)
-    cdef double* distances = room + x.size if room else NULL
-    cdef double* scales = room + 2 * x.size if room else NULL
-    cdef Around rows = Around(0, 0, 0, 0)
+    cdef double* room = doubles_from(pool, x.size)
+    cdef double* distances = doubles_from(pool, x.size)
+    cdef double* scales = doubles_from(pool, x.size)
+    cdef Around rows = before_ties(&x, NEAR_ROWS, pool, runner)
     cdef Py_ssize_t i, count = 0
     cdef double middle, scale
-    if pool.status:
-        return 0
-    while next_tie(&rows, &x):
-        middle = middle_of(y, rows, room)
+    while next_tie(&rows):
+        middle = middle_of(y + rows.first, rows.end - rows.first, room)
         for i in range(rows.first, rows.end):
-            distances[i] = fabs(y[i] / 2 - middle / 2) if i >= rows.tie else distances[i]
             room[i - rows.first] = fabs(y[i] / 2 - middle / 2)
+        for i in range(rows.tie, rows.after):
+            distances[i] = room[i - rows.first]
         scale = median_of(room, rows.end - rows.first)
         for i in range(rows.tie, rows.after):
             scales[i] = scale
-    scale = middle_of(scales, Around(0, x.size, 0, 0), room)
+    if pool.status:
+        return 0
+    scale = middle_of(scales, x.size, room)
     for i in range(x.size):
         kept[count] = i
         count += not distances[i] > OUTLYING * max(scales[i], scale)
-    give_back(pool, room)
     return count

@@ -12,8 +12,7 @@ cdef double MISFIT = 0.03  # of the step's own sum of squares: what a bend besid
 # refute it. One that is long is the likelier curve, and the step must fit clearly better. The
 # margin grows with the logarithm of the ramp's length, from the first to the second.
 cdef double SHORT_RAMP = 0.005, LONG_RAMP = 0.03, SHORT_MARGIN = -5.0, LONG_MARGIN = 5.0
-cdef double TRIAL_EXTRA = 1
-cdef double FIRST_RAMP = 1.5
+cdef double FIRST_RAMP = 1.5  # spacings on each side: the shortest, which is short at any length
 
 cdef enum:
     JUMP_SCALES = 8  # a jump that needs longer means to show cannot be placed well anyway
@@ -32,7 +31,9 @@ cdef struct Trial:
     double mean
 
 
-cdef void open_trial(Trial* trial, const Spot* spots, Py_ssize_t size, double unit, Family family) noexcept nogil:
+cdef void open_trial(
+    Trial* trial, const Spot* spots, Py_ssize_t size, double unit, Family family
+) noexcept nogil:
     cdef double x = 0, y = 0
     cdef Py_ssize_t i
     trial.size, trial.total, trial.xx, trial.xy, trial.yy = size, 0, 0, 0, 0
@@ -51,12 +52,14 @@ cdef void open_trial(Trial* trial, const Spot* spots, Py_ssize_t size, double un
         trial.yy += trial.w[i] * trial.y[i] * trial.y[i]
 
 
-cdef inline double explained(const Trial* trial, double s, double ss, double sx, double sy) noexcept nogil:
+cdef inline double explained(
+    const Trial* trial, double s, double ss, double sx, double sy
+) noexcept nogil:
     """The sum of squares that a shape s takes out, from its sums. It may lie on a slope."""
     cdef double slope = trial.xy / trial.xx, own = ss - s * s / trial.total, rest = sy - slope * sx
+    own += 1e-9 * ss + 1e-300
     return max(
-        sy * sy / (own + 1e-9 * ss + 1e-300),
-        slope * trial.xy + rest * rest / (own - sx * sx / trial.xx + 1e-9 * ss + 1e-300) - SLOPE_COST,
+        sy * sy / own, slope * trial.xy + rest * rest / (own - sx * sx / trial.xx) - SLOPE_COST
     )
 
 
@@ -73,17 +76,21 @@ cdef double ramp_fit(const Trial* trial, double centre, double reach) noexcept n
 
 cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
     """The first spot after it, or 0 if there is none."""
-    cdef double s = 0, sx = 0, sy = 0, fit, best = 0, margin, centre, reach, noise, between = trial.mean
+    cdef double s = 0, sx = 0, sy = 0, fit, best = 0, margin, centre, reach, noise
+    cdef double between = trial.mean
     cdef Py_ssize_t i, first = 0, size = trial.size
     cdef int k
-    cdef bint shortest = False
+    cdef bint shortest = True
     for i in range(size - CLOSEST_JUMPS):
         s, sx, sy = s + trial.w[i], sx + trial.w[i] * trial.x[i], sy + trial.w[i] * trial.y[i]
         fit = explained(trial, s, s, sx, sy) if i + 1 >= CLOSEST_JUMPS else 0.0
         if fit > best:
             first, best, between = i + 1, fit, trial.mean + sy * (1 / s - 1 / (trial.total - s)) / 2
     noise = max((trial.yy - best) / (size - 3), 1.0)  # it may be louder here than round about
-    noise = max(noise, family_variance(trial.family, between) / family_variance(trial.family, trial.mean))
+    # Counts vary as they do between the two levels.
+    noise = max(
+        noise, family_variance(trial.family, between) / family_variance(trial.family, trial.mean)
+    )
     if not best > trial.xy * trial.xy / trial.xx + OVER_A_LINE * noise or (
         trial.yy - best > size + 4 * sqrt(2.0 * size) + MISFIT * best
     ):
@@ -93,8 +100,8 @@ cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
     while 2 * reach < trial.x[size - 1] - trial.x[0]:
         margin = min(max(log(2 * reach / SHORT_RAMP) / log(LONG_RAMP / SHORT_RAMP), 0.0), 1.0)
         margin = SHORT_MARGIN + margin * (LONG_MARGIN - SHORT_MARGIN)
-        margin = margin if shortest else SHORT_MARGIN
-        shortest = True
+        margin = SHORT_MARGIN if shortest else margin
+        shortest = False
         for k in range(-2, 3):
             if ramp_fit(trial, centre + k * reach / 4, reach) + margin > best:
                 return 0
@@ -117,7 +124,7 @@ cdef double* propose_jumps(
         return NULL
     memset(starts, 0, spots.size)
     for scale in range(min(details.scales, JUMP_SCALES) if any else 0):
-        each, reach = details.each[scale], (3 << scale) + <int>TRIAL_EXTRA
+        each, reach = details.each[scale], (3 << scale) + 1
         power = detail_power(sharing, ldexp(1, scale)) / detail_power(sharing, 1)
         unit = detail_power(sharing, 1) / detail_power(sharing, 2 * reach)
         for i in range(1, (spots.size >> scale) - 1):

@@ -23,7 +23,9 @@ cdef void limit_runs(
         limits[i] = min(limits[i], most)
 
 
-cdef void mark_loud(const Details* details, int scale, double power, unsigned char* limits) noexcept nogil:
+cdef void mark_loud(
+    const Details* details, int scale, double power, unsigned char* limits
+) noexcept nogil:
     cdef const double* each = details.each[scale]
     cdef Py_ssize_t i, block, first, end, count = details.size >> scale
     cdef double total, before = 0, most = LOUD * LOUD * power

@@ -65,7 +65,8 @@ cdef double echo(const Echoes* echoes, Py_ssize_t lag, double* pairs) noexcept n
 
 cdef Season season_of(const Echoes* echoes) noexcept nogil:
     cdef Season season = no_season()
-    cdef Py_ssize_t lag, best = 0, start, longest = min(echoes.size // FEWEST_SEASONS, LONGEST_SEASON)
+    cdef Py_ssize_t lag, best = 0, start
+    cdef Py_ssize_t longest = min(echoes.size // FEWEST_SEASONS, LONGEST_SEASON)
     cdef double found, pairs, highest, first, far = 0
     highest = LASTING * max(echo(echoes, 2, NULL), 0.0)  # noise that alternates is no season
     for lag in range(3, longest + 1):  # the shortest, of those that are about as high

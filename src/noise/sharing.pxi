@@ -33,7 +33,8 @@ cdef struct Power:
 
 
 cdef Power power_of(const Details* details, int scale) noexcept nogil:
-    """The bulk is Huber's scale, with details cut down to 1.25 deviations. Its steps are doubled."""
+    """The bulk is Huber's scale, with details cut down to 1.25 deviations. Its steps are
+    doubled."""
     cdef const double* each = details.each[scale]
     cdef Py_ssize_t size = details.size >> scale
     cdef double count = max(size - 2 - details.blanks[scale], 1), clipped
@@ -44,7 +45,9 @@ cdef Power power_of(const Details* details, int scale) noexcept nogil:
         clipped = kernels.clipped_power(each, size, 1.5625 * bulk) / (0.6622 * count)
         bulk = min(clipped * clipped / bulk, 100 * whole) + 1e-20
     clipped = kernels.clipped_power(each, size, 9 * bulk) / count
-    return Power(count, bulk, max(clipped / bulk, 1.0), whole / bulk, 5.0 / count + MODEL_ERROR, 1, 0)
+    return Power(
+        count, bulk, max(clipped / bulk, 1.0), whole / bulk, 5.0 / count + MODEL_ERROR, 1, 0
+    )
 
 
 cdef double misfit(const Power* powers, int scales, const double* model) noexcept nogil:

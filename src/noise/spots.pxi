@@ -4,7 +4,11 @@
 # Uses driver: pool
 
 cdef double LIGHTEST = 1e-8  # of the heaviest weight; the scores' normal equations bear no less
-cdef double ROUNDING = 1e-12  # of the range of y, or of a period: a smaller difference is none
+cdef double ROUNDING = 1e-12  # of the spread of y, or of a period: a smaller difference is none
+
+
+cdef enum:
+    SAMPLED_ROWS = 2048
 
 
 cdef struct Spots:
@@ -16,7 +20,7 @@ cdef struct Units:
     # A spot at t lies at origin + start + t * unit. The unit is negative if they are reversed.
     Point origin
     double start, unit
-    double y_unit
+    double y_origin, y_unit  # likewise for y
     double dispersion  # that the family gives counts in these units
 
 
@@ -56,8 +60,7 @@ cdef Py_ssize_t read_spots(
     const Plan* plan, const Units* units, double period, bint precisions, Spot* spots
 ) noexcept nogil:
     """One for each distinct x. The weights may be `precisions`. Counts keep their y."""
-    cdef double base = 0.0 if plan.family else plan.y[plan.x.size // 2] / 2, w = 1
-    cdef double x_unit = 1 / units.unit, y_unit = 2 / units.y_unit
+    cdef double x_unit = 1 / units.unit, y_unit = 2 / units.y_unit, base = units.y_origin / 2, w = 1
     cdef Py_ssize_t i, count = 0, tied = 0
     cdef Spot spot
     for i in range(plan.x.size):
@@ -80,9 +83,8 @@ cdef Py_ssize_t read_spots(
 cdef inline double bend_at(const Spot* spot, double* variance) noexcept nogil:
     """How far it lies from the line through its two neighbours."""
     cdef double right = (spot.x - (spot - 1).x) / (spot[1].x - (spot - 1).x), left = 1 - right
-    variance[0] = (
-        variance_of(spot) + left * left * variance_of(spot - 1) + right * right * variance_of(spot + 1)
-    )
+    variance[0] = left * left * variance_of(spot - 1) + right * right * variance_of(spot + 1)
+    variance[0] += variance_of(spot)
     return spot.y - (spot - 1).y - right * (spot[1].y - (spot - 1).y)
 
 
@@ -120,7 +122,7 @@ cdef void cut_circle(Spots spots, Units* units) noexcept nogil:
     for i in range(spots.size):
         last = i - 1 if i else spots.size - 1
         score = (each[i].x - each[last].x + (i == 0)) * (
-            1 - 1e-3 * (fabs(each[i].y - mean) + fabs(each[last].y - mean))
+            1 + 1e-3 / (1 + fabs(each[i].y - mean) + fabs(each[last].y - mean))
         )
         if score > best:
             first, best = i, score
@@ -153,6 +155,25 @@ cdef void orient(Spots spots, Units* units) noexcept nogil:
             each[i].x = -each[i].x
 
 
+cdef void set_y_units(Units* units, const Plan* plan) noexcept nogil:
+    """By the median of some rows, and the distance from it that all but a hundredth stay within.
+    So no wild value sets them. Counts keep their 0."""
+    cdef double some[SAMPLED_ROWS]
+    cdef double span = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
+    cdef Py_ssize_t i, count = min(plan.x.size, SAMPLED_ROWS), rank = max(count - 2 - count // 100, 0)
+    if plan.family:
+        units.y_origin = 0
+        units.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, span)
+        return
+    for i in range(count):
+        some[i] = plan.y[(2 * i + 1) * plan.x.size // (2 * count)]
+    units.y_origin = median_of(some, count)
+    for i in range(count):
+        some[i] = fabs(some[i] / 2 - units.y_origin / 2)
+    select_rank(&some[0], count, rank)
+    units.y_unit = max(some[rank] or span, max(1e-60 * span, 4 * DBL_MIN))
+
+
 cdef Spots open_spots(const Plan* plan, double period, Units* units, Pool* pool) noexcept nogil:
     """From a surveyed plan. Its samples span 1, or the period does."""
     cdef const Axis* x = &plan.x
@@ -162,10 +183,10 @@ cdef Spots open_spots(const Plan* plan, double period, Units* units, Pool* pool)
     units.origin, units.start = Point(x.hi[middle], x.lo[middle] if x.lo else 0.0), 0
     units.unit = period or offset_of(x, x.size - 1, units.origin) - offset_of(x, 0, units.origin)
     units.unit = units.unit if units.unit > DBL_MIN else 1.0
-    units.y_unit = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
-    if plan.family:
-        units.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, 4 * DBL_MIN)
-    units.dispersion = min(max(1 / (units.y_unit * (plan.survey.w_max if plan.w else 1.0)), 1e-20), 1e20)
+    set_y_units(units, plan)
+    units.dispersion = min(
+        max(1 / (units.y_unit * (plan.survey.w_max if plan.w else 1.0)), 1e-20), 1e20
+    )
     if pool.status:
         return spots
     spots.size = read_spots(plan, units, period, plan.family, spots.each)

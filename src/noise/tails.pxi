@@ -4,8 +4,10 @@
 
 cdef double SHOULDERS = 3.0  # a peak may stand this many times further out than its neighbours do
 cdef double LONE = 2.2  # deviations, by which few normal values stand alone
-cdef double USUAL_HEAVINESS = 0.3, TAIL_ROWS = 30.0  # what is expected, and how many rows that is worth
-cdef double LONE_CLIP = 25
+# What is expected, and how many rows that is worth.
+cdef double USUAL_HEAVINESS = 0.3, TAIL_ROWS = 30.0
+cdef double LONE_CLIP = 25.0  # variances, that one value may add
+cdef double NORMAL_EXCESS = 0.03  # about what normal noise shows
 
 
 cdef inline double stands_alone(const Spot* spots, Py_ssize_t size, Py_ssize_t i) noexcept nogil:
@@ -25,7 +27,8 @@ cdef inline double stands_alone(const Spot* spots, Py_ssize_t size, Py_ssize_t i
 
 
 cdef double heaviness(Spots spots, const Details* details) noexcept nogil:
-    """From about 0 for normal noise, up to 1. Under heavy tails, large values also meet by chance."""
+    """From about 0 for normal noise, up to 1. Under heavy tails, large values also meet by
+    chance."""
     cdef double total = USUAL_HEAVINESS * TAIL_ROWS, count = TAIL_ROWS, alone
     cdef Py_ssize_t i = 0, step = spots.size >> 13 | 1
     while i < spots.size:
@@ -33,4 +36,4 @@ cdef double heaviness(Spots spots, const Details* details) noexcept nogil:
         alone *= alone / (variance_of(spots.each + i) * details.noise[i >> NOISE_BITS])
         total += min(max(alone - LONE * LONE, 0.0), LONE_CLIP)
         i, count = i + step, count + 1
-    return min(max(total / count - 0.03, 0.0), 1.0)
+    return min(max(total / count - NORMAL_EXCESS, 0.0), 1.0)

@@ -5,7 +5,8 @@
 cdef double TIE_CLIP = 4.0  # variances, to which a squared difference is cut down
 cdef double CLIPPED_MEAN = 0.92  # of such a square, for normal values
 cdef double ONE_FEATURE = 10.0  # what a single peak or bend adds to their sum
-cdef double MOST_UNSURE = 2.0  # more rows that count as one, where chance or the curve may be the cause
+# More rows that count as one, where chance or the curve may be the cause.
+cdef double MOST_UNSURE = 2.0
 cdef double TIE_CHANCE = 2.6  # over the root of their count: 1.5 standard errors
 
 

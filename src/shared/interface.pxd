@@ -367,6 +367,7 @@ cdef struct Scores:
     double* leverages  # which become penalties
     double* squares  # of the misses with a row left out
     double* charged  # those squares, as far as leaving out is fair
+    double reach  # of the kernel, in bandwidths
 
 
 cdef struct Chain:
@@ -505,7 +506,11 @@ cdef struct KernelTable:
         const Chain* chain, double pace, const double* held, double weight, double* shares
     ) noexcept nogil
     void smooth_shares(const Chain* chain, double pace, double* shares) noexcept nogil
-    void mix_rows(const Chain* chain, const double* shares, const double* table, double* out) noexcept nogil
-    double expected_total(const Chain* chain, const double* held, const double* table) noexcept nogil
+    void mix_rows(
+        const Chain* chain, const double* shares, const double* table, double* out
+    ) noexcept nogil
+    double expected_total(
+        const Chain* chain, const double* held, const double* table
+    ) noexcept nogil
     double sum_products(const double* a, const double* b, Py_ssize_t count) noexcept nogil
     double clipped_power(const double* values, Py_ssize_t count, double most) noexcept nogil

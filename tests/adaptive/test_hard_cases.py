@@ -25,7 +25,9 @@ def test_a_peak_is_kept_among_columns_and_groups_that_have_none():
     alone = ks.smooth(t, y[:, 0])
     assert alone[500] == pytest.approx(3, abs=0.35)
     assert (ks.smooth(t, y)[:, 0] == alone).all()
-    assert (ks.smooth(np.tile(t, 40), y.T.ravel(), by=np.arange(40).repeat(1000))[:1000] == alone).all()
+    assert (
+        ks.smooth(np.tile(t, 40), y.T.ravel(), by=np.arange(40).repeat(1000))[:1000] == alone
+    ).all()
 
 
 @seeds
@@ -40,9 +42,9 @@ def test_a_gap_has_no_hump_and_its_band_holds_the_truth(seed):
 
 
 @seeds
-@pytest.mark.parametrize("degree", [None, 3])
-def test_one_stray_x_leaves_the_bulk_alone(seed, degree):
-    x = np.r_[R(seed).uniform(0, 10, 1000), 9999]
+@pytest.mark.parametrize(("stray", "degree"), [(9999, None), (9999, 3), (1e37, None)])
+def test_one_stray_x_leaves_the_bulk_alone(seed, stray, degree):
+    x = np.r_[R(seed).uniform(0, 10, 1000), stray]
     y = np.sin(x) + R(seed + 9).normal(0, 0.3, 1001)
     fit = ks.Regression(x, y, degree=degree)
     assert rms((fit.fitted - np.sin(x))[:-1]) < 0.05
@@ -100,7 +102,8 @@ def test_outliers_with_small_error_bars_make_no_spike(seed, period):
 
 
 @pytest.mark.parametrize(
-    "curve", [lambda x: 2 / (1 + np.exp(-30 * (x - 0.4))), lambda x: 2 * np.exp(-312 * (x - 0.5) ** 2)]
+    "curve",
+    [lambda x: 2 / (1 + np.exp(-30 * (x - 0.4))), lambda x: 2 * np.exp(-312 * (x - 0.5) ** 2)],
 )
 def test_a_steep_curve_is_seldom_given_a_jump(curve):
     rng, jumps = R(0), 0
@@ -118,6 +121,16 @@ def test_noise_in_proportion_is_smoothed():
     assert max(errors) < 0.08
 
 
+@pytest.mark.parametrize("wild", [-999, 1e9, 1e37])
+@pytest.mark.parametrize("n", [300, 20_000])
+def test_a_fill_value_spoils_only_its_own_stretch(n, wild):
+    t = np.arange(n) / n
+    truth = np.sin(9 * t) + 2 * np.exp(-0.5 * ((t - 0.8) / 0.01) ** 2)
+    clean = truth + R(0).normal(0, 0.1, n)
+    errors = [(ks.smooth(t, y) - truth)[n // 2 :] for y in (np.where(t == 0.2, wild, clean), clean)]
+    assert rms(errors[0]) < 2.5 * rms(errors[1])
+
+
 def test_a_wild_first_value_stays_where_it_is():
     x = np.arange(3000)
     truth = 0.3 + 2 / (1 + x / 100)
@@ -132,8 +145,12 @@ def test_a_wild_first_value_stays_where_it_is():
 def test_a_week_is_followed_throughout_or_nowhere(height):
     t = np.arange(364)
     week = height * np.take([0.5, 0.7, 0.5, 0.4, 0.5, -1.1, -1.5], t % 7)
-    fitted = ks.smooth(t, np.sin(t / 58) + week * (1 + 0.3 * np.sin(t / 40)) + R(0).normal(0, 0.3, 364))
-    followed = ((fitted - np.sin(t / 58)) * week).reshape(13, 28).sum(axis=1) / (week[:28] @ week[:28])
+    fitted = ks.smooth(
+        t, np.sin(t / 58) + week * (1 + 0.3 * np.sin(t / 40)) + R(0).normal(0, 0.3, 364)
+    )
+    followed = ((fitted - np.sin(t / 58)) * week).reshape(13, 28).sum(axis=1) / (
+        week[:28] @ week[:28]
+    )
     assert followed.min() > 0.3 or followed.max() < 0.1
 
 

@@ -89,7 +89,9 @@ def test_reversing_shifting_rescaling_and_reordering_change_nothing(design, seed
         options["weights"] = options["weights"][rows] * 7
     if "period" in options:
         options["period"] *= abs(along)
-    found = ks.smooth((x[rows] + shift) * along, (y[rows] + 9) * up, at=(at + shift) * along, **options)
+    found = ks.smooth(
+        (x[rows] + shift) * along, (y[rows] + 9) * up, at=(at + shift) * along, **options
+    )
     assert_allclose(found / up - 9, expected, rtol=0, atol=2e-3 * np.ptp(y))
 
 
@@ -102,7 +104,9 @@ def test_its_band_holds_it_and_lies_within_the_prediction_band(design, seed):
     fit, at = ks.Regression(x, y, **options), np.r_[x[:40], np.linspace(x.min(), x.max(), 40)]
     band, wider = fit.interval(at), fit.interval(at, prediction=True)
     assert_array_equal(band.center, fit(at))
-    assert (np.diff([wider.lower, band.lower, band.estimate, band.upper, wider.upper], axis=0) >= 0).all()
+    assert (
+        np.diff([wider.lower, band.lower, band.estimate, band.upper, wider.upper], axis=0) >= 0
+    ).all()
 
 
 @pytest.mark.parametrize("curve", [np.sin, np.square, np.zeros_like])
@@ -145,7 +149,8 @@ def test_c_gets_the_same_curve(design, seed, derivative, family):
     assert foreign.table.smooth(*rows, len(x), 0, derivative, found.ctypes) >= 0
     assert_array_equal(found, expected)
     if not derivative:
-        assert foreign.table.plan_create(*rows, ctypes.byref(plan := ctypes.c_void_p())) == 0
+        plan = ctypes.c_void_p()
+        assert foreign.table.plan_create(*rows, ctypes.byref(plan)) == 0
         assert foreign.table.plan_evaluate(plan, len(x), x.ctypes, 0, found.ctypes) == 0
         foreign.table.plan_free(plan)
         assert_allclose(found, expected, rtol=1e-10, atol=1e-10)

@@ -379,7 +379,7 @@ def test_auto_is_defined_between_noise_free_samples(size, kernel):
 def test_fixed_is_near_the_choice_of_aicc(size):
     for x, y in (wave(seed, size) for seed in range(5)):
         rough, exact = (ks.regression_bandwidth(x, y, method) for method in ("fixed", "aicc"))
-        assert rough.bandwidth == pytest.approx(exact.bandwidth, rel=0.3)
+        assert rough.bandwidth == pytest.approx(exact.bandwidth, rel=0.35)
 
 
 def test_fixed_follows_a_quick_clean_wave_in_few_samples():

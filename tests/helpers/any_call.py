@@ -115,12 +115,24 @@ def statistic(rng):
     return arrays, lambda **held: function(**held, **options)
 
 
+def default_curve(rng):
+    arrays, _, options = series(rng, pick(rng, 70, 700, 700, 5120))
+    x, y = arrays["x"], arrays["y"]
+    y += pick(rng, 0, 0, 9) * np.sign(np.sin(x / pick(rng, 5, 40)))
+    arrays["y"] = pick(rng, y, y, y.round(), y[np.arange(len(y)) // 3], y + 9 * (x % 7 < 1))
+    options |= {"side": "both", "derivative": pick(rng, 0, 0, 0, 1, 2)}
+    options |= pick(rng, {}, {}, {"robust": 1}, {"degree": 2}, {"family": "poisson"})
+    if "family" in options:
+        arrays["y"] = np.abs(y).round()
+    as_users_hold_them(rng, arrays, 3.0, options)
+    return arrays, lambda **held: ks.smooth(**held, **options, **QUIET)
+
+
 def chosen(rng):
     arrays, _, _ = series(rng, 700)
     arrays.pop("at", None)
     return arrays, pick(
         rng,
-        lambda **held: ks.smooth(**held, **QUIET),
         lambda **held: ks.std(**held, **QUIET),
         lambda **held: ks.regression_bandwidth(**held, workers=1),
         lambda y, **held: ks.density_bandwidth(**held, workers=1),
@@ -223,7 +235,7 @@ def grid(rng):
 
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
-MAKERS += [scattered, grid, variances]
+MAKERS += [scattered, grid, variances, default_curve, default_curve]
 
 
 def any_call(rng):

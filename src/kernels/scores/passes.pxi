@@ -120,7 +120,10 @@ cdef void pass_backward(
             both = carried(reached, chain.returns + j * LANES, levels) * chance
             for k in range(chain.kinds):
                 place = k * levels + j * LANES
-                store(later + place, (load(later + place) * (1.0 - chance) + both) * unit + LEAST_CHANCE)
+                store(
+                    later + place,
+                    (load(later + place) * (1.0 - chance) + both) * unit + LEAST_CHANCE,
+                )
 
 
 cdef inline double mean_rate(const Chain* chain, const double* shares) noexcept nogil:
@@ -150,9 +153,13 @@ cdef void smooth_shares(const Chain* chain, double pace, double* shares) noexcep
     cdef double rate = mean_rate(chain, shares)
     cdef vec allowed
     for i in range(1, chain.size):
-        follow_shares(chain, shares + (i - 1) * width, shares + i * width, pace * chain.steps[i], &rate)
+        follow_shares(
+            chain, shares + (i - 1) * width, shares + i * width, pace * chain.steps[i], &rate
+        )
     for i in range(chain.size - 1, 0, -1):
-        follow_shares(chain, shares + i * width, shares + (i - 1) * width, pace * chain.steps[i], &rate)
+        follow_shares(
+            chain, shares + i * width, shares + (i - 1) * width, pace * chain.steps[i], &rate
+        )
     for i in range(chain.size * width // LANES):
         allowed = vmin(load(chain.likelihoods + i * LANES) * UNLIKELY, splat(1))
         store(shares + i * LANES, load(shares + i * LANES) * allowed)
@@ -166,7 +173,9 @@ cdef void mix_rows(
         out[i] = sum_products(shares + i * width, table + i * width, width)
 
 
-cdef double expected_total(const Chain* chain, const double* held, const double* table) noexcept nogil:
+cdef double expected_total(
+    const Chain* chain, const double* held, const double* table
+) noexcept nogil:
     """Under chances that are each right up to a factor."""
     cdef Py_ssize_t i, width = chain.kinds * chain.levels
     cdef vec chances, values

@@ -1,13 +1,12 @@
 # The residuals and leverages of local polynomials at one bandwidth, to score them by.
 #
 # Spots are gathered in cells, and all in a cell share one polynomial: that of least squares with
-# the kernel at the cell's centre. So a level costs the same at any bandwidth. The kernel is
-# (1 - u**2 / 67)**32, which has the Gaussian's variance and nearly its shape.
+# the kernel at the cell's centre. So a level costs the same at any bandwidth. The kernel is the
+# Gaussian.
 #
 # Uses base: simd
 
 cdef double CELL_SPAN = 0.5857  # bandwidths; no simple fraction, so no lattice of x meets an edge
-cdef double SCORED_REACH = 4.2137  # bandwidths, likewise
 cdef double PIVOT_RIDGE = 1e-11  # of its moment, so that rounding alone gives a term no weight
 
 cdef enum:
@@ -30,8 +29,8 @@ cdef Py_ssize_t gather_cells(
         while end < scores.size and scores.sides[end] == scores.sides[first] and (
             spots[end].x - spots[first].x < CELL_SPAN * bandwidth
         ):
-            total, lean = total + spots[end].w, lean + spots[end].w * (spots[end].x - spots[first].x)
-            end += 1
+            lean += spots[end].w * (spots[end].x - spots[first].x)
+            total, end = total + spots[end].w, end + 1
         centre = spots[first].x + lean / total
         for k in range(8):
             sums[k] = 0
@@ -69,28 +68,30 @@ cdef inline void add_shifted(
 
 
 cdef inline void sum_near_cells(
-    const double* cell, Py_ssize_t stride, double unit, mask real, int step, vec* sums
+    const double* cell, Py_ssize_t stride, double unit, double reach, mask real, int step,
+    vec* sums,
 ) noexcept nogil:
     """On one side of each of a vector of cells; on the right, with the cell itself."""
     cdef vec centre = load(cell), side = load(cell + SIDE * stride), u, weight
-    cdef int _
     cell += min(step, 0)
     while True:
         u = (load(cell) - centre) * unit
-        real &= less(vabs(u), splat(SCORED_REACH))
+        real &= less(vabs(u), splat(reach))
         real &= at_most(vabs(load(cell + SIDE * stride) - side), splat(0))
         if not lanes_set(real):
             return
         u = keep(real, u)
-        weight = keep(real, 1.0 - u * u * (1.0 / 67))
-        for _ in range(5):
-            weight *= weight
+        weight = u * u * (-M_LOG2E / 2)
+        raise_two(&weight, 1)
+        weight = keep(real, weight)
         add_shifted(sums, cell + MOMENTS * stride, stride, 5, u, weight)
         add_shifted(sums + 5, cell + PRODUCTS * stride, stride, 3, u, weight)
         cell += step
 
 
-cdef void solve_level(double* cells, Py_ssize_t stride, Py_ssize_t count, double unit) noexcept nogil:
+cdef void solve_level(
+    double* cells, Py_ssize_t stride, Py_ssize_t count, double unit, double reach
+) noexcept nogil:
     """The polynomials are 1, u - mean, and u**2 - spread - lean (u - mean)."""
     cdef vec sums[8]
     cdef vec found[9]
@@ -99,8 +100,8 @@ cdef void solve_level(double* cells, Py_ssize_t stride, Py_ssize_t count, double
     cdef int k
     while i < count:
         clear(sums, 8)
-        sum_near_cells(cells + i, stride, unit, first_lanes(count - i), 1, sums)
-        sum_near_cells(cells + i, stride, unit, first_lanes(count - i), -1, sums)
+        sum_near_cells(cells + i, stride, unit, reach, first_lanes(count - i), 1, sums)
+        sum_near_cells(cells + i, stride, unit, reach, first_lanes(count - i), -1, sums)
         found[3] = reciprocal(sums[0] + 1e-100)
         mean, spread = sums[1] * found[3], sums[2] * found[3]
         found[4] = reciprocal(sums[2] * (1 + PIVOT_RIDGE) - sums[1] * mean + 1e-100)
@@ -131,7 +132,7 @@ cdef void fit_level(
     cdef double found[9]
     cdef const Spot* spot
     cdef int k
-    solve_level(cells, stride, count, unit)
+    solve_level(cells, stride, count, unit, scores.reach)
     for cell in range(count):
         for k in range(9):
             found[k] = cells[(SHAPES + k) * stride + cell]
