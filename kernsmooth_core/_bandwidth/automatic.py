@@ -1,4 +1,4 @@
-"""The window of a regression that has no blend: of neighbours, of the past, or on several axes.
+"""One window, where no ladder serves: of neighbours or the past, on axes, or for a derivative.
 
 The steps are: leave out what must not count, diagnose the noise, pool a long series, choose the
 criterion, and search. The search is rough, since the error is flat near its least.

@@ -87,7 +87,7 @@ def regression_bandwidth(
     >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 500)
     >>> choice = ks.regression_bandwidth(x, y)
     >>> choice.method, round(choice.bandwidth, 1)
-    ('aicc', 0.3)
+    ('loocv', 0.3)
     """
     window = Neighbors(1) if switch("neighbors", neighbors) else None
     side = "past" if method == "forward" and side == "both" else side
@@ -155,8 +155,16 @@ def choose(
         if not any(len(one.starts) > 1 for one in series):
             found = _at_one_place(task, method)
         elif method == "auto" and gap is None:
-            plain = unit.axes == 1 and groups is None and not (neighbors or options.past)
-            found = (single if plain else automatic)(task, options.derivative, options.robust)
+            if (
+                unit.axes > 1
+                or groups is not None
+                or neighbors
+                or options.past
+                or options.derivative
+            ):
+                found = automatic(task, options.derivative, options.robust)
+            else:
+                found = single(task, options.robust)
         else:
             found = _named(task, method, gap)
     if found.method == "aicc":
@@ -223,7 +231,7 @@ def _plugin(task: Task) -> Found:
         # The columns' squared biases add, each against its own noise.
         best = math.exp((math.log(len(logs)) - np.logaddexp.reduce(-5 * np.array(logs))) / 5)
         return Found(best * from_gaussian(task.series[0].options.kernel), "plugin")
-    found = single(task, 0, 0)
+    found = single(task, 0)
     return found._replace(
         trouble=f"plugin needs more distinct x, noise and curvature: {found.method} was used."
     )

@@ -12,11 +12,11 @@ from .._spec.kernel import from_gaussian
 from .criteria import Task
 
 
-def single(task: Task, derivative: int, robust: int) -> Found:
+def single(task: Task, robust: int) -> Found:
     """The series and their columns share it, by the geometric mean of their scores."""
     factor = from_gaussian(task.series[0].options.kernel)
     each = [
-        _scores(series.with_options(robust=robust, derivative=derivative), column, task)
+        _scores(series.with_options(robust=robust), column, task)
         for series in map(Series.wrapped, task.series)
         if len(series.starts) > 1
         for column in range(len(series.units))

@@ -104,7 +104,7 @@ def _doubled(bandwidth: Any, series: Series) -> Any:
     if isinstance(bandwidth, Neighbors):
         return Neighbors(min(2 * int(bandwidth.size), series.size))
     if isinstance(bandwidth, Blend):
-        return bandwidth if series.period else bandwidth.scaled(2)
+        return bandwidth if series.period else bandwidth.scaled(2)._replace(jumps=np.empty(0))
     if np.ndim(bandwidth):
         return bandwidth * 2**bandwidth.ndim  # a matrix holds squares
     return max(bandwidth, min(2 * bandwidth, series.period or math.inf))

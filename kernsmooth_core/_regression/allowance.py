@@ -11,6 +11,7 @@ from .._spec.family import unit_variance
 # A smooth's variance, times this, is about its leverage. Taking that for its mean squared error
 # allows for the bias, as Wahba's (1983) intervals for splines do.
 WITH_BIAS = 1.25
+WITH_WORST_BIAS = 1.55  # for a band that must also hold where the bias is largest
 
 SIDE_ROWS = 24  # distinct x beside a gap, which a random gap is rarely as long as
 SIDE_GAPS, LONGER = 4, 3.0  # a gap is this many times longer than so many on each side of it

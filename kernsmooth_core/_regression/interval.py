@@ -33,7 +33,7 @@ from .._spec.kernel import Kernel
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors
-from .allowance import WITH_BIAS, doubt
+from .allowance import WITH_BIAS, WITH_WORST_BIAS, doubt
 
 NOISES = ("auto", "constant", "independent", "correlated")
 
@@ -264,7 +264,8 @@ class Intervals:
                 np.sqrt(np.maximum(unit_variance(self._family, centre), 1e-300)) if counts else unit
             )
             squared = squared + np.square(unsure / scale)
-            widened = squared + least * variance * roughness * effective
+            worst = (WITH_WORST_BIAS / WITH_BIAS) ** wanted.simultaneous
+            widened = worst * squared + least * variance * roughness * effective
         else:
             widened = squared * np.maximum(effective * self._least_roughness(at), 1)
         if counts:

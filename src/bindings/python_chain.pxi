@@ -84,13 +84,13 @@ def single_scores(hi, lo, y, w, options, double period):
     cdef double scores[MOST_LEVELS]
     cdef double gap = 0
     cdef bint robust = options.robust
-    cdef int status, count = 0, derivative = options.derivative
+    cdef int status, count = 0
     with nogil:
         if robust:
             samples = without_outliers(samples, &pool, runner)
         status = drain(&pool, (
             pool.status or survey_samples(&plan, samples, runner)
-            or score_bandwidths(&plan, period, derivative, bandwidths, scores, &count, &gap, runner)
+            or score_bandwidths(&plan, period, bandwidths, scores, &count, &gap, runner)
         ))
     threads.finish(status)
     return copy_of_doubles(bandwidths, count), copy_of_doubles(scores, count), gap

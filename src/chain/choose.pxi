@@ -5,7 +5,7 @@
 # Uses chain: ladder, climb, selection, blend
 
 cdef double JUMP_COST = 0.3  # nats, times the logarithm of the number of places for it
-cdef double SMOOTHING_PACE = 2.5  # the shares are smoothed over a bandwidth divided by this
+cdef double SMOOTHING_PACE = 3.5  # the shares are smoothed over a bandwidth divided by this
 
 # Nats for each degree of freedom, beyond what leaving out costs, times the logarithm of the number
 # of places for it: for normal noise; more under the heaviest tails; and more for a derivative.
@@ -157,15 +157,14 @@ cdef int choose_blend(
 
 
 cdef int score_bandwidths(
-    const Plan* plan, double period, int derivative, double* bandwidths, double* scores, int* count,
-    double* gap, Runner* runner,
+    const Plan* plan, double period, double* bandwidths, double* scores, int* count, double* gap,
+    Runner* runner,
 ) noexcept nogil:
     """For up to MOST_LEVELS Gaussian bandwidths, at the plan's degree: the weighted mean of the
     squares that the chain is charged, with their penalties. """
     cdef Selection own
     cdef Ladder* ladder = &own.ladder
-    cdef int k, scored = 2 if derivative else plan.degree
-    cdef int status = open_selection(&own, plan, period, scored, False, runner)
+    cdef int k, status = open_selection(&own, plan, period, plan.degree, False, runner)
     cdef Py_ssize_t i, index, place, stretches = 0 if status else stretch_count(&own)
     cdef double none = INFINITY, total = 0, unit
     cdef const Spot* spot
@@ -188,7 +187,6 @@ cdef int score_bandwidths(
             break
     count[0], gap[0] = 0 if status else own.levels, 0.0 if status else own.gap
     for k in range(count[0]):
-        unit = fabs(own.units.unit) * for_derivative(derivative, plan.degree)
-        bandwidths[k] = in_range(bandwidth_at(&own, k) * unit)
+        bandwidths[k] = in_range(bandwidth_at(&own, k) * fabs(own.units.unit))
         scores[k] *= own.units.y_unit / total * (1.0 if plan.family else own.units.y_unit)
     return drain(&own.pool, status)

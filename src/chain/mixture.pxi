@@ -5,7 +5,7 @@
 #
 # Uses driver: pool
 
-cdef double SLOW_PACE = 0.1, QUICK_PACE = 0.5  # moves for each width of the level
+cdef double SLOW_PACE = 0.1, QUICK_PACE = 0.8  # moves for each width of the level
 cdef double MOVE_POWER = 2.2  # of the ratio of two levels, by which the chance of a move falls
 cdef double MOST_PENALTY = 25.0  # nats
 cdef double NEGLIGIBLE_ODDS = 0.02  # against the likeliest pace

@@ -6,7 +6,7 @@
 
 # A miss may be charged as noise up to this many deviations, and under the heaviest tails so many
 # more. It may also be charged for this multiple of the distance by which its row stands alone.
-cdef double USUAL_MISS = 1.5, HEAVY_MISS = 12.0, LONE_MISS = 2.0
+cdef double USUAL_MISS = 1.0, HEAVY_MISS = 14.0, LONE_MISS = 2.0
 
 cdef double FEWEST_ROWS = 10.0, WINDOW_RATIO = 3.0  # of the windows that the size is averaged over
 cdef double WILD = 12.0  # times the size round it, to which a miss is cut down in that average

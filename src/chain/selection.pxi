@@ -1,7 +1,7 @@
 # A series made ready for scoring: its spots, its noise, its ladder and its stretches.
 #
 # Uses driver: chunks, pool
-# Uses noise: spots, details, tails, season, diagnosis, pooling, jumps
+# Uses noise: spots, details, season, sharing, diagnosis, pooling, jumps
 # Uses chain: ladder
 
 cdef double NARROWEST = 0.333  # of the least spacing; a line then all but interpolates
@@ -66,6 +66,8 @@ cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept
     cdef double place = found.season.filled * found.spacing
     cdef Py_ssize_t i
     own.ladder.widest = INFINITY
+    if reach_of_sharing(found.sharing):  # leaving out so many rows would hide a cycle
+        own.ladder.widest = 0.75 * cycle_length(&found.details, found.sharing) * found.spacing
     if not found.patterned:
         return 0
     if is_predictable(&found.details, found.season.lag * found.season.filled):
@@ -118,7 +120,7 @@ cdef int open_selection(
     own.units, own.spots, sharing = found.units, found.spots, found.sharing
     own.gap = reach_of_sharing(sharing) * found.spacing * fabs(own.units.unit)
     jumps &= not (own.circle or found.patterned)
-    own.jumps = propose_jumps(own.spots, &found.details, sharing, family, jumps, pool)
+    own.jumps = propose_jumps(&found, family, jumps, pool)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     ladder.family, ladder.degree, ladder.rows = family, degree, independent_rows(own.spots)
@@ -126,10 +128,10 @@ cdef int open_selection(
         ladder.widest = FLAT / 2
     each = ladder.rows / own.spots.size
     ladder.sharing = Sharing(sharing.share / each, 1 + (sharing.reach - 1) * each)
-    ladder.heaviness = 0.0 if family else heaviness(own.spots, &found.details)
+    ladder.heaviness = found.heaviness
     if family:
         standardise_counts(own.spots, &found.details, sharing)
-    own.spots.size = pool_spots(own.spots, &found.details, sharing, family, own.jumps, pool)
+    own.spots.size = pool_spots(&found, family, own.jumps, pool)
     own.first, own.end = 0, own.spots.size
     set_ladder(own)
     if own.circle:

@@ -1,7 +1,7 @@
 # All that sorted samples show of their noise, before any curve is fitted to them.
 #
 # Uses driver: chunks, pool
-# Uses noise: spots, repeats, ties, details, season, sharing
+# Uses noise: spots, repeats, ties, details, tails, season, sharing
 
 cdef double SHORT_PATTERN = 16.0  # spots; a longer one is a curve like any other
 cdef double TELLING = 1.3  # rows that count as one, from which a correlation is reported
@@ -16,6 +16,7 @@ cdef struct Diagnosis:
     Sharing sharing, near  # all that the spots share; and that apart from a season
     Season season
     bint patterned  # that season is a short pattern, which lasts
+    double heaviness  # of the tails
     double spacing  # of the spots
 
 
@@ -50,6 +51,7 @@ cdef int find_sharing(Diagnosis* own, Family family, bint seasonal, Pool* pool) 
         return pool.status
     season[0] = find_season(own.spots, &own.details, pool) if seasonal else no_season()
     period, own.spacing = season.lag * season.filled, usual_step(own.spots)
+    own.heaviness = 0.0 if family else heaviness(own.spots, &own.details)
     own.patterned = season.lasts and 1 <= period < SHORT_PATTERN
     if season.lag and not season.lasts:
         own.near = near_sharing(&own.details, min(ilogb(period), own.details.scales))

@@ -1,10 +1,12 @@
 # Proposes jumps. Round a detail that stands out, a step must fit better than a line or any ramp.
 #
 # Uses driver: pool
-# Uses noise: spots, details
+# Uses noise: spots, details, diagnosis
 
 cdef double STANDING_OUT = 2.5  # deviations of a detail, from which a step is tried
-cdef double OVER_A_LINE = 21.0  # variances of the noise, by which the step must fit better
+# Variances of the noise, by which the step must fit better; and more, times the logarithm of the
+# number of spots.
+cdef double OVER_A_LINE = 12.0, FOR_PLACES = 1.7
 cdef double SLOPE_COST = 4.0  # likewise, of a slope beneath the step or the ramp
 cdef double MISFIT = 0.03  # of the step's own sum of squares: what a bend beside it may leave
 
@@ -74,7 +76,7 @@ cdef double ramp_fit(const Trial* trial, double centre, double reach) noexcept n
     return explained(trial, s, ss, sx, sy)
 
 
-cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
+cdef Py_ssize_t step_in(const Trial* trial, double least) noexcept nogil:
     """The first spot after it, or 0 if there is none."""
     cdef double s = 0, sx = 0, sy = 0, fit, best = 0, margin, centre, reach, noise
     cdef double between = trial.mean
@@ -91,7 +93,7 @@ cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
     noise = max(
         noise, family_variance(trial.family, between) / family_variance(trial.family, trial.mean)
     )
-    if not best > trial.xy * trial.xy / trial.xx + OVER_A_LINE * noise or (
+    if not best > trial.xy * trial.xy / trial.xx + least * noise or (
         trial.yy - best > size + 4 * sqrt(2.0 * size) + MISFIT * best
     ):
         return 0
@@ -110,9 +112,13 @@ cdef Py_ssize_t step_in(const Trial* trial) noexcept nogil:
 
 
 cdef double* propose_jumps(
-    Spots spots, const Details* details, Sharing sharing, Family family, bint any, Pool* pool
+    const Diagnosis* found, Family family, bint any, Pool* pool
 ) noexcept nogil:
     """Their places, ascending, and then infinity. The shortest means that show one place it."""
+    cdef const Details* details = &found.details
+    cdef Sharing sharing = found.sharing
+    cdef Spots spots = found.spots
+    cdef double least = (OVER_A_LINE + FOR_PLACES * log(spots.size)) * (1 + found.heaviness)
     cdef unsigned char* starts = <unsigned char*>from_pool(pool, spots.size, 1)
     cdef Trial* trial = <Trial*>from_pool(pool, 1, sizeof(Trial))
     cdef Py_ssize_t i, first, end, middle, reach, count = 0
@@ -143,7 +149,7 @@ cdef double* propose_jumps(
                     trial, spots.each + first, end - first,
                     unit / details.noise[middle >> NOISE_BITS], family,
                 )
-                end = step_in(trial)
+                end = step_in(trial, least)
                 starts[first + end] |= end > 0
                 count += end > 0
     jumps, count = doubles_from(pool, count + 1), 0

@@ -1,10 +1,12 @@
 # Joins spots where nothing happens, so that a long smooth series is scored as a short one.
 #
 # Uses driver: pool
-# Uses noise: spots, details
+# Uses noise: spots, details, tails, sharing, diagnosis
 
 cdef double FEWEST_RUNS = 128  # that a series is pooled into
-cdef double LOUD = 4.5  # deviations, from which one detail is a feature
+cdef double LOUD = 4.5  # deviations, from which one detail is a feature; more among very many
+cdef double HEAVY_LOUD = 4.0  # the share by which that grows under the heaviest tails
+cdef double MODEL_SLACK = 3.0  # times the modelled power, that correlated noise may have
 cdef double LOUD_POWER = 2.2  # times the noise's, from which about 32 in a row are
 cdef double WIDEST_RUN = 4.0  # times the usual length of a run, so that sparse spots stay apart
 
@@ -24,44 +26,83 @@ cdef void limit_runs(
 
 
 cdef void mark_loud(
-    const Details* details, int scale, double power, unsigned char* limits
+    const Details* details, int scale, double power, double loud, const double* lone,
+    unsigned char* limits,
 ) noexcept nogil:
+    """A detail is excused what the largest lone value in each of its three means gives it."""
     cdef const double* each = details.each[scale]
     cdef Py_ssize_t i, block, first, end, count = details.size >> scale
-    cdef double total, before = 0, most = LOUD * LOUD * power
+    cdef double total, before = 0, most = loud * loud * power, unit = sqrt(ldexp(1 / 1.5, -scale))
+    cdef double size
     for block in range((count + LOUD_BLOCK - 1) // LOUD_BLOCK):
         first, end = block * LOUD_BLOCK, min((block + 1) * LOUD_BLOCK, count)
         total = kernels.sum_products(each + first, each + first, end - first)
+        if total > min(LOUD_BLOCK * LOUD_POWER * power, most):
+            total = 0
+            for i in range(max(first, 1), min(end, count - 1)):
+                size = max(fabs(each[i]) - unit * (lone[i] + (lone[i - 1] + lone[i + 1]) / 2), 0.0)
+                total += size * size
+                if size * size > most:
+                    limit_runs(limits, details.size, scale, i, i + 1)
         if total + before > 2 * LOUD_BLOCK * LOUD_POWER * power + most:
             limit_runs(limits, details.size, scale, first - LOUD_BLOCK, end)
-        for i in range(first, end if total > most else first):
-            if each[i] * each[i] > most:
-                limit_runs(limits, details.size, scale, i, i + 1)
         before = total
 
 
+cdef void limit_all(
+    const Diagnosis* found, Family family, int top, double* lone, unsigned char* limits
+) noexcept nogil:
+    """To runs of 2**top where nothing is loud. `lone` is room for a number for each spot.
+
+    A lone value is no feature, unless it is wild enough to bend a fit to such runs.
+    """
+    cdef const Details* details = &found.details
+    cdef double finest = detail_power(found.sharing, 1), wild = LOUD * sqrt(ldexp(1, top))
+    cdef double power, loud
+    cdef Py_ssize_t i
+    cdef int scale
+    memset(limits, top, details.size)
+    for i in range(details.size):
+        lone[i] = 0
+        if fabs(details.each[0][i]) > LONE and not family:
+            lone[i] = lone_size(found.spots, details, i)
+            lone[i] = lone[i] if lone[i] < wild else 0.0
+    for scale in range(min(top + 1, details.scales)):
+        power = detail_power(found.sharing, ldexp(1, scale)) / finest
+        if reach_of_sharing(found.sharing):  # the model is only near the truth
+            power = min(max(power_of(details, scale).bulk, power), MODEL_SLACK * power)
+        loud = max(LOUD, sqrt(2 * log(details.size >> scale)) + 0.5)
+        loud *= 1 + HEAVY_LOUD * found.heaviness / sqrt(ldexp(1, scale))
+        mark_loud(details, scale, power, loud, lone, limits)
+        for i in range(details.size >> (scale + 1)):
+            lone[i] = max(lone[2 * i], lone[2 * i + 1])
+
+
 cdef Py_ssize_t pool_spots(
-    Spots spots, const Details* details, Sharing sharing, Family family, const double* jumps,
-    Pool* pool,
+    const Diagnosis* found, Family family, const double* jumps, Pool* pool
 ) noexcept nogil:
     """No run spans one of the jumps, which end with infinity. Returns how many spots are left.
 
     The scatter within a run is taken from the finest details, which leave out its slope.
     """
+    cdef const Details* details = &found.details
+    cdef Sharing sharing = found.sharing
+    cdef Spots spots = found.spots
     cdef int scale, top = ilogb(max(spots.size / FEWEST_RUNS, 1.0))
     cdef unsigned char* limits = <unsigned char*>from_pool(pool, spots.size, 1)
-    cdef double finest = detail_power(sharing, 1), widest, scatter
+    cdef double* lone = doubles_from(pool, spots.size)
+    cdef double finest = detail_power(sharing, 1), scatter
+    cdef double widest = WIDEST_RUN * ldexp(found.spacing, top)
     cdef double kept[MOST_SCALES]
     cdef Py_ssize_t i, end, first = 0, count = 0
     cdef Spot* each = spots.each
     cdef Spot whole
-    if not (top and limits):
+    if pool.status or not top:
         return spots.size
-    memset(limits, top, spots.size)
-    for scale in range(min(top + 1, details.scales)):
-        mark_loud(details, scale, detail_power(sharing, ldexp(1, scale)) / finest, limits)
+    limit_all(found, family, top, lone, limits)
+    give_back(pool, lone)
+    for scale in range(top + 1):
         kept[scale] = 1 + sharing.share * (mean_variance(sharing.reach, ldexp(1, scale)) - 1)
-    widest = WIDEST_RUN * ldexp(usual_step(spots), top)
     while first < spots.size:
         end, scale = first + 1, limits[first]
         while jumps[0] < each[first].x:

@@ -14,7 +14,9 @@ cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and th
 cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
 cdef double SPARSE_COST = 0.2  # of those costs, beyond a scale at which the signal is sparse
 cdef double SPARSE_CHANCE = 3.0  # over the root of their count: how sparse normal details may seem
+cdef double LEAST_SPARSE = 0.15  # and at least this, since the local size of the noise is rough
 cdef double HEAVIEST = 1.5  # how crowded those of any noise may be
+cdef double CAUTION = 1.07  # the power that a reach is raised to: too short a one costs far more
 cdef double COLLAPSE = 2.0  # times, by which the power of a cycle falls beyond its period
 
 # The series must hold so many reaches of the noise, and more if part of it is independent. Slower
@@ -74,7 +76,7 @@ cdef void price_signals(Power* powers, int scales) noexcept nogil:
     cdef int scale
     for scale in range(scales):
         power = powers + scale
-        chance = 1 + SPARSE_CHANCE / sqrt(power.count)
+        chance = 1 + max(SPARSE_CHANCE / sqrt(power.count), LEAST_SPARSE)
         if COLLAPSE * chance * power.bulk < peak:
             price = 0
         power.cost = price * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
@@ -112,4 +114,24 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
     if not found > 0.02:
         return Sharing(0, 1)
     factors, reach = exp(factors / (1 + found)), exp(reaches / found)
-    return Sharing(min((factors - 1) / (reach - 1), 1.0), reach)
+    return Sharing(min((factors - 1) / (reach - 1), 1.0), pow(reach, CAUTION))
+
+
+cdef double cycle_length(const Details* details, Sharing sharing) noexcept nogil:
+    """The length of the means in which a cycle is loudest, about a third of its period; or infinity.
+
+    It must be everywhere, and outweigh the noise that a fit takes up to follow it.
+    """
+    cdef double unit = power_of(details, 0).bulk / detail_power(sharing, 1), excess
+    cdef Power power
+    cdef int scale
+    for scale in range(1, details.scales - 2):
+        power = power_of(details, scale)
+        if power.whole > 1 + LEAST_SPARSE:
+            break
+        excess = power.bulk / (unit * detail_power(sharing, ldexp(1, scale)))
+        if excess > COLLAPSE * (1 + SPARSE_CHANCE / sqrt(power.count)) and (
+            power.bulk > COLLAPSE * power_of(details, scale + 2).bulk
+        ):
+            return ldexp(1, scale)
+    return INFINITY

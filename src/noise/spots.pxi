@@ -160,7 +160,8 @@ cdef void set_y_units(Units* units, const Plan* plan) noexcept nogil:
     So no wild value sets them. Counts keep their 0."""
     cdef double some[SAMPLED_ROWS]
     cdef double span = max(plan.survey.y_max / 2 - plan.survey.y_min / 2, 4 * DBL_MIN)
-    cdef Py_ssize_t i, count = min(plan.x.size, SAMPLED_ROWS), rank = max(count - 2 - count // 100, 0)
+    cdef Py_ssize_t i, count = min(plan.x.size, SAMPLED_ROWS)
+    cdef Py_ssize_t rank = max(count - 2 - count // 100, 0)
     if plan.family:
         units.y_origin = 0
         units.y_unit = 1.0 if plan.family == BINOMIAL else max(plan.survey.y_max, span)

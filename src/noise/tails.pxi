@@ -26,14 +26,20 @@ cdef inline double stands_alone(const Spot* spots, Py_ssize_t size, Py_ssize_t i
     return max(beyond - SHOULDERS * max(shoulders, 0.0), 0.0)
 
 
+cdef inline double lone_size(Spots spots, const Details* details, Py_ssize_t i) noexcept nogil:
+    """That distance, in deviations of the noise."""
+    return stands_alone(spots.each, spots.size, i) / sqrt(
+        variance_of(spots.each + i) * details.noise[i >> NOISE_BITS]
+    )
+
+
 cdef double heaviness(Spots spots, const Details* details) noexcept nogil:
     """From about 0 for normal noise, up to 1. Under heavy tails, large values also meet by
     chance."""
     cdef double total = USUAL_HEAVINESS * TAIL_ROWS, count = TAIL_ROWS, alone
     cdef Py_ssize_t i = 0, step = spots.size >> 13 | 1
     while i < spots.size:
-        alone = stands_alone(spots.each, spots.size, i)
-        alone *= alone / (variance_of(spots.each + i) * details.noise[i >> NOISE_BITS])
-        total += min(max(alone - LONE * LONE, 0.0), LONE_CLIP)
+        alone = lone_size(spots, details, i)
+        total += min(max(alone * alone - LONE * LONE, 0.0), LONE_CLIP)
         i, count = i + step, count + 1
     return min(max(total / count - NORMAL_EXCESS, 0.0), 1.0)

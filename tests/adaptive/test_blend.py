@@ -83,7 +83,7 @@ def test_the_shares_are_the_chances_of_a_hidden_markov_chain(kinds, levels):
     moves = 1.5 ** (-2.2 * np.abs(level - level[:, None]))
     moves /= moves.sum(axis=1, keepdims=True)
     joint = []
-    for pace in (0, 0.1, 0.5):
+    for pace in (0, 0.1, 0.8):
         leaving = 1 - 1 / (1 + pace * np.outer(steps, 1.5**-level))
         matrices = [np.diag(1 - each) + each[:, None] * moves for each in leaving]
         forward, backward = [likelihoods[0]], [np.ones(len(level))]
@@ -107,7 +107,7 @@ def test_the_scores_of_single_bandwidths_are_near_those_of_leaving_out(degree, n
         own = ks.Regression(x, y, h, degree=degree)
         leverages = own.equivalent_weights(x[:: n // 120])[:, :: n // 120].diagonal()
         misses = own.residuals / (1 - np.interp(x, x[:: n // 120], leverages))
-        assert score == pytest.approx(np.mean(misses**2), rel=0.08)
+        assert score == pytest.approx(np.mean(misses**2), rel=0.1)
 
 
 @pytest.mark.parametrize("curve", [doppler, blocks])

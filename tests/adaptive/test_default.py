@@ -72,6 +72,18 @@ def test_it_adapts_under_any_noise(case):
     assert rms(fitted - truth) < 0.8 * rms(ks.smooth(x, truth + noise, "fixed", **options) - truth)
 
 
+@pytest.mark.parametrize("n", [30_000, 100_000, 1_000_000])
+@pytest.mark.parametrize("case", ["normal", "heavy", "ties", "binomial"])
+def test_the_error_of_a_long_smooth_series_falls_with_its_length(case, n):
+    rng = np.random.default_rng(n)
+    x = rng.random(n).round(4 if case == "ties" else 16)
+    truth, options = 0.5 + 0.4 * np.sin(6 * x), {}
+    y = truth + 0.3 * (rng.standard_t(3, n) if case == "heavy" else rng.normal(size=n))
+    if case == "binomial":
+        y, options = rng.random(n) < truth, {"family": "binomial"}
+    assert rms(ks.smooth(x, y, **options) - truth) < 0.5 * np.sqrt(40 / n)
+
+
 def test_a_slope_adapts_too():
     x = np.linspace(0, 1, 4000)
     peak = np.exp(-0.5 * ((x - 0.3) / 0.01) ** 2)

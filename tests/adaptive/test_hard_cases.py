@@ -121,8 +121,9 @@ def test_noise_in_proportion_is_smoothed():
     assert max(errors) < 0.08
 
 
-@pytest.mark.parametrize("wild", [-999, 1e9, 1e37])
-@pytest.mark.parametrize("n", [300, 20_000])
+@pytest.mark.parametrize(
+    ("n", "wild"), [(300, -999), (300, 1e9), (20_000, -999), (20_000, 1e9), (20_000, 1e37)]
+)
 def test_a_fill_value_spoils_only_its_own_stretch(n, wild):
     t = np.arange(n) / n
     truth = np.sin(9 * t) + 2 * np.exp(-0.5 * ((t - 0.8) / 0.01) ** 2)

@@ -174,7 +174,7 @@ def test_auto_suits_its_target(target):
         assert pickle.loads(pickle.dumps(fit)).choice.bandwidth == fit.bandwidth
         return
     fit = ks.Regression(x, y, "fixed", **options)
-    assert fit.choice.method == ("forward" if target == "past" else "loocv")
+    assert fit.choice.method == {"derivative": "bootstrap", "past": "forward"}.get(target, "loocv")
     assert over_best(x, y, truth, fit.bandwidth, **options) < 1.6
 
 

@@ -113,3 +113,14 @@ def test_robust_defaults_cover_under_uneven_noise():
         band = ks.Regression(x, truth + (0.02 + x**3) * noise, robust=3).interval()
         inside.append((band.lower < truth) & (truth < band.upper))
     assert np.mean(inside) > 0.88
+
+
+def test_the_band_of_a_trend_is_well_inside_its_prediction_band():
+    """The noise is slow against the window, as that of a climate series is."""
+    x, ratios = np.arange(2200), []
+    for rng in map(np.random.default_rng, range(6)):
+        noise = lfilter([0.06], [1, -0.985], rng.normal(size=2200)) + rng.normal(0, 0.25, 2200)
+        fit = ks.Regression(x, (x / 400) ** 2 + noise, 52)
+        band, wider = fit.interval(), fit.interval(prediction=True)
+        ratios.append(np.median((band.upper - band.lower) / (wider.upper - wider.lower)))
+    assert max(ratios) < 0.8

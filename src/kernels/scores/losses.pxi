@@ -7,7 +7,7 @@
 cdef double LEAST_FREE = 0.12
 # Such a fit is charged this share of the squared miss of the narrowest one that leaves TRUSTED
 # free, and these nats. So it is taken only where that miss is far beyond the noise.
-cdef double FOLLOWING = 0.3, TRUSTED = 0.2, INTERPOLATION = 1.0
+cdef double FOLLOWING = 0.3, TRUSTED = 0.2, INTERPOLATION = 0.8
 
 # A degree of freedom is charged by the logarithm of the number of places where it could be spent,
 # up to this. One that decides a long stretch of x from a sparse row is charged more: so many times

@@ -13,7 +13,7 @@ cdef double WORST_LOSS = 100.0, LEAST_CHANCE = 1e-150
 
 
 cdef void take_likelihoods(const Chain* chain, const double* losses, double* totals) noexcept nogil:
-    """Over the likeliest of each row. `totals` takes their logarithms, summed over the rows."""
+    """Over the likeliest of each row. `totals` takes their logarithms in full, summed."""
     cdef Py_ssize_t i, width = chain.kinds * chain.levels
     cdef vec barred[2 * MOST_VECTORS]
     cdef vec sums[2 * MOST_VECTORS]
@@ -21,7 +21,7 @@ cdef void take_likelihoods(const Chain* chain, const double* losses, double* tot
     cdef vec lowest, value
     clear(sums, count)
     for k in range(count):
-        barred[k] = choose(positive(load(chain.prior + k * LANES)), splat(0), splat(DBL_MAX))
+        barred[k] = choose(positive(load(chain.prior + k * LANES)), splat(0), splat(1e200))
     for i in range(chain.size):
         lowest = splat(DBL_MAX)
         for k in range(count):
@@ -29,9 +29,8 @@ cdef void take_likelihoods(const Chain* chain, const double* losses, double* tot
         lowest = splat(lowest_lane(lowest))
         for k in range(count):
             value = lowest - load(losses + i * width + k * LANES) - barred[k]
-            value = vmax(value, splat(-WORST_LOSS))
             sums[k] += value
-            value *= M_LOG2E
+            value = vmax(value, splat(-WORST_LOSS)) * M_LOG2E
             raise_two(&value, 1)
             store(<double*>chain.likelihoods + i * width + k * LANES, value)
     for k in range(count):

@@ -126,7 +126,7 @@ cdef void fit_level(
     cdef Py_ssize_t stride = scores.size + 2 * LEVEL_PAD, place, cell, i = 0
     cdef double* cells = room + LEVEL_PAD
     cdef Py_ssize_t count = gather_cells(scores, bandwidth, cells, stride)
-    cdef double unit = 1 / bandwidth, u, line, bend
+    cdef double unit = 1 / bandwidth, u, line, bend, drift
     cdef double residuals[3]
     cdef double leverages[3]
     cdef double found[9]
@@ -136,6 +136,7 @@ cdef void fit_level(
     for cell in range(count):
         for k in range(9):
             found[k] = cells[(SHAPES + k) * stride + cell]
+        drift = found[7] * found[3] / found[4]  # of the mean, as the kernel moves
         while i < cells[LAST_SPOT * stride + cell]:
             spot = scores.spots + i
             u = (spot.x - cells[cell]) * unit
@@ -144,6 +145,7 @@ cdef void fit_level(
             residuals[0], leverages[0] = spot.y - found[6], found[3]
             residuals[1] = residuals[0] - found[7] * line
             residuals[2] = residuals[1] - found[8] * bend
+            residuals[0] -= drift * u
             leverages[1] = leverages[0] + found[4] * line * line
             leverages[2] = leverages[1] + found[5] * bend * bend
             for k in range(scores.kinds):
