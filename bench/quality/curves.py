@@ -173,7 +173,7 @@ def by_mgcv(x: Floats, y: Floats, knots: int = 10) -> Floats:
 
 def smooth(runs: int) -> None:
     heading(
-        f"Smooth curves at random x, with noise of 0.3 and 1 times their deviation, {4 * runs} runs",
+        f"Smooth curves at random x, noise of 0.3 and 1 times their deviation, {4 * runs} runs",
         *("n", "Error over the better REML spline", "Runs with a jump", "Coverage"),
         "Under lognormal noise",
     )

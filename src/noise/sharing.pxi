@@ -14,7 +14,7 @@ cdef double SIGNAL_COST = 3.0, FINEST_COST = 16.0  # nats for each scale; and th
 cdef double SMOOTH_GROWTH = 10.0  # of a smooth signal's power over an octave, at least
 cdef double SPARSE_COST = 0.2  # of those costs, beyond a scale at which the signal is sparse
 cdef double SPARSE_CHANCE = 3.0  # over the root of their count: how sparse normal details may seem
-cdef double LEAST_SPARSE = 0.15  # and at least this, since the local size of the noise is rough
+cdef double LEAST_SPARSE = 0.07  # and at least this, since the local size of the noise is rough
 cdef double HEAVIEST = 1.5  # how crowded those of any noise may be
 cdef double CAUTION = 1.07  # the power that a reach is raised to: too short a one costs far more
 cdef double COLLAPSE = 2.0  # times, by which the power of a cycle falls beyond its period
@@ -68,6 +68,11 @@ cdef double misfit(const Power* powers, int scales, const double* model) noexcep
     return total
 
 
+cdef inline double chance_of(const Power* power) noexcept nogil:
+    """A ratio that chance rarely gives it."""
+    return 1 + max(SPARSE_CHANCE / sqrt(power.count), LEAST_SPARSE)
+
+
 cdef void price_signals(Power* powers, int scales) noexcept nogil:
     """Averaging makes no noise sparser, and takes no power away. So a scale that is sparser than a
     finer one, or far weaker, shows a signal. That may then be at every coarser scale too."""
@@ -76,7 +81,7 @@ cdef void price_signals(Power* powers, int scales) noexcept nogil:
     cdef int scale
     for scale in range(scales):
         power = powers + scale
-        chance = 1 + max(SPARSE_CHANCE / sqrt(power.count), LEAST_SPARSE)
+        chance = chance_of(power)
         if COLLAPSE * chance * power.bulk < peak:
             price = 0
         power.cost = price * (SIGNAL_COST + ldexp(FINEST_COST, -scale))
@@ -127,10 +132,10 @@ cdef double cycle_length(const Details* details, Sharing sharing) noexcept nogil
     cdef int scale
     for scale in range(1, details.scales - 2):
         power = power_of(details, scale)
-        if power.whole > 1 + LEAST_SPARSE:
+        if power.whole > chance_of(&power):
             break
         excess = power.bulk / (unit * detail_power(sharing, ldexp(1, scale)))
-        if excess > COLLAPSE * (1 + SPARSE_CHANCE / sqrt(power.count)) and (
+        if excess > COLLAPSE * chance_of(&power) and (
             power.bulk > COLLAPSE * power_of(details, scale + 2).bulk
         ):
             return ldexp(1, scale)
