@@ -49,6 +49,13 @@ cdef void mark_loud(
         before = total
 
 
+cdef inline double lifted(const Details* details, Py_ssize_t i) noexcept nogil:
+    """The size of the noise at a spot, over that in blocks too far for its value to lift."""
+    cdef Py_ssize_t block = i >> NOISE_BITS, last = details.size >> NOISE_BITS
+    cdef const double* noise = details.noise
+    return sqrt(noise[block] / min(noise[max(block - 3, 0)], noise[min(block + 3, last)]))
+
+
 cdef void limit_all(
     const Diagnosis* found, Family family, int top, double* lone, unsigned char* limits
 ) noexcept nogil:
@@ -66,7 +73,7 @@ cdef void limit_all(
         lone[i] = 0
         if fabs(details.each[0][i]) > LONE and not family:
             lone[i] = lone_size(found.spots, details, i)
-            lone[i] = lone[i] if lone[i] < wild else 0.0
+            lone[i] = lone[i] if lone[i] * lifted(details, i) < wild else 0.0
     for scale in range(min(top + 1, details.scales)):
         power = detail_power(found.sharing, ldexp(1, scale)) / finest
         if reach_of_sharing(found.sharing):  # the model is only near the truth
