@@ -54,8 +54,8 @@ def smooth(
     bandwidth
         As in `smooth`. A length of time may be a string such as "5m", "5min" or "1h30m".
     by : str, Expr or a list of them, optional
-        Each group is smoothed alone. This is far quicker than ``.over`` for many groups, and a
-        selector then chooses one bandwidth for all. Null is a label like any other, as in `over`.
+        Each group is smoothed alone. This is far quicker than ``.over`` for many groups.
+        "fixed" then chooses one bandwidth for all. Null is a label like any other, as in `over`.
     **options
         Those of `smooth` but `at` and `out`. `weights`, `trials` and `exposure` are columns.
         With no `nan_policy`, a row with a null is left out and its estimate is null; NaN is

@@ -68,7 +68,7 @@ def regression_bandwidth(
     method : str
         "loocv" leaves out each row, "block" a `gap` round it, and "forward" all but its past.
         "gcv" and "aicc" penalise the residuals by the degrees of freedom. "plugin" estimates the
-        curvature. "auto", or "fixed", looks at the noise and takes the criterion that suits it.
+        curvature. "auto", or "fixed", leaves out together the rows that share an error.
     gap : float or timedelta, optional
         For "block" and "forward": samples at most this far from a row are left out of its
         prediction. By default, "block" reads it from the noise, and "forward" leaves out ties.
@@ -77,7 +77,8 @@ def regression_bandwidth(
     neighbors : bool
         Choose the k of `Neighbors` instead of a distance.
     progress : optional
-        `tqdm`, or one of its bars. It counts the bandwidths that are tried.
+        `tqdm`, or one of its bars. It counts the bandwidths that are tried, or the series
+        where all their bandwidths are scored at once.
 
     Examples
     --------
@@ -87,7 +88,7 @@ def regression_bandwidth(
     >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 500)
     >>> choice = ks.regression_bandwidth(x, y)
     >>> choice.method, round(choice.bandwidth, 1)
-    ('loocv', 0.3)
+    ('loocv', 0.2)
     """
     window = Neighbors(1) if switch("neighbors", neighbors) else None
     side = "past" if method == "forward" and side == "both" else side

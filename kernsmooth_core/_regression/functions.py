@@ -57,7 +57,7 @@ def smooth(
         In the units of x: the standard deviation of the Gaussian, the half-width of a compact
         kernel, or the time constant of the exponential one. "fixed", or another method of
         `regression_bandwidth`, chooses one.
-        "adaptive" lets it vary along x, and "auto" does so where that is clearly better.
+        "auto", or "adaptive", lets it vary along x, for each column and group on its own.
         With d columns: one number, one for each, or the Gaussian's covariance matrix.
     at : one position, or array of shape (q,) or (q, d), optional
         Where to estimate. By default, at each x.
@@ -68,8 +68,8 @@ def smooth(
         From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1. By
         default it is 1, but free where the bandwidth varies.
     derivative : int
-        Up to the degree. It is per unit of x, or per second for times. With d columns, 1 is the
-        gradient.
+        Up to the degree, or to 2 for the default curve. It is per unit of x, or per second for
+        times. With d columns, 1 is the gradient.
     weights : array of shape (n,), optional
         Only their ratios matter. A zero weight is an absent row.
     by : array of shape (n,), or several, optional

@@ -63,7 +63,7 @@ class BandwidthChoice(Frozen):
         Why "auto" let it vary, or did not. Empty for the other methods.
     method : str
         "adaptive", or the selector that gave it, after "auto" or a fallback has been resolved.
-        Besides those that can be named, a regression has "cp", "bootstrap" and "widest", and a
+        Besides those that can be named, a regression has "bootstrap" and "widest", and a
         density "resolution" and "marginal".
     candidates, scores : arrays
         The bandwidths that were tried, ascending, and their scores, of which less is better.

@@ -13,7 +13,7 @@ cdef double MISFIT = 0.03  # of the step's own sum of squares: what a bend besid
 # A ramp that is short against the range of x is as good as a step, and must fit clearly better to
 # refute it. One that is long is the likelier curve, and the step must fit clearly better. The
 # margin grows with the logarithm of the ramp's length, from the first to the second.
-cdef double SHORT_RAMP = 0.005, LONG_RAMP = 0.03, SHORT_MARGIN = -5.0, LONG_MARGIN = 7.0
+cdef double SHORT_RAMP = 0.005, LONG_RAMP = 0.03, SHORT_MARGIN = -7.0, LONG_MARGIN = 7.0
 cdef double FIRST_RAMP = 1.5  # spacings on each side: the shortest, which is short at any length
 
 cdef enum:

@@ -123,16 +123,17 @@ cdef Sharing near_sharing(const Details* details, int scales) noexcept nogil:
 
 
 cdef double cycle_length(const Details* details, Sharing sharing) noexcept nogil:
-    """The length of the means in which a cycle is loudest, about a third of its period; or infinity.
+    """The length of the means in which a cycle is loudest, about a third of its period.
 
-    It must be everywhere, and outweigh the noise that a fit takes up to follow it.
+    It must be everywhere, and outweigh the noise that a fit takes up to follow it. With no
+    such cycle, this is infinite.
     """
     cdef double unit = power_of(details, 0).bulk / detail_power(sharing, 1), excess
     cdef Power power
     cdef int scale
     for scale in range(1, details.scales - 2):
         power = power_of(details, scale)
-        if power.whole > chance_of(&power):
+        if power.whole > chance_of(&power) ** 2:
             break
         excess = power.bulk / (unit * detail_power(sharing, ldexp(1, scale)))
         if excess > COLLAPSE * chance_of(&power) and (

@@ -376,10 +376,13 @@ def test_auto_is_defined_between_noise_free_samples(size, kernel):
 
 
 @pytest.mark.parametrize("size", [60, 300, 3000])
-def test_fixed_is_near_the_choice_of_aicc(size):
-    for x, y in (wave(seed, size) for seed in range(5)):
-        rough, exact = (ks.regression_bandwidth(x, y, method) for method in ("fixed", "aicc"))
-        assert rough.bandwidth == pytest.approx(exact.bandwidth, rel=0.35)
+def test_fixed_is_as_good_as_the_choice_of_aicc(size):
+    errors = [
+        [np.mean((ks.smooth(x, y, method) - np.sin(12 * x)) ** 2) for method in ("fixed", "aicc")]
+        for x, y in (wave(seed, size) for seed in range(20))
+    ]
+    fixed, aicc = np.mean(errors, axis=0)
+    assert fixed < 1.1 * aicc
 
 
 def test_fixed_follows_a_quick_clean_wave_in_few_samples():

@@ -165,6 +165,12 @@ def test_density_is_that_of_python(kernel, bandwidth, planned):
         np.testing.assert_allclose(out, expected, rtol=1e-10, atol=1e-300)
 
 
+def test_the_default_is_for_smooths_alone():
+    assert table.smooth(X, Y, 0, automatic=1)[0] == table.OK
+    assert table.density(X, 0, X, automatic=1)[0] == table.BAD_OPTION
+    assert table.statistic(X, Y, 0, level=0.5, automatic=1)[0] == table.BAD_OPTION
+
+
 def test_density_refuses_the_past_and_the_wrong_kind_of_plan():
     x = np.arange(5.0)
     assert table.density(x, 1.0, x, side="past")[0] == table.BAD_OPTION
@@ -220,6 +226,9 @@ def test_options_of_the_first_release_have_no_period():
     [
         *(({"period": period}, table.BAD_OPTION) for period in (-1, np.nan, np.inf, 1e301)),
         ({"period": 0.01, "kernel": "tricube"}, table.BAD_BANDWIDTH),
+        ({"automatic": 1}, table.BAD_BANDWIDTH),
+        *(({"automatic": mode, "bandwidth": 0}, table.BAD_OPTION) for mode in (-1, 3)),
+        ({"automatic": 1, "bandwidth": 0, "side": "past"}, table.BAD_OPTION),
         ({"robust": -1}, table.BAD_OPTION),
         ({"robust": 101}, table.BAD_OPTION),
         ({"family": "poisson", "degree": 3}, table.BAD_OPTION),

@@ -45,9 +45,10 @@ def options_for(
     period=None,
     robust=0,
     family="gaussian",
+    automatic=0,
 ):
     window = (0, bandwidth.size) if isinstance(bandwidth, ks.Neighbors) else (bandwidth, 0)
-    kernel, later = KERNELS.index(kernel), (period or 0, robust, FAMILIES.index(family))
+    kernel, later = KERNELS.index(kernel), (period or 0, robust, FAMILIES.index(family), automatic)
     return Options(c.sizeof(Options), *window, kernel, degree, side == "past", extrapolate, *later)
 
 
