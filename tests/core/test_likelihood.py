@@ -142,9 +142,10 @@ def test_default_bandwidth(family, n):
     x = rng.random(n)
     truth, y = MEANS[family](2 * np.sin(9 * x)), counts(rng, 2 * np.sin(9 * x), family, False)[0]
     fit = ks.Regression(x, y, family=family)
-    widths = fit.bandwidth * np.array([1, 0.3, 0.6, 1.6, 3])
+    widths = ks.Regression(x, y, "fixed", family=family).bandwidth * np.array([1, 0.3, 0.6, 1.6, 3])
     errors = [np.mean((ks.smooth(x, y, h, family=family) - truth) ** 2 / truth) for h in widths]
     assert errors[0] < 1.6 * min(errors)
+    assert np.mean((fit.fitted - truth) ** 2 / truth) < 1.6 * min(errors)
     if n < 2000:
         assert_array_equal(pickle.loads(pickle.dumps(fit)).interval(0.5), fit.interval(0.5))
 

@@ -171,11 +171,14 @@ def test_an_outlier_among_exact_values_is_rejected(slope, bandwidth):
 
 
 @pytest.mark.parametrize("level", [0, 0.4])
-def test_constant_stretches_do_not_narrow_the_robust_default(level):
-    t, _, y = mostly_zeros(level)
-    clean = ks.Regression(t, y).bandwidth
-    y[[300, 900]] = 100
-    assert ks.Regression(t, y, robust=3).bandwidth == pytest.approx(clean, rel=0.25)
+def test_constant_stretches_do_not_spoil_the_robust_default(level):
+    clean = robust = 0
+    for seed in range(10):
+        t, truth, y = mostly_zeros(level, seed)
+        clean += np.mean((ks.smooth(t, y) - truth) ** 2)
+        y[[300, 900]] = 100
+        robust += np.mean((ks.smooth(t, y, robust=3) - truth) ** 2)
+    assert np.sqrt(robust / clean) < 1.3
 
 
 def test_a_huge_outlier_hides_no_other():
