@@ -33,7 +33,7 @@ from .._spec.kernel import Kernel
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors
-from .allowance import WITH_BIAS, WITH_WORST_BIAS, doubt
+from .allowance import WITH_BIAS, WITH_WORST_BIAS, Doubt
 
 NOISES = ("auto", "constant", "independent", "correlated")
 
@@ -145,12 +145,11 @@ class Intervals:
         noise: str,
         labels: Rows | None,
     ) -> None:
-        period, options, self._blended = model.period, model.options, curve if curve.blend else None
+        period, options = model.period, model.options
+        self._doubt = Doubt(curve) if curve.blend else None
         bandwidth: Any = curve.blend._replace(guarded=False) if curve.blend else model.bandwidth
-        if (
-            curve.blend and samples.weights is not None and not options.counts
-        ):  # as it has tempered them
-            samples = samples._replace(weights=curve.weights(0))
+        if curve.blend and samples.weights is not None and not options.counts:
+            samples = samples._replace(weights=curve.weights(0))  # as it has tempered them
         sizes = None if sizes is None else _of_present_rows(sizes, samples, options)
         if labels is not None:
             labels = _of_present_rows(labels, samples, options).astype(np.intp)
@@ -234,7 +233,7 @@ class Intervals:
             sparse = np.minimum(BORROWED / effective, 1) ** 2
             variance = usual + sparse * np.maximum(variance - usual, 0)
             freedom = 1 / (sparse / freedom + (1 - sparse) / steady)
-        squared = variance * roughness * (WITH_BIAS if self._blended else 1)
+        squared = variance * roughness * (WITH_BIAS if self._doubt else 1)
         counts = self._family != "gaussian"
         if noise.spectrum:
             # That of counts is from the residuals of a fit, which alternate where it is narrow.
@@ -258,8 +257,8 @@ class Intervals:
             defined = at.take(np.flatnonzero(np.isfinite(centre).all(axis=1)))
             tail = tail_for_all(wanted.level, self._angles(defined, wanted))
         unit = self._series.units[0]
-        if self._blended:
-            unsure, least = doubt(self._blended, at, derivative)
+        if self._doubt:
+            unsure, least = self._doubt(at, derivative)
             scale = (
                 np.sqrt(np.maximum(unit_variance(self._family, centre), 1e-300)) if counts else unit
             )
