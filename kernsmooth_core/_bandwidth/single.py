@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._data.arrays import Floats, as_floats
+from .._data.axis import SMALLEST_BANDWIDTH
 from .._noise.series import Series
 from .._spec.choice import Found
 from .._spec.kernel import from_gaussian
@@ -29,7 +30,7 @@ def single(task: Task, robust: int) -> Found:
     gap = gaps[len(gaps) // 2] or None
     with np.errstate(over="ignore"):
         candidates = np.minimum(np.exp(widths) * factor, 1e307)
-        best = float(np.clip(np.exp(_least(widths, scores)) * factor, 1e-307, 1e307))
+        best = float(np.clip(np.exp(_least(widths, scores)) * factor, SMALLEST_BANDWIDTH, 1e307))
         return Found(best, "block" if gap else "loocv", candidates, np.exp(scores), gap=gap)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Floats
+from .._data.axis import SMALLEST_BANDWIDTH
 
 
 class Default(NamedTuple):
@@ -50,7 +51,7 @@ class Blend(NamedTuple):
         """With the same shares for other bandwidths."""
 
         def new(bandwidth: float) -> float:
-            return float(np.clip(max(bandwidth * factor, least), 1e-307, 1e308))
+            return float(np.clip(max(bandwidth * factor, least), SMALLEST_BANDWIDTH, 1e308))
 
         rungs = tuple(rung._replace(bandwidth=new(rung.bandwidth)) for rung in self.rungs)
         return self._replace(rungs=rungs, median=new(self.median))

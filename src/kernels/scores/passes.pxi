@@ -6,9 +6,9 @@
 # Uses base: simd
 # Uses scores: sums, losses
 
-# These keep every product a normal number, and let no one row rule a column out for good.
 cdef double UNLIKELY = 1000.0  # odds, from which a single row rules a fit out
 
+# These keep every product a normal number, and let no one row rule a column out for good.
 cdef double WORST_LOSS = 100.0, LEAST_CHANCE = 1e-150
 
 
