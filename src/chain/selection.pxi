@@ -60,7 +60,9 @@ cdef void standardise_counts(Spots spots, const Details* details, Sharing sharin
         spot.within = 1 - 1 / spot.rows
 
 
-cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept nogil:
+cdef int treat_pattern(
+    Selection* own, Diagnosis* found, Family family, Runner* runner
+) noexcept nogil:
     """A short one is followed throughout if neighbours predict it, and is otherwise averaged
     out."""
     cdef double place = found.season.filled * found.spacing
@@ -76,7 +78,7 @@ cdef int treat_pattern(Selection* own, Diagnosis* found, Family family) noexcept
             found.details.noise[i] *= max(1 - found.season.first, 1 - SLOWEST_DECAY)
         return 0
     found.spots.size = join_periods(found.spots, (found.season.lag - 0.5) * place)
-    return find_sharing(found, family, False, &own.pool)
+    return find_sharing(found, family, False, &own.pool, runner)
 
 
 cdef void set_ladder(Selection* own) noexcept nogil:
@@ -114,7 +116,8 @@ cdef int open_selection(
     cdef double each
     cdef int status
     pool[0], own.circle = Pool(NULL, 0), period > 0
-    status = diagnose(&found, plan, period, pool, runner) or treat_pattern(own, &found, family)
+    status = diagnose(&found, plan, period, pool, runner)
+    status = status or treat_pattern(own, &found, family, runner)
     if status:
         return status
     own.units, own.spots, sharing = found.units, found.spots, found.sharing

@@ -2,7 +2,7 @@
 # means beside it. Each is over its deviation under independent noise of the local size.
 #
 # Uses shared: selection
-# Uses driver: pool
+# Uses driver: chunks, pool
 # Uses noise: spots
 
 cdef enum:
@@ -137,7 +137,9 @@ cdef void take_binary(Details* details, Spots spots, double dispersion) noexcept
         details.each[0][i] *= unit
 
 
-cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool) noexcept nogil:
+cdef Details open_details(
+    Spots spots, Family family, double nominal, Pool* pool, Runner* runner
+) noexcept nogil:
     cdef Py_ssize_t i, count = spots.size >> 1
     cdef Mean* means = <Mean*>from_pool(pool, count + 1, sizeof(Mean))
     cdef double* room = doubles_from(pool, 2 * spots.size)
@@ -147,6 +149,7 @@ cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool
     memset(&details, 0, sizeof(details))
     details.noise = doubles_from(pool, (spots.size >> NOISE_BITS) + 1)
     details.scales, details.size, details.each[0] = 1, spots.size, room
+    pool.status = pool.status or interruption(runner)
     if pool.status:
         return details
     take_finest(&details, spots, family, nominal, <Sizes*>means)
@@ -161,7 +164,7 @@ cdef Details open_details(Spots spots, Family family, double nominal, Pool* pool
         means[i] = mean_of_two(
             mean_at(spots.each + 2 * i, noise), mean_at(spots.each + 2 * i + 1, noise)
         )
-    while count >= FEWEST_MEANS:
+    while count >= FEWEST_MEANS and not interruption(runner):
         room += spots.size >> (details.scales - 1)
         details.each[details.scales], room[0], room[count - 1] = room, 0, 0
         for i in range(1, count - 1):

@@ -42,13 +42,15 @@ cdef Py_ssize_t join_periods(Spots spots, double length) noexcept nogil:
     return max(count, 1)
 
 
-cdef int find_sharing(Diagnosis* own, Family family, bint seasonal, Pool* pool) noexcept nogil:
+cdef int find_sharing(
+    Diagnosis* own, Family family, bint seasonal, Pool* pool, Runner* runner
+) noexcept nogil:
     """Of its spots as they stand."""
     cdef Season* season = &own.season
     cdef double period, factor, reach
-    own.details = open_details(own.spots, family, own.units.dispersion, pool)
-    if pool.status:
-        return pool.status
+    own.details = open_details(own.spots, family, own.units.dispersion, pool, runner)
+    if pool.status or interruption(runner):
+        return pool.status or INTERRUPTED
     season[0] = find_season(own.spots, &own.details, pool) if seasonal else no_season()
     period, own.spacing = season.lag * season.filled, usual_step(own.spots)
     own.heaviness = 0.0 if family else heaviness(own.spots, &own.details)
@@ -68,14 +70,14 @@ cdef int diagnose(
     Diagnosis* own, const Plan* plan, double period, Pool* pool, Runner* runner
 ) noexcept nogil:
     """From a surveyed plan. The family of counts says how their ties and repeats vary."""
-    own.spots = open_spots(plan, period, &own.units, pool)
+    own.spots = open_spots(plan, period, &own.units, pool, runner)
     if pool.status or interruption(runner):
         return pool.status or INTERRUPTED
     own.distinct, own.rounding = own.spots.size, 0
     if not plan.family:
         own.spots.size = join_repeats(own.spots, &own.rounding)
         discount_ties(own.spots)
-    return find_sharing(own, plan.family, True, pool) or interruption(runner)
+    return find_sharing(own, plan.family, True, pool, runner) or interruption(runner)
 
 
 cdef inline double reach_of_sharing(Sharing sharing) noexcept nogil:

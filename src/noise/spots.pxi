@@ -1,7 +1,7 @@
 # Sorted samples as spots, in units that shifting, rescaling and reversing them does not change.
 #
-# Uses shared: selection
-# Uses driver: pool
+# Uses shared: costs, selection
+# Uses driver: chunks, pool
 
 cdef double LIGHTEST = 1e-8  # of the heaviest weight; the scores' normal equations bear no less
 cdef double ROUNDING = 1e-12  # of the spread of y, or of a period: a smaller difference is none
@@ -57,9 +57,13 @@ cdef inline Spot joined(const Spot* run, Py_ssize_t count, bint scattered) noexc
 
 
 cdef Py_ssize_t read_spots(
-    const Plan* plan, const Units* units, double period, bint precisions, Spot* spots
+    const Plan* plan, const Units* units, double period, bint precisions, Spot* spots,
+    Runner* runner,
 ) noexcept nogil:
-    """One for each distinct x. The weights may be `precisions`. Counts keep their y."""
+    """One for each distinct x. The weights may be `precisions`. Counts keep their y.
+
+    An interruption cuts them short, and the caller then finds it too.
+    """
     cdef double x_unit = 1 / units.unit, y_unit = 2 / units.y_unit, base = units.y_origin / 2, w = 1
     cdef Py_ssize_t i, count = 0, tied = 0
     cdef Spot spot
@@ -76,6 +80,8 @@ cdef Py_ssize_t read_spots(
             count, tied = count + 1, 0
         spots[count + tied] = spot
         tied += 1
+        if i % CHUNK == CHUNK - 1 and interruption(runner):
+            break
     spots[count] = joined(spots + count, tied, True)
     return count + 1
 
@@ -175,7 +181,9 @@ cdef void set_y_units(Units* units, const Plan* plan) noexcept nogil:
     units.y_unit = max(some[rank] or span, max(1e-60 * span, 4 * DBL_MIN))
 
 
-cdef Spots open_spots(const Plan* plan, double period, Units* units, Pool* pool) noexcept nogil:
+cdef Spots open_spots(
+    const Plan* plan, double period, Units* units, Pool* pool, Runner* runner
+) noexcept nogil:
     """From a surveyed plan. Its samples span 1, or the period does."""
     cdef const Axis* x = &plan.x
     cdef Py_ssize_t middle = x.size // 2
@@ -190,12 +198,12 @@ cdef Spots open_spots(const Plan* plan, double period, Units* units, Pool* pool)
     )
     if pool.status:
         return spots
-    spots.size = read_spots(plan, units, period, plan.family, spots.each)
+    spots.size = read_spots(plan, units, period, plan.family, spots.each, runner)
     if plan.w and not plan.family:
         plain = implausibility(spots)
-        spots.size = read_spots(plan, units, period, True, spots.each)
+        spots.size = read_spots(plan, units, period, True, spots.each, runner)
         if plain < implausibility(spots):
-            spots.size = read_spots(plan, units, period, False, spots.each)
+            spots.size = read_spots(plan, units, period, False, spots.each, runner)
     if period:
         cut_circle(spots, units)
     orient(spots, units)
