@@ -13,8 +13,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
-    INFINITY, NAN, ceil, exp, fabs, floor, fma, fmod, hypot, ilogb, isfinite, isnan, ldexp, log,
-    pow, sqrt,
+    INFINITY, NAN, ceil, erf, exp, fabs, floor, fma, fmod, hypot, ilogb, isfinite, isnan, ldexp,
+    log, pow, rint, sqrt,
 )
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -43,6 +43,7 @@ cdef extern from "arrays.h" nogil:
 KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): traits(<Kernel>i) for i in range(KERNEL_COUNT)}
 KERNELS = tuple(KERNEL_TRAITS)
 KERNEL_RATIOS = {KERNELS[i]: FROM_GAUSSIAN[i] for i in range(KERNEL_COUNT)}
+BOUNDARIES = ("reflect", "linear", "likelihood")
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
     "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
@@ -114,6 +115,12 @@ include "chain/climb.pxi"
 include "chain/selection.pxi"
 include "chain/blend.pxi"
 include "chain/choose.pxi"
+
+include "density/rungs.pxi"
+include "density/values.pxi"
+include "density/mesh.pxi"
+include "density/census.pxi"
+include "density/choose.pxi"
 
 include "fit/copies.pxi"
 include "fit/fit.pxi"

@@ -140,6 +140,7 @@ include "kernels/scores/sums.pxi"
 include "kernels/scores/rungs.pxi"
 include "kernels/scores/losses.pxi"
 include "kernels/scores/passes.pxi"
+include "kernels/scores/lumps.pxi"
 
 include "kernels/extras/pair_sums.pxi"
 include "kernels/extras/loglinear_boundary.pxi"
@@ -195,6 +196,7 @@ table.sum_pairs = sum_pairs
 table.square_bends = square_bends
 table.log_tilted_area = log_tilted_area
 table.fit_level = fit_level
+table.sum_lumps = sum_lumps
 table.square_misses = square_misses
 table.score_rungs = score_rungs
 table.score_scales = score_scales

@@ -30,7 +30,8 @@ for folder, lower in [
     ("series", "statistics"),
     ("noise", "driver"),
     ("chain", "noise"),
-    ("fit", "series chain"),
+    ("density", "chain"),
+    ("fit", "series density"),
     ("bindings", "fit"),
 ]:
     BELOW[folder] = {name for each in lower.split() for name in (each, *BELOW[each])}

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._data.arrays import Flags
 from .._data.axis import SMALLEST_BANDWIDTH, Unit
 from .._data.coordinates import Coordinates
 from .._data.pandas import labels_of
 from .._data.samples import Samples, read_positions
 from .._engine import periodic
 from .._noise.near_ties import with_near_ties_joined
-from .._noise.summary import Summary, atoms_of, copies_as_weights
+from .._noise.summary import Summary, copies_as_weights, without_atoms
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, Found, warn
 from .._spec.kernel import from_gaussian
@@ -93,11 +92,13 @@ def choose(
         return finished(
             choose_axes(samples, method, options, bounds is not None, tick), unit, options
         )
-    ordered = in_order(samples, period, options)
+    samples = in_order(samples, period, options)[1]
     if method == "auto":
-        return finished(fixed(ordered, unit, options, bounds, period, tick)[0], unit, options)
+        summary = spread_of(copies_as_weights(without_atoms(samples)))
+        problem = Problem(summary, options, bounds, period, unit.per_second, tick)
+        return finished(auto(problem).scaled(problem.scale), unit, options)
     # The named methods are their published formulas, which know no ends and no circle.
-    problem = Problem(_summary(ordered.joined), options, None, None, unit.per_second, tick)
+    problem = Problem(spread_of(samples), options, None, None, unit.per_second, tick)
     return finished(SELECTORS[method](problem).scaled(problem.scale), unit, options)
 
 
@@ -112,37 +113,14 @@ def finished(found: Found, unit: Unit, options: Options) -> BandwidthChoice:
     return BandwidthChoice(found, unit)
 
 
-class Ordered(NamedTuple):
-    """Samples in order along the axis, or round the circle."""
-
-    given: Samples
-    joined: Samples  # the same, with near ties made exact
-    massed: Flags  # those that make point masses
-
-
-def in_order(samples: Samples, period: float | None, options: Options) -> Ordered:
+def in_order(samples: Samples, period: float | None, options: Options) -> tuple[Samples, Samples]:
+    """Along the axis, or round the circle; and the same with near ties made exact."""
     samples = _opened(samples, period, options) if period else samples.in_order(options.workers)
-    joined = with_near_ties_joined(samples)
-    return Ordered(samples, joined, atoms_of(joined))
+    return samples, with_near_ties_joined(samples)
 
 
-def fixed(
-    ordered: Ordered,
-    unit: Unit,
-    options: Options,
-    bounds: Coordinates | None,
-    period: float | None,
-    tick: Callable[[], object] = lambda: None,
-) -> tuple[Found, Problem]:
-    """The best single bandwidth of a Gaussian, and the problem that it solves."""
-    samples = ordered.joined
-    samples = samples.take(np.flatnonzero(~ordered.massed)) if ordered.massed.any() else samples
-    summary = _summary(copies_as_weights(samples))
-    problem = Problem(summary, options, bounds, period, unit.per_second, tick)
-    return auto(problem).scaled(problem.scale), problem
-
-
-def _summary(samples: Samples) -> Summary:
+def spread_of(samples: Samples) -> Summary:
+    """Of samples in order, which must have some."""
     summary = Summary(samples.x, samples.weights)
     if summary.span == 0 or summary.size < 1 + 1e-9 or not summary.deviation > 0:
         raise ValueError(

@@ -33,14 +33,15 @@ from .._spec.outputs import as_lengths, as_positions, for_user, format_length, t
 from .._spec.smoothing import Smoothing
 from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
 from .adaptive import choice as adaptive
-from .adaptive.blend import DensityBlend
+from .adaptive.blend import DensityBlend, bandwidths_at
+from .adaptive.recipe import recipe_of
 from .bounds import BOUNDARIES, check_bounds, distribution_of, outside, read_bounds
 from .cover import grid
 from .grouped import GroupedDensity, shared_choice
 from .interval import interval
 from .parzen import Distribution, Parzen
 from .quantiles import Quantiles
-from .regions import Regions
+from .regions import Regions, regions_of
 from .spatial import Spatial
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Density(Smoothing):
     bandwidth : float, timedelta, Neighbors or str
         The standard deviation of the Gaussian or the half-width of a compact kernel, or a method
         of `density_bandwidth`. "fixed" is the best single bandwidth. "adaptive" blends fits at
-        several, in shares that vary along x, and "auto" does so where that is clearly better.
+        several, in shares that vary along x. So does "auto", with the Gaussian in one dimension.
         With `Neighbors` the estimate does not integrate to 1, so it has no `cdf`, `ppf`, `sample`,
         `interval`, `level`, `region` or `modes`. With d columns, as in `smooth`.
     kernel : str, optional
@@ -150,12 +151,10 @@ class Density(Smoothing):
 
         def chosen(samples: Samples) -> BandwidthChoice:
             assert isinstance(bandwidth, str)
-            if bandwidth == "adaptive" or (bandwidth == "auto" and unit.axes == 1):
-                choice = adaptive.choose(samples, unit, bandwidth, options, ends, boundary, length)
-            else:
-                choice = choose(samples, unit, bandwidth, options, ends, length)
-            default = bandwidth in ("auto", "adaptive")
-            return choice._for(options.kernel, length, unit) if default else choice
+            if bandwidth not in ("auto", "adaptive"):
+                return choose(samples, unit, bandwidth, options, ends, length)
+            choice = adaptive.choose(samples, unit, bandwidth, options, ends, boundary, length)
+            return choice._for(options.kernel, length, unit)
 
         groups = (
             None if by is None else read_labels("by", by, len(given.y), nan_policy).sorted("by")
@@ -243,12 +242,14 @@ class Density(Smoothing):
         options: Options,
         choice: BandwidthChoice | None,
     ) -> None:
-        recipe = adaptive.recipe_of(choice, unit, options)
+        recipe = recipe_of(choice, unit, options)
         width, length = read_lengths(bandwidth, period, unit, options.kernel)
         vars(self).update(
             _whole=distribution_of(samples, width, bounds, boundary, length, options)
             if recipe is None
-            else DensityBlend(Parzen(samples, width, length, options), recipe, bounds, boundary),
+            else DensityBlend(
+                Parzen(samples, width, length, options), recipe.on_circle(length), bounds, boundary
+            ),
             _unit=unit,
             _bounds=bounds,
             _boundary=boundary,
@@ -339,7 +340,7 @@ class Density(Smoothing):
 
     @cached
     def _regions(self) -> Regions:
-        return Regions(self._ordered("modes"))
+        return regions_of(self._ordered("modes"))
 
     def level(self, mass: ArrayLike) -> Any:
         """The height above which the density holds this mass, which is between 0 and 1.
@@ -361,7 +362,7 @@ class Density(Smoothing):
         self._ordered("region")
         if (masses := _masses(mass)).ndim:
             raise ValueError(f"mass must be one number, not of shape {masses.shape}.")
-        ends = self._regions.region(float(masses), self._quantiles)
+        ends = self._regions.region(float(masses), lambda shares: self._quantiles(shares))
         return for_user(as_positions(ends, self._unit).reshape(-1, 2), self._unit)
 
     def modes(self) -> Any:
@@ -405,7 +406,7 @@ class Density(Smoothing):
     def _local_widths(self, at: Coordinates) -> Any:
         own = self._distribution
         if isinstance(own, DensityBlend):
-            return as_lengths(own.shares.bandwidth(at), self._unit)
+            return as_lengths(bandwidths_at(own.recipe, at, own.parzen.period), self._unit)
         if isinstance(self._bandwidth, Neighbors):
             return as_lengths(own.parzen.compute("width", at), self._unit)
         return np.broadcast_to(self._bandwidth, (len(at.hi), *np.shape(self._bandwidth)))

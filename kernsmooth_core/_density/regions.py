@@ -1,6 +1,7 @@
 """Modes and highest-density regions along one axis."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from .._engine import periodic
 from .adaptive.blend import DensityBlend, around_circle
 from .cover import knots
 from .parzen import Distribution
-from .quantiles import Quantiles
 
 STEPS = 8  # to a bandwidth, at which the density is searched for its turns
 FLAT = 1e-10  # a relative change that may be the density's own error
@@ -47,8 +47,10 @@ def _divided(points: Coordinates, parts: Floats) -> Coordinates:
 
 
 class Regions:
-    def __init__(self, distribution: Distribution) -> None:
-        self._distribution, points = distribution, _points(distribution)
+    """From sorted points that resolve the density."""
+
+    def __init__(self, distribution: Distribution, points: Coordinates) -> None:
+        self._distribution = distribution
         heights = distribution.density(points)
         self.modes, troughs = (self._turns(points, heights, sign) for sign in (1, -1))
         # Between any two of these, the density is monotonic.
@@ -64,8 +66,6 @@ class Regions:
 
     def _turns(self, points: Coordinates, heights: Floats, sign: int) -> Coordinates:
         """The local maxima of the density times a sign. A flat top counts once, at its middle."""
-        from scipy.optimize.elementwise import find_minimum
-
         period, count = self._distribution.parzen.period, len(heights) - 1
         if period:  # two turns, so that each top is whole in one
             points = around_circle(points.take(np.arange(count)), period)
@@ -84,36 +84,46 @@ class Regions:
             for ends in (first - 1, last + 1)
         )
         rows = np.flatnonzero((before < 0) & (after > 0) & (last - first < 2))
-        steps, widths = np.zeros(len(first)), after - before
+        steps = np.zeros(len(first))
         if len(rows) and not self._distribution.parzen.traits.closed:
-
-            def depth(part: Floats, rows: Rows) -> Floats:
-                return -sign * self._density(middles.take(rows), part * widths[rows])
-
-            bracket = before[rows] / widths[rows], 0.0, after[rows] / widths[rows]
-            found = find_minimum(depth, bracket, args=(rows,), tolerances={"xatol": 1e-7})
-            steps[rows] = np.where(found.success, found.x, 0) * widths[rows]
+            steps[rows] = self._to_turns(middles.take(rows), before[rows], after[rows], sign)
         turns = middles.plus(steps)
         return periodic.from_zero(turns, period) if period else turns
 
+    def _to_turns(self, points: Coordinates, before: Floats, after: Floats, sign: int) -> Floats:
+        """The steps from these points, within these limits."""
+        from scipy.optimize.elementwise import find_minimum
+
+        def depth(part: Floats, rows: Rows) -> Floats:
+            return -sign * self._density(points.take(rows), part * widths[rows])
+
+        widths, rows = after - before, np.arange(len(after))
+        bracket = before / widths, 0.0, after / widths
+        found = find_minimum(depth, bracket, args=(rows,), tolerances={"xatol": 1e-7})
+        steps: Floats = np.where(found.success, found.x, 0) * widths
+        return steps
+
     def _ends(self, level: float) -> Coordinates:
         """Of the stretches above a level: the start of each, and then its end."""
-        from scipy.optimize.elementwise import find_root
-
         above = np.r_[False, self._heights >= level, False]
         after = np.flatnonzero(np.diff(above))
         starts = self._points.take(np.maximum(after - 1, 0))
         widths = self._points.take(np.minimum(after, len(self._heights) - 1)).minus(starts)
+        return starts.plus(self._to_level(starts, widths, level)).clipped(self._distribution.bounds)
+
+    def _to_level(self, starts: Coordinates, widths: Floats, level: float) -> Floats:
+        """The steps from these points, up to these widths."""
+        from scipy.optimize.elementwise import find_root
 
         def excess(part: Floats, rows: Rows) -> Floats:
             heights = self._density(starts.take(rows), part * widths[rows])
             return (heights - level) / (heights + level)
 
         tolerances = {"xatol": 1e-9, "fatol": 1e-13}
-        found = find_root(excess, (0.0, 1.0), args=(np.arange(len(after)),), tolerances=tolerances)
+        found = find_root(excess, (0.0, 1.0), args=(np.arange(len(widths)),), tolerances=tolerances)
         nearer = np.abs(found.f_bracket[1]) < np.abs(found.f_bracket[0])
-        ends = starts.plus(np.where(found.success, found.x, nearer) * widths)
-        return ends.clipped(self._distribution.bounds)
+        steps: Floats = np.where(found.success, found.x, nearer) * widths
+        return steps
 
     def _mass(self, ends: Coordinates) -> float:
         return float(np.diff(self._distribution.cdf(ends))[::2].sum()) if len(ends.hi) else 0.0
@@ -136,7 +146,7 @@ class Regions:
                 return math.exp(brentq(excess, *bracket, xtol=FLAT / 10, maxiter=200))
         return math.exp(lowest)
 
-    def region(self, mass: float, quantiles: Quantiles) -> Coordinates:
+    def region(self, mass: float, quantiles: Callable[[Floats], Coordinates]) -> Coordinates:
         """Where the density is flat at the level, the region takes as much of that as it needs."""
         level = self.level(mass)
         inner, outer = (self._ends(level * (1 + sign * FLAT)) for sign in (1, -1))
@@ -158,3 +168,30 @@ class Regions:
         ends = edges.take(np.flatnonzero(np.diff(inside)))
         touching = np.r_[False, ends.gaps() == 0, False]
         return ends.take(np.flatnonzero(~(touching[1:] | touching[:-1])))
+
+
+class SplineRegions(Regions):
+    """Of a blend with no point masses, whose turns and crossings are those of cubics."""
+
+    def __init__(self, blend: DensityBlend) -> None:
+        self._blend, frame = blend, blend.recipe.frame
+        turns = frame.positions(blend.spline.stationary(), blend.parzen.period)
+        super().__init__(
+            blend, joined([blend.knots, turns.within(blend.bounds)]).sorted().distinct()
+        )
+
+    def _to_turns(self, points: Coordinates, before: Floats, after: Floats, sign: int) -> Floats:
+        return np.zeros(len(before))
+
+    def _to_level(self, starts: Coordinates, widths: Floats, level: float) -> Floats:
+        places, scale = self._blend.places(starts), self._blend.recipe.frame.scale
+        logs = math.log(max(level, 5e-324)) + math.log(scale)
+        return (
+            self._blend.spline.crossings(places, places + widths / scale, logs) - places
+        ) * scale
+
+
+def regions_of(distribution: Distribution) -> Regions:
+    if isinstance(distribution, DensityBlend) and not distribution.mass:
+        return SplineRegions(distribution)
+    return Regions(distribution, _points(distribution))

@@ -1,8 +1,9 @@
-"""A bandwidth that varies: the fits that a default curve mixes, and their shares along x.
+"""A bandwidth that varies: the fits that a default mixes, and their shares along x.
 
-src/chain/ chooses a blend, and src/fit/ evaluates it.
+src/chain/ or src/density/ chooses a blend, and src/fit/ evaluates it.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,15 @@ class Rung(NamedTuple):
     knots: Floats  # rows of a place, and the share there of this fit and all narrower ones
 
 
+class Support(NamedTuple):
+    """Of a density, whose samples hold any mirror images."""
+
+    rows: float = 0.0  # the effective number of samples; 0 for a curve
+    lower: float = -math.inf
+    upper: float = math.inf
+    boundary: str = "reflect"
+
+
 class Blend(NamedTuple):
     """Places are offsets from the origin. No fit sees across a jump."""
 
@@ -35,9 +45,27 @@ class Blend(NamedTuple):
     median: float  # of the local bandwidths
     any_degree: bool
     guarded: bool  # it doubts weights that their rows belie, and keeps within the range of y
+    support: Support = Support()  # it is not stored
+
+    @staticmethod
+    def described(
+        origin: tuple[float, float],
+        jumps: bytearray,
+        fits: list[tuple[float, int, bytearray]],
+        pilot: bytearray,
+        median: float,
+        any_degree: bool,
+        guarded: bool,
+    ) -> "Blend":
+        """As the core gives it."""
+        rungs = tuple(Rung(h, p, np.frombuffer(knots).reshape(-1, 2)) for h, p, knots in fits)
+        links = np.frombuffer(pilot).reshape(-1, 2)
+        return Blend(origin, np.frombuffer(jumps), rungs, links, median, any_degree, guarded)
 
     def stored(self) -> dict[str, Any]:
-        return self._asdict() | {"rungs": [rung._asdict() for rung in self.rungs]}
+        state = self._asdict() | {"rungs": [rung._asdict() for rung in self.rungs]}
+        del state["support"]
+        return state
 
     @staticmethod
     def restored(state: dict[str, Any]) -> "Blend":

@@ -12,15 +12,11 @@ from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Window
-from .blend import Blend, Default, Rung
+from .blend import Blend, Default
 from .fit import Fit, Queries, Request
 from .periodic import wrapped
 
 Where = Coordinates | Queries | Rows | None  # positions; some of the rows; or with None, all
-
-
-def _knots(stored: bytearray) -> Floats:
-    return np.frombuffer(stored).reshape(-1, 2)
 
 
 class Curve(Fit):
@@ -40,11 +36,8 @@ class Curve(Fit):
         self.blend = bandwidth if isinstance(bandwidth, Blend) else None
         self.gap = 0.0  # over which the default found the noise correlated
         if isinstance(bandwidth, Default):
-            (origin, jumps, fits, pilot), median, self.gap = self._core.blend()
-            rungs = tuple(Rung(h, p, _knots(knots)) for h, p, knots in fits)
-            self.blend = Blend(
-                origin, np.frombuffer(jumps), rungs, _knots(pilot), median, *bandwidth, True
-            )
+            described, median, self.gap = self._core.blend()
+            self.blend = Blend.described(*described, median, bandwidth.any_degree, guarded=True)
         usual = self.blend.median if self.blend else bandwidth if self._space else width
         self.window = Window(0.0 if neighbors else usual, neighbors)
         self.estimate_at = self._core.estimate_at

@@ -130,7 +130,7 @@ def _rescaled(kde: Density, distribution: Distribution, factor: float) -> Distri
     parzen, shape = distribution.parzen, (kde._bounds, kde._boundary)
     if isinstance(distribution, DensityBlend):
         recipe = distribution.recipe
-        return DensityBlend(parzen, recipe._replace(bandwidths=recipe.bandwidths * factor), *shape)
+        return DensityBlend(parzen, recipe._replace(blend=recipe.blend.scaled(factor)), *shape)
     window = parzen.bandwidth or Neighbors(parzen.curve.window.neighbors)
     width = scaled(window, factor, len(parzen.samples.y))
     return distribution_of(parzen.samples, width, *shape, parzen.period, parzen.options)
@@ -160,10 +160,10 @@ def _frame_blend(
         )
     margin = 0 if logarithmic else (last - first) / 5
     view = middle.plus(np.array([first - margin, last + margin]))
-    view = joined([view, Coordinates(*blend.recipe.atoms)]).sorted().take(np.array([0, -1]))
+    view = joined([view, blend.recipe.atoms]).sorted().take(np.array([0, -1]))
     view = blend.bounds if circle else view.clipped(at.take(np.array([0, -1])))
     offsets = view.around(at)
-    apart = distances(at, Coordinates(*blend.recipe.atoms), circle) > GRID_REACH * blend.recipe.peak
+    apart = distances(at, blend.recipe.atoms, circle) > GRID_REACH * blend.recipe.peak
     inside = (offsets[0] <= 0) & (offsets[1] >= 0) & apart
     seen = values[inside] * unit.per_second
     if logarithmic:

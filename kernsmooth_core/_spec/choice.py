@@ -13,7 +13,7 @@ from .._data.arrays import Floats
 from .._data.axis import Unit
 from .._runtime.names import Public
 from .outputs import as_lengths, coarsened, format_length, to_user_length
-from .stored import Frozen, upgraded_blend
+from .stored import Frozen, upgraded_blend, upgraded_density
 from .window import Neighbors
 
 
@@ -150,6 +150,8 @@ class BandwidthChoice(Frozen):
             *head, blends = self._blend
             upgraded = {column: upgraded_blend(old, head[2]) for column, old in blends.items()}
             vars(self)["_blend"] = *head, upgraded
+        elif self._blend and state["format"] < 3:
+            vars(self)["_blend"] = "density", upgraded_density(self._blend)
         vars(self)["reason"] = state.get("reason", "")
         vars(self)["bandwidth"] = (
             Neighbors(state["bandwidth"]) if state["neighbors"] else state["bandwidth"]

@@ -38,6 +38,30 @@ def upgraded_blend(old: tuple[Any, ...], period: float | None) -> dict[str, Any]
     return fields | {"pilot": np.empty((0, 2)), "any_degree": mixed, "guarded": False}
 
 
+def upgraded_density(old: tuple[Any, ...]) -> dict[str, Any]:
+    """From format 2, which was exact at every query. Its nodes are so close that the spline
+    between them is too, and crowd round the knots, where the shares have kinks."""
+    _, axis, bandwidths, (hi, lo), shares, rows, atoms, jitter, peak = old
+    finest, scale = [np.argmin(np.log(bandwidths) @ shares)], float(bandwidths[-1])
+    lo = np.zeros(len(hi)) if lo is None else lo
+    origin = hi[finest], lo[finest]
+    places = (hi - hi[finest] + (lo - lo[finest])) / scale
+    held = np.cumsum(shares, axis=0)
+    held /= held[-1]
+    tails = np.geomspace(min(np.diff(places)[[0, -1]].min(), 1), 12, 40)
+    edges = np.r_[places[0] - tails[::-1], places, places[-1] + tails]
+    parts = (1 - np.cos(np.linspace(0, np.pi, 96, endpoint=False))) / 2
+    nodes = np.unique(edges[:-1, None] + np.outer(np.diff(edges), parts))
+    fits = [
+        {"bandwidth": h / scale, "degree": 2, "knots": np.c_[places, row]}
+        for h, row in zip(bandwidths.tolist(), held, strict=True)
+    ]
+    blend = {"origin": (0.0, 0.0), "jumps": np.empty(0), "rungs": fits, "median": 1.0}
+    blend |= {"pilot": np.empty((0, 2)), "any_degree": False, "guarded": False}
+    fields = {"axis": axis, "frame": (origin, scale), "blend": blend, "nodes": nodes, "rows": rows}
+    return fields | {"atoms": atoms, "jitter": jitter, "peak": peak}
+
+
 class Stored(metaclass=Public):
     PICKLE_FORMAT: ClassVar[int] = 3
 

@@ -4,8 +4,15 @@
 # Uses series: table
 # Uses noise: diagnosis
 # Uses chain: mixture, blend, choose
+# Uses density: choose
 # Uses fit: copies, blended
 # Uses bindings: threads, arrays
+
+cdef Support as_support(given) except *:
+    rows, lower, upper, boundary = given
+    check(rows >= 0)
+    return Support(rows, lower, upper, <Boundary><int>BOUNDARIES.index(boundary))
+
 
 cdef class BoundBlend:
     """It borrows the arrays of a Blend of _engine/blend.py."""
@@ -21,6 +28,8 @@ cdef class BoundBlend:
         cdef Rung* rung
         self.held, blend.guarded, blend.any_degree = [jumps], given.guarded, given.any_degree
         blend.origin.hi, blend.origin.lo = given.origin
+        blend.support = as_support(given.support)
+        check(not (blend.support.rows and (blend.guarded or jumps.shape[0])))
         blend.jumps, blend.jump_count = <double*>first(jumps), jumps.shape[0]
         for i in range(1, blend.jump_count):
             check(jumps[i - 1] <= jumps[i])
@@ -54,7 +63,7 @@ cdef tuple described(const Blend* blend):
         rung = blend.rungs + k
         rungs.append((rung.bandwidth, rung.degree, copy_of(rung.knots, rung.size * sizeof(Knot))))
     pilot = copy_of(blend.pilot.knots, blend.pilot.size * sizeof(Knot)) or bytearray()
-    jumps = copy_of_doubles(blend.jumps, blend.jump_count)
+    jumps = copy_of_doubles(blend.jumps, blend.jump_count) or bytearray()
     return (blend.origin.hi, blend.origin.lo), jumps, rungs, pilot
 
 
@@ -94,6 +103,31 @@ def single_scores(hi, lo, y, w, options, double period):
         ))
     threads.finish(status)
     return copy_of_doubles(bandwidths, count), copy_of_doubles(scores, count), gap
+
+
+def density_blend(const double[::1] x not None, const double[::1] w, support, double period):
+    """For sorted offsets from their median, which span 1: the blend as `described`, its usual
+    bandwidth, the effective number of rows, and the bytes of knots at the nodes."""
+    cdef Threads threads = Threads(1)
+    cdef Rung nodes = Rung(0, 0, NULL, 0, 0)
+    cdef Axis axis = as_axis(x, None)
+    cdef const double* weights = first(w)
+    cdef Blend blend
+    cdef int status
+    memset(&blend, 0, sizeof(blend))
+    blend.support = as_support(support)
+    check(w is None or w.shape[0] == axis.size)
+    check(blend.support.lower <= x[0] <= 0 <= x[axis.size - 1] <= blend.support.upper)
+    check(0.5 < x[axis.size - 1] - x[0] <= min(period or 2, 2))
+    try:
+        with nogil:
+            status = choose_density(axis, weights, period, &blend, &nodes, &threads.team.runner)
+        threads.finish(status)
+        places = copy_of(nodes.knots, nodes.size * sizeof(Knot))
+        return described(&blend), usual_bandwidth(&blend, &axis), blend.support.rows, places
+    finally:
+        free(nodes.knots)
+        discard_blend(&blend)
 
 
 def diagnose_noise(hi, lo, y, w, options):

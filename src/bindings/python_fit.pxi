@@ -50,7 +50,8 @@ cdef class BoundFit:
             check(fit.table.y.storage == FLOAT64 and fit.table.columns > 1)
             fit.together, fit.table.columns = fit.table.columns, 1
         if blend is not None:
-            check(fit.table.plan.has_y and not (together or past or neighbors or fraction))
+            check(fit.table.plan.has_y != (given is not None and given.blend.support.rows > 0))
+            check(not (together or past or neighbors or fraction))
             fit.table.plan.family = <Family><int>FAMILIES.index(options.family)
             fit.copies, fit.chooses, fit.target = True, given is None, options.derivative
         if given is not None:
@@ -87,7 +88,9 @@ cdef class BoundFit:
         if is_statistic(request.quantity):
             check(plan.has_y and plan.degree < 2 and self.fit.axes == 1)
             check(not (self.fit.curves or self.fit.together or self.fit.robust or plan.family))
-        if is_blended(&self.fit):
+        if is_blended(&self.fit) and not plan.has_y:
+            check(request.quantity in (DENSITY, VARIANCE, WIDTH) and not request.derivative)
+        elif is_blended(&self.fit):
             check(request.quantity <= WIDTH or request.quantity == SPREAD)
             check(request.derivative <= HIGHEST_DEGREE and request.gap < 0)
         else:

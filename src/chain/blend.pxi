@@ -18,6 +18,17 @@ cdef struct Rung:
     Py_ssize_t size, room
 
 
+cdef enum Boundary:
+    REFLECTED, LINEAR_KERNEL, LOG_LINEAR
+
+
+cdef struct Support:
+    # Of a density. Its samples hold any mirror images.
+    double rows  # the effective number of them; 0 for a curve
+    double lower, upper  # offsets, or infinite
+    Boundary boundary
+
+
 cdef struct Blend:
     # Places are offsets from the origin. No fit sees across a jump.
     Point origin
@@ -31,6 +42,7 @@ cdef struct Blend:
     double gap  # over which the noise was found to be correlated; or 0
     bint any_degree  # was open to its rungs
     bint guarded  # it doubts weights that their rows belie, and keeps within the range of y
+    Support support
 
 
 cdef inline double in_range(double bandwidth) noexcept nogil:

@@ -92,7 +92,7 @@ cdef Chord chord_at(
 ) noexcept nogil:
     """With `level`, it does not slope beyond the samples."""
     cdef Py_ssize_t index = side_of(one, place), n = nodes.x.size
-    cdef Section side = side_at(curve, one, index)
+    cdef Section side = side_at(curve, one, nodes.x, index)
     cdef Py_ssize_t passed = count_up_to(nodes.x, nodes.origin, place)
     cdef Py_ssize_t after = min(max(passed, side.first), side.end)
     cdef Chord chord = Chord(after - 1, after, 0, INFINITY, [1, 1], -INFINITY, INFINITY, INFINITY)

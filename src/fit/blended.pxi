@@ -52,7 +52,7 @@ cdef int settle_blend(Blend* blend, const Fit* fit, Samples samples, Runner* run
     cdef Plan plan = fit.table.plan
     cdef double ratio = FROM_GAUSSIAN[<int>plan.kernel]
     cdef int k, degree = -1 if fit.any_degree else plan.degree
-    cdef int status = survey_samples(&plan, samples, runner)
+    cdef int status = survey_samples(&plan, samples, runner) if plan.has_y else 0
     if fit.blend:
         blend[0] = fit.blend[0]
     if samples.w and not (status or plan.family) and (fit.chooses or blend.guarded):

@@ -1,10 +1,12 @@
-# A blend at its nodes, which are the samples of the first pass: the shares times exact fits.
+# A blend at its nodes: the shares times exact fits. Those of a curve are the samples of its first
+# pass, and those of a density are the queries.
 #
 # A rung that has no answer at a node hands its share to the next wider one.
 #
 # Uses driver: chunks, pool, prepared, requests, evaluate
 # Uses noise: spots
 # Uses chain: blend
+# Uses density: rungs
 # Uses fit: copies, engine, link, curve
 
 cdef double GLOBAL_LINE = 0.3  # of the range of x, as a Gaussian bandwidth
@@ -27,6 +29,7 @@ cdef struct Section:
 cdef struct Mixing:
     const Curve* curve
     Pass* one
+    const Axis* nodes
     Request request
     Prepared* line  # of the samples of the side
     const double* centre  # for a spread, the blend itself
@@ -54,8 +57,9 @@ cdef inline Py_ssize_t side_of(const Pass* one, double place) noexcept nogil:
     return low
 
 
-cdef Section side_at(const Curve* curve, const Pass* one, Py_ssize_t index) noexcept nogil:
-    cdef const Axis* nodes = &curve.passes.samples.x
+cdef Section side_at(
+    const Curve* curve, const Pass* one, const Axis* nodes, Py_ssize_t index
+) noexcept nogil:
     cdef Point origin = curve.blend.origin
     cdef Section side = Section(0, nodes.size, 0, one.seen.x.size)
     if index:
@@ -124,9 +128,12 @@ cdef int ask_rung(Mixing* job, const Rung* rung, Py_ssize_t first, Py_ssize_t en
     cdef Py_ssize_t i, count = end - first
     cdef Pass one
     cdef int status
-    request.at = axis_from(job.curve.passes.samples.x, first, count)
+    request.at = axis_from(job.nodes[0], first, count)
     request.quantity = ESTIMATE if job.centre else request.quantity
     one.line, one.space = &engine, NULL
+    if job.curve.blend.support.rows and request.quantity != WIDTH:
+        engine.plan.degree = 0
+        return ask_density(&engine, &job.curve.blend.support, request, values, job.runner)
     if request.quantity == WIDTH or request.derivative > engine.plan.degree:
         for i in range(count):
             values[i] = log(rung.bandwidth) if request.quantity == WIDTH else 0.0
@@ -169,7 +176,7 @@ cdef inline bint all_taken(const double* taken, Py_ssize_t first, Py_ssize_t end
 
 
 cdef int add_rung(Mixing* job, const Rung* rung, Section side) noexcept nogil:
-    cdef const Axis* nodes = &job.curve.passes.samples.x
+    cdef const Axis* nodes = job.nodes
     cdef Point origin = job.curve.blend.origin
     cdef Py_ssize_t i, end, block = side.first, first = -1, last = 0
     cdef Py_ssize_t knot = knot_before(rung, offset_of(nodes, block, origin))
@@ -228,17 +235,20 @@ cdef Mixing new_mixing(
     const Curve* curve, int number, const Request* request, double* out, Pool* pool, Runner* runner
 ) noexcept nogil:
     """A light or absent row leaves a narrow fit free to swing. A guarded blend then goes wider."""
-    cdef Py_ssize_t n = curve.passes.samples.x.size
+    cdef const Axis* nodes = &request.at if curve.blend.support.rows else &curve.passes.samples.x
+    cdef Py_ssize_t n = nodes.size
     cdef Pass* one = curve.passes + number
     cdef bint wary = (
         curve.blend.guarded and one.seen.w != NULL and not (request.derivative or curve.linked)
     )
+    cdef Request asked = new_request(request.at, request.quantity, request.derivative, not wary)
     cdef double* taken = doubles_from(pool, n)
+    asked.total = request.total
     if taken:
         memset(taken, 0, n * sizeof(double))
     return Mixing(
-        curve, one, new_request(request.at, request.quantity, request.derivative, not wary), NULL,
-        NULL, 1, out, taken, doubles_from(pool, n), doubles_from(pool, n), runner,
+        curve, one, nodes, asked, NULL, NULL, 1, out, taken, doubles_from(pool, n),
+        doubles_from(pool, n), runner,
     )
 
 
@@ -248,7 +258,7 @@ cdef int mix_nodes(
 ) noexcept nogil:
     cdef Pool pool = Pool(NULL, 0)
     cdef Mixing job = new_mixing(curve, number, request, out, &pool, runner)
-    cdef Py_ssize_t i, n = curve.passes.samples.x.size
+    cdef Py_ssize_t i, n = job.nodes.size
     cdef const Prepared* line = job.one.line
     cdef double lowest = -INFINITY, highest = INFINITY
     cdef int status = pool.status
@@ -258,7 +268,7 @@ cdef int mix_nodes(
         job.unit = job.unit if DBL_MIN < job.unit < INFINITY else 1.0
     memset(out, 0, n * sizeof(double))
     for i in range(job.one.cut_count + 1):
-        status = status or mix_side(&job, side_at(curve, job.one, i)) or (
+        status = status or mix_side(&job, side_at(curve, job.one, job.nodes, i)) or (
             i & 255 == 255 and interruption(runner)
         )
     if curve.blend.guarded and request.quantity == ESTIMATE and not request.derivative:
@@ -295,7 +305,7 @@ cdef int weigh_node(
     cdef Pool pool = Pool(NULL, 0)
     cdef Mixing job = new_mixing(curve, number, request, NULL, &pool, runner)
     cdef double place = offset_of(&curve.passes.samples.x, node, curve.blend.origin)
-    cdef Section side = side_at(curve, job.one, side_of(job.one, place))
+    cdef Section side = side_at(curve, job.one, job.nodes, side_of(job.one, place))
     cdef Py_ssize_t i, knot, count = side.end_seen - side.first_seen
     cdef double* weights = doubles_from(&pool, 2 * count)
     cdef double taken = 0, share

@@ -1,7 +1,7 @@
 # A curve's answers, from its passes.
 #
 # Uses driver: chunks, pool, requests
-# Uses fit: copies, fit, queries, engine, together, link, curve, between
+# Uses fit: copies, fit, queries, engine, together, link, curve, nodes, between
 
 cdef int measure(const Curve* curve, Queries* queries, Pool* pool, Runner* runner) noexcept nogil:
     """Neighbours are counted among the samples of the first pass."""
@@ -20,6 +20,8 @@ cdef int measure(const Curve* curve, Queries* queries, Pool* pool, Runner* runne
 cdef inline int ask_pass(
     const Curve* curve, int number, const Queries* queries, Matrix out, Tally* tally, Runner* runner
 ) noexcept nogil:
+    if curve.blend.support.rows:
+        return mix_nodes(curve, number, &queries.request, NULL, <double*>out.data, runner)
     if curve.blend.count:
         return answer_blend(curve, number, &queries.request, <double*>out.data, tally, runner)
     return ask_engine(

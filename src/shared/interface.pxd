@@ -370,6 +370,11 @@ cdef struct Scores:
     double reach  # of the kernel, in bandwidths
 
 
+cdef struct Lump:
+    # Some samples of a density: their weighted mean, their weight and their variance.
+    double x, w, variance
+
+
 cdef struct Chain:
     # A hidden Markov chain over the columns of such a table.
     Py_ssize_t size
@@ -499,6 +504,10 @@ cdef struct KernelTable:
     void score_scales(
         const Spot* spots, Py_ssize_t size, const double* sizes, const double* windows, double tail,
         double* scales, double* losses,
+    ) noexcept nogil
+    void sum_lumps(
+        const Lump* lumps, Py_ssize_t count, const double* places, Py_ssize_t size, double reach,
+        double* sums,
     ) noexcept nogil
     void take_likelihoods(const Chain* chain, const double* losses, double* totals) noexcept nogil
     double pass_forward(const Chain* chain, double pace, double* held) noexcept nogil

@@ -79,7 +79,7 @@ def test_equivariance_and_weights(method):
     assert equal.bandwidth == pytest.approx(h, rel=1e-6)
     wide = ks.density_bandwidth(Z, method, kernel="epanechnikov").bandwidth
     assert wide / h == pytest.approx((30 * np.sqrt(np.pi)) ** 0.2)
-    assert ks.Density(Z, method).bandwidth == h
+    assert ks.Density(Z, "fixed" if method == "auto" else method).bandwidth == h
 
 
 @pytest.mark.parametrize("method", [m for m in METHODS if m != "normal_reference"])

@@ -183,8 +183,8 @@ def test_times_are_seconds(unit):
     assert np.isnat(kde.ppf(1))
     assert_allclose((kde.sample(9, 0) - origin) / second, plain.sample(9, 0), atol=1e-8)
     assert_allclose(kde.grid()[1], plain.grid()[1], rtol=1e-7)
-    chosen = ks.Density(origin + seconds.astype(int) * second).bandwidth
-    assert chosen / second == pytest.approx(ks.Density(seconds).bandwidth, rel=1e-8)
+    chosen = ks.Density(origin + seconds.astype(int) * second, "fixed").bandwidth
+    assert chosen / second == pytest.approx(ks.Density(seconds, "fixed").bandwidth, rel=1e-8)
 
 
 def test_large_integers_keep_every_digit():

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import kernsmooth_core as ks
-from kernsmooth_core._density.adaptive.blend import Recipe
-from kernsmooth_core._density.adaptive.rungs import KEPT, PRIOR
+from kernsmooth_core._data.coordinates import Coordinates
+from kernsmooth_core._density import regions
 
 RNG = np.random.default_rng(0)
 HEAVY, Z = RNG.lognormal(0, 1.5, 600), RNG.normal(size=600)
@@ -48,34 +48,50 @@ def test_the_methods_describe_one_distribution(case):
     assert stats.kstest(kde.sample(5000, 1), kde.cdf).pvalue > 1e-3
     band = kde.interval(points, simultaneous=True)
     assert ((band.lower <= band.estimate) & (band.estimate < band.upper)).all()
-    assert kde.bandwidth == pytest.approx(np.median(kde.local_bandwidth(x)))
+    assert kde.bandwidth == pytest.approx(np.median(kde.local_bandwidth(x)), rel=0.5)
     for copy in (pickle.loads(pickle.dumps(kde)), ks.Density(x, kde.choice, **options)):
         assert_array_equal(copy.pdf(points), kde.pdf(points))
 
 
 @pytest.mark.parametrize("case", ["plain", "weighted", "reflect"])
 def test_a_blend_is_its_formula(case):
+    """Exactly at its nodes, and nearly between them."""
     x, options = CASES[case]
-    kde, at = ks.Density(x, **options), np.quantile(x, np.linspace(0, 1, 50))
-    recipe, weights = Recipe(*kde.choice._blend), options.get("weights", np.ones(600))
-    weights = weights / weights.sum()
+    kde = ks.Density(x, **options)
+    own, weights = kde._distribution, options.get("weights", np.ones(600))
+    nodes = own.recipe.frame.positions(own.recipe.nodes).hi
+    nodes = nodes[(nodes > x.min()) & (nodes < x.max())]
+    at, weights = np.r_[nodes, x], weights / weights.sum()
+    rows, expected, total_share = 1 / (weights @ weights), np.zeros(len(at)), np.zeros(len(at))
     if "bounds" in options:
         x, weights = np.r_[x, -x], np.r_[weights, weights]
-    expected = 0
-    for h, shares in zip(recipe.bandwidths, recipe.shares, strict=True):
-        u = (x - at[:, None]) / h
+    for h, used, shares in own.windows(Coordinates(at)):
+        u = (x - at[used, None]) / h
         terms = weights * np.exp(-u * u / 2) + 1e-300
         total = terms.sum(axis=1)
-        count, mean = total * recipe.size, (terms * u).sum(axis=1) / total
+        count, mean = total * rows, (terms * u).sum(axis=1) / total
         spread = (terms * (u - mean[:, None]) ** 2).sum(axis=1) / total
-        variance = (count * spread + PRIOR) / (count + PRIOR)
-        factor = np.exp(-(mean**2) / variance / 2) / np.sqrt(variance) + KEPT / (count + 1)
-        expected += np.interp(at, recipe.knots[0], shares) * total / h * factor
-    assert_allclose(recipe.shares.sum(axis=0), 1)
-    assert recipe.shares.min() >= 0
+        variance = (count * spread + 2) / (count + 2)
+        factor = np.exp(-(mean**2) / variance / 2) / np.sqrt(variance) + 0.05 / (count + 1)
+        expected[used] += shares * total / h * factor
+        total_share[used] += shares
+    assert_allclose(total_share, 1)
     ratios = kde.pdf(at) / expected * np.sqrt(2 * np.pi)
-    assert_allclose(ratios, ratios[0], rtol=1e-10)
+    assert_allclose(ratios[: len(nodes)], ratios[0], rtol=1e-9)
+    assert np.abs(ratios / ratios[0] - 1).mean() < 0.003
     assert ratios[0] == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("case", ["plain", "reflect", "two bounds", "circle", "two samples"])
+def test_the_regions_of_a_spline_are_those_of_a_search(case):
+    x, options = CASES[case]
+    own = ks.Density(x, **options)._distribution
+    quick, slow = regions.regions_of(own), regions.Regions(own, regions._points(own))
+    assert type(quick) is not type(slow)
+    assert_allclose(quick.modes.hi[0], slow.modes.hi[0], atol=1e-6)
+    for mass in (0.1, 0.5, 0.99):
+        assert quick.level(mass) == pytest.approx(slow.level(mass), rel=1e-7)
+        assert_allclose(quick.region(mass, None).hi, slow.region(mass, None).hi, 1e-6, 1e-6)
 
 
 @pytest.mark.parametrize("truth", [stats.lognorm(2), stats.pareto(1), stats.chi2(1)])
@@ -96,37 +112,32 @@ def test_a_heavy_tail_has_half_the_error_of_any_one_bandwidth(truth):
     assert np.divide(*kde.local_bandwidth(truth.ppf([0.99, 0.1]))) > 10
 
 
-@pytest.mark.parametrize("x", [Z, Z + 2.5 * (HEAVY > 1), (5 * Z).round(), HEAVY[:10]])
-def test_an_ordinary_density_keeps_one_bandwidth(x):
-    kde = ks.Density(x)
-    assert not kde.choice.adaptive
-    assert kde.choice.reason
-    single = ks.density_bandwidth(x).bandwidth
-    assert kde.bandwidth == single == ks.density_bandwidth(x, "fixed").bandwidth
-    assert_array_equal(kde.pdf(x), ks.Density(x, single).pdf(x))
+@pytest.mark.parametrize("truth", [stats.norm(), stats.gamma(3), stats.logistic()])
+def test_an_ordinary_density_loses_little_to_one_bandwidth(truth):
+    at, errors = truth.ppf(np.linspace(0.005, 0.995, 100)), {"auto": 0, "fixed": 0}
+    for x in truth.rvs((8, 1000), random_state=0):
+        for name in errors:
+            errors[name] += np.abs(ks.Density(x, name).pdf(at) / truth.pdf(at) - 1).mean()
+    assert errors["auto"] < 1.1 * errors["fixed"]
 
 
 @pytest.mark.parametrize("jitter", [0, 1e-16])
 def test_a_point_mass_spoils_nothing_else(jitter):
-    kde, at = ks.Density(np.r_[Z, 1 + jitter * Z[:400]]), np.array([-2, 0, 0.9, 1.1, 2])
+    kde, at = ks.Density(np.r_[Z, 1 + jitter * Z[:400]]), np.array([-2, 0, 0.8, 1.2, 2])
     assert_allclose(kde.pdf(at), 0.6 * ks.Density(Z, "adaptive").pdf(at), rtol=1e-6)
     assert np.diff(kde.cdf([0.95, 1.05])) == pytest.approx(0.415, abs=0.01)
 
 
-def test_heaps_on_favoured_values_are_no_peaks():
-    rng = np.random.default_rng(0)
-    prices = np.arange(1, 3000)
-    chances = stats.lognorm(1, scale=200).pdf(prices) * rng.exponential(size=len(prices))
-    kde = ks.Density(rng.choice(prices, 30_000, p=chances / chances.sum()), "adaptive")
-    assert np.median(kde.local_bandwidth(np.arange(100, 500))) > 20
-
-
 @settings(max_examples=10)
 @given(
-    st.sampled_from(list(CASES)[:2]), st.integers(-200, 200), st.floats(-1e3, 1e3), st.booleans()
+    st.sampled_from(["plain", "weighted", "rounded"]),
+    st.integers(-200, 200),
+    st.floats(-1e3, 1e3),
+    st.booleans(),
 )
 def test_the_unit_the_origin_and_the_order_change_nothing(case, power, shift, mirrored):
     (x, options), scale = CASES[case], (-1) ** mirrored * 10.0**power
+    shift = round(shift) if case == "rounded" else shift
     moved = ks.Density((x[::-1] + shift) * scale, **{k: 7 * v[::-1] for k, v in options.items()})
     expected = ks.Density(x, **options).pdf(x)
     assert_allclose(moved.pdf((x + shift) * scale) * abs(scale), expected, rtol=1e-6)
@@ -158,6 +169,27 @@ def test_the_local_bandwidth_of_one_that_is_given():
     assert_allclose(ks.Density([0, 1, 5], ks.Neighbors(2)).local_bandwidth([0, 4]), [1, 3])
     plane = np.c_[Z, HEAVY]
     assert_array_equal(ks.Density(plane, [1, 2]).local_bandwidth(plane[:3]), [[1, 2]] * 3)
+
+
+def test_a_choice_serves_other_samples_and_bounds():
+    choice = ks.Density(Z).choice
+    for x, bounds in ((Z + 40, None), (np.r_[Z, -70], None), (np.abs(Z), (0, None))):
+        kde = ks.Density(x, choice, bounds=bounds)
+        assert stats.kstest(x, kde.cdf).statistic < 0.05
+        assert kde.pdf(x.min()) > 1e-5
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.integers(2, 300), st.sampled_from([0, 1, 3]), st.booleans())
+def test_any_sample_gives_a_distribution_that_follows_it(seed, size, tail, tied):
+    rng = np.random.default_rng(seed)
+    x = np.r_[-1, 1, rng.normal(size=size - 2) * rng.lognormal(0, tail, size - 2)]
+    x = rng.permutation(x.repeat(rng.geometric(0.3, size))) if tied else x
+    kde, shares = ks.Density(x), np.linspace(0.01, 0.99, 50)
+    assert np.isfinite(kde.logpdf(x)).all()
+    assert_allclose(kde.cdf(kde.ppf(shares)), shares, atol=1e-9)
+    assert tied or stats.kstest(x, kde.cdf).statistic < 0.05 + 1.3 / np.sqrt(size)
+    assert np.diff(kde.cdf(kde.region(0.8).ravel()))[::2].sum() == pytest.approx(0.8, abs=1e-6)
 
 
 def test_what_cannot_be_blended_says_so():

@@ -105,4 +105,4 @@ def test_jitter_in_columns_on_a_circle_and_in_a_band():
 )
 def test_real_narrow_peaks_are_resolved(centres, width):
     rng = np.random.default_rng(3)
-    assert ks.Density(rng.normal(rng.choice(centres, 3000), width)).bandwidth < width
+    assert ks.Density(rng.normal(rng.choice(centres, 3000), width), "fixed").bandwidth < width

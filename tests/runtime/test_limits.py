@@ -22,7 +22,7 @@ def _no_work(monkeypatch):
         (_core, ["BoundFit", "radial_sums"]),
         (fitting, ["k_means"]),
         (regression, ["automatic", "single"]),
-        (density, ["fixed", "in_order", "choose_axes"]),
+        (density, ["in_order", "choose_axes"]),
     ]:
         for name in names:
             monkeypatch.setattr(module, name, fail)

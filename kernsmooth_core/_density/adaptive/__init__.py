@@ -1,1 +1,1 @@
-"""A density whose bandwidth varies: the fits, their shares, their blend, and when to use it."""
+"""The default density: the choice of its blend, and the distribution that this gives."""
