@@ -22,6 +22,10 @@ LATER, LEAST_EXCESS, ERRORS = 4, 0.03, 1.2
 LEAST_TURNS = 0.1  # the share of steps that reverse the last; 2/3 for independent rows, 0 if sorted
 # A chain forgets. Rows that last under so many autocorrelation times are a trend; sorted: 3.
 FEWEST_TIMES = 8
+# It forgets at a steady rate. A correlation that levels off is that of a few large groups, if the
+# time is over so many times what its first halving foretells, and the rows last under so many.
+LINGERING, MANY_TIMES = 2.5, 100
+DRIFT = 4.0  # standard errors, that a chain's slope along the rows stays within
 
 # A batch is so many autocorrelation times long, within these limits on their number.
 BATCH_TIMES, FEWEST_BATCHES, MOST_BATCHES = 4, 6, 32
@@ -44,13 +48,26 @@ def _time_of(x: Floats) -> float:
     rising = steps[steps != 0] > 0
     if np.count_nonzero(rising[1:] != rising[:-1]) <= LEAST_TURNS * len(rising):
         return 0.0
-    from scipy.signal import correlate
     from scipy.stats import rankdata
 
-    ranks = rankdata(x) - (size + 1) / 2
-    products = correlate(ranks, ranks, method="fft")[size - 1 :]
-    time = float(2 * products[: np.argmax(products <= 0)].sum() / products[0] - 1)
-    return time if FEWEST_TIMES * time < size else 0.0
+    ranks, rows = rankdata(x) - (size + 1) / 2, np.arange(size) - (size - 1) / 2
+    time, early = _times(ranks)
+    if FEWEST_TIMES * time >= size or (MANY_TIMES * time > size and time > LINGERING * early):
+        return 0.0
+    line = rows * (rows @ ranks / (rows @ rows))
+    return time if line @ line < DRIFT**2 * np.var(ranks - line) * _times(ranks - line)[0] else 0.0
+
+
+def _times(x: Floats) -> tuple[float, float]:
+    """Of centred values: their autocorrelation time, and what it would be if the correlation went
+    on falling as it does to half its first value."""
+    from scipy.signal import correlate
+
+    products = correlate(x, x, method="fft")[len(x) - 1 :]
+    products /= products[0]
+    halving = np.argmax(products < products[1] / 2) - 1
+    time = 2 * products[: np.argmax(products <= 0)].sum() - 1
+    return float(time), float(1 + 2 * products[1] * halving / math.log(2))
 
 
 def inflation(

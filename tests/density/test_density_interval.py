@@ -115,6 +115,16 @@ def test_sorted_or_grouped_samples_are_no_chain():
         assert_allclose(ks.Density(rows, 0.4).interval(at).se, expected)
 
 
+@pytest.mark.parametrize(
+    "levels", [np.arange(12) / 4, np.array([0, 1.5, 0.5, 0])], ids=["trend", "groups"]
+)
+def test_runs_of_like_rows_within_a_trend_or_groups_are_no_chain(levels):
+    rng = np.random.default_rng(0)
+    x, at = chain(rng, 480, 0.5) + levels.repeat(480 // len(levels)), [0, 2]
+    expected = ks.Density(rng.permutation(x), 0.4).interval(at).se
+    assert_allclose(ks.Density(x, 0.4).interval(at).se, expected)
+
+
 @pytest.mark.parametrize("tail", [0.2, 0.025, 1e-6])
 def test_approximate_quantiles_of_large_counts(tail):
     from scipy.stats import beta
