@@ -2,7 +2,7 @@
 #
 # Uses driver: chunks, pool
 # Uses series: table
-# Uses noise: diagnosis
+# Uses noise: diagnosis, doubts
 # Uses chain: mixture, blend, choose
 # Uses density: choose
 # Uses fit: copies, blended
@@ -128,6 +128,24 @@ def density_blend(const double[::1] x not None, const double[::1] w, support, do
     finally:
         free(nodes.knots)
         discard_blend(&blend)
+
+
+def inliers(hi, lo, y):
+    """For sorted samples: the bytes of the rows that a robust fit chooses its blend on."""
+    cdef Samples samples = as_samples(hi, lo, y, None)
+    cdef Threads threads = Threads(1)
+    cdef Pool pool = Pool(NULL, 0)
+    cdef Py_ssize_t* kept = rows_from(&pool, samples.x.size)
+    cdef Py_ssize_t count
+    with nogil:
+        count = list_inliers(
+            samples.x, <const double*>samples.y.data, kept, &pool, &threads.team.runner
+        )
+    try:
+        threads.finish(pool.status)
+        return copy_of(kept, count * sizeof(Py_ssize_t))
+    finally:
+        drain(&pool, 0)
 
 
 def diagnose_noise(hi, lo, y, w, options):

@@ -11,6 +11,7 @@ cdef enum:
     # Rows on each side, for weights and for a robust fit. All that tie with them count too.
     NEAREST_ROWS = 2
     NEAR_ROWS = 5
+    NEAR_SPAN = 2 * NEAR_ROWS + 1
 
 
 cdef struct Around:
@@ -99,6 +100,16 @@ cdef void temper_weights(
     give_back(pool, room)
 
 
+cdef inline void exchange(double* ranked, double old, double new) noexcept nogil:
+    """Among NEAR_SPAN ascending values, with no branch."""
+    cdef double here, before = -INFINITY
+    cdef int i
+    for i in range(NEAR_SPAN - 1):
+        here = max(ranked[i], -INFINITY if ranked[i] < old else ranked[i + 1])
+        ranked[i], before = max(before, min(here, new)), here
+    ranked[NEAR_SPAN - 1] = max(before, new)
+
+
 cdef Py_ssize_t list_inliers(
     Axis x, const double* y, Py_ssize_t* kept, Pool* pool, Runner* runner
 ) noexcept nogil:
@@ -107,17 +118,30 @@ cdef Py_ssize_t list_inliers(
     cdef double* distances = doubles_from(pool, x.size)
     cdef double* scales = doubles_from(pool, x.size)
     cdef Around rows = before_ties(&x, NEAR_ROWS, pool, runner)
-    cdef Py_ssize_t i, count = 0
+    cdef Py_ssize_t i, count = 0, end = 0  # of the rows that are ranked
+    cdef double ranked[NEAR_SPAN]
     cdef double middle, scale
     while next_tie(&rows):
-        middle = middle_of(y + rows.first, rows.end - rows.first, room)
-        for i in range(rows.first, rows.end):
-            room[i - rows.first] = fabs(y[i] / 2 - middle / 2)
+        if rows.end - rows.first == NEAR_SPAN:
+            if end and end == rows.end - 1:
+                exchange(ranked, y[rows.first - 1], y[end])
+            else:
+                for i in range(NEAR_SPAN):
+                    ranked[i] = INFINITY
+                for i in range(rows.first, rows.end):
+                    exchange(ranked, INFINITY, y[i])
+            end, middle, scale = rows.end, ranked[NEAR_ROWS], INFINITY
+            for i in range(NEAR_ROWS + 1):
+                scale = min(
+                    scale, max(middle / 2 - ranked[i] / 2, ranked[i + NEAR_ROWS] / 2 - middle / 2)
+                )
+        else:
+            middle = middle_of(y + rows.first, rows.end - rows.first, room)
+            for i in range(rows.first, rows.end):
+                room[i - rows.first] = fabs(y[i] / 2 - middle / 2)
+            scale = median_of(room, rows.end - rows.first)
         for i in range(rows.tie, rows.after):
-            distances[i] = room[i - rows.first]
-        scale = median_of(room, rows.end - rows.first)
-        for i in range(rows.tie, rows.after):
-            scales[i] = scale
+            distances[i], scales[i] = fabs(y[i] / 2 - middle / 2), scale
     if pool.status:
         return 0
     scale = middle_of(scales, x.size, room)
