@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .arrays import Flags, Rows, refuse
+from .coordinates import Coordinates
 from .keys import Key, numbered, read_keys
 from .objects import as_numpy_time
 
@@ -106,3 +107,11 @@ def read_groups(groups: object, size: int) -> Rows | None:
     if found.size < 2:
         raise ValueError("groups has one label, so there is nothing to compare its rows with.")
     return None if found.size == size else found.numbers
+
+
+def counted_rows(groups: Groups) -> Coordinates:
+    """Each group counts its own."""
+    x, sizes, total = np.zeros(len(groups.numbers)), np.diff(groups.starts), groups.starts[-1]
+    rows = slice(total) if groups.order is None else groups.order[:total]
+    x[rows] = np.arange(total) - groups.starts[:-1].repeat(sizes)
+    return Coordinates(x)

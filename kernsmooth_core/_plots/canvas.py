@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Floats
 from .._data.axis import Unit
-from .._data.coordinates import Coordinates
+from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
 from .._data.tags import untagged
 from .._runtime.extras import extra
@@ -16,10 +17,11 @@ from .._spec.outputs import as_positions, format_length, time_unit
 from .._spec.window import Bandwidth, Neighbors
 
 with extra("plot"):
-    from matplotlib import dates, pyplot
+    from matplotlib import colors, dates, pyplot
 
 POINTS, SIDE = 1500, 150  # on a curve, and along each axis of a surface
 MOST_MARKERS = 20_000
+BINS = (300, 150)  # in which samples are shaded by their number, if they are too many to mark
 SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
 
 
@@ -107,3 +109,29 @@ def draw_bandwidths(ax: Any, points: Any, widths: Floats, unit: Unit) -> None:
     )
     other.set_yscale("log")
     other.set_ylabel("local bandwidth" + (word and f", {word}"), color="tab:orange")
+
+
+def even_points(x: Coordinates, period: float | None) -> Coordinates:
+    """Even points, and some samples so that no narrow cluster is missed."""
+    some = x.take(np.linspace(0, len(x.hi) - 1, POINTS // 3).astype(np.intp))
+    ends = x.take(np.array([x.hi.argmin(), x.hi.argmax()]))
+    ends = Coordinates(np.array([0, period])) if period else ends
+    even = ends.take(np.array([0])).plus(np.linspace(0, ends.gaps()[0], POINTS))
+    return joined([even.clipped(ends), some]).sorted().distinct()
+
+
+def draw_data(ax: Any, x: Coordinates, y: Floats, show: Any, color: str) -> None:
+    if len(y) <= MOST_MARKERS:
+        size, alpha = (4, 0.6) if len(y) < 1000 else (2, 0.4)
+        ax.plot(show(x), y, ".", color=color, markersize=size, alpha=alpha, zorder=1)
+        return
+    bins, edges = [], []
+    for values, count in zip((x.hi, y), BINS, strict=True):
+        lowest, span = values.min(), np.ptp(values) or 1.0
+        bins.append(np.minimum((values - lowest) * (count / span), count - 1).astype(np.int32))
+        edges.append(lowest + np.linspace(0, span, count + 1))
+    counts = np.bincount(bins[1] * BINS[0] + bins[0], minlength=math.prod(BINS)).reshape(BINS[::-1])
+    ends = [colors.to_rgba(color, alpha) for alpha in (0.15, 0.8)]
+    shades = colors.LinearSegmentedColormap.from_list("", ends)
+    shading = np.ma.masked_equal(counts, 0)
+    ax.pcolormesh(show(Coordinates(edges[0])), edges[1], shading, cmap=shades, norm="log")

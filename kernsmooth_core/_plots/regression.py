@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._data.arrays import Floats
-from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
 from .._data.samples import Samples
 from .._engine import periodic
@@ -17,19 +15,18 @@ from .._engine.fit import Request
 from .._engine.model import Model
 from .._noise.variance import NoResidualsError
 from .._regression.interval import Wanted
-from .._runtime.extras import extra
 from .._spec.band import checked_level
 from .canvas import (
-    MOST_MARKERS,
-    POINTS,
     SCALES,
     SIDE,
     Ruler,
     check_plane,
     draw_bandwidths,
+    draw_data,
     draw_map,
     draw_points,
     entry,
+    even_points,
     lattice,
     name_axes,
     new_axes,
@@ -39,40 +36,10 @@ from .canvas import (
 if TYPE_CHECKING:
     from .._regression.estimator import Regression
 
-with extra("plot"):
-    from matplotlib import colors
-
-BINS = (300, 150)  # in which samples are shaded by their number, if they are too many to mark
 MOST_COLUMNS = 10  # that get a band and their data
 MOST_SHARES = 120  # observed shares or rates; with more distinct x, half so many runs are pooled
 THIN = 5  # effective samples
 RESPONSES = {"binomial": "probability", "poisson": "rate"}
-
-
-def _points(x: Coordinates, period: float | None) -> Coordinates:
-    """Even points, and some samples so that no narrow cluster is missed."""
-    some = x.take(np.linspace(0, len(x.hi) - 1, POINTS // 3).astype(np.intp))
-    ends = x.take(np.array([x.hi.argmin(), x.hi.argmax()]))
-    ends = Coordinates(np.array([0, period])) if period else ends
-    even = ends.take(np.array([0])).plus(np.linspace(0, ends.gaps()[0], POINTS))
-    return joined([even.clipped(ends), some]).sorted().distinct()
-
-
-def _draw_data(ax: Any, x: Coordinates, y: Floats, show: Any, color: str) -> None:
-    if len(y) <= MOST_MARKERS:
-        size, alpha = (4, 0.6) if len(y) < 1000 else (2, 0.4)
-        ax.plot(show(x), y, ".", color=color, markersize=size, alpha=alpha, zorder=1)
-        return
-    bins, edges = [], []
-    for values, count in zip((x.hi, y), BINS, strict=True):
-        lowest, span = values.min(), np.ptp(values) or 1.0
-        bins.append(np.minimum((values - lowest) * (count / span), count - 1).astype(np.int32))
-        edges.append(lowest + np.linspace(0, span, count + 1))
-    counts = np.bincount(bins[1] * BINS[0] + bins[0], minlength=math.prod(BINS)).reshape(BINS[::-1])
-    ends = [colors.to_rgba(color, alpha) for alpha in (0.15, 0.8)]
-    shades = colors.LinearSegmentedColormap.from_list("", ends)
-    shading = np.ma.masked_equal(counts, 0)
-    ax.pcolormesh(show(Coordinates(edges[0])), edges[1], shading, cmap=shades, norm="log")
 
 
 def _plot_surface(model: Model, ax: Any, label: str) -> Any:
@@ -122,7 +89,7 @@ def _draw_samples(ax: Any, model: Model, column: int, show: Ruler, color: str) -
         x, y, totals = _observed(Samples(x, y, weights[rows]))
         assert totals is not None
         held = y[totals >= np.median(totals)]
-    _draw_data(ax, x, y, show, color)
+    draw_data(ax, x, y, show, color)
     return held
 
 
@@ -160,7 +127,7 @@ def plot_regression(
     derivative, period = model.options.derivative, model.period
     x, _, weights = model.samples
     x = x.take(np.flatnonzero(np.isfinite(x.hi) & (True if weights is None else weights > 0)))
-    at = _points(periodic.from_zero(x, period) if period else x, period)
+    at = even_points(periodic.from_zero(x, period) if period else x, period)
     show, earlier = Ruler.of(at, model.unit, period), ax.dataLim.intervaly.copy()
     show.mark(name_axes(ax, Labels(along=fit._labels and fit._labels.along, name=_response(fit))))
 

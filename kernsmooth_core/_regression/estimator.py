@@ -12,7 +12,7 @@ from .._data.arrays import Floats, Rows
 from .._data.axis import Distance, Unit
 from .._data.columns import Columns
 from .._data.coordinates import Coordinates
-from .._data.groups import Groups, read_groups, read_labels
+from .._data.groups import Groups, counted_rows, read_groups, read_labels
 from .._data.pandas import Labels, labelled, labels_of
 from .._data.samples import NoSamplesError, Samples
 from .._engine import diagnostics
@@ -31,7 +31,7 @@ from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, read_lengths, restored_bandwidth, selector_of
 from .bandwidth import choice_of, default_for, new_model, resolve_bandwidth, shared_bandwidth
-from .grouped import GroupedModel, counted_rows
+from .grouped import GroupedModel
 from .interval import NOISES, Bands, Wanted
 
 if TYPE_CHECKING:

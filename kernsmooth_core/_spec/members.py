@@ -1,7 +1,7 @@
 """The groups of a fit that was made with `by`."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .._data.groups import Groups, as_name
 from .._data.keys import Key
 from .._data.samples import NoSamplesError
 from .._runtime.cached import cached
+from .stored import Frozen
 from .undefined import Tally, combined
 
 Member = TypeVar("Member")
@@ -66,3 +67,27 @@ class Members(Generic[Member]):
 
 def restored_groups(state: dict[str, Any] | None) -> Groups | None:
     return Groups.of(state["numbers"], [Key(**key) for key in state["keys"]]) if state else None
+
+
+class Membered(Frozen):
+    """A fitted object that may have been made with `by`."""
+
+    _members: Members[Self] | None = None
+
+    __iter__ = None  # so that pandas takes a fit for a function, though it can be indexed
+
+    @property
+    def groups(self) -> list[Any] | None:
+        """The labels of `by`, in the order of their type; tuples for several keys. Or None."""
+        return self._members.groups.labels() if self._members else None
+
+    def __getitem__(self, label: object) -> Self:
+        """The ordinary fit of one group."""
+        if self._members is None:
+            raise TypeError(f"This {type(self).__name__} has no groups. Make it with by.")
+        return self._members.labelled(label)
+
+    def _refuse_groups(self) -> NoReturn:
+        raise TypeError(
+            f"That is for one {type(self).__name__}. Pick a group first, as fits[label]."
+        )

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._data.arrays import Floats, as_reals
 from .window import Neighbors, selector_of
 
 INTEGERS, BOOLEANS = (int, np.integer), (bool, np.bool_)
 MAX_ROBUST = _core.most_robust_passes
+MOST_LEVELS = 10_000
 
 
 class Options(NamedTuple):
@@ -154,3 +156,15 @@ def generator(rng: Any, default: int | None = None) -> "np.random.Generator":
         return np.random.default_rng(default if rng is None else rng)
     except (TypeError, ValueError):
         raise TypeError(f"rng must be a seed from 0 up, or a Generator, not {rng!r}.") from None
+
+
+def read_levels(name: str, given: object) -> Floats:
+    """Of quantiles: one, or a list."""
+    levels = as_reals(name, given)
+    if levels.ndim > 1 or not 0 < levels.size <= MOST_LEVELS:
+        raise ValueError(
+            f"{name} must be a level or up to {MOST_LEVELS} of them, not of shape {levels.shape}."
+        )
+    if not ((levels > 0) & (levels < 1)).all():
+        raise ValueError(f"{name} must be between 0 and 1, as 0.5 is for the median, not {levels}.")
+    return levels
