@@ -27,6 +27,7 @@ _HOMES = {
     "Band": "_spec.band",
     "BandwidthChoice": "_spec.choice",
     "BandwidthWarning": "_spec.choice",
+    "Centiles": "_centiles.estimator",
     "Density": "_density.estimator",
     "Kernel": "_spec.kernel",
     "Neighbors": "_spec.window",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from . import theory
     from ._bandwidth.density import density_bandwidth
     from ._bandwidth.regression import regression_bandwidth
+    from ._centiles.estimator import Centiles
     from ._density.estimator import Density
     from ._grid.function import smooth_grid
     from ._rbf.network import RBFNetwork
@@ -74,6 +76,7 @@ __all__ = [
     "Band",
     "BandwidthChoice",
     "BandwidthWarning",
+    "Centiles",
     "Density",
     "Kernel",
     "Neighbors",

@@ -17,7 +17,9 @@ LAYERS = [
     {"_engine", "theory"},
     {"_noise"},
     {"_bandwidth"},
-    {"_regression", "_density", "_rbf"},
+    {"_density", "_rbf"},
+    {"_centiles"},
+    {"_regression"},
     {"_grid"},
     {"__init__", "_plots", "dask", "foreign", "polars", "sklearn", "xarray"},
 ]

@@ -27,6 +27,19 @@ def lines(ax):
     return {line.get_label(): line.get_data() for line in ax.lines}
 
 
+def test_a_chart_draws_and_names_the_levels_of_each_group():
+    x, y = wave(0, 500)
+    charts = ks.Centiles(x, y, by=np.where(np.arange(500) % 2, "$a", "b"))
+    ax = charts.plot([0.1, 0.9])
+    lines(ax)
+    curves = [line.get_data() for line in ax.lines if line.get_linestyle() == "-"]
+    cases = itertools.product(charts.groups, [0.1, 0.9])
+    for (at, values), (label, level) in zip(curves, cases, strict=True):
+        assert_allclose(values, charts[label].ppf(level, at))
+    assert {text.get_text().strip() for text in ax.texts} == {"10%", "90%"}
+    assert len(ax.get_legend().get_texts()) == 2
+
+
 def test_a_regression_breaks_where_it_is_undefined():
     x, y = wave(0, 500)
     x[250:] += 1

@@ -36,6 +36,7 @@ ANSWERS = {
     "shares": lambda bandwidth: ks.smooth(*stepped(), bandwidth, at=AT),
     "groups": lambda fits: fits(AT),
     "densities": lambda kdes: kdes.pdf(AT),
+    "centiles": lambda charts: [charts.ppf(0.9, AT), charts.zscore(0.5, AT)],
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "band": lambda band: band,
@@ -81,6 +82,7 @@ def examples():
         "shares": ks.Regression(*stepped(), "adaptive").choice,
         "groups": ks.Regression(x, y, by=np.arange(40) % 2),
         "densities": ks.Density(x, 0.5, by=np.where(y > 0, "a", "b")),
+        "centiles": ks.Centiles(x, y.clip(-0.5), by=np.arange(40) % 2),
     }
 
 

@@ -1,0 +1,1 @@
+"""The distribution of y along x, from default curves and a default density."""
