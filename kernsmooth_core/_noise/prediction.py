@@ -78,15 +78,11 @@ class Scatter:
         shape = _scales(self._curve, self._ranks(at), 0, 0) if self._curve else np.ones(len(at.hi))
         return self._mean * shape
 
-    def ends(self, at: Coordinates, tail: float, normal: Floats, effective: Floats) -> Floats:
-        """The two quantiles at each query. Residuals tell little beyond the last of them, or where
-        a fit has few effective samples. There the ends are at least those of `normal` noise."""
+    def ends(self, at: Coordinates, tail: float) -> tuple[Floats, bool]:
+        """The two quantiles at each query, and whether one lies beyond the last residual."""
         quantiles = np.interp([tail, 1 - tail], self._shares, self.errors)
-        ends = np.outer(quantiles, self.scales(at))
         beyond = tail < self._shares[0] or 1 - tail > self._shares[-1]
-        normal = np.array([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
-        ends += (normal - ends) * (1 if beyond else np.minimum(BORROWED / effective, 1) ** 2)
-        return ends
+        return np.outer(quantiles, self.scales(at)), bool(beyond)
 
 
 def tamed(sizes: Floats) -> Floats:

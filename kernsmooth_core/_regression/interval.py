@@ -7,7 +7,7 @@ and Farrell, 2018). The band of a blend lies round the curve itself, and allows 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,9 @@ from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors
 from .allowance import WITH_BIAS, WITH_WORST_BIAS, Doubt
 
+if TYPE_CHECKING:
+    from .._centiles.chart import Chart
+
 NOISES = ("auto", "constant", "independent", "correlated")
 
 # Paths of pure noise that show how the errors at neighbouring queries go together: as many as
@@ -44,6 +47,8 @@ SIMULATED_VALUES, FEWEST_PATHS, MOST_PATHS = 2**21, 4, 32
 # Under correlated noise a window holds few independent residuals. Its variance then also rests on
 # the pooled one, for up to so many degrees of freedom.
 LENT = 12.0
+
+CHARTED = 0.1  # of the noise's variance; the centiles of a default allow for so much doubt already
 
 STUDENT_TABLE = 8192  # degrees of freedom; each quantile takes as long as 50 estimates
 
@@ -157,7 +162,7 @@ class Intervals:
         if isinstance(bandwidth, Neighbors):
             bandwidth = Neighbors(min(bandwidth.count(len(samples.y)), len(samples.y)))
         higher = options._replace(degree=options.degree + (not curve.blend))
-        self._bandwidth, self._family = bandwidth, options.family
+        self._bandwidth, self._family, self._samples = bandwidth, options.family, samples
         self._centre: Callable[[], Curve] = lambda: curve
         if not curve.blend:
             self._centre = _on_demand(samples, bandwidth, period, higher)
@@ -276,11 +281,42 @@ class Intervals:
         half = quantile * np.sqrt(widened) * unit
         if not wanted.prediction:
             return [centre, np.sqrt(squared) * unit, centre - half, centre + half]
-        normal = (quantile * np.sqrt(variance)).ravel()
-        offsets = self._scatter.ends(at.at, tail, normal, effective.ravel())[..., None]
-        offsets *= np.sqrt(1 + widened / np.where(variance > 0, variance, np.inf))
+        doubt = widened / np.where(variance > 0, variance, np.inf)
+        offsets = self._new_rows(
+            at.at, tail, centre, quantile * np.sqrt(variance), effective, doubt
+        )
         lower, upper = np.minimum(offsets[0] * unit, -half), np.maximum(offsets[1] * unit, half)
         return [centre, np.sqrt(squared) * unit, centre + lower, centre + upper]
+
+    def _new_rows(
+        self,
+        at: Coordinates,
+        tail: float,
+        centre: Floats,
+        normal: Floats,
+        effective: Floats,
+        doubt: Floats,
+    ) -> Floats:
+        """The two ends of a prediction, from the centre. `doubt` is the variance of that over the
+        noise's. Residuals tell little beyond the last of them, or where a fit has few effective
+        samples. There the ends are at least those of `normal` noise."""
+        sparse = np.minimum(BORROWED / effective, 1) ** 2
+        if self._doubt:
+            slices, beyond = self._chart.at(at), tail * (self._series.size + 1) < 1
+            ends = np.array([slices.ppf(tail), slices.ppf(1 - tail)])[..., None]
+            ends = (ends - centre) / self._series.units[0]
+            sparse, doubt = ((sparse - CHARTED) / (1 - CHARTED)).clip(0), (doubt - CHARTED).clip(0)
+        else:
+            ends, beyond = self._scatter.ends(at, tail)
+            ends = ends[..., None]
+        wide = np.array([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
+        return np.asarray((ends + (wide - ends) * (1 if beyond else sparse)) * np.sqrt(1 + doubt))
+
+    @cached
+    def _chart(self) -> "Chart":
+        from .._centiles.fitting import fit_chart
+
+        return fit_chart(self._samples, self._series.period, self._series.options)
 
     @cached
     def _usual(self) -> float:

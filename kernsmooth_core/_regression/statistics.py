@@ -6,17 +6,25 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._data.arrays import Floats, as_reals
+from .._data.arrays import Floats
 from .._data.axis import Distance
 from .._data.columns import Columns
 from .._data.coordinates import Coordinates
-from .._data.groups import Groups
+from .._data.groups import Groups, counted_rows
 from .._engine.fit import Fit, Request
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.inputs import read_held
-from .._spec.options import Options, one_of, parse_options, refuse_leaks, switch, whole_number
-from .._spec.results import Layout, shaped
+from .._spec.options import (
+    Options,
+    one_of,
+    parse_options,
+    read_levels,
+    refuse_leaks,
+    switch,
+    whole_number,
+)
+from .._spec.results import Answer, Layout, shaped
 from .._spec.undefined import Tally, combined
 from .._spec.window import Neighbors, check_count, read_lengths, read_period, selector_of
 from .call import check_queries, groups_of
@@ -25,8 +33,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from .._data.axis import Positions
-
-MOST_LEVELS = 10_000
 
 
 @public
@@ -38,7 +44,7 @@ def quantile(
     *,
     at: Positions | None = None,
     kernel: str | None = None,
-    degree: int = 0,
+    degree: int | None = None,
     weights: ArrayLike | None = None,
     by: object = None,
     side: Literal["both", "past"] = "both",
@@ -55,11 +61,13 @@ def quantile(
     q : float or array of shape (k,)
         The levels, between 0 and 1. Several give the result a last axis, and never cross.
     bandwidth : float, timedelta, Neighbors or "auto"
-        "auto" chooses one for each level, by the check loss at held-out rows.
-    degree : {0, 1}
-        At 0, the least y whose share of the weight reaches the level. Where the share is the
-        level to rounding, it is the midpoint with the next y. At 1, the height of the line with
-        the least weighted check loss. That takes time in proportion to the window at each query.
+        With "auto", no degree and side="both", the result is the smooth curves of `Centiles`.
+        Otherwise "auto" and "fixed" choose one for each level, by the check loss at held-out rows.
+    degree : {0, 1}, optional
+        With a bandwidth, 0 by default. At 0, the least y whose share of the weight reaches the
+        level. Where the share is the level to rounding, it is the midpoint with the next y. At 1,
+        the height of the line with the least weighted check loss. That takes time in proportion
+        to the window at each query.
     extrapolate : bool
         Keep the estimates of degree 1 where `smooth` would call its own line extrapolated.
 
@@ -69,17 +77,11 @@ def quantile(
     >>> ks.quantile(None, [1, 9, 2, 80, 3], 0.5, 1, kernel="uniform")
     array([ 5. ,  2. ,  9. ,  3. , 41.5])
     """
-    levels = as_reals("q", q)
-    if levels.ndim > 1 or not 0 < levels.size <= MOST_LEVELS:
-        raise ValueError(
-            f"q must be a level or up to {MOST_LEVELS} of them, not of shape {levels.shape}."
-        )
-    if not ((levels > 0) & (levels < 1)).all():
-        raise ValueError(f"q must be between 0 and 1, as 0.5 is for the median, not {levels}.")
+    levels = read_levels("q", q)
     options = _options(bandwidth, kernel, degree, side, nan_policy, undefined, workers)
     options = options._replace(extrapolate=switch("extrapolate", extrapolate))
     inputs = {"x": x, "y": y, "weights": weights, "by": by}
-    return _local(levels, bandwidth, options, inputs, at, period)
+    return _local(levels, bandwidth, degree, options, inputs, at, period)
 
 
 @public
@@ -90,7 +92,7 @@ def std(
     *,
     at: Positions | None = None,
     kernel: str | None = None,
-    degree: int = 0,
+    degree: int | None = None,
     weights: ArrayLike | None = None,
     by: object = None,
     side: Literal["both", "past"] = "both",
@@ -105,9 +107,11 @@ def std(
     Parameters
     ----------
     bandwidth : float, timedelta, Neighbors or "auto"
-        "auto" chooses one by the normal likelihood of held-out rows.
-    degree : {0, 1}
-        The distances are from the window's own mean, or from its own line.
+        With "auto", no degree and side="both", the result is the deviation of y given x, by the
+        model of `Centiles`. Otherwise "auto" and "fixed" choose one by the normal likelihood of
+        held-out rows.
+    degree : {0, 1}, optional
+        The distances are from the window's own mean, as by default, or from its own line.
 
     Examples
     --------
@@ -117,19 +121,22 @@ def std(
     """
     options = _options(bandwidth, kernel, degree, side, nan_policy, undefined, workers)
     inputs = {"x": x, "y": y, "weights": weights, "by": by}
-    return _local(None, bandwidth, options, inputs, at, period)
+    return _local(None, bandwidth, degree, options, inputs, at, period)
 
 
 def _options(bandwidth: object, *given: object) -> Options:
     names = "kernel", "degree", "side", "nan_policy", "undefined", "workers"
     chosen = dict(zip(names, given, strict=True))
-    whole_number("degree", chosen["degree"], 0, 1)
+    chosen["degree"] = (
+        0 if chosen["degree"] is None else whole_number("degree", chosen["degree"], 0, 1)
+    )
     return parse_options(bandwidth, **chosen)
 
 
 def _local(
     levels: Floats | None,
     bandwidth: object,
+    degree: int | None,
     options: Options,
     inputs: dict[str, Any],
     at: object,
@@ -144,6 +151,11 @@ def _local(
         check_queries(at, unit, options.nan_policy)
     groups, length = groups_of(inputs["by"], columns, options, at), read_period(period, unit)
     refuse_leaks(options, bandwidth, length)
+    several = levels is not None and levels.ndim > 0
+    layout = Layout(columns.y, unit, labels, groups, levels if several else None)
+    if degree is None and isinstance(bandwidth, str) and bandwidth == "auto" and not options.past:
+        charted = _charted(columns, groups, levels, length, options)
+        return shaped(charted, layout, at, 0, options.undefined, stacklevel=4)
     if isinstance(bandwidth, Neighbors) and not (bandwidth.method or groups):
         check_count(bandwidth, columns.samples().counts().max(), options.past)
     distinct, places = np.unique(0.5 if levels is None else levels, return_inverse=True)
@@ -151,7 +163,6 @@ def _local(
         columns, groups, None if levels is None else distinct, bandwidth, period, options
     )
     request = Request("deviation" if levels is None else "quantile", 0, options.extrapolate)
-    several = levels is not None and levels.ndim > 0
 
     def answer(at: Coordinates | None, out: Floats, _: bool) -> Tally:
         each = np.empty((len(distinct), *out.shape[:-1])) if several else out[None]
@@ -165,8 +176,27 @@ def _local(
             out[...] = _uncrossed(np.moveaxis(each, 0, -1))[..., places]
         return combined(tallies)
 
-    layout = Layout(columns.y, unit, labels, groups, levels if several else None)
     return shaped(answer, layout, at, 0, options.undefined, stacklevel=4)
+
+
+def _charted(
+    columns: Columns,
+    groups: Groups | None,
+    levels: Floats | None,
+    period: float | None,
+    options: Options,
+) -> Answer:
+    """From the distribution of y along x, as `Centiles` has it."""
+    from .._centiles.charts import ask_charts, at_levels, deviations, fit_charts
+
+    samples = columns.samples()
+    if groups and columns.x is None:
+        samples = samples._replace(x=counted_rows(groups))
+    charts = fit_charts(samples, groups, period, options)
+    question = deviations if levels is None else at_levels(levels)
+    return lambda at, out, _: ask_charts(
+        charts, groups, samples.x, at, question, options.nan_policy, out
+    )
 
 
 def _uncrossed(values: Floats) -> Floats:

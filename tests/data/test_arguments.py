@@ -250,8 +250,9 @@ def test_error_that_one_column_causes_names_it():
 @pytest.mark.parametrize("step", [5e-324, 1e-315])
 def test_a_spread_below_the_least_bandwidth(step):
     x, y = np.array([0, 1, 2] * 3) * step, np.arange(9.0)
-    assert ks.quantile(x, y, 0.5) == pytest.approx(4)
-    assert ks.std(x, y) == pytest.approx(y.std())
+    assert ks.quantile(x, y, 0.5, "fixed") == pytest.approx(4)
+    assert ks.std(x, y, "fixed") == pytest.approx(y.std())
+    assert ks.quantile(x, y, 0.5) == pytest.approx(4, abs=1)
     for samples in (x, np.c_[x, x[::-1]]):
         # With AVX-512, NumPy 1 reports an overflow in the unused lanes of a division.
         with pytest.raises(ValueError, match="rescale x"), np.errstate(over="ignore"):

@@ -220,7 +220,7 @@ def test_a_far_sample_counts_if_it_outweighs_the_window():
 @pytest.mark.parametrize("x", [[1, 1, 1], [1, 6, -4], [1, 1, 1 + 1e-15]])
 @pytest.mark.parametrize("kernel", ["gaussian", "tricube"])
 def test_one_x_on_a_circle(x, kernel):
-    options = {"period": 5, "kernel": kernel}
+    options = {"period": 5, "kernel": kernel, "degree": 0}
     assert_allclose(ks.std(x, [1, 2, 3], **options), np.std([1, 2, 3]))
     assert_allclose(ks.quantile(x, [1, 2, 3], 0.5, **options), 2)
-    assert_allclose(ks.smooth(x, [1, 2, 3], degree=0, **options), 2)
+    assert_allclose(ks.smooth(x, [1, 2, 3], **options), 2)
