@@ -1,7 +1,6 @@
 """The quality of the default density, on simulated samples and on real columns.
 
-The constants were chosen on the sections "tuning" and "real_tuning" alone. `--size` is the number
-of samples of each simulated density.
+`--size` is the number of samples of each simulated density.
 """
 
 from typing import Any, NamedTuple
@@ -132,14 +131,14 @@ def simulated(title: str, corpus: dict[str, dict[str, Truth]], n: int) -> None:
     heading(
         f"{title}, n = {n:,}: total variation over that of the best fixed bandwidth for the "
         "sample, which is found with the truth; and coverage of nominal 95% in percent",
-        *("Density", '"fixed"', '"adaptive"', "Default", "Runs that adapt", "Coverage"),
+        *("Density", '"fixed"', "Default", "Coverage"),
     )
     rng = np.random.default_rng(n)
     for kind, truths in corpus.items():
         scores = [[score(truth, n, rng) for _ in range(RUNS)] for truth in truths.values()]
         for name, runs in (*zip(truths, scores, strict=True), (f"**{kind}**", np.vstack(scores))):
-            *logs, adapts, covers = np.mean(runs, axis=0)
-            row(name, *(f"{r:.2f}" for r in np.exp(logs)), f"{adapts:.0%}", f"{100 * covers:.0f}")
+            *logs, covers = np.mean(runs, axis=0)
+            row(name, *(f"{r:.2f}" for r in np.exp(logs)), f"{100 * covers:.0f}")
 
 
 def score(truth: Truth, n: int, rng: np.random.Generator) -> list[float]:
@@ -149,13 +148,13 @@ def score(truth: Truth, n: int, rng: np.random.Generator) -> list[float]:
     def error(kde: ks.Density) -> float:
         return float(np.maximum(heights - kde.pdf(at), 0) @ widths)  # as both have area 1
 
-    fits = [ks.Density(x, name, **truth.options) for name in ("fixed", "adaptive", "auto")]
+    fits = [ks.Density(x, name, **truth.options) for name in ("fixed", "auto")]
     others = fits[0].bandwidth * 2 ** np.arange(-2, 6, 1 / 3)
     best = min(error(ks.Density(x, h, **truth.options)) for h in others)
     queries = np.quantile(truth.draw(10_000, rng), np.linspace(0.01, 0.99, 99))
-    band, wanted = fits[2].interval(queries), truth.pdf(queries)
+    band, wanted = fits[1].interval(queries), truth.pdf(queries)
     covered = np.mean((band.lower <= wanted) & (wanted <= band.upper))
-    return [*(np.log(error(fit) / best) for fit in fits), fits[2].choice.adaptive, covered]
+    return [*(np.log(error(fit) / best) for fit in fits), covered]
 
 
 def column(package: str, table: str, name: str) -> Floats:
@@ -168,7 +167,7 @@ def real(title: str, columns: tuple[tuple[str, str, str], ...]) -> None:
     heading(
         f"{title}: mean log-likelihood of held-out values in 5 folds, each counted from -20; and "
         "the number of peaks",
-        *("Column", "n", "Method", "Gain over fixed", "Peaks, fixed", "Peaks, default"),
+        *("Column", "n", "Gain over fixed", "Peaks, fixed", "Peaks, default"),
     )
     for source in columns:
         x = np.random.default_rng(0).permutation(column(*source))
@@ -176,10 +175,10 @@ def real(title: str, columns: tuple[tuple[str, str, str], ...]) -> None:
         for name in ("fixed", "auto"):
             logs = [ks.Density(x[fold != k], name).logpdf(x[fold == k]) for k in range(5)]
             means.append(np.maximum(np.concatenate(logs) + np.log(x.std()), -20).mean())
-            slopes = np.diff((kde := ks.Density(x, name)).grid(4096)[1])
+            slopes = np.diff(ks.Density(x, name).grid(4096)[1])
             peaks.append(str(np.count_nonzero((slopes[:-1] > 0) & (slopes[1:] < 0))))
         gain = f"{means[1] - means[0]:.3f}"
-        row(" ".join(source[1:]), f"{len(x):,}", kde.choice.method, gain, *peaks)
+        row(" ".join(source[1:]), f"{len(x):,}", gain, *peaks)
 
 
 def tuning(n: int) -> None:

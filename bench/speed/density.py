@@ -53,7 +53,7 @@ def peers(n: int) -> None:
 def default(_: int) -> None:
     heading(
         "The default density of 1,000 samples at 200 points",
-        *("Samples", "Method", "Ours, ms", "SciPy, ms", "Ours over SciPy's"),
+        *("Samples", "Ours, ms", "SciPy, ms", "Ours over SciPy's", "A region adds", "Modes add"),
     )
     rng = np.random.default_rng(0)
     for name, x in (
@@ -62,13 +62,15 @@ def default(_: int) -> None:
         ("lognormal", rng.lognormal(size=1000)),
     ):
         at = np.linspace(x.min(), x.max(), 200)
-        ours, theirs = race(
+        ours, theirs, *more = race(
             lambda x=x, at=at: ks.Density(x, workers=1).pdf(at),
             lambda x=x, at=at: stats.gaussian_kde(x)(at),
+            lambda x=x: ks.Density(x, workers=1).region(0.9),
+            lambda x=x: ks.Density(x, workers=1).modes(),
             rounds=50,
         )
         cells = f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{ours / theirs:.1f}"
-        row(name, ks.Density(x).choice.method, *cells)
+        row(name, *cells, *(f"{(each - ours) * 1e3:.1f}" for each in more))
 
 
 def methods(n: int) -> None:
@@ -81,7 +83,7 @@ def methods(n: int) -> None:
     for name, data, options in (
         ("Gaussian", x, {}),
         ("with an outlier at 1e12", np.r_[x, 1e12], {}),
-        ('"adaptive", with its choice', x, {"bandwidth": "adaptive"}),
+        ("The default, with its choice", x, {"bandwidth": "auto"}),
         ("Epanechnikov", x, {"kernel": "epanechnikov"}),
         *(
             (b, x, {"bounds": (0, None), "boundary": b})

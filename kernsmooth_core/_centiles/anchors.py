@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from .._data.arrays import Floats
 from .chart import ANCHORS, MIDDLE
-from .shape import SCORES, quantiles, rising, shape_of, some_of
 from .curves import Curves
+from .shape import SCORES, quantiles, rising, shape_of, some_of
 
 LEAST_SIZE = 1e-13  # of a residual, in the unit of the chart
 FLOOR = 0.03  # of the mean size of the residuals, which is added to each before its logarithm

@@ -11,8 +11,8 @@ from .._noise.prediction import tamed
 from .._spec.options import Options
 from .anchors import LEAST_SIZE, fit_anchors
 from .chart import ANCHORS, FARTHEST, Chart
-from .shape import some_of
 from .curves import Curves
+from .shape import some_of
 
 MASS, MASS_ROWS = 0.05, 5  # of the weight, and of the rows, that make an end of y a point mass
 MOST_CHECKED = 2**15  # rows, to which the deviation is matched

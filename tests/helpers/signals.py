@@ -75,3 +75,10 @@ def blocks(t: Floats) -> Floats:
 
 def heavisine(t: Floats) -> Floats:
     return 4 * np.sin(4 * np.pi * t) - np.sign(t - 0.3) - np.sign(0.72 - t)
+
+
+def growth(rng, n):
+    """Its spread and its skew both grow. With the true z-scores."""
+    age, scores = rng.uniform(0, 18, n), rng.normal(size=n)
+    skew = 0.1 + age / 45
+    return age, 4 + 9 * np.log1p(age) + (1 + age / 3) * np.expm1(skew * scores) / skew, scores
