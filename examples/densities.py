@@ -12,4 +12,4 @@ columns = {
 }
 fig, axes = plt.subplots(1, 3, figsize=(11, 3.5), layout="constrained")
 for ax, (title, column) in zip(axes, columns.items(), strict=True):
-    ks.Density(column, bounds=(0, None)).plot(ax).set_title(title)
+    ks.Density(column).plot(ax).set_title(title)

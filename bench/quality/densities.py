@@ -53,7 +53,7 @@ def normals(name: str) -> Truth:
 
 
 POSITIVE = {"bounds": (0, None)}
-TUNING = {
+FIRST = {
     "heavy-tailed or two-scale": {
         "lognormal 1": one(stats.lognorm(1)),
         "lognormal 2": one(stats.lognorm(2)),
@@ -75,7 +75,7 @@ TUNING = {
         "beta 2, 5, bounded": one(stats.beta(2, 5), bounds=(0, 1)),
     },
 }
-SET_ASIDE = {
+SECOND = {
     "heavy-tailed or two-scale": {
         "Weibull 0.5": one(stats.weibull_min(0.5)),
         "log-logistic 1.5": one(stats.fisk(1.5)),
@@ -99,7 +99,7 @@ SET_ASIDE = {
         "half-normal, bounded": one(stats.halfnorm(), **POSITIVE),
     },
 }
-REAL_TUNING = (
+REAL_FIRST = (
     ("datasets", "faithful", "eruptions"),
     ("datasets", "rivers", "dat"),
     ("datasets", "quakes", "depth"),
@@ -109,7 +109,7 @@ REAL_TUNING = (
     ("MASS", "Boston", "crim"),
     ("AER", "CreditCard", "expenditure"),
 )
-REAL_SET_ASIDE = (
+REAL_SECOND = (
     ("MASS", "Boston", "medv"),
     ("MASS", "SP500", "dat"),
     ("MASS", "geyser", "waiting"),
@@ -181,20 +181,20 @@ def real(title: str, columns: tuple[tuple[str, str, str], ...]) -> None:
         row(" ".join(source[1:]), f"{len(x):,}", gain, *peaks)
 
 
-def tuning(n: int) -> None:
-    simulated("Tuning part", TUNING, n)
+def first(n: int) -> None:
+    simulated("First part", FIRST, n)
 
 
-def set_aside(n: int) -> None:
-    simulated("Part set aside", SET_ASIDE, n)
+def second(n: int) -> None:
+    simulated("Second part", SECOND, n)
 
 
-def real_tuning(_: int) -> None:
-    real("Tuning part", REAL_TUNING)
+def real_first(_: int) -> None:
+    real("First part", REAL_FIRST)
 
 
-def real_set_aside(_: int) -> None:
-    real("Part set aside", REAL_SET_ASIDE)
+def real_second(_: int) -> None:
+    real("Second part", REAL_SECOND)
 
 
 def chains(n: int) -> None:
@@ -228,4 +228,4 @@ def regions(_: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, 1000, tuning, set_aside, real_tuning, real_set_aside, chains, regions)
+    main(__doc__, 1000, first, second, real_first, real_second, chains, regions)

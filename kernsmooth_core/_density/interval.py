@@ -29,6 +29,9 @@ FINE_STEP, LEAST_OF_STEP = 0.01, 0.72
 # A blend is its own centre. It is given the variance of a fit with this share of its bandwidth,
 # which allows for its bias and for the choice of its shares (see bench/quality/densities.py).
 UNDERSMOOTHING = 0.55
+# A wide fit is nearly parametric, and may miss what the samples are too few to show. So the
+# density times that bandwidth stays below this.
+WINDOW_MASS = 0.08
 
 MANY_TRIALS = 1e12
 TYPICAL = 64  # samples, at which the variance of a chain is pooled
@@ -42,11 +45,9 @@ def interval(
     """The centre, its standard error, and the two ends, at queries within the bounds."""
     bounds = NO_BOUNDS if distribution.parzen.period else distribution.bounds
     if isinstance(distribution, DensityBlend):
-        parzen, widths = distribution.parzen, UNDERSMOOTHING * distribution.widths(at)
-        centre, roughness = (
-            distribution.density(at),
-            _equivalent_kernels(parzen, bounds.around(at), widths)[1],
-        )
+        parzen, centre = distribution.parzen, distribution.density(at)
+        widths = 1 / np.hypot(1 / (UNDERSMOOTHING * distribution.widths(at)), centre / WINDOW_MASS)
+        roughness = _equivalent_kernels(parzen, bounds.around(at), widths)[1]
     else:
         parzen = _suited(distribution.parzen)
         widths = np.full(len(at.hi), parzen.bandwidth)
