@@ -34,6 +34,8 @@ _HOMES = {
     "RBFNetwork": "_rbf.network",
     "Regression": "_regression.estimator",
     "Stream": "_regression.stream",
+    "corr": "_regression.moments",
+    "cov": "_regression.moments",
     "density_bandwidth": "_bandwidth.density",
     "kernel": "_spec.kernel",
     "lowess": "_regression.functions",
@@ -42,6 +44,7 @@ _HOMES = {
     "smooth": "_regression.functions",
     "smooth_grid": "_grid.function",
     "std": "_regression.statistics",
+    "sum": "_regression.moments",
 }
 
 if TYPE_CHECKING:
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from ._rbf.network import RBFNetwork
     from ._regression.estimator import Regression
     from ._regression.functions import lowess, smooth
+    from ._regression.moments import corr, cov, sum
     from ._regression.statistics import quantile, std
     from ._regression.stream import Stream
     from ._spec.band import Band
@@ -86,6 +90,8 @@ __all__ = [
     "UndefinedEstimateError",
     "UndefinedEstimateWarning",
     "__version__",
+    "corr",
+    "cov",
     "density_bandwidth",
     "get_include",
     "kernel",
@@ -96,5 +102,6 @@ __all__ = [
     "smooth",
     "smooth_grid",
     "std",
+    "sum",
     "theory",
 ]

@@ -15,6 +15,7 @@ KERNELS: tuple[str, ...]
 KERNEL_TRAITS: dict[str, dict[str, Any]]
 PATHS: dict[str, int]
 SHORTCUTS: dict[str, int]
+CLOSED: tuple[str, ...]
 FAMILIES: tuple[str, ...]
 line_fields: tuple[str, ...]
 cutoff_weight: float
@@ -116,9 +117,10 @@ class BoundTable:
         x: NDArray[Any] | None,
         lo: Floats | None,
         y: NDArray[Any] | None,
+        z: NDArray[Any] | None,
         weights: NDArray[Any] | None,
-        order: Rows | None,
-        starts: Rows | None,
+        numbers: Rows | None,
+        groups: int,
         omit: bool,
     ) -> None: ...
 
@@ -135,6 +137,7 @@ class BoundFit:
         together: bool,
         space: object,
         blend: object,
+        rule: object,
     ) -> None: ...
     def keep(self, *, reusable: bool) -> _Outcome: ...
     def answer(
@@ -144,6 +147,7 @@ class BoundFit:
         out: Floats | None,
         number: int = -1,
         guarded: bool = False,
+        groups: Rows | None = None,
     ) -> _Outcome: ...
     def estimate_at(self, a: float, derivative: int, extrapolate: bool) -> float: ...
     def weigh(self, query: _Positions | None, asked: tuple[Any, ...], out: Floats) -> _Outcome: ...
@@ -159,13 +163,30 @@ class BoundFit:
 
 class Pasts:
     def __init__(
-        self, *, kernel: str, bandwidth: float, neighbors: int, degree: int, workers: int | None
+        self,
+        *,
+        kernel: str,
+        bandwidth: float,
+        neighbors: int,
+        degree: int,
+        quantity: str,
+        derivative: int,
+        rule: object,
+        omit: bool,
+        workers: int | None,
     ) -> None: ...
+    @property
+    def takes_weights(self) -> bool: ...
     def begin(self) -> None: ...
     def retract(self) -> None: ...
-    def append(self, batch: BoundTable, numbers: Rows | None, out: Floats) -> _Outcome: ...
-    def state(self, number: int) -> bytes: ...
-    def restore(self, number: int, state: Floats) -> None: ...
+    def append(
+        self, batch: BoundTable, numbers: Rows | None, out: Floats, peeks: bool
+    ) -> _Outcome: ...
+    def step(
+        self, number: int, hi: float, lo: float, y: float, counted: bool, peeks: bool
+    ) -> float | None: ...
+    def state(self, number: int) -> tuple[bytes, bytes]: ...
+    def restore(self, number: int, state: Floats, more: Floats) -> None: ...
 
 def chain_shares(losses: Floats, steps: Floats, ratio: float, out: Floats) -> None: ...
 def diagnose_noise(

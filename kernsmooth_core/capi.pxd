@@ -40,6 +40,20 @@ cdef extern from "kernsmooth.h" nogil:
         KERNSMOOTH_AUTO
         KERNSMOOTH_AUTO_DEGREE
 
+    enum kernsmooth_closed:
+        KERNSMOOTH_BOTH
+        KERNSMOOTH_RIGHT
+        KERNSMOOTH_LEFT
+        KERNSMOOTH_NEITHER
+
+    enum kernsmooth_statistic:
+        KERNSMOOTH_MEAN
+        KERNSMOOTH_QUANTILE
+        KERNSMOOTH_SUM
+        KERNSMOOTH_DEVIATION
+        KERNSMOOTH_COVARIANCE
+        KERNSMOOTH_CORRELATION
+
     ctypedef struct kernsmooth_options:
         size_t size
         double bandwidth
@@ -52,6 +66,9 @@ cdef extern from "kernsmooth.h" nogil:
         int32_t robust
         int32_t family
         int64_t automatic
+        int64_t min_samples
+        int32_t closed
+        int32_t ddof
 
     ctypedef struct kernsmooth_sums:
         double bandwidth
@@ -122,6 +139,12 @@ cdef extern from "kernsmooth.h" nogil:
             const kernsmooth_options* options, int64_t n, const double* x, const double* y,
             const double* weights, const int64_t* groups, int64_t count, int64_t q,
             const double* at, int derivative, double* out,
+        ) noexcept nogil
+        int (*statistic)(
+            const kernsmooth_options* options, int statistic, double level, int64_t n,
+            const double* x, const double* y, const double* z, const double* weights,
+            const int64_t* groups, int64_t q, const double* at, const int64_t* at_groups,
+            double* out,
         ) noexcept nogil
 
     kernsmooth_options kernsmooth_defaults(double bandwidth)

@@ -13,6 +13,7 @@ from . import _core
 from ._data.arrays import Records
 from ._data.axis import Unit, as_distance
 from ._spec.options import parse_options, refuse_leaks
+from ._spec.rule import read_rule
 from ._spec.window import Neighbors, read_period
 
 __all__ = ["options", "table"]
@@ -22,6 +23,7 @@ _OPTIONS = np.dtype(
     [("size", np.uintp), ("bandwidth", "f8"), ("neighbors", "i8")]
     + [(name, "i4") for name in ("kernel", "degree", "past", "extrapolate")]
     + [("period", "f8"), ("robust", "i4"), ("family", "i4"), ("automatic", "i8")]
+    + [("min_samples", "i8"), ("closed", "i4"), ("ddof", "i4")]
 )
 
 
@@ -47,6 +49,7 @@ class FunctionTable(c.Structure):
         ("quantile", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _REAL, _P)),
         ("deviation", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _N, _P, _P)),
         ("smooth_groups_at", c.CFUNCTYPE(_INT, _P, _N, _P, _P, _P, _P, _N, _N, _P, _INT, _P)),
+        ("statistic", c.CFUNCTYPE(_INT, _P, _INT, _REAL, _N, _P, _P, _P, _P, _P, _N, _P, _P, _P)),
     )
 
 
@@ -64,8 +67,12 @@ def options(
     period: float | None = None,
     robust: int = 0,
     family: str = "gaussian",
+    closed: str = "both",
+    min_samples: int = 1,
+    ddof: int = 0,
 ) -> Records:
-    """A ``kernsmooth_options``, as an array of one record. The arguments are those of `smooth`."""
+    """A ``kernsmooth_options``, as an array of one record. The arguments are those of `smooth`
+    and `std`."""
     given = parse_options(
         bandwidth,
         kernel=kernel,
@@ -79,8 +86,6 @@ def options(
     length = read_period(period, Unit())
     refuse_leaks(given, bandwidth, length)
     if automatic := bandwidth == "auto" and (1 if degree is None else 2):
-        if given.past:
-            raise ValueError('bandwidth cannot be "auto" with side="past" in C. Give a length.')
         window = 0.0, 0
     elif not isinstance(bandwidth, Neighbors):
         window = as_distance("bandwidth", bandwidth, Unit()), 0
@@ -90,4 +95,6 @@ def options(
         window = 0.0, int(bandwidth.size)
     fields = _core.KERNELS.index(given.kernel), given.degree, given.past, given.extrapolate
     later = length or 0.0, given.robust, _core.FAMILIES.index(given.family), int(automatic)
-    return np.array([(_OPTIONS.itemsize, *window, *fields, *later)], _OPTIONS)
+    rule = read_rule(bandwidth, given, closed, min_samples, ddof)
+    last = rule.min_samples, _core.CLOSED.index(rule.closed), rule.ddof
+    return np.array([(_OPTIONS.itemsize, *window, *fields, *later, *last)], _OPTIONS)

@@ -14,7 +14,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
     INFINITY, NAN, ceil, erf, exp, fabs, floor, fma, fmod, hypot, ilogb, isfinite, isnan, ldexp,
-    log, pow, rint, sqrt,
+    log, nextafter, pow, rint, sqrt,
 )
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -30,6 +30,7 @@ cdef extern from "cpu.h":
 
 cdef extern from "tables.h":
     const double* FROM_GAUSSIAN
+    const double* PEAK
 
 cdef extern from "atomic.h" nogil:
     void* published(void** slot)
@@ -44,10 +45,12 @@ KERNEL_TRAITS = {KERNEL_NAMES[i].decode(): traits(<Kernel>i) for i in range(KERN
 KERNELS = tuple(KERNEL_TRAITS)
 KERNEL_RATIOS = {KERNELS[i]: FROM_GAUSSIAN[i] for i in range(KERNEL_COUNT)}
 BOUNDARIES = ("reflect", "linear", "likelihood")
+CLOSED = ("both", "right", "left", "neither")  # as in kernsmooth.h
 FAMILIES = ("gaussian", "binomial", "poisson")
 QUANTITIES = (
-    "estimate", "leverage", "variance", "noise", "width", "quantile", "deviation", "density",
-    "log_density", "mean_u", "mean_square", "cumulative", "line_sums", "spread",
+    "estimate", "leverage", "variance", "noise", "width", "quantile", "total", "deviation",
+    "covariance", "correlation", "density", "log_density", "mean_u", "mean_square", "cumulative",
+    "line_sums", "spread",
 )
 compiler = KERNSMOOTH_COMPILER.decode()
 __version__ = KERNSMOOTH_VERSION.decode()
@@ -67,6 +70,7 @@ include "shared/tolerances.pxi"
 include "shared/costs.pxi"
 include "shared/paths.pxi"
 include "shared/selection.pxi"
+include "shared/moments.pxi"
 
 include "driver/chunks.pxi"
 include "driver/pool.pxi"
@@ -86,13 +90,16 @@ include "driver/evaluate_nd.pxi"
 include "statistics/subsets.pxi"
 include "statistics/quantile_tree.pxi"
 include "statistics/running_quantile.pxi"
+include "statistics/deviations.pxi"
 include "statistics/spread.pxi"
+include "statistics/rule.pxi"
 include "statistics/answer.pxi"
 
 include "series/table.pxi"
 include "series/cuts.pxi"
 include "series/pieces.pxi"
 include "series/columns.pxi"
+include "series/sweep.pxi"
 include "series/stream.pxi"
 include "series/labels.pxi"
 
@@ -141,11 +148,13 @@ include "bindings/c_checks.pxi"
 include "bindings/c_fit.pxi"
 include "bindings/c_plan.pxi"
 include "bindings/c_series.pxi"
+include "bindings/c_statistics.pxi"
 include "bindings/c_table.pxi"
 include "bindings/threads.pxi"
 include "bindings/arrays.pxi"
 include "bindings/path_record.pxi"
 include "bindings/python_series.pxi"
+include "bindings/python_stream.pxi"
 include "bindings/python_chain.pxi"
 include "bindings/python_fit.pxi"
 include "bindings/python_grid.pxi"

@@ -7,7 +7,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport (
     INFINITY, M_LN2, M_LOG2E, M_PI, M_SQRT2, NAN, cos, exp, expm1, fabs, floor, frexp, ilogb,
-    isfinite, ldexp, log, nextafter, pow, sin, sqrt,
+    isfinite, ldexp, log, nextafter, pow, sin, sinh, sqrt,
 )
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
@@ -62,6 +62,7 @@ include "shared/tolerances.pxi"
 include "shared/costs.pxi"
 include "shared/paths.pxi"
 include "shared/selection.pxi"
+include "shared/moments.pxi"
 
 include "kernels/base/simd.pxi"
 include "kernels/base/positions.pxi"
@@ -110,15 +111,14 @@ include "kernels/prefix/cut_gaussian.pxi"
 include "kernels/prefix/summary.pxi"
 include "kernels/prefix/carry.pxi"
 include "kernels/prefix/exponential.pxi"
-include "kernels/prefix/running_spread.pxi"
 
 include "kernels/special/single_query.pxi"
 include "kernels/special/even_filter.pxi"
-include "kernels/special/trailing_mean.pxi"
 include "kernels/special/masked_filter.pxi"
 include "kernels/special/shared_weights.pxi"
 include "kernels/special/masked_columns.pxi"
 include "kernels/special/weighed_window.pxi"
+include "kernels/special/direct_moments.pxi"
 include "kernels/special/quantile_line.pxi"
 include "kernels/special/quantile_lanes.pxi"
 
@@ -147,6 +147,14 @@ include "kernels/extras/loglinear_boundary.pxi"
 include "kernels/extras/rbf.pxi"
 include "kernels/extras/details.pxi"
 include "kernels/extras/columns.pxi"
+
+include "kernels/running/rows.pxi"
+include "kernels/running/trailing.pxi"
+include "kernels/running/box_moments.pxi"
+include "kernels/running/decayed.pxi"
+include "kernels/running/entities.pxi"
+include "kernels/running/shares.pxi"
+include "kernels/running/forecast.pxi"
 
 cdef KernelTable table
 table.lanes = LANES
@@ -181,7 +189,12 @@ table.find_windows = find_windows
 table.select_in_windows = select_in_windows
 table.fit_quantile_lines = fit_quantile_lines
 table.spread_directly = spread_directly
-table.running_spread = running_spread
+table.count_earlier = count_earlier
+table.hide_short_windows = hide_short_windows
+table.answer_decayed = answer_decayed
+table.sweep_rows = sweep_rows
+table.box_moments = box_moments
+table.answer_forecasts = answer_forecasts
 table.apply_band = apply_band
 table.weigh_cells = weigh_cells
 table.solve_cells = solve_cells
@@ -189,7 +202,7 @@ table.largest_size = largest_size
 table.finite_run = finite_run
 table.any_absent = any_absent
 table.drop_absent_rows = drop_absent_rows
-table.trailing_means = trailing_means
+table.trail = trail
 table.extend = extend
 table.first_within = first_within
 table.sum_pairs = sum_pairs

@@ -24,6 +24,7 @@ for folder, lower in [
     ("nd", "base"),
     ("grid", "base"),
     ("extras", "index"),
+    ("running", "prefix extras"),
     ("scores", "base"),
     ("driver", "shared"),
     ("statistics", "driver"),

@@ -140,10 +140,12 @@ def density(x, y, at=None, by=None, **call):
     return found[np.arange(N), by] if at is None and by is not None else found
 
 
-def stream(x, y, by=None, side="past", **call):
+def stream(x, y, by=None, side="past", weights=None, **call):
     fit = ks.Stream(**call)
     parts = np.split(np.arange(N), [40, 41])
-    return np.concatenate([fit.update(x[i], y[i], by if by is None else by[i]) for i in parts])
+    given = {name: v for name, v in (("by", by), ("weights", weights)) if v is not None}
+    found = [fit.update(x[i], y[i], **{name: v[i] for name, v in given.items()}) for i in parts]
+    return np.concatenate(found)
 
 
 def in_c(function):

@@ -19,6 +19,7 @@ class Columns(NamedTuple):
     weights: NDArray[Any] | None
     unit: Unit
     lo: NDArray[Any] | None = None  # the low parts of x, if it has been converted
+    z: NDArray[Any] | None = None  # a second series, of float64 and in the shape of y
 
     @staticmethod
     def of(samples: Samples, unit: Unit) -> "Columns":
@@ -41,12 +42,12 @@ class Columns(NamedTuple):
 
     def readable(self) -> "Columns":
         """With the rare types converted that the core cannot read in pieces."""
-        x, y, weights, unit, lo = self
+        x, y, weights, unit, lo, z = self
         if x is not None and not _is_readable(x):
             x, lo = coordinates("x", x, unit)
         if weights is not None and not _is_readable(weights):
             weights = as_floats(weights)
-        return Columns(x, y if _is_readable(y) else in_floats(y), weights, unit, lo)
+        return Columns(x, y if _is_readable(y) else in_floats(y), weights, unit, lo, z)
 
 
 def _is_readable(array: NDArray[Any]) -> bool:

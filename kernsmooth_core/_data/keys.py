@@ -37,6 +37,8 @@ class Key(NamedTuple):
         if self.labels.dtype != object:
             absent: Flags = self.labels != self.labels
             return absent
+        if set(map(type, self.labels)) <= {str, int}:
+            return np.zeros(len(self.labels), bool)
         unknown = getattr(sys.modules.get("pandas"), "NA", None)
         return np.array(
             [v is None or v is unknown or v is np.ma.masked or v != v for v in self.labels], bool
@@ -59,6 +61,9 @@ def read_keys(name: str, held: Any, size: int) -> list[tuple[Rows, Key]]:
         raise ValueError(f"{name} has no column of labels.")
     found = []
     for title, column in columns:
+        if getattr(column, "shape", None) == (size,) and (hashed := _hashed_text(column)):
+            found.append((hashed[0], Key(hashed[1], title)))
+            continue
         (codes, labels_at), order = _coded(name, column)
         if codes.shape != (size,):
             raise ValueError(f"{name} must have shape ({size},), not {codes.shape}.")
@@ -72,6 +77,19 @@ def numbered(codes: NDArray[Any]) -> tuple[Rows, Rows]:
     numbers, firsts = np.empty(len(codes), np.intp), np.empty(len(codes), np.intp)
     as_bytes = np.ascontiguousarray(codes).view(np.uint8).reshape(len(codes), -1)
     return numbers, firsts[: _core.number_bytes(as_bytes, numbers, firsts)]
+
+
+def _hashed_text(column: Any) -> tuple[Rows, NDArray[Any]] | None:
+    """The numbers and the labels of Polars' text, several times sooner than by a join; unless two
+    labels have one hash."""
+    text = column.to_native() if hasattr(column, "to_native") else column
+    if library_of(text) != "polars" or text.dtype != sys.modules["polars"].String or not len(text):
+        return None
+    numbers, firsts = numbered(text.hash().to_numpy())
+    labels = text.gather(firsts)
+    if not labels.gather(numbers).equals(text):
+        return None
+    return numbers, _objects(labels.to_list())
 
 
 def _columns(name: str, held: Any, size: int) -> list[tuple[Any, Any]]:

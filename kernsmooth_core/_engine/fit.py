@@ -6,12 +6,13 @@ from typing import NamedTuple, NoReturn, Self
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats, Rows, in_floats
+from .._data.arrays import Floats, Rows, in_floats, missing
 from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.groups import Groups
 from .._data.samples import NoSamplesError
 from .._spec.options import Options
+from .._spec.rule import PLAIN, Rule
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, Span, Window, check_count
 from .blend import Blend, Default
@@ -66,10 +67,11 @@ class Fit:
         *,
         together: bool = False,
         lenient: bool = False,
+        rule: Rule = PLAIN,
     ) -> None:
         self._columns, self._groups, self._bandwidth = columns, groups, bandwidth
         self.options, self.period, self._space = options, period, None
-        x, y, weights, _, lo = columns.readable()
+        x, y, weights, _, lo, z = columns.readable()
         lenient = lenient or groups is not None or isinstance(bandwidth, Span)
         width, count, fraction = 0.0, 0, 0.0
         blend = bandwidth if isinstance(bandwidth, Blend | Default) else None
@@ -86,10 +88,10 @@ class Fit:
             width = float(bandwidth)
             if period:
                 periodic_window(Window(width), options, period)
-        order, starts = (groups.order, groups.starts) if groups else (None, None)
+        numbers, size = (groups.numbers, groups.size) if groups else (None, 1)
         values = (in_floats(y) if together else y) if y.size else None
         table = _core.BoundTable(
-            x, lo, values, weights, order, starts, options.nan_policy == "omit"
+            x, lo, values, z, weights, numbers, size, options.nan_policy == "omit"
         )
         self._core = _core.BoundFit(
             table,
@@ -102,6 +104,7 @@ class Fit:
             together,
             self._space,
             blend,
+            None if rule is PLAIN else rule,
         )
 
     def keep(self, reusable: bool = False) -> Self:
@@ -116,22 +119,28 @@ class Fit:
         out: Floats,
         guarded: bool = False,
         number: int = -1,
+        asked: Groups | None = None,
     ) -> Tally:
         """Write the answers at the queries, or else at the rows, to `out`.
 
         Its axes are those of the queries, of any groups if there are queries, of the slopes of a
         gradient, and of the columns of y. If it is `guarded`, an error leaves it as it was. With a
-        `number`, that robust pass alone answers.
+        `number`, that robust pass alone answers. If the queries are `asked` of a group each, it has
+        no axis for the groups.
         """
         groups, queries = self._groups, Queries(at) if isinstance(at, Coordinates) else at
         if not out.size:
             return Tally()
-        if queries is None and groups and not groups.complete:
+        if queries is None and groups and groups.left_out:
             out.fill(np.nan)
         room = out if out.ndim < 3 or out.flags.c_contiguous else np.empty(out.shape)
-        flat = room.reshape(len(out), groups.size if groups and queries else 1, -1)
-        found = self._core.answer(self._bound(queries), request, flat, number, guarded)
+        flat = room.reshape(len(out), groups.size if groups and queries and not asked else 1, -1)
+        numbers = asked.numbers if asked else None
+        found = self._core.answer(self._bound(queries), request, flat, number, guarded, numbers)
         tally = self._tally(found, queries)
+        if asked and asked.left_out:
+            flat[asked.numbers < 0] = np.nan
+            tally = tally._replace(empty=tally.empty + asked.left_out * self._columns.y[0].size)
         if self._space and request.derivative:
             self._space.turn_back(flat)
         if room is not out:
@@ -160,6 +169,8 @@ class Fit:
         """The core says only what kind of value is wrong. This finds the first."""
         samples, policy = self._columns.samples(), self.options.nan_policy
         samples.check(policy)
+        if self._columns.z is not None:
+            missing("z", self._columns.z, policy)
         if trouble == "vacant":
             samples.present(policy)
             raise NoSamplesError("No sample is left.")

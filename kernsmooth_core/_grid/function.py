@@ -109,9 +109,9 @@ def smooth_grid(
     shape = (-1, *fields.shape[-len(chosen) :])
     stack, w = as_floats(fields).reshape(shape), None if w is None else as_floats(w).reshape(shape)
     if len(chosen) == 1:
-        inputs = _as_series(sides[0], stack, w, ranges.holes)
+        inputs = as_series(sides[0], stack, w, ranges.holes)
         found = smoothed(
-            given[0][0], options._replace(nan_policy="omit"), inputs, None, given[1][0], None
+            given[0][0], options._replace(nan_policy="omit"), inputs, None, None, given[1][0]
         )
         found = np.asarray(found).T[None]
     else:
@@ -198,7 +198,7 @@ def _weighed(
     return w, Ranges(np.nan_to_num(lowest).ravel(), np.nan_to_num(highest).ravel(), holes), values
 
 
-def _as_series(x: Any, fields: Floats, w: Floats | None, holes: bool) -> dict[str, Any]:
+def as_series(x: Any, fields: Floats, w: Floats | None, holes: bool) -> dict[str, Any]:
     """Along one axis, fields are columns; or groups, if they have weights or one is empty."""
     x = None if x is None else as_axis("coords", x)
     if w is None and not (holes and np.isnan(fields).all(axis=1).any()):

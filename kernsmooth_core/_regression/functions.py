@@ -11,6 +11,7 @@ from .._data.axis import Distance
 from .._runtime.names import public
 from .._spec.choice import BandwidthChoice
 from .._spec.options import MAX_ROBUST, parse_options, whole_number
+from .._spec.rule import read_rule
 from .._spec.window import Neighbors, Span
 from .call import smoothed
 
@@ -32,7 +33,10 @@ def smooth(
     derivative: int = 0,
     weights: ArrayLike | None = None,
     by: object = None,
+    at_by: object = None,
     side: Literal["both", "past"] = "both",
+    closed: Literal["both", "right", "left", "neither"] = "both",
+    min_samples: int = 1,
     period: Distance | None = None,
     robust: int = 0,
     family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
@@ -57,7 +61,8 @@ def smooth(
         In the units of x: the standard deviation of the Gaussian, the half-width of a compact
         kernel, or the time constant of the exponential one. "fixed", or another method of
         `regression_bandwidth`, chooses one.
-        "auto", or "adaptive", lets it vary along x, for each column and group on its own.
+        "auto", or "adaptive", lets it vary along x, for each column and group on its own. With
+        side="past", that choice too sees no later row.
         With d columns: one number, one for each, or the Gaussian's covariance matrix.
     at : one position, or array of shape (q,) or (q, d), optional
         Where to estimate. By default, at each x.
@@ -74,11 +79,17 @@ def smooth(
         Only their ratios matter. A zero weight is an absent row.
     by : array of shape (n,), or several, optional
         Labels of any type, in any order. Several keys are a table, a list of columns or a
-        MultiIndex. Each group is smoothed alone, with the same bandwidth. If x is None, each
-        counts its own rows.
+        MultiIndex. Each group is smoothed alone. If x is None, each counts its own rows.
+    at_by : array of shape (q,), or several, or one label, optional
+        The group of each query in `at`, which then gets one value. An unknown label is undefined.
     side : {"both", "past"}
         "past" uses only the samples at or before the query. With no `at`, a row does not see
         the later rows at its own x.
+    closed : {"both", "right", "left", "neither"}
+        For the past, as in pandas. "left" and "neither" leave out every row at the query's own x.
+        "right" and "neither" leave out the far edge. An empty window is then NaN, with no warning.
+    min_samples : int
+        A window with fewer rows gives NaN, with no warning.
     period : float or timedelta, optional
         x wraps round after this, as angles and times of day do.
     robust : int
@@ -104,8 +115,8 @@ def smooth(
     Returns
     -------
     The estimates as float64, with an axis for the queries, then any for the gradient and the
-    columns of y. With both `at` and `by`, the second axis has the groups, in the order of their
-    type.
+    columns of y. With `at` and `by` but no `at_by`, the second axis has the groups, in the order of
+    their type.
 
     Examples
     --------
@@ -128,7 +139,8 @@ def smooth(
         workers=workers,
     )
     inputs = {"x": x, "y": y, "weights": weights, "trials": trials, "exposure": exposure}
-    return smoothed(bandwidth, options, inputs | {"by": by}, at, period, degree, out)
+    rule = read_rule(bandwidth, options, closed, min_samples)
+    return smoothed(bandwidth, options, inputs | {"by": by}, at, at_by, period, degree, out, rule)
 
 
 @public
@@ -141,6 +153,7 @@ def lowess(
     at: Positions | None = None,
     weights: ArrayLike | None = None,
     by: object = None,
+    at_by: object = None,
     nan_policy: Literal["raise", "omit"] = "raise",
     undefined: Literal["warn", "raise", "nan"] = "warn",
     extrapolate: bool = False,
@@ -180,4 +193,4 @@ def lowess(
         extrapolate=extrapolate,
         workers=workers,
     )
-    return smoothed(bandwidth, options, {"x": x, "y": y, "weights": weights, "by": by}, at)
+    return smoothed(bandwidth, options, {"x": x, "y": y, "weights": weights, "by": by}, at, at_by)

@@ -6,92 +6,131 @@ import math
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats, Rows, as_array, as_reals, missing, refuse
+from .._data.arrays import Floats, Rows, as_array, as_reals
 from .._data.axis import Distance, Unit, as_axis, as_distance, read_axis, read_queries
 from .._data.coordinates import Coordinates
-from .._data.groups import Groups, as_name, read_labels
-from .._data.keys import is_one_label
-from .._data.pandas import duration, labels_of, time_axis
+from .._data.groups import Groups, as_name, read_some_labels
+from .._data.keys import Key
+from .._data.pandas import Labels, duration, labelled, labels_of, time_axis
 from .._spec.choice import BandwidthChoice, single_bandwidth
 from .._spec.kernel import TRAITS
-from .._spec.options import parse_options
+from .._spec.options import Options, one_of, parse_options
 from .._spec.outputs import format_length
+from .._spec.rule import read_rule
 from .._spec.stored import Stored
 from .._spec.window import Neighbors, restored_bandwidth, selector_of, stored_bandwidth
+from .batches import NUMBERS, Batch, plain_position
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from .._data.axis import Positions
 
-OPTIONS = ("kernel", "degree", "nan_policy", "workers")
+OPTIONS = ("kernel", "derivative", "nan_policy", "workers")
+QUANTITIES = {"mean": "estimate", "std": "deviation", "sum": "total"}
+
+
+def _checked_bandwidth(bandwidth: Any, options: Options, statistic: str) -> Any:
+    if isinstance(bandwidth, Neighbors):
+        if bandwidth.method or bandwidth.is_fraction or not TRAITS[options.kernel].compact:
+            raise ValueError(
+                "A stream's Neighbors need a count and a compact kernel, to bound its window."
+            )
+        if bandwidth.size > sys.maxsize:
+            raise ValueError(
+                f"bandwidth is {bandwidth}, more samples than a stream can hold. Give a count "
+                "that fits in memory, or a length."
+            )
+        return bandwidth
+    if (method := selector_of(bandwidth)) is None:
+        array = as_array("bandwidth", duration("bandwidth", bandwidth))
+        as_distance("bandwidth", array, Unit("m" if array.dtype.kind == "m" else "f"))
+        return array.flat[0]
+    if method != "auto":
+        raise ValueError(f"bandwidth cannot be chosen from a stream, as {bandwidth!r} would.")
+    if statistic == "sum" or options.derivative > 1:
+        raise ValueError("A stream's sum, or a derivative above the first, needs a bandwidth.")
+    return method
+
+
+def _is_name(label: Any) -> bool:
+    """Whether it can be looked up as it is."""
+    if type(label) is tuple:
+        return all(map(_is_name, label))
+    return label is None or isinstance(label, str | int | np.integer)
+
+
+def _read_weights(weights: object, shape: tuple[int, ...], pasts: _core.Pasts) -> Floats:
+    if (sizes := as_reals("weights", weights)).shape not in ((), shape):
+        raise ValueError(f"weights has shape {sizes.shape}, but x has shape {shape}.")
+    if not pasts.takes_weights:
+        raise ValueError("A stream of the exponential kernel takes weights up to degree 1.")
+    return np.broadcast_to(sizes, math.prod(shape))
 
 
 class Stream(Stored):
-    """Smooths a series a batch at a time, as ``smooth(..., side="past")`` would all of it.
+    """Takes a series a batch at a time, and gives what ``side="past"`` would give for all of it.
 
-    It holds the samples within a window of the latest, or for the exponential kernel a few dozen
-    numbers, and does not drift. It can be pickled. Threads that share one take turns.
+    With the default or the exponential kernel it holds a state of fixed size, and otherwise the
+    samples within a window of the latest. It does not drift. It can be pickled. Threads that share
+    one take turns.
 
     Parameters
     ----------
-    bandwidth : float, timedelta, Neighbors or BandwidthChoice
-        As in `smooth`, but not a method's name. `Neighbors` takes a count and a compact kernel.
-    kernel, degree, nan_policy, workers
-        As in `smooth`. An estimate that is undefined is NaN, with no warning.
+    bandwidth : "auto", float, timedelta, Neighbors or BandwidthChoice
+        As in `smooth`. "auto" is the causal default. `Neighbors` needs a compact kernel.
+    statistic : {"mean", "std", "sum"}
+        That of `smooth`, `std` or `sum`.
+    kernel, degree, derivative, ddof, closed, min_samples, nan_policy, workers
+        As in that function. An estimate that is undefined is NaN, with no warning.
 
     Examples
     --------
     >>> import kernsmooth_core as ks
     >>> stream = ks.Stream(1, kernel="uniform", degree=0)
-    >>> stream.update([0, 1], [1, 3]), stream.update([2], [5])
-    (array([1., 2.]), array([4.]))
+    >>> stream.update([0, 1], [1, 3]), stream.update([2], [5]), stream.peek([3])
+    (array([1., 2.]), array([4.]), array([5.]))
     """
 
     def __init__(
         self,
-        bandwidth: Distance | Neighbors | BandwidthChoice,
+        bandwidth: Distance | Neighbors | BandwidthChoice = "auto",
         *,
+        statistic: Literal["mean", "std", "sum"] = "mean",
         kernel: str | None = None,
-        degree: int = 1,
+        degree: int | None = None,
+        derivative: int = 0,
+        ddof: int = 0,
+        closed: Literal["both", "right", "left", "neither"] = "both",
+        min_samples: int = 1,
         nan_policy: Literal["raise", "omit"] = "raise",
         workers: int | None = None,
     ) -> None:
-        given = bandwidth = single_bandwidth(bandwidth, "a stream")
-        self._options = parse_options(
+        bandwidth = single_bandwidth(bandwidth, "a stream")
+        self._statistic = one_of("statistic", statistic, tuple(QUANTITIES))
+        self._options = options = parse_options(
             bandwidth,
             kernel=kernel,
-            degree=degree,
+            degree=int(statistic == "mean" or bool(derivative)) if degree is None else degree,
+            derivative=derivative,
             side="past",
             nan_policy=nan_policy,
             workers=workers,
         )
-        if isinstance(bandwidth, Neighbors):
-            if (
-                bandwidth.method
-                or bandwidth.is_fraction
-                or not TRAITS[self._options.kernel].compact
-            ):
-                raise ValueError(
-                    "A stream's Neighbors need a count and a compact kernel, to bound its window."
-                )
-            if bandwidth.size > sys.maxsize:
-                raise ValueError(
-                    f"bandwidth is {bandwidth}, more samples than a stream can hold. Give a count "
-                    "that fits in memory, or a length."
-                )
-        elif selector_of(bandwidth) is not None:
-            raise ValueError(f"bandwidth cannot be chosen from a stream, as {bandwidth!r} would.")
-        else:
-            array = as_array("bandwidth", duration("bandwidth", bandwidth))
-            as_distance("bandwidth", array, Unit("m" if array.dtype.kind == "m" else "f"))
-            given = array.flat[0]
-        self._bandwidth, self._lock, self._count = given, threading.Lock(), 0
+        self._rule = read_rule(bandwidth, options, closed, min_samples, ddof)
+        if statistic != "mean" and (derivative or options.degree > (statistic == "std")):
+            highest = int(statistic == "std")
+            raise ValueError(f"A {statistic} has no derivative, and no degree above {highest}.")
+        if ddof and statistic != "std":
+            raise ValueError(f'ddof is for statistic="std", not "{statistic}".')
+        self._bandwidth = _checked_bandwidth(bandwidth, options, statistic)
+        self._degree = None if degree is None else options.degree
+        self._lock, self._count = threading.Lock(), 0
         self._unit: Unit | None = None
         self._columns: tuple[int, ...] = ()
         self._names: list[Any] | None = None  # of the columns, once a batch has had any
@@ -104,7 +143,9 @@ class Stream(Stored):
     def bandwidth(self) -> Any:
         return self._bandwidth
 
-    def update(self, x: Positions | None, y: ArrayLike, by: Any = None) -> Any:
+    def update(
+        self, x: Positions | None, y: ArrayLike | None, by: Any = None, *, weights: Any = None
+    ) -> Any:
         """Take a batch, and return the estimates at its x.
 
         x must not decrease within a group. A batch that is refused changes nothing. A row sees the
@@ -115,31 +156,42 @@ class Stream(Stored):
         x : one position, array of shape (n,), or None
             None counts the rows from 0, in each group.
         y : number, or array of shape (n,) or (n, m)
+            For a sum, None counts the rows.
         by : one label, or labels as in `smooth`, optional
             Each group is a series of its own. Either every batch has labels, or none.
+        weights : number, or array of shape (n,), optional
+            In a batch with none, each row weighs 1.
         """
+        if y is None and self._statistic == "sum":
+            y = np.ones(as_array("x", x).shape) if as_array("x", x).ndim else 1.0
+        if type(y) in NUMBERS and weights is None and (value := self._step(x, y, by)) is not None:
+            return np.float64(value)
         x = time_axis(x, y, self._bandwidth)
-        labels, values = labels_of(x, y, by=by), as_reals("y", y)
+        labels, values = labels_of(x, y, by=by, weights=weights), as_reals("y", y)
         with self._turn():
             self._settle()
             if x is None and by is None:
                 x = self._count + np.arange(len(values)) if values.ndim else self._count
-            positions, unit, shape = self._read_x(x, values)
+            positions, unit, shape = self._read_x("x", x, values.shape[:1])
             columns = values.shape[len(shape) :]
             if values.shape[: len(shape)] != shape or len(columns) > 1 or 0 in columns:
                 raise ValueError(f"y has shape {values.shape}, but x has shape {shape}.")
             if self._unit and columns != self._columns:
                 raise ValueError(f"y has the columns {columns}, but had {self._columns} before.")
-            if self._unit and (by is None) != (self._groups is None):
-                raise ValueError("by must be given for every batch of a stream, or for none.")
             names = self._names if not labels or labels.columns is None else list(labels.columns)
             if self._names not in (None, names):
                 raise ValueError(f"y must have the columns {self._names}, in that order.")
+            self._check_labels(by)
             out = np.empty((*columns, math.prod(shape))).T
             if out.size:
                 pasts = self._pasts or self._new_pasts(unit)
+                sizes = None if weights is None else _read_weights(weights, shape, pasts)
                 known = None if by is None else self._groups or {}
-                self._append(pasts, positions, values.reshape(out.shape), by, known, out)
+                pasts.begin()
+                self._unsettled = True
+                groups = self._numbered(by, len(out), known)
+                rows = positions, values.reshape(out.shape), sizes
+                Batch(*rows, *groups, self._options.nan_policy).append_to(pasts, out)
                 vars(self).update(  # in one step, which Ctrl-C cannot split
                     _unit=unit,
                     _columns=columns,
@@ -150,51 +202,95 @@ class Stream(Stored):
                     _count=self._count + len(out),
                     _unsettled=False,
                 )
+        unit.to_seconds(out, self._options.derivative)
         result = out if shape else out[0]
         return labels.attach(result) if labels and shape else result
 
-    def _read_x(self, x: Any, y: Floats) -> tuple[Coordinates | None, Unit, tuple[int, ...]]:
+    def _step(self, x: Any, y: Any, by: Any, peeks: bool = False) -> float | None:
+        """One row of a series that is known, or None if it must go as a batch."""
+        pasts, unit, groups = self._pasts, self._unit, self._groups
+        if not (pasts and unit) or self._columns or (by is None) != (groups is None):
+            return None
+        position = plain_position(0 if x is None else x, unit)
+        if position is None or abs(y) >= 2.0**63 or not _is_name(by):
+            return None
+        with self._turn():
+            self._settle()
+            if (number := 0 if groups is None else groups.get(by)) is None:
+                return None
+            if x is None and groups is None:
+                position = self._count, 0.0
+            pasts.begin()
+            self._unsettled = not peeks
+            value = pasts.step(number, *position, y, x is None and by is not None, peeks)
+            if value is None:
+                return None
+            vars(self).update(_count=self._count + (not peeks), _unsettled=False)
+        if self._options.derivative:
+            unit.to_seconds(slope := np.array([value]), self._options.derivative)
+            return float(slope[0])
+        return value
+
+    def peek(self, at: Positions, by: Any = None) -> Any:
+        """The estimates at later positions, if no row came before them. It changes nothing.
+
+        `at` is in any order, but not before the last x of its series. `by` has a label for each
+        position, or one for all. A label that no row has had gives NaN.
+        """
+        if at is not None and (value := self._step(at, math.nan, by, True)) is not None:
+            return np.float64(value)
+        labels_of(None, None, at=at, by=by)
+        with self._turn():
+            self._settle()
+            positions, unit, shape = self._read_x("at", at, ())
+            if positions is None:
+                raise TypeError("at must be a position or several, not None.")
+            self._check_labels(by)
+            positions.check("at", policy := self._options.nan_policy)
+            order = np.lexsort([part for part in positions[::-1] if part is not None])
+            out = np.full((len(order), *self._columns), np.nan)
+            groups = numbers = None
+            if by is not None and len(order):
+                groups, known = read_some_labels("by", by, len(order), policy), self._groups or {}
+                found = np.array([known.get(name, -1) for name in groups.names()], np.intp)
+                numbers, places = np.unique(np.r_[found, -1][groups.numbers], return_inverse=True)
+                unknown = int(numbers[0] < 0)
+                groups = Groups(places[order] - unknown, [Key(numbers := numbers[unknown:])])
+            if out.size and (groups is None or groups.size):
+                batch = Batch(positions.take(order), out.copy(), None, groups, numbers, "omit")
+                batch.append_to(self._pasts or self._new_pasts(unit), out, "at")
+                out[order] = out.copy()
+        unit.to_seconds(out, self._options.derivative)
+        names = Labels(columns=self._names) if self._names and labels_of(at) else None
+        return labelled(names, at, out if shape else out[0], shape)
+
+    def _read_x(
+        self, name: str, x: Any, shape: tuple[int, ...]
+    ) -> tuple[Coordinates | None, Unit, tuple[int, ...]]:
         if x is None:
             if self._unit not in (None, Unit()):
                 raise TypeError("x is None, which counts the rows, but held other things before.")
-            return None, Unit(), y.shape[:1]
-        unit = self._unit or read_axis("x", as_axis("x", as_array("x", x).reshape(-1)))[1]
-        positions, shape = read_queries(x, unit, "This batch's x" if self._unit else "x")
+            return None, Unit(), shape
+        unit = self._unit or read_axis(name, as_axis(name, as_array(name, x).reshape(-1)))[1]
+        later = self._unit and name == "x"
+        positions, shape = read_queries(x, unit, "This batch's x" if later else name)
         return positions, unit, shape
 
-    def _append(
-        self,
-        pasts: _core.Pasts,
-        x: Coordinates | None,
-        y: Floats,
-        by: Any,
-        known: dict[Any, int] | None,
-        out: Floats,
-    ) -> None:
+    def _check_labels(self, by: object) -> None:
+        if self._unit and (by is None) != (self._groups is None):
+            raise ValueError("by must be given for every batch of a stream, or for none.")
+
+    def _numbered(
+        self, by: Any, size: int, known: dict[Any, int] | None
+    ) -> tuple[Groups | None, Rows | None]:
         """It adds any new labels to those that are `known`."""
-        policy, groups, numbers = self._options.nan_policy, None, None
-        pasts.begin()
-        self._unsettled = True
-        if known is not None:
-            # For one row, a tuple holds its label in each of several keys.
-            parts = by if isinstance(by, tuple) and len(y) == 1 < len(by) else [by]
-            single = all(map(is_one_label, parts))
-            groups = read_labels("by", [by] if single else by, 1 if single else len(y), policy)
-            groups = Groups.of(groups.numbers.repeat(len(y)), groups.keys) if single else groups
-            found = [known.setdefault(name, len(known)) for name in groups.names()]
-            if len(set(found)) < len(found):  # two threads would then extend one series
-                raise ValueError(_core.CHANGED)
-            numbers = np.array(found, np.intp)
-        if policy == "omit" and x is not None and (absent := np.isnan(x.hi)).any():
-            groups = (groups or Groups.whole(len(y))).without(absent)
-        if groups and not groups.complete:
-            out.fill(np.nan)
-        order, starts = (groups.order, groups.starts) if groups else (None, None)
-        hi, lo = x or (None, None)
-        batch = _core.BoundTable(hi, lo, y, None, order, starts, policy == "omit")
-        if isinstance(trouble := pasts.append(batch, numbers, out.reshape(len(y), 1, -1)), str):
-            pasts.retract()
-            self._refuse(pasts, trouble, x, y, groups, numbers)
+        if known is None:
+            return None, None
+        groups = read_some_labels("by", by, size, self._options.nan_policy)
+        found = [known.setdefault(name, len(known)) for name in groups.names()]
+        if len(set(found)) < len(found):  # two threads would then extend one series
+            raise ValueError(_core.CHANGED)
+        return groups, np.array(found, np.intp)
 
     def _settle(self) -> None:
         """Forget a batch that was not finished. Each use begins so, since Ctrl-C could cut short a
@@ -217,72 +313,47 @@ class Stream(Stored):
         return self._lock
 
     def _new_pasts(self, unit: Unit) -> _core.Pasts:
-        options, bandwidth = self._options, self._bandwidth
-        width, neighbors = (
-            (0.0, int(bandwidth.size))
-            if isinstance(bandwidth, Neighbors)
-            else (as_distance("bandwidth", bandwidth, unit), 0)
-        )
+        options, bandwidth, width, neighbors = self._options, self._bandwidth, 0.0, 0
+        if isinstance(bandwidth, Neighbors):
+            neighbors = int(bandwidth.size)
+        elif not isinstance(bandwidth, str):
+            width = as_distance("bandwidth", bandwidth, unit)
+        free = isinstance(bandwidth, str) and self._degree is None
         return _core.Pasts(
             kernel=options.kernel,
             bandwidth=width,
             neighbors=neighbors,
-            degree=options.degree,
+            degree=-1 if free else options.degree,
+            quantity=QUANTITIES[self._statistic],
+            derivative=options.derivative,
+            rule=self._rule,
+            omit=options.nan_policy == "omit",
             workers=options.workers,
         )
 
-    def _refuse(
-        self,
-        pasts: _core.Pasts,
-        trouble: str,
-        x: Coordinates | None,
-        y: Floats,
-        groups: Groups | None,
-        numbers: Rows | None,
-    ) -> NoReturn:
-        policy, largest = self._options.nan_policy, _core.largest_streamed_y
-        if x is not None:
-            x.check("x", policy)
-        missing("y", y, policy)
-        refuse("y", np.abs(y) > largest, "huge", f"A stream takes values up to {largest}.")
-        if x is not None:
-            groups = groups or Groups.whole(len(y))
-            rows = np.arange(len(y)) if groups.order is None else groups.order[: groups.starts[-1]]
-            steps = np.r_[0, x.take(rows).gaps()]
-            for group in np.flatnonzero(np.diff(groups.starts)):
-                number, first = 0 if numbers is None else numbers[group], groups.starts[group]
-                last = np.frombuffer(pasts.state(number * y[0].size), count=2)
-                steps[first] = x.take(rows[[first]]).minus(Coordinates(last[:1], last[1:]))[0]
-            backward = np.zeros(len(y), bool)
-            backward[rows] = steps < 0
-            refuse("x", backward, "backward", "The x of a stream must not decrease.")
-        if trouble in ("range", "distance"):
-            raise ValueError(
-                "x has a step that is too long or too short against the bandwidth for a stream's "
-                "sums, which overflow. Rescale the problem."
-            )
-        raise ValueError(_core.CHANGED)
-
     def __repr__(self) -> str:
-        return (
-            f"<Stream after {self._count} samples: {self._options.kernel} kernel, bandwidth "
-            f"{format_length(self._bandwidth)}, degree {self._options.degree}>"
-        )
+        window = "the causal default"
+        if not isinstance(self._bandwidth, str):
+            window = f"{self._options.kernel} kernel, bandwidth {format_length(self._bandwidth)}"
+            window += f", degree {self._options.degree}"
+        statistic = f"{self._statistic}, " * (self._statistic != "mean")
+        return f"<Stream after {self._count} samples: {statistic}{window}>"
 
     def _state(self) -> dict[str, Any]:
         with self._turn():
             self._settle()
             count = math.prod(self._columns) * (1 if self._groups is None else len(self._groups))
+            pasts = [self._pasts.state(i) for i in range(count)] if self._pasts else []
+            options = {key: getattr(self._options, key) for key in OPTIONS} | self._rule._asdict()
             return stored_bandwidth(self._bandwidth) | {
-                "options": {key: getattr(self._options, key) for key in OPTIONS},
+                "options": options | {"degree": self._degree, "statistic": self._statistic},
                 "count": self._count,
                 "unit": self._unit and self._unit._asdict(),
                 "columns": self._columns,
                 "names": self._names,
                 "groups": None if self._groups is None else list(self._groups),
-                "pasts": [np.frombuffer(self._pasts.state(i)) for i in range(count)]
-                if self._pasts
-                else [],
+                "pasts": [np.frombuffer(past) for past, _ in pasts],
+                "more": [np.frombuffer(more) for _, more in pasts],
             }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -293,8 +364,9 @@ class Stream(Stored):
         if state["unit"]:
             self._unit = Unit(**state["unit"])
             self._pasts = self._new_pasts(self._unit)
-            for number, past in enumerate(state["pasts"]):
-                self._pasts.restore(number, np.ascontiguousarray(past, np.float64))
+            more = state.get("more") or [np.zeros(2)] * len(state["pasts"])
+            for number, parts in enumerate(zip(state["pasts"], more, strict=True)):
+                self._pasts.restore(number, *(np.ascontiguousarray(v, np.float64) for v in parts))
         if state["groups"] is not None:
             self._groups = {}
             for number, name in enumerate(map(as_name, state["groups"])):

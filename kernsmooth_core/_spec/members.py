@@ -66,7 +66,7 @@ class Members(Generic[Member]):
 
 
 def restored_groups(state: dict[str, Any] | None) -> Groups | None:
-    return Groups.of(state["numbers"], [Key(**key) for key in state["keys"]]) if state else None
+    return Groups(state["numbers"], [Key(**key) for key in state["keys"]]) if state else None
 
 
 class Membered(Frozen):

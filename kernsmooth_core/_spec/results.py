@@ -70,7 +70,7 @@ def shaped(
     if out is None and at is None and labels is None:
         return result
     if out is None:
-        values, keys = result if shape else result[0], groups and groups.keys
+        values, keys = result if shape else result[0], groups.keys if groups else None
         return labelled_by_level(labels, at, values, shape, keys, levels, bool(slopes))
     if result is not out:
         out[...] = result.reshape(out.shape)

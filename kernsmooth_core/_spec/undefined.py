@@ -28,9 +28,10 @@ def combined(tallies: Sequence[tuple[int, int, int]]) -> Tally:
 
 
 CAUSES = (
-    "no sample has weight: the window is empty",
+    "no sample has weight: the window is empty, or no row has the query's label",
     "the samples with weight have too few distinct x to determine the fit (use a wider bandwidth "
-    "or a lower degree), its likelihood has no maximum, or the result overflows",
+    "or a lower degree), they are too few for ddof or too even for a correlation, the likelihood "
+    "has no maximum, or the result overflows",
     "the fit would extrapolate, with a standard error over twice that of one observation (use a "
     "wider bandwidth, a lower degree or extrapolate=True)",
 )

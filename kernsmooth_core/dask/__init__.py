@@ -58,8 +58,8 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
 
     With no `at`, x must be sorted, and the result has the kind and the chunks of y. With `at`, an
     array in memory, x may be in any order, the degree is 0 or 1, and the result is a Dask array.
-    The bandwidth must be given. `robust` and `out` are refused; so are `period` with no `at`, and
-    `Neighbors` and `family` with one.
+    The bandwidth must be given. `robust`, `closed`, `min_samples` and `out` are refused; so are
+    `period` with no `at`, and `Neighbors` and `family` with one.
     """
     bandwidth = _checked(bandwidth, at)
     columns = {name: options.pop(name, None) for name in ("weights", "trials", "exposure")}
@@ -77,6 +77,8 @@ def smooth(x: Any, y: Any, bandwidth: Any = "auto", *, at: Any = None, **options
     refused = {
         "robust": options.get("robust"),
         "by": by is not None,
+        "closed": options.get("closed", "both") != "both",
+        "min_samples": options.get("min_samples", 1) > 1,
         "out": options.get("out") is not None,
     }
     if at is None:

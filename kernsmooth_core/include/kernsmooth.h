@@ -36,11 +36,24 @@ enum kernsmooth_status {
 enum kernsmooth_family { KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_BINOMIAL, KERNSMOOTH_POISSON };
 
 /* The default curve, whose bandwidth varies along x. It is for smooths and their plans, in one
- * dimension and on both sides. */
+ * dimension. With past it sees no later row, and serves streams, quantiles and deviations too. */
 enum kernsmooth_automatic {
     KERNSMOOTH_GIVEN,
     KERNSMOOTH_AUTO,       /* it chooses the degrees too, and has up to the second derivative */
     KERNSMOOTH_AUTO_DEGREE /* every fit has the degree of the options */
+};
+
+/* Which ends a window of the past holds. RIGHT and NEITHER leave out its far edge. LEFT and NEITHER
+ * leave out every row at the query's own x. */
+enum kernsmooth_closed { KERNSMOOTH_BOTH, KERNSMOOTH_RIGHT, KERNSMOOTH_LEFT, KERNSMOOTH_NEITHER };
+
+enum kernsmooth_statistic {
+    KERNSMOOTH_MEAN,
+    KERNSMOOTH_QUANTILE,
+    KERNSMOOTH_SUM,
+    KERNSMOOTH_DEVIATION,
+    KERNSMOOTH_COVARIANCE,
+    KERNSMOOTH_CORRELATION
 };
 
 enum kernsmooth_kernel {
@@ -67,6 +80,9 @@ typedef struct kernsmooth_options {
     int32_t robust;      /* passes that reject outliers */
     int32_t family;
     int64_t automatic; /* a kernsmooth_automatic; bandwidth and neighbors must then be 0 */
+    int64_t min_samples; /* a window with fewer rows gives NaN, and leaves the status OK */
+    int32_t closed;      /* a kernsmooth_closed. Any but BOTH needs past, and acts likewise */
+    int32_t ddof;        /* of a deviation or a covariance */
 } kernsmooth_options;
 
 /* Weighted means at one query a, with u = (x - a) / bandwidth and the weights w K(u) / K(0). */
@@ -149,12 +165,21 @@ typedef struct kernsmooth_api {
                             const double *y, const double *weights, const int64_t *groups,
                             int64_t count, int64_t q, const double *at, int derivative,
                             double *out);
+
+    /* Any kernsmooth_statistic. level is for a quantile, and z for a covariance or a correlation.
+     * A sum with a NULL y is a count. Sums, covariances and correlations do not use the degree.
+     * groups is NULL, or has any labels. With both groups and at, at_groups has a label for each
+     * query, and out a value for each. A label that no row has is undefined. */
+    int (*statistic)(const kernsmooth_options *options, int statistic, double level, int64_t n,
+                     const double *x, const double *y, const double *z, const double *weights,
+                     const int64_t *groups, int64_t q, const double *at, const int64_t *at_groups,
+                     double *out);
 } kernsmooth_api;
 
 /* A Gaussian local line. */
 static inline kernsmooth_options kernsmooth_defaults(double bandwidth) {
     kernsmooth_options options = {sizeof options, bandwidth, 0, KERNSMOOTH_GAUSSIAN, 1, 0, 0, 0, 0,
-                                  KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_GIVEN};
+                                  KERNSMOOTH_LEAST_SQUARES, KERNSMOOTH_GIVEN, 1, KERNSMOOTH_BOTH, 0};
     return options;
 }
 

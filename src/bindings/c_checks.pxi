@@ -37,7 +37,9 @@ cdef const char* status_name(int status) noexcept nogil:
     return "unknown status"
 
 
-cdef int read_options(const kernsmooth_options* given, kernsmooth_options* options) noexcept nogil:
+cdef int read_options(
+    const kernsmooth_options* given, kernsmooth_options* options, bint past=False
+) noexcept nogil:
     """A module that was built against an earlier header has fewer fields. The others are 0."""
     cdef size_t earliest = <char*>&options.period - <char*>options
     memset(options, 0, sizeof(kernsmooth_options))
@@ -46,15 +48,23 @@ cdef int read_options(const kernsmooth_options* given, kernsmooth_options* optio
     if given.size not in (sizeof(kernsmooth_options), earliest):
         return KERNSMOOTH_BAD_OPTION
     memcpy(options, given, given.size)
+    options.past |= past
     if not (
         0 <= options.kernel < KERNEL_COUNT and 0 <= options.degree <= HIGHEST_DEGREE
         and 0 <= options.robust <= MOST_ROBUST_PASSES and 0 <= options.family <= <int>POISSON
         and 0 <= options.automatic <= <int>KERNSMOOTH_AUTO_DEGREE
+        and 0 <= options.closed <= <int>KERNSMOOTH_NEITHER and options.ddof >= 0
+        and 0 <= options.min_samples <= MOST_POINTS
         and (options.period == 0 or SMALLEST_BANDWIDTH <= options.period <= LONGEST_PERIOD)
     ):
         return KERNSMOOTH_BAD_OPTION
     # Each of these sees later samples.
-    if options.past and (options.period or options.robust or options.automatic):
+    if options.past and (options.period or options.robust):
+        return KERNSMOOTH_BAD_OPTION
+    if not options.past and (options.closed or options.automatic and options.min_samples > 1) or (
+        options.closed & <int>KERNSMOOTH_RIGHT and options.neighbors
+        and options.kernel == <int>UNIFORM
+    ):
         return KERNSMOOTH_BAD_OPTION
     return KERNSMOOTH_BAD_OPTION if options.family and (options.degree > 2 or options.robust) else 0
 

@@ -8,6 +8,7 @@
 cdef struct Opened:
     Fit fit  # first
     bint extrapolate
+    Rule rule
 
 
 cdef Table table_of(
@@ -26,7 +27,16 @@ cdef inline Plan plan_of(const kernsmooth_options* options) noexcept nogil:
         options.kernel, options.bandwidth, options.neighbors, options.past != 0, options.degree
     )
     plan.family = <Family>options.family if options.degree else LEAST_SQUARES
+    close_window(&plan, options.closed)
+    if options.automatic and options.past:
+        make_causal(&plan, 0 if options.family else (
+            -1 if options.automatic == <int>KERNSMOOTH_AUTO else options.degree
+        ))
     return plan
+
+
+cdef inline Rule rule_of(const kernsmooth_options* options) noexcept nogil:
+    return new_rule(options.closed, max(options.min_samples, 1), options.ddof)
 
 
 cdef int open_fit(
@@ -39,13 +49,16 @@ cdef int open_fit(
     status = status or check_window(&options, options.bandwidth)
     if status or not 0 < n <= MOST_POINTS:
         return status or KERNSMOOTH_BAD_SIZE
-    if not y and (options.past or options.robust or options.family or options.automatic):
+    own.rule = rule_of(&options)
+    if not y and (
+        options.past or options.robust or options.family or options.automatic or own.rule.quiet
+    ):
         return KERNSMOOTH_BAD_OPTION
     options.degree = options.degree if y else 0
     own.fit = new_fit(table_of(n, x, y, weights), plan_of(&options))
     own.extrapolate = options.extrapolate
     own.fit.period, own.fit.robust = options.period, options.robust
-    if options.automatic:
+    if options.automatic and not options.past:
         own.fit.chooses = own.fit.copies = True
         own.fit.any_degree = options.automatic == <int>KERNSMOOTH_AUTO
         own.fit.table.plan.family = <Family>options.family
@@ -57,7 +70,8 @@ cdef inline bint overlaps_rows(const Fit* fit, const double* out, int64_t count)
     cdef const Table* table = &fit.table
     return (
         overlap(<const double*>table.x.data, table.rows * fit.axes, out, count)
-        or overlap(<const double*>table.y.data, table.rows, out, count)
+        or overlap(<const double*>table.y.data, table.rows * table.y.stride, out, count)
+        or overlap(<const double*>table.z.data, table.rows, out, count)
         or overlap(<const double*>table.w.data, table.rows, out, count)
     )
 
@@ -80,6 +94,7 @@ cdef int answer_from_c(
     cdef bint of_y = quantity != DENSITY and quantity != LOG_DENSITY
     cdef Request request = new_request(Axis(at, NULL, q if at else 0), quantity, derivative, False)
     cdef Py_ssize_t each
+    cdef bint apart
     cdef Call call
     cdef int status
     if not own:
@@ -91,9 +106,13 @@ cdef int answer_from_c(
     if not out:
         return KERNSMOOTH_NULL_POINTER
     request.extrapolate, request.level, request.total = own.extrapolate, level, 0
+    request.rule = own.rule
+    if quantity != DEVIATION and quantity != COVARIANCE:
+        request.rule.ddof = 0
     if not fit.curves:
         own.fit.target = derivative
-    each = values_each(fit, &request) * (fit.table.groups if at else 1)
+    apart = at != NULL and not fit.table.asked.starts
+    each = values_each(fit, &request) * (fit.table.groups if apart else 1)
     if overlap(at, q * fit.axes, out, q * each) or not fit.curves and (
         overlaps_rows(fit, out, q * each)
     ):
@@ -103,7 +122,7 @@ cdef int answer_from_c(
         status = answer_kept(fit, &request, out, &call.table.tally)
     else:
         call = new_call(fit, request, out)
-        call.table.out_strides[0], call.table.out_strides[1] = each, at != NULL
+        call.table.out_strides[0], call.table.out_strides[1] = each, apart
         status = answer_call(&call, True, NULL)
     if status:
         return status if fit.curves else status_in_c(fit, status)
@@ -145,7 +164,9 @@ cdef int smooth_nd(
     cdef int k, status = read_options(given if y else NULL, &options)
     if status or not 0 < d <= MAX_AXES:
         return status or KERNSMOOTH_BAD_SIZE
-    if options.past or options.period or options.degree > 1 or options.automatic:
+    if options.past or options.period or options.degree > 1 or options.automatic or (
+        options.min_samples > 1
+    ):
         return KERNSMOOTH_BAD_OPTION
     for k in range(d):
         widths[k] = bandwidths[k] if bandwidths else options.bandwidth
@@ -155,34 +176,3 @@ cdef int smooth_nd(
     if d > 1:
         own.fit.axes, own.fit.widths, own.fit.table.plan.bandwidth = d, widths, 1
     return status or answer_from_c(&own, q, at, ESTIMATE, derivative, 0.5, out)
-
-
-cdef int local_statistic(
-    const kernsmooth_options* given, int64_t n, const double* x, const double* y,
-    const double* weights, int64_t q, const double* at, Quantity quantity, double level,
-    double* out,
-) noexcept nogil:
-    cdef kernsmooth_options options
-    cdef Opened own
-    cdef int status = read_options(given if y else NULL, &options)
-    if status or options.degree > 1 or not 0 < level < 1 or (
-        options.robust or options.family or options.automatic
-    ):
-        return status or KERNSMOOTH_BAD_OPTION
-    return open_fit(&own, given, n, x, y, weights) or answer_from_c(
-        &own, q, at, quantity, 0, level, out
-    )
-
-
-cdef int quantile(
-    const kernsmooth_options* options, int64_t n, const double* x, const double* y,
-    const double* weights, int64_t q, const double* at, double level, double* out,
-) noexcept nogil:
-    return local_statistic(options, n, x, y, weights, q, at, QUANTILE, level, out)
-
-
-cdef int deviation(
-    const kernsmooth_options* options, int64_t n, const double* x, const double* y,
-    const double* weights, int64_t q, const double* at, double* out,
-) noexcept nogil:
-    return local_statistic(options, n, x, y, weights, q, at, DEVIATION, 0.5, out)

@@ -80,7 +80,9 @@ cdef int local_sums(const kernsmooth_plan* plan, double a, kernsmooth_sums* sums
     cdef int status
     if not (plan and sums):
         return KERNSMOOTH_NULL_POINTER
-    if not fit.table.plan.has_y or fit.table.plan.family or fit.chooses:
+    if not fit.table.plan.has_y or fit.table.plan.family or fit.chooses or (
+        fit.table.plan.kinds or (<const Opened*>plan).rule.quiet
+    ):
         return KERNSMOOTH_BAD_OPTION
     curve = first_curve(fit)
     line = curve.passes[curve.count - 1].line

@@ -1,7 +1,7 @@
 # The functions of kernsmooth.h for groups and streams.
 #
-# Uses driver: pool, requests
-# Uses series: table, stream, labels
+# Uses driver: chunks, pool, requests
+# Uses series: stream, labels
 # Uses fit: fit, tasks
 # Uses bindings: c_checks, c_fit
 
@@ -9,17 +9,9 @@ cdef enum:
     MOST_STREAM_GROUPS = 268435456  # a stream has room for every number up to the highest
 
 
-cdef int set_groups(
-    Fit* fit, const Py_ssize_t* numbers, Py_ssize_t count, Pool* pool
-) noexcept nogil:
-    cdef Table* table = &fit.table
-    cdef Py_ssize_t* starts = rows_from(pool, count + 1)
-    cdef Py_ssize_t* order
-    table.starts, table.groups, fit.lenient = starts, count, True
-    if pool.status or count_groups(numbers, table.rows, count, starts):
-        return pool.status
-    table.order = order = rows_from(pool, table.rows)
-    return pool.status or list_groups(numbers, table.rows, count, starts, order, NULL)
+cdef inline int set_groups(Fit* fit, const Py_ssize_t* numbers, Py_ssize_t count) noexcept nogil:
+    fit.table.numbers, fit.table.groups, fit.lenient = numbers, count, True
+    return 0
 
 
 cdef int group_by_labels(
@@ -32,7 +24,7 @@ cdef int group_by_labels(
     if pool.status or overlap(<const double*>labels, n, out, n):
         return pool.status or KERNSMOOTH_OVERLAP
     count = number_labels(<const char*>labels, 8, n, numbers, firsts[0], NULL)
-    return count if count < 0 else set_groups(fit, numbers, count, pool)
+    return count if count < 0 else set_groups(fit, numbers, count)
 
 
 cdef int smooth_groups(
@@ -69,28 +61,30 @@ cdef int smooth_groups_at(
         numbers[i] = number
         status = status if 0 <= number < count else KERNSMOOTH_BAD_SIZE
     return drain(&pool, (
-        pool.status or status or set_groups(&own.fit, numbers, count, &pool)
+        pool.status or status or set_groups(&own.fit, numbers, count)
         or answer_from_c(&own, q, at, ESTIMATE, derivative, 0.5, out)
     ))
 
 
 cdef int stream_create(const kernsmooth_options* given, kernsmooth_stream** result) noexcept nogil:
     cdef kernsmooth_options options
+    cdef Request request = new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False)
     cdef Stream* stream
     cdef int status
     if not result:
         return KERNSMOOTH_NULL_POINTER
     result[0] = NULL
-    status = read_options(given, &options) or check_window(&options, options.bandwidth)
-    if status or options.period or options.robust or options.family or options.automatic or (
+    status = read_options(given, &options, True) or check_window(&options, options.bandwidth)
+    if status or options.family or (
         options.neighbors and not traits(<Kernel>options.kernel).compact
     ):
         return status or KERNSMOOTH_BAD_OPTION
     stream = <Stream*>calloc(1, sizeof(Stream))
     if not stream:
         return KERNSMOOTH_NO_MEMORY
-    stream.plan = plan_of(&options)
-    stream.plan.past, result[0] = True, <kernsmooth_stream*>stream
+    request.rule, result[0] = rule_of(&options), <kernsmooth_stream*>stream
+    request.rule.ddof = 0
+    open_stream(stream, plan_of(&options), request)
     return KERNSMOOTH_OK
 
 
@@ -121,14 +115,11 @@ cdef int stream_update(
         number = groups[numbers[i]]
         numbers[i] = number
         status = status if 0 <= number < MOST_STREAM_GROUPS else KERNSMOOTH_BAD_SIZE
-    call = new_call(&fit, new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False), NULL)
+    call = new_call(&fit, stream.request, NULL)
     call.table.out = doubles_from(&pool, n)  # a batch may be refused at its last row
     if not (status or pool.status):
-        stream.batch += 1
-        status = extend_stream(stream, &call, numbers, NULL)
-        if status:
-            retract(stream)
-        else:
+        status = extend_stream(stream, &call, numbers, False, NULL)
+        if not status:
             memcpy(out, call.table.out, n * sizeof(double))
     if status == OUT_OF_ORDER:
         status = KERNSMOOTH_BACKWARD if kernels.finite_run(x, n) == n else KERNSMOOTH_NOT_FINITE

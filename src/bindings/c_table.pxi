@@ -1,6 +1,6 @@
 # The table of functions that kernsmooth_import() returns.
 #
-# Uses bindings: c_checks, c_fit, c_plan, c_series
+# Uses bindings: c_checks, c_fit, c_plan, c_series, c_statistics
 
 cdef kernsmooth_api api
 api.abi_version = KERNSMOOTH_ABI_VERSION
@@ -23,5 +23,6 @@ api.stream_free = stream_free
 api.quantile = quantile
 api.deviation = deviation
 api.smooth_groups_at = smooth_groups_at
+api.statistic = statistic
 
 _C_API = PyCapsule_New(&api, "kernsmooth_core._C_API", NULL)

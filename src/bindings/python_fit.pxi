@@ -3,7 +3,7 @@
 # Uses shared: tolerances, costs
 # Uses driver: chunks, pool, prepared, requests
 # Uses statistics: answer
-# Uses series: table
+# Uses series: table, labels
 # Uses chain: blend
 # Uses fit: copies, fit, images, queries, engine, curve, solve, robust, tasks
 # Uses bindings: threads, arrays, path_record, python_series, python_chain
@@ -12,15 +12,17 @@ cdef class BoundFit:
     """A Fit, with all that it points to. A method that may meet bad values returns an outcome.
 
     With a fraction, `neighbors` is the least count. The options, and any space, are those of
-    _engine/fit.py. `blend` is None, or a Blend or a Default of _engine/blend.py.
+    _engine/fit.py. `blend` is None, or a Blend or a Default of _engine/blend.py. A Default
+    of the past is the causal one.
     """
 
     cdef Fit fit
+    cdef Rule rule
     cdef object held, workers
 
     def __cinit__(
         self, BoundTable table not None, options, double bandwidth, Py_ssize_t neighbors,
-        double fraction, double period, bint lenient, bint together, space, blend,
+        double fraction, double period, bint lenient, bint together, space, blend, rule,
     ):
         cdef int degree = options.degree, robust = options.robust
         cdef bint past = options.side == "past"
@@ -32,6 +34,13 @@ cdef class BoundFit:
         cdef BoundBlend given = BoundBlend(blend) if hasattr(blend, "rungs") else None
         plan.family = <Family><int>FAMILIES.index(options.family) if degree else LEAST_SQUARES
         plan.direct = options.method == "direct"
+        self.rule = new_rule(0, 1, 0) if rule is None else read_rule(rule, &plan)
+        if past and blend is not None and given is None:
+            make_causal(&plan, 0 if options.counts else -1 if blend.any_degree else degree)
+            blend = None
+        check(not self.rule.quiet or table.axes == 1 and not together and blend is None)
+        check(not table.table.z.data or table.axes == 1 and not (together or robust or degree))
+        check(not table.table.z.data or blend is None)
         self.held = table, space, given, attach_record(&plan.control)
         self.fit, self.workers = new_fit(table.table, plan), options.workers
         fit.axes, fit.widths = table.axes, first(widths)
@@ -69,7 +78,7 @@ cdef class BoundFit:
     def keep(self, *, bint reusable):
         cdef Threads threads = Threads(self.workers)
         cdef int status
-        check(not self.fit.curves)
+        check(self.fit.curves == NULL and not self.rule.quiet and self.fit.table.plan.kinds == 0)
         self.fit.reusable = reusable
         with nogil:
             status = keep_fit(&self.fit, &threads.team.runner)
@@ -85,7 +94,12 @@ cdef class BoundFit:
         name, request.derivative, request.extrapolate, request.gap, request.total, level = asked
         request.quantity, request.level = <Quantity><int>QUANTITIES.index(name), level
         check(0 <= request.derivative <= MAX_DEGREE and 0 < request.level < 1)
-        if is_statistic(request.quantity):
+        request.rule = self.rule
+        check((self.fit.table.z.data != NULL) == (request.quantity in (COVARIANCE, CORRELATION)))
+        check(not self.rule.quiet or request.quantity == ESTIMATE or is_statistic(plan, &request))
+        check(not plan.kinds or request.quantity in (ESTIMATE, QUANTILE, DEVIATION))
+        check(request.quantity != TOTAL or not plan.degree)
+        if is_statistic(plan, &request):
             check(plan.has_y and plan.degree < 2 and self.fit.axes == 1)
             check(not (self.fit.curves or self.fit.together or self.fit.robust or plan.family))
         if is_blended(&self.fit) and not plan.has_y:
@@ -109,20 +123,30 @@ cdef class BoundFit:
         return request
 
     def answer(
-        self, tuple queries, asked, double[:, :, :] out, int number=-1, bint guarded=False
+        self, tuple queries, asked, double[:, :, :] out, int number=-1, bint guarded=False,
+        const Py_ssize_t[::1] groups=None,
     ):
         """At the queries (hi, lo, widths, visible), or else at the rows. With no `out`, it only
-        checks them. With a `number`, that pass alone answers."""
+        checks them. With a `number`, that pass alone answers. With `groups`, each query is for
+        the one of that number."""
         cdef Call call = new_call(&self.fit, self.request_of(queries, asked), NULL)
         cdef Threads threads = Threads(self.workers)
-        cdef int status
-        if out is not None:
-            aim(&call, out)
+        cdef Pool pool = Pool(NULL, 0)
+        cdef int status = 0
         if number >= 0:
             self.numbered(number)
         call.number = number
+        if groups is not None:
+            check(call.table.numbers != NULL and 0 < groups.shape[0] == call.table.request.at.size)
+        if out is not None:
+            aim(&call, out, groups is None)
         with nogil:
-            status = answer_call(&call, guarded, &threads.team.runner)
+            if groups is not None:
+                status = list_groups(
+                    &groups[0], groups.shape[0], call.table.groups, &call.table.asked, &pool,
+                    &threads.team.runner,
+                )
+            status = drain(&pool, status or answer_call(&call, guarded, &threads.team.runner))
         return outcome(threads, status, call.table.tally)
 
     cdef Curve* curve(self) except NULL:

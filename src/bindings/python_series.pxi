@@ -1,9 +1,9 @@
-# Tables, groups and streams, for Python.
+# Tables and groups, for Python.
 #
-# Uses driver: requests
-# Uses series: table, stream, labels
+# Uses driver: chunks, requests
+# Uses series: table, labels
 # Uses fit: fit, tasks
-# Uses bindings: threads, arrays, path_record
+# Uses bindings: threads, arrays
 
 # By NumPy's kind and size.
 STORAGES = {
@@ -47,16 +47,17 @@ cdef class BoundTable:
     cdef object held
 
     def __cinit__(
-        self, x, lo, y, weights, const Py_ssize_t[::1] order, const Py_ssize_t[::1] starts,
-        bint omit,
+        self, x, lo, y, z, weights, const Py_ssize_t[::1] numbers, Py_ssize_t groups, bint omit
     ):
         cdef Table* table = &self.table
         cdef Py_ssize_t step
-        self.held = x, lo, y, weights, order, starts
+        self.held = x, lo, y, z, weights, numbers
         table.rows, table.groups, table.omit = len(x if y is None else y), 1, omit
         table.columns = y.shape[1] if y is not None and y.ndim > 1 else 1
         table.y = as_column(y, table.rows, &table.column_stride)
         table.x, table.x_lo = as_column(x, table.rows, &step), as_column(lo, table.rows, NULL)
+        table.z = as_column(z, table.rows, &table.z_stride)
+        check(z is None or z.shape == y.shape)
         table.w, self.axes = as_column(weights, table.rows, NULL), 1
         check(table.rows > 0 and table.columns > 0 and (lo is None or table.x.storage == FLOAT64))
         if x is None:
@@ -64,25 +65,32 @@ cdef class BoundTable:
         elif x.ndim > 1:
             self.axes = x.shape[1]
             check(table.x.storage == FLOAT64 and x.flags.c_contiguous and 1 < self.axes <= MAX_AXES)
-        if starts is not None:
-            table.starts, table.groups = &starts[0], starts.shape[0] - 1
-            check(table.groups >= 0)
-            check(starts[table.groups] <= (table.rows if order is None else order.shape[0]))
-        if order is not None:
-            table.order = &order[0]
+        if numbers is not None:
+            check(numbers.shape[0] == table.rows and groups >= 0)
+            table.numbers, table.groups = &numbers[0], groups
 
 
-cdef int aim(Call* call, double[:, :, :] out) except -1:
-    """The axes are those of the rows or queries, of the groups, and of the slopes by column."""
+cdef Rule read_rule(rule, Plan* plan) except *:
+    """That of _spec/rule.py. It may shorten the window."""
+    cdef int closed = CLOSED.index(rule.closed)
+    check(0 < rule.min_samples < 2**62 and rule.ddof >= 0 and (plan.past or not closed))
+    close_window(plan, closed)
+    return new_rule(closed, rule.min_samples, rule.ddof)
+
+
+cdef int aim(Call* call, double[:, :, :] out, bint apart) except -1:
+    """The axes are those of the rows or queries, of any groups that are `apart`, and of the slopes
+    by column."""
     cdef Table* table = &call.table
     cdef bint at = table.request.at.hi != NULL
     cdef int k
+    apart &= at
     check(out is not None and out.shape[0] == (table.request.at.size if at else table.rows))
-    check(out.shape[1] == (table.groups if at else 1))
+    check(out.shape[1] == (table.groups if apart else 1))
     check(out.shape[2] == table.columns * values_each(call.fit, &table.request))
     table.out = &out[0, 0, 0]
     for k in range(3):
-        table.out_strides[k] = out.strides[k] // 8 if k != 1 or at else 0
+        table.out_strides[k] = out.strides[k] // 8 if k != 1 or apart else 0
 
 
 cdef object outcome(Threads threads, int status, Tally tally):
@@ -91,87 +99,6 @@ cdef object outcome(Threads threads, int status, Tally tally):
         return TROUBLES[status]
     threads.finish(status)
     return tally.empty, tally.singular, tally.unstable
-
-
-cdef class Pasts:
-    """The series of a stream, by number. The caller keeps threads from sharing it."""
-
-    cdef Stream stream
-    cdef object workers
-    cdef PathRecord record
-
-    def __cinit__(self, *, str kernel, double bandwidth, Py_ssize_t neighbors, int degree, workers):
-        check(0 <= degree <= HIGHEST_DEGREE and neighbors >= 0)
-        self.stream.plan = plan_for_rows(KERNELS.index(kernel), bandwidth, neighbors, True, degree)
-        self.record, self.workers = attach_record(&self.stream.plan.control), workers
-
-    def __dealloc__(self):
-        discard_stream(&self.stream)
-
-    def begin(self):
-        """Make all the rows so far final. It comes before each batch."""
-        self.stream.batch += 1
-
-    def retract(self):
-        """Forget the batch that is not yet final."""
-        retract(&self.stream)
-
-    def append(
-        self, BoundTable batch not None, const Py_ssize_t[::1] numbers, double[:, :, :] out
-    ):
-        """Write the estimates at the rows, whose groups have these distinct numbers. Returns the
-        outcome. After a failure, the caller retracts the batch."""
-        cdef Fit fit = new_fit(batch.table, self.stream.plan)
-        cdef Call call = new_call(&fit, new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, False), NULL)
-        cdef const Py_ssize_t* groups = NULL
-        cdef Threads threads = Threads(self.workers)
-        cdef int status
-        check(batch.table.groups == (1 if numbers is None else numbers.shape[0]))
-        check(batch.axes == 1 and fit.table.plan.has_y)
-        aim(&call, out)
-        if numbers is not None:
-            groups = &numbers[0]
-        with nogil:
-            status = extend_stream(&self.stream, &call, groups, &threads.team.runner)
-        return outcome(threads, status, call.table.tally)
-
-    cdef Past* numbered(self, Py_ssize_t number) except NULL:
-        check(number >= 0)
-        if reserve_pasts(&self.stream, number + 1):
-            raise MemoryError
-        return self.stream.pasts + number
-
-    def state(self, Py_ssize_t number):
-        """As the bytes of doubles: hi and lo of the last x; then the Summary, or else the hi, lo
-        and y of the samples that a later query may see."""
-        cdef Past* past = self.numbered(number)
-        cdef Py_ssize_t begin, end = past.now.size
-        parts = [(<char*>&past.now.last)[:sizeof(Point)]]
-        if past.summaries and past.summaries.samples:
-            parts.append((<char*>past.summaries)[:sizeof(Summary)])
-        elif end:
-            begin = first_needed(&past.prepared.plan)
-            for i in range(3):
-                values = (<char*>(past.columns + <int>i * past.capacity))[8 * begin : 8 * end]
-                parts.append(values if past.prepared.plan.x.lo or i != 1 else bytes(len(values)))
-        return b"".join(parts)
-
-    def restore(self, Py_ssize_t number, const double[::1] state not None):
-        cdef Past* past = self.numbered(number)
-        cdef Py_ssize_t i, count = (state.shape[0] - 2) // 3
-        cdef Axis x = Axis(NULL, NULL, count)
-        check(state.shape[0] >= 2 and not past.now.size)
-        if open_past(&self.stream, past) or count and past.prepared and make_room(past, count):
-            raise MemoryError
-        past.now.last = Point(state[0], state[1])
-        if count and past.summaries:
-            check(8 * (state.shape[0] - 2) == sizeof(Summary))
-            memcpy(past.summaries, &state[2], sizeof(Summary))
-        elif count:
-            x.hi = &state[2]
-            for i in range(count):
-                x.lo = x.hi + count if x.hi[count + i] else x.lo
-            check(not append_samples(past, x, x.hi + 2 * count))
 
 
 def number_bytes(
@@ -205,7 +132,7 @@ def sort_groups(
     with nogil:
         in_runs = count_groups(&numbers[0], size, groups, &starts[0])
         if not in_runs:
-            status = list_groups(
+            status = fill_order(
                 &numbers[0], size, groups, &starts[0], &order[0], &threads.team.runner
             )
     threads.finish(status)

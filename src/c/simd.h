@@ -87,6 +87,10 @@ SIMD vec suffix_sums(vec v) {
     if (LANES > 4) v += ACROSS(v, (vec){0}, LANES / 2);
     return v;
 }
+/* Each lane takes the value before it, or after it. */
+SIMD vec lanes_before(vec earlier, vec v) { return ACROSS(earlier, v, LANES - 1); }
+SIMD vec lanes_after(vec v, vec later) { return ACROSS(v, later, 1); }
+
 SIMD vec splat_first(vec v) { return __builtin_shufflevector(v, v, EACH_LANE(JUST, 0)); }
 SIMD vec splat_last(vec v) { return __builtin_shufflevector(v, v, EACH_LANE(JUST, LANES - 1)); }
 

@@ -7,6 +7,8 @@ cdef enum:
     # Statuses that the C interface never meets.
     INTERRUPTED = -100
     BAD_WIDTHS = -101
+    OUT_OF_ORDER = -102  # x falls, or is not finite
+    OUT_OF_RANGE = -103  # of a state that stands for the past
 
 
 ctypedef int (*Task)(void* context, Py_ssize_t index) noexcept nogil

@@ -59,7 +59,10 @@ cdef int evaluate_in_order(
     if first >= 0 and survey.step_min == survey.step_max:
         window = trailing_window(&prepared.plan, &request, survey.step_min, prepared.plan.x.size)
     if window and (first == 0 or first >= window - 1) and q >= window // HALO_SHARE:
-        return take_trailing_means(&prepared.plan, window, first, first + q, out, runner)
+        return take_trailing(Trailing(
+            Matrix(<char*>prepared.plan.y, 1, 8, 8), Matrix(<char*>out, 1, 8, 8), window, ESTIMATE,
+            0, NULL,
+        ), &prepared.plan.control, first, first + q, runner)
     even.room, even.margin = NULL, 0
     status = find_filter(&prepared.plan, &request, &even)
     status = status or supply_widths(prepared, &job.request, &widths, runner)

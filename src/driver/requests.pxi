@@ -21,8 +21,27 @@ cdef inline Request new_request(
     Axis at, Quantity quantity, int derivative, bint extrapolate
 ) noexcept nogil:
     return Request(
-        at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL, 0.5, NULL
+        at, NULL, False, NULL, quantity, derivative, extrapolate, -1, 1, NULL, NULL, NULL, 0.5,
+        Rule(False, False, 1, 0, 0), NULL,
     )
+
+
+cdef inline Rule new_rule(int closed, Py_ssize_t fewest, double ddof) noexcept nogil:
+    return Rule(closed or fewest > 1, closed >= <int>KERNSMOOTH_LEFT, fewest, 0, ddof)
+
+
+cdef inline void close_window(Plan* plan, int closed) noexcept nogil:
+    """Only the uniform kernel has any weight at its far edge."""
+    if plan.kernel == UNIFORM and closed in (<int>KERNSMOOTH_RIGHT, <int>KERNSMOOTH_NEITHER):
+        plan.bandwidth = nextafter(plan.bandwidth, 0)
+
+
+cdef inline void make_causal(Plan* plan, int degree) noexcept nogil:
+    """The default of the past, with rungs of degree 0, of degree 1, or else of both. No query is
+    too far from its samples."""
+    cdef int kinds = MEANS if degree == 0 else LINES if degree == 1 else MEANS | LINES
+    plan.kinds, plan.kernel, plan.bandwidth, plan.past = kinds, EXPONENTIAL, DBL_MAX, True
+    plan.degree, plan.family, plan.direct = 1, LEAST_SQUARES, False
 
 
 cdef inline Axis axis_from(Axis x, Py_ssize_t first, Py_ssize_t count) noexcept nogil:

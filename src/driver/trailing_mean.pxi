@@ -3,11 +3,13 @@
 # Uses shared: costs, paths
 # Uses driver: chunks
 
+cdef enum:
+    TRAILING_AREA = 32768  # values in a window of a band of columns, which fit the cache
+
+
 cdef struct TrailingTask:
-    Chunks chunks
-    const double* y
-    Py_ssize_t window
-    double* out  # for the first of the chunks
+    Chunks chunks, bands
+    Trailing whole  # whose `out` is for the first of the chunks
     Py_ssize_t failed
 
 
@@ -18,30 +20,46 @@ cdef Py_ssize_t trailing_window(
     cdef double steps = floor(plan.bandwidth / step)
     if not may_trail(plan, request) or step != floor(step) or not 0 < step * size < 1 / DBL_EPSILON:
         return 0
-    steps = min(steps - (steps * step > plan.bandwidth), <double>size)
-    return <Py_ssize_t>steps + 1 if steps >= FEWEST_IN_BOX else 0
+    return <Py_ssize_t>min(steps - (steps * step > plan.bandwidth), <double>size) + 1
 
 
 cdef int trailing_chunk(void* context, Py_ssize_t index) noexcept nogil:
     cdef TrailingTask* job = <TrailingTask*>context
-    cdef Py_ssize_t begin = chunk_start(job.chunks, index)
-    if not kernels.trailing_means(
-        job.y, job.window, begin, chunk_start(job.chunks, index + 1),
-        job.out + begin - job.chunks.begin,
+    cdef Py_ssize_t part = index // chunk_count(job.bands), band = index % chunk_count(job.bands)
+    cdef Py_ssize_t begin = chunk_start(job.chunks, part), first = chunk_start(job.bands, band)
+    cdef Trailing own = job.whole
+    own.y.data += 8 * first
+    own.y.columns = max(chunk_start(job.bands, band + 1) - first, 1)
+    own.out.data += 8 * first + (begin - job.chunks.begin) * own.out.row_stride
+    own.room = new_doubles(
+        ((own.window if own.quantity == DEVIATION else 0) + 2)
+        * (own.y.columns + 8 if own.y.columns > 1 else 1) + 8
+    )
+    if not own.room:
+        return KERNSMOOTH_NO_MEMORY
+    if atomic_read(&job.failed) or not kernels.trail(
+        &own, begin, chunk_start(job.chunks, part + 1)
     ):
         atomic_add(&job.failed, 1)
+    free(own.room)
     return 0
 
 
-cdef int take_trailing_means(
-    const Plan* plan, Py_ssize_t window, Py_ssize_t begin, Py_ssize_t end, double* out,
-    Runner* runner,
+cdef int take_trailing(
+    Trailing whole, const PathControl* control, Py_ssize_t begin, Py_ssize_t end, Runner* runner
 ) noexcept nogil:
-    """As `trailing_means` in the kernels. It needs no x and no survey: it fails with NOT_FINITE."""
-    cdef TrailingTask job = TrailingTask(
-        Chunks(begin, end, (CHUNK // window + 1) * window), plan.y, window, out, 0
+    """As `trail` in the kernels. It needs no x and no survey: it fails with NOT_FINITE."""
+    cdef Py_ssize_t columns = whole.y.columns
+    cdef Py_ssize_t band = min(max(TRAILING_AREA // whole.window, 64), columns)
+    cdef TrailingTask job
+    cdef int status
+    while band < columns and columns % band == 1:  # the kernel takes one column for a dense one
+        band += 1
+    job = TrailingTask(
+        Chunks(begin, end, (CHUNK // band // whole.window + 1) * whole.window),
+        Chunks(0, columns, band), whole, 0,
     )
-    cdef int status = run(runner, trailing_chunk, &job, chunk_count(job.chunks))
+    status = run(runner, trailing_chunk, &job, chunk_count(job.chunks) * chunk_count(job.bands))
     if not (status or job.failed):
-        count_path(&plan.control, TRAILING_MEAN, end - begin)
+        count_path(control, TRAILING_MEAN, (end - begin) * columns)
     return status or (KERNSMOOTH_NOT_FINITE if job.failed else 0)

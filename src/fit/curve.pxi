@@ -63,6 +63,10 @@ cdef Samples read_rows(
         given.y = read_matrix(y, rows, &curve.pool, runner)
     else:
         given.y = dense(read_values(&series.y, rows, scratch, READ_Y), table.y.data != NULL)
+    if table.z.data:  # it goes with y, as a second column
+        given.y.columns, given.y.column_stride = 2, (
+            <size_t>read_values(&series.z, rows, scratch, READ_Z) - <size_t>given.y.data
+        )
     given.w = read_values(&table.w, rows, scratch, READ_W)
     if scratch.failed:
         curve.pool.status = KERNSMOOTH_NO_MEMORY
@@ -200,7 +204,7 @@ cdef inline bint may_stay_unsorted(const Fit* fit, const Request* request) noexc
     cdef const Plan* plan = &fit.table.plan
     return plan.kernel == GAUSSIAN and not (
         plan.past or plan.neighbors or plan.family or fit.fraction or fit.robust or fit.copies
-        or fit.table.starts or needs_order(fit, request)
+        or fit.table.numbers or needs_order(fit, request)
     )
 
 
@@ -216,7 +220,7 @@ cdef int open_curve(
     cdef int status
     memset(curve, 0, sizeof(Curve))
     curve.fit, curve.window.plan = fit, fit.table.plan
-    curve.window.plan.control.off |= path_if(PROXY_TREE, is_statistic(asked.quantity))
+    curve.window.plan.control.off |= path_if(PROXY_TREE, is_statistic(&fit.table.plan, asked))
     curve.passes = <Pass*>from_pool(pool, fit.robust + 1, sizeof(Pass))
     given = read_rows(curve, series, scratch, runner)
     if pool.status:

@@ -3,7 +3,8 @@
 #
 # Uses shared: costs
 # Uses driver: chunks, pool, prepared, requests, evaluate, prepared_nd, evaluate_nd
-# Uses statistics: answer
+# Uses statistics: rule, answer
+# Uses series: table
 # Uses fit: copies, fit, images, queries
 
 cdef enum:
@@ -63,6 +64,9 @@ cdef int open_line(
 ) noexcept nogil:
     cdef Matrix y = one.seen.y
     cdef Plan* plan
+    cdef const double* z = NULL
+    if fit.table.z.data:
+        z = <const double*>gathered(columns_of(y, 1, 1), NULL, one.seen.x.size, pool, runner).data
     if y.columns and not (y.columns == 1 and is_dense(y)):
         y = gathered(columns_of(y, 0, 1), NULL, one.seen.x.size, pool, runner)
     one.line = NULL if pool.status else new_prepared(&window.plan, False)
@@ -71,11 +75,11 @@ cdef int open_line(
     plan = &one.line.plan
     plan.x, plan.w, plan.has_y = one.seen.x, one.seen.w, y.columns > 0
     plan.y = <const double*>y.data if y.columns else <const double*>plan.x.hi
-    plan.neighbors = min(plan.neighbors, plan.x.size)
+    plan.z, plan.neighbors = z, min(plan.neighbors, plan.x.size)
     one.line.reusable = (
         fit.reusable and not is_blended(fit) and (fit.copies or plan.x.size > FEWEST_REUSED)
     )
-    return prepare(one.line, runner) or check_survey(&plan.survey) or (
+    return prepare(one.line, runner) or check_survey(&plan.survey) or check_second(plan) or (
         0 if plan.survey.w_min > 0 else KERNSMOOTH_NOT_FINITE
     )
 
@@ -160,8 +164,8 @@ cdef int answer_line_sums(
 
 cdef inline bint needs_order(const Fit* fit, const Request* request) noexcept nogil:
     """Whether `ask_engine` must have sorted queries."""
-    return is_blended(fit) or fit.together > 0 or is_statistic(request.quantity) or (
-        request.quantity == LINE_SUMS
+    return is_blended(fit) or fit.together > 0 or is_statistic(&fit.table.plan, request) or (
+        request.quantity == LINE_SUMS or has_rule(request)
     )
 
 
@@ -170,7 +174,6 @@ cdef int ask_engine(
     Tally* tally, Runner* runner,
 ) noexcept nogil:
     """On a line, estimates are of the first column alone."""
-    cdef Prepared* line
     if one.space:
         if request.widths and not one.space.samples.neighbors:
             return BAD_WIDTHS
@@ -179,10 +182,10 @@ cdef int ask_engine(
         )
     if request.quantity == LINE_SUMS:
         return answer_line_sums(one.line, request[0], <LineSums*>out, runner)
-    if is_statistic(request.quantity):
-        return in_order(one.line, runner, &line) or answer_statistic(
-            line, request[0], out, tally, runner
-        )
+    if is_statistic(&one.line.plan, request):
+        if not one.line.plan.survey.ordered:  # they were sorted, and have changed
+            return KERNSMOOTH_NOT_FINITE
+        return answer_statistic(one.line, request[0], out, tally, runner)
     return evaluate(one.line, request[0], ordered, out, tally, runner)
 
 

@@ -1,5 +1,6 @@
 # A Fit: a table, a window and a period. Every entry point, from Python and from C, makes one.
 #
+# Uses driver: pool
 # Uses series: table
 # Uses chain: blend
 
@@ -22,6 +23,7 @@ cdef struct Fit:
     bint chooses  # or each series chooses one
     bint any_degree  # for that choice
     int target  # the derivative that it is for
+    Pool pool  # of a kept fit
     void* curves  # one for each series if it is kept, or else NULL
 
 

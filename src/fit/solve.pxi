@@ -1,6 +1,7 @@
 # A curve's answers, from its passes.
 #
-# Uses driver: chunks, pool, requests
+# Uses driver: chunks, pool, prepared, requests
+# Uses statistics: rule
 # Uses fit: copies, fit, queries, engine, together, link, curve, nodes, between
 
 cdef int measure(const Curve* curve, Queries* queries, Pool* pool, Runner* runner) noexcept nogil:
@@ -125,6 +126,28 @@ cdef inline int solve(
     return drain(&pool, status)
 
 
+cdef int solve_by_rule(
+    const Curve* curve, Queries queries, int number, Matrix out, Tally* tally, Runner* runner
+) noexcept nogil:
+    cdef const Prepared* line = curve.passes.line
+    cdef Tally found = Tally(0, 0, 0)
+    cdef Pool pool = Pool(NULL, 0)
+    cdef int status = open_rule(line, &queries.request, &pool, runner) or solve(
+        curve, queries, number, out, &found, runner
+    )
+    if not status:
+        close_rule(&line.plan, &queries.request, <double*>out.data, found, tally)
+    return drain(&pool, status)
+
+
+cdef inline int solve_any(
+    const Curve* curve, const Queries* queries, int number, Matrix out, Tally* tally, Runner* runner
+) noexcept nogil:
+    if has_rule(&queries.request):
+        return solve_by_rule(curve, queries[0], number, out, tally, runner)
+    return solve(curve, queries[0], number, out, tally, runner)
+
+
 cdef inline int check_queries(
     const Curve* curve, const Queries* queries, Runner* runner
 ) noexcept nogil:
@@ -141,7 +164,7 @@ cdef int answer_curve(
     Tally* tally, Runner* runner,
 ) noexcept nogil:
     """`out` has a row for each query that was given, or else those are its `listed` rows."""
-    cdef Py_ssize_t i, q = queries.request.at.size
+    cdef Py_ssize_t i, row, q = queries.request.at.size
     cdef const Py_ssize_t* rows = queries.rows if queries.rows else listed
     cdef Pool pool = Pool(NULL, 0)
     cdef Matrix answers = out
@@ -149,17 +172,20 @@ cdef int answer_curve(
     for i in range(queries.given if q < queries.given or not curve.count else 0):
         make_undefined(out, listed[i] if listed else i)
     if not (q and curve.count):
-        tally.empty += q * (curve.fit.together or 1)
+        for i in range(q if queries.request.quantity == TOTAL else 0):
+            row = queries.rows[i] if queries.rows else i
+            entry(out, listed[row] if listed else row, 0)[0] = of_no_rows(&queries.request)
+        count_empty(&queries.request, q * (curve.fit.together or 1), tally)
         return 0
     if not rows and (is_dense(out) or takes_any_strides(curve.fit, &queries.request)):
-        return solve(curve, queries[0], number, out, tally, runner)
+        return solve_any(curve, queries, number, out, tally, runner)
     if queries.rows and listed:
         rows = both = rows_from(&pool, q)
         for i in range(q if both else 0):
             both[i] = listed[queries.rows[i]]
     answers = dense(doubles_from(&pool, q * out.columns), out.columns)
     return drain(&pool, (
-        pool.status or solve(curve, queries[0], number, answers, tally, runner)
+        pool.status or solve_any(curve, queries, number, answers, tally, runner)
         or move_rows(answers, out, rows, q, False, runner)
     ))
 

@@ -3,7 +3,7 @@
 # Uses shared: costs, paths
 # Uses driver: chunks, pool, requests
 # Uses statistics: answer
-# Uses series: table, pieces, columns, stream
+# Uses series: table, pieces, columns, sweep, stream, labels
 # Uses fit: copies, fit, queries, engine, curve, solve, robust
 
 cdef struct KeptCurve:
@@ -39,7 +39,12 @@ cdef Call new_call(const Fit* fit, Request request, double* out) noexcept nogil:
 
 
 cdef inline Py_ssize_t group_start(const Table* table, Py_ssize_t group) noexcept nogil:
-    return table.starts[group] if table.starts else group * table.rows
+    return table.listed.starts[group] if table.numbers else group * table.rows
+
+
+cdef inline Py_ssize_t queries_each(const Table* table) noexcept nogil:
+    """Of a series, on average."""
+    return table.request.at.size // (table.groups if table.asked.starts else 1)
 
 
 cdef inline Py_ssize_t group_of(const Table* table, Py_ssize_t series) noexcept nogil:
@@ -50,7 +55,7 @@ cdef inline Py_ssize_t work_before(const Table* table, Py_ssize_t series) noexce
     """In values. Series are numbered by group, and then by column."""
     cdef Py_ssize_t group = group_of(table, series), column = series - group * table.columns
     cdef Py_ssize_t start = group_start(table, group)
-    cdef Py_ssize_t work = start * table.columns + series * (SERIES_COST + table.request.at.size)
+    cdef Py_ssize_t work = start * table.columns + series * (SERIES_COST + queries_each(table))
     return work + column * (group_start(table, group + 1) - start) if column else work
 
 
@@ -62,8 +67,23 @@ cdef Py_ssize_t first_series(const Table* table, Py_ssize_t work) noexcept nogil
     return low
 
 
+cdef int open_own_queries(
+    const Call* call, Py_ssize_t group, Queries* queries, const Py_ssize_t** listed, Pool* pool,
+    Runner* runner,
+) noexcept nogil:
+    """Those that are for this group alone, and which they are."""
+    cdef Listing asked = call.table.asked
+    cdef Request request = call.table.request
+    cdef Py_ssize_t i, first = asked.starts[group], count = asked.starts[group + 1] - first
+    cdef Py_ssize_t* rows = rows_from(pool, count)
+    for i in range(count if rows else 0):
+        rows[i] = asked.order[first + i] if asked.order else first + i
+    listed[0], request.at = rows, positions_at(request.at, call.fit.axes, rows, count, pool, runner)
+    return pool.status or open_queries(queries, call.fit, &request, True, pool, runner)
+
+
 cdef int ask_curve(
-    Call* call, const Curve* curve, const Series* series, Share* share
+    Call* call, const Curve* curve, const Series* series, Py_ssize_t group, Share* share
 ) noexcept nogil:
     cdef const Table* table = series.table
     cdef const Request* request = &table.request
@@ -74,14 +94,20 @@ cdef int ask_curve(
     )
     cdef const Queries* queries = call.queries
     cdef Queries rows
-    cdef int status
-    if not queries:
+    cdef Pool pool = Pool(NULL, 0)
+    cdef int status = 0
+    if table.asked.starts:
+        if table.asked.starts[group] == table.asked.starts[group + 1]:
+            return 0
+        queries = &rows
+        status = open_own_queries(call, group, &rows, &listed, &pool, share.runner)
+    elif not queries:
         rows, listed = queries_at_rows(curve, request), series.rows.listed
         queries, out.data = &rows, <char*>entry(out, series.rows.first, 0) if series.out else NULL
-    status = check_queries(curve, queries, share.runner)
-    if status or not series.out:
-        return status
-    return answer_curve(curve, queries, call.number, out, listed, &share.tally, share.runner)
+    return drain(&pool, status or check_queries(curve, queries, share.runner) or (
+        series.out != NULL
+        and answer_curve(curve, queries, call.number, out, listed, &share.tally, share.runner)
+    ))
 
 
 cdef int make_curve(
@@ -99,7 +125,7 @@ cdef int make_curve(
 
 
 cdef inline bint is_one_series(const Table* table) noexcept nogil:
-    return not table.starts and table.columns == 1
+    return not table.numbers and table.columns == 1
 
 
 cdef int answer_in_pieces(
@@ -121,27 +147,25 @@ cdef int answer_series(Call* call, Py_ssize_t number, Share* share) noexcept nog
     cdef Table* table = &call.table
     cdef Py_ssize_t group = group_of(table, number), column = number - group * table.columns
     cdef Py_ssize_t start = group_start(table, group), end = group_start(table, group + 1)
-    cdef Series series = Series(
-        table, table.y, part_of(RowSet(table.order, 0, 1, table.rows), start, end), 0, NULL
+    cdef Series series = series_of(
+        table, column, part_of(RowSet(table.listed.order, 0, 1, table.rows), start, end)
     )
     cdef KeptCurve* kept = <KeptCurve*>call.fit.curves
     cdef Curve curve
     cdef int status
-    if start == end and not (call.queries or call.keeps):
+    if start == end and not (table.request.at.hi or call.keeps):
         return 0
     # Asking after Ctrl-C takes as long as a few rows, and a short series is soon done.
-    share.runner = call.runner if end - start + table.request.at.size > LONG_PASS // 8 else NULL
-    if column:
-        series.y.data += column * table.column_stride
+    share.runner = call.runner if end - start + queries_each(table) > LONG_PASS // 8 else NULL
     if table.out:
-        series.out = table.out + group * table.out_strides[1] + column * table.out_strides[2]
+        series.out += group * table.out_strides[1]
     if call.stream:
         number = (call.numbers[group] if call.numbers else 0) * table.columns + column
         return extend_past(call.stream, call.stream.pasts + number, &series, share)
     if call.keeps:
         return make_curve(call, &kept[number].curve, &series, &kept[number].scratch, share.runner)
     if kept:
-        return ask_curve(call, &kept[number].curve, &series, share)
+        return ask_curve(call, &kept[number].curve, &series, group, share)
     if call.in_pieces:
         status = answer_in_pieces(call, &series, column, share)
         if status != OUT_OF_ORDER or is_one_series(table) and not table.out:
@@ -149,7 +173,7 @@ cdef int answer_series(Call* call, Py_ssize_t number, Share* share) noexcept nog
         series.origin = 0
     return close_curve(&curve, (
         make_curve(call, &curve, &series, &share.scratch, share.runner)
-        or ask_curve(call, &curve, &series, share)
+        or ask_curve(call, &curve, &series, group, share)
     ))
 
 
@@ -177,7 +201,7 @@ cdef int run_call(Call* call, Runner* runner) noexcept nogil:
     for i in range(table.groups):
         longest = max(longest, group_start(table, i + 1) - group_start(table, i))
     call.runner, call.each = runner, work + 1
-    if series_count(call.fit) > 1 and 2 * (longest + SERIES_COST + table.request.at.size) <= work:
+    if series_count(call.fit) > 1 and 2 * (longest + SERIES_COST + queries_each(table)) <= work:
         call.each = CHUNK // (4 if call.in_pieces or call.stream else 16)
         call.each //= 8 if call.fit.chooses else 1
         call.runner = &lone.runner if runner else NULL
@@ -190,13 +214,13 @@ cdef int run_call(Call* call, Runner* runner) noexcept nogil:
     if table.status and status != INTERRUPTED:
         return table.status
     return status or (
-        KERNSMOOTH_BAD_WEIGHTS if not table.starts and call.vacant == table.columns else 0
+        KERNSMOOTH_BAD_WEIGHTS if not table.numbers and call.vacant == table.columns else 0
     )
 
 
 cdef inline bint goes_in_pieces(const Fit* fit, const Request* request) noexcept nogil:
     """Whether each answer needs only the rows near its own, and is asked for once."""
-    return (request.quantity == ESTIMATE or is_statistic(request.quantity)) and not (
+    return (request.quantity == ESTIMATE or is_statistic(&fit.table.plan, request)) and not (
         request.at.hi != NULL or fit.curves != NULL or is_blended(fit) or fit.period > 0
         or fit.robust or fit.together or fit.axes > 1
         or fit.fraction or fit.table.plan.neighbors or fit.table.plan.family or request.gap >= 0
@@ -220,6 +244,18 @@ cdef int check_first(Call* call, Runner* runner) noexcept nogil:
     return 0 if status == OUT_OF_ORDER else status
 
 
+cdef int answer_all(Call* call, Pool* pool, Runner* runner) noexcept nogil:
+    """Two ways take all the series at once. Where they fail, each is answered alone."""
+    cdef int status = OUT_OF_RANGE
+    if call.in_pieces and may_sweep(&call.table):
+        status = sweep_groups(&call.table, runner)
+    elif call.in_pieces:
+        status = trail_side_by_side(&call.table, runner)
+    if status != OUT_OF_RANGE and status != OUT_OF_ORDER:
+        return status
+    return list_rows(&call.table, pool, runner) or run_call(call, runner)
+
+
 cdef int answer_call(Call* call, bint guarded, Runner* runner) noexcept nogil:
     """BAD_WEIGHTS means that a table with no groups has no sample. If it is `guarded`, only a lack
     of memory or an interruption leaves `out` partly written."""
@@ -229,10 +265,12 @@ cdef int answer_call(Call* call, bint guarded, Runner* runner) noexcept nogil:
     cdef Queries queries
     cdef int status = 0
     call.in_pieces = goes_in_pieces(fit, request)
-    if request.at.hi:
+    if request.at.hi and not call.table.asked.starts:
         call.queries = &queries
         status = open_queries(&queries, fit, request, sorts_queries(fit, request), &pool, runner)
-    status = status or guarded and check_first(call, runner) or run_call(call, runner)
+    status = status or guarded and (
+        list_rows(&call.table, &pool, runner) or check_first(call, runner)
+    ) or answer_all(call, &pool, runner)
     call.queries = NULL
     return drain(&pool, status)
 
@@ -244,7 +282,8 @@ cdef void discard_fit(Fit* fit) noexcept nogil:
         close_curve(&kept[i].curve, 0)
         discard_scratch(&kept[i].scratch)
     free(kept)
-    fit.curves = NULL
+    drain(&fit.pool, 0)
+    fit.curves, fit.table.listed = NULL, Listing(NULL, NULL)
 
 
 cdef int keep_fit(Fit* fit, Runner* runner) noexcept nogil:
@@ -252,9 +291,10 @@ cdef int keep_fit(Fit* fit, Runner* runner) noexcept nogil:
 
     The caller discards it, whatever the status.
     """
+    cdef int status = list_rows(&fit.table, &fit.pool, runner)
     cdef Call call = new_call(fit, new_request(Axis(NULL, NULL, 0), ESTIMATE, 0, True), NULL)
     fit.curves, call.keeps = calloc(series_count(fit) + 1, sizeof(KeptCurve)), True
-    return run_call(&call, runner) if fit.curves else KERNSMOOTH_NO_MEMORY
+    return status or (run_call(&call, runner) if fit.curves else KERNSMOOTH_NO_MEMORY)
 
 
 cdef inline Curve* first_curve(const Fit* fit) noexcept nogil:
@@ -276,11 +316,20 @@ cdef inline int answer_kept(
 
 
 cdef int extend_stream(
-    Stream* stream, Call* call, const Py_ssize_t* numbers, Runner* runner
+    Stream* stream, Call* call, const Py_ssize_t* numbers, bint peeks, Runner* runner
 ) noexcept nogil:
-    """With a batch, whose groups have these numbers. After a failure, the caller retracts it."""
-    cdef Py_ssize_t i, highest = 0
+    """With a batch, whose groups have these numbers. If it fails or only `peeks`, the stream is
+    then as it was."""
+    cdef Py_ssize_t i, j, highest = 0, columns = call.table.columns
+    cdef Pool pool = Pool(NULL, 0)
+    cdef int status
     for i in range(call.table.groups if numbers else 0):
         highest = max(highest, numbers[i])
-    call.stream, call.numbers = stream, numbers
-    return reserve_pasts(stream, (highest + 1) * call.table.columns) or run_call(call, runner)
+    call.stream, call.numbers, stream.batch = stream, numbers, stream.batch + 1
+    if reserve_pasts(stream, (highest + 1) * columns):
+        return KERNSMOOTH_NO_MEMORY
+    status = list_rows(&call.table, &pool, runner) or run_call(call, runner)
+    for i in range(call.table.groups if status or peeks else 0):
+        for j in range(columns):
+            retract_past(stream, stream.pasts + (numbers[i] if numbers else 0) * columns + j)
+    return drain(&pool, status)

@@ -1,7 +1,8 @@
-# Many adjacent columns with holes and short windows, which the kernels take side by side.
+# Adjacent columns that the kernels take side by side: with holes and short windows, or trailing.
 #
 # Uses shared: paths
 # Uses driver: chunks, prepared, requests
+# Uses statistics: rule
 # Uses series: table, cuts, pieces
 
 cdef enum:
@@ -32,12 +33,18 @@ cdef int masked_task(void* context, Py_ssize_t index) noexcept nogil:
     return 0
 
 
+cdef inline bint are_adjacent(const Table* table) noexcept nogil:
+    return (
+        table.y.storage == FLOAT64 and table.column_stride == 8 and table.out
+        and table.out_strides[2] == 1 and not table.numbers
+    )
+
+
 cdef inline bint lie_side_by_side(const Table* table) noexcept nogil:
     cdef const Plan* plan = &table.plan
     return (
-        table.omit and table.columns >= FEWEST_MASKED_COLUMNS and table.y.storage == FLOAT64
-        and table.column_stride == 8 and table.out and table.out_strides[2] == 1
-        and not table.starts and table.request.quantity == ESTIMATE
+        table.omit and table.columns >= FEWEST_MASKED_COLUMNS and are_adjacent(table)
+        and not has_rule(&table.request) and table.request.quantity == ESTIMATE
         and plan.kernel != UNIFORM and plan.kernel != EXPONENTIAL and plan.degree < 2
         and not (plan.direct or among(plan.control.off, MASKED_COLUMNS))
     )
@@ -45,7 +52,7 @@ cdef inline bint lie_side_by_side(const Table* table) noexcept nogil:
 
 cdef int answer_side_by_side(Table* table, unsigned char** missed, Runner* runner) noexcept nogil:
     """If it can, answer most ranges of rows and flag the others. The caller frees the flags."""
-    cdef Series series = Series(table, table.y, RowSet(NULL, 0, 1, table.rows), 0, NULL)
+    cdef Series series = series_of(table, 0, RowSet(NULL, 0, 1, table.rows))
     cdef MaskedTask job = MaskedTask(table, NULL, table.request, 0, NULL)
     cdef Py_ssize_t parts = (table.rows + MASKED_ROWS - 1) // MASKED_ROWS
     cdef Share share = new_share(runner)
@@ -81,4 +88,16 @@ cdef int answer_missed(Series* series, const unsigned char* missed, Share* share
         if end > begin:
             status = smooth_piece(series, cut_around(series, begin, end), NULL, share)
         end += MASKED_ROWS
+    return status
+
+
+cdef int trail_side_by_side(Table* table, Runner* runner) noexcept nogil:
+    """OUT_OF_RANGE if they must go a column at a time."""
+    cdef Series series = series_of(table, 0, RowSet(NULL, 0, 1, table.rows))
+    cdef Share share = new_share(runner)
+    cdef int status = OUT_OF_RANGE
+    # In longer windows, the rounding of its plain sums would pile up.
+    if are_adjacent(table) and table.columns > 1 and table.plan.bandwidth < 4 * LONG_PASS:
+        status = try_trailing(&series, table.columns, &share)
+    table.tally = share.tally
     return status

@@ -2,7 +2,8 @@
 # as the smoothing.
 #
 # Uses shared: costs, selection
-# Uses driver: chunks
+# Uses driver: chunks, pool
+# Uses series: table
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2**64 over the golden ratio, for Knuth's hashing
 
@@ -57,7 +58,7 @@ cdef inline int number_rows(
     cdef uint64_t key
     for i in range(begin, end):
         label = known.labels + i * width
-        if i and not memcmp(label, label - width, width):
+        if width > 8 and i and not memcmp(label, label - width, width):
             numbers[i] = numbers[i - 1]
             continue
         key = hash_of(label, width)
@@ -120,7 +121,7 @@ cdef bint count_groups(
     return ordered
 
 
-cdef int list_groups(
+cdef int fill_order(
     const Py_ssize_t* numbers, Py_ssize_t size, Py_ssize_t groups, Py_ssize_t* starts,
     Py_ssize_t* order, Runner* runner,
 ) noexcept nogil:
@@ -138,3 +139,22 @@ cdef int list_groups(
     memmove(starts + 1, starts, groups * sizeof(Py_ssize_t))
     starts[0] = 0
     return 0
+
+
+cdef int list_groups(
+    const Py_ssize_t* numbers, Py_ssize_t size, Py_ssize_t groups, Listing* listed, Pool* pool,
+    Runner* runner,
+) noexcept nogil:
+    cdef Py_ssize_t* starts = rows_from(pool, groups + 1)
+    cdef Py_ssize_t* order
+    listed[0] = Listing(NULL, starts)
+    if pool.status or count_groups(numbers, size, groups, starts):
+        return pool.status
+    listed.order = order = rows_from(pool, size)
+    return pool.status or fill_order(numbers, size, groups, starts, order, runner)
+
+
+cdef inline int list_rows(Table* table, Pool* pool, Runner* runner) noexcept nogil:
+    if table.listed.starts or not table.numbers:
+        return 0
+    return list_groups(table.numbers, table.rows, table.groups, &table.listed, pool, runner)

@@ -1,8 +1,8 @@
 # One series of a plain fit with a fixed bandwidth, at its own rows, through the engine in pieces.
 #
 # Uses shared: costs, paths
-# Uses driver: chunks, prepared, requests, trailing_mean, evaluate
-# Uses statistics: answer
+# Uses driver: chunks, pool, prepared, requests, trailing_mean, evaluate
+# Uses statistics: rule, answer
 # Uses series: table, cuts
 
 cdef struct Share:
@@ -12,15 +12,39 @@ cdef struct Share:
     Runner* runner
 
 
-cdef inline bint carries(const Table* table) noexcept nogil:
-    """Whether a Summary may stand for the earlier pieces, so that none needs a halo."""
-    cdef const Plan* plan = &table.plan
-    cdef bint safe = plan.degree < 2 or not (table.w.data or table.omit or table.request.derivative)
-    return (
-        plan.kernel == EXPONENTIAL and plan.past and safe and not plan.direct
-        and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS
-        and table.request.quantity == ESTIMATE and not among(plan.control.off, RECURSIONS)
-    )
+cdef enum Memory:
+    # What stands for the earlier pieces.
+    HALO_ROWS, SUMMARY, DECAYED, FORECASTER
+
+
+cdef union State:
+    Summary summary
+    Decayed decayed
+    Forecaster forecaster
+
+
+cdef struct Carry:
+    Memory memory
+    State* state  # of which only that member need exist
+    Py_ssize_t count  # of the samples in it
+    bint open_ended  # any kind of query may yet come
+
+
+cdef inline size_t size_of_state(Memory memory) noexcept nogil:
+    if memory == SUMMARY:
+        return sizeof(Summary)
+    return sizeof(Decayed) if memory == DECAYED else sizeof(Forecaster) if memory else 0
+
+
+cdef inline Memory memory_for(const Plan* plan, const Request* request, bint plain) noexcept nogil:
+    """Beyond a line, a Summary serves `plain` estimates alone: with no weights, and at samples."""
+    if plan.kinds or decays(plan, request):
+        return FORECASTER if plan.kinds else DECAYED
+    if may_decay(plan) and request.quantity == ESTIMATE and (
+        plan.degree < 2 or plain and not (request.derivative or request.rule.strict)
+    ) and not among(plan.control.off, RECURSIONS):
+        return SUMMARY
+    return HALO_ROWS
 
 
 cdef int answer_from_samples(
@@ -28,23 +52,36 @@ cdef int answer_from_samples(
 ) noexcept nogil:
     """With no `out`, it only checks the queries."""
     cdef const Axis* at = &request.at
+    cdef bint carried = request.summary or request.state
+    cdef Tally found = Tally(0, 0, 0)
+    cdef Tally* tally = &found if has_rule(&request) else &share.tally
+    cdef Pool pool = Pool(NULL, 0)
     cdef Py_ssize_t i
-    cdef Survey found
-    if not (prepared.plan.x.size or out and request.summary):
+    cdef Survey range_of
+    cdef int status
+    if not (prepared.plan.x.size or out and carried):
         for i in range(at.size if out else 0):
-            out[i] = NAN
-        share.tally.empty += at.size
+            out[i] = of_no_rows(&request)
+        count_empty(&request, at.size, &share.tally)
         return 0
-    if place_among_samples(&prepared.plan, at) < 0 and not request.summary:
-        found.ordered, found.x_min, found.x_max = True, at.hi[0], at.hi[at.size - 1]
-        i = first_remote(prepared, at, &found, share.runner)
+    if place_among_samples(&prepared.plan, at) < 0 and not carried:
+        range_of.ordered, range_of.x_min, range_of.x_max = True, at.hi[0], at.hi[at.size - 1]
+        i = first_remote(prepared, at, &range_of, share.runner)
         if i < at.size:
             return remote_status(i, at.size)
     if not out:
         return 0
-    if is_statistic(request.quantity):
-        return answer_statistic(prepared, request, out, &share.tally, share.runner)
-    return evaluate(prepared, request, True, out, &share.tally, share.runner)
+    status = has_rule(&request) and open_rule(prepared, &request, &pool, share.runner)
+    if is_statistic(&prepared.plan, &request):
+        status = status or answer_statistic(prepared, request, out, tally, share.runner)
+    elif prepared.y_unit == 1 and may_box_means(&prepared.plan, &request):
+        count_path(&prepared.plan.control, BOX_SUMS, at.size)
+        status = status or kernels.box_moments(&prepared.plan, &request, out, tally)
+    else:
+        status = status or evaluate(prepared, request, True, out, tally, share.runner)
+    if has_rule(&request) and not status:
+        close_rule(&prepared.plan, &request, out, found, &share.tally)
+    return drain(&pool, status)
 
 
 cdef int prepare_piece(Prepared* prepared, Runner* runner) noexcept nogil:
@@ -56,7 +93,7 @@ cdef int prepare_piece(Prepared* prepared, Runner* runner) noexcept nogil:
     return status or (check_survey(&plan.survey) if plan.survey.ordered else OUT_OF_ORDER)
 
 
-cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* share) noexcept nogil:
+cdef int smooth_piece(const Series* series, Cut cut, Carry* carry, Share* share) noexcept nogil:
     cdef const Table* table = series.table
     cdef Request request = table.request
     cdef RowSet rows = part_of(series.rows, cut.begin, cut.end)
@@ -67,7 +104,7 @@ cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* sh
     cdef int status = read_piece(series, cut.first, cut.last, 0, &share.scratch, &piece)
     if status:
         return status
-    if summary or not table.out or is_statistic(request.quantity) or never_needs_tree(
+    if carry or not table.out or is_statistic(&table.plan, &request) or never_needs_tree(
         &piece.plan, cut.last - cut.first - rows.size
     ):
         piece.plan.control.off |= path_if(PROXY_TREE, True)
@@ -76,12 +113,18 @@ cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* sh
     # Turned round, a row would see the later rows at its own x.
     if not status and rows.step < 0 and piece.plan.past and has_ties(&piece.rows):
         status = OUT_OF_ORDER
-    if not status and summary and prepared.y_unit != 1:
+    if not status and carry and (
+        prepared.y_unit != 1
+        or carry.memory == DECAYED and not carry.open_ended and has_slight_values(&prepared.plan)
+    ):
         status = OUT_OF_RANGE
     request.at = axis_from(piece.rows, skipped, rows.size)
     request.own = piece.plan.x.size == piece.rows.size and cut.end == cut.last
     request.visible = piece.visible + skipped if piece.visible else NULL
-    request.summary = summary
+    if carry:
+        request.summary = &carry.state.summary if carry.memory == SUMMARY else NULL
+        request.state = NULL if request.summary else carry.state
+        request.rule.earlier, carry.count = carry.count, carry.count + piece.plan.x.size
     answers = room_for_answers(series, rows, &share.scratch) if table.out else NULL
     status = status or (
         KERNSMOOTH_NO_MEMORY if share.scratch.failed
@@ -90,7 +133,7 @@ cdef int smooth_piece(const Series* series, Cut cut, Summary* summary, Share* sh
     if answers and not status:
         write_answers(series, rows, answers)
     discard(prepared)
-    return status or (OUT_OF_RANGE if summary and summary.spoilt else 0)
+    return status or (OUT_OF_RANGE if request.summary and request.summary.spoilt else 0)
 
 
 cdef inline bint has_ties(const Axis* x) noexcept nogil:
@@ -107,20 +150,25 @@ cdef inline bint never_needs_tree(const Plan* plan, Py_ssize_t halo) noexcept no
     )
 
 
-cdef int carry_through(const Series* series, Summary* summary, Share* share) noexcept nogil:
-    """Answer all the rows, which come after those of the summary."""
+cdef int carry_through(const Series* series, Carry* carry, Share* share) noexcept nogil:
+    """Answer all the rows, which come after those of the state."""
     cdef Py_ssize_t end, begin = 0, size = series.rows.size
     cdef const Table* table = series.table
     cdef int status = 0
-    summary.covaries = table.omit and table.plan.degree and not table.request.extrapolate
+    if carry.memory == SUMMARY:
+        carry.state.summary.covaries = (
+            (table.omit or carry.open_ended) and table.plan.degree and not table.request.extrapolate
+        )
     while begin < size and not status:
         end = min(begin + PIECE_ROWS, size)
+        if table.request.rule.strict and end < size:  # the state would hold a part of a tie
+            end = first_beyond(series, end - 1, 1, 0)
         if begin and not (
             distance_between(position_at(series, begin), position_at(series, begin - 1))
             >= (DBL_MIN if series.rows.step < 0 else 0.0)
         ):
             return OUT_OF_ORDER
-        status = smooth_piece(series, Cut(begin, begin, end, end), summary, share)
+        status = smooth_piece(series, Cut(begin, begin, end, end), carry, share)
         if end < size:
             status = status or interruption(share.runner)
         begin = end
@@ -188,33 +236,50 @@ cdef int smooth_in_pieces(const Series* series, Share* share) noexcept nogil:
 cdef inline bint stays_whole(const Series* series) noexcept nogil:
     """With nothing to convert or drop, halos are a loss, unless reading is most of the work."""
     cdef const Table* table = series.table
+    if table.request.rule.fewest > 1 and table.plan.kernel == EXPONENTIAL:  # it counts every row
+        return True
     return series.rows.size < 2 * PIECE_ROWS or (
         is_plain(&table.x, series.rows) and is_plain(&series.y, series.rows)
         and not (table.omit or table.w.data) and table.plan.kernel not in (UNIFORM, EXPONENTIAL)
-        and not is_statistic(table.request.quantity)
+        and not is_statistic(&table.plan, &table.request)
     )
 
 
 cdef inline bint is_one_clean_piece(const Table* table) noexcept nogil:
     """For a series that stays whole. Its survey then comes before any answer."""
-    cdef bint several = table.starts or table.columns > 1
+    cdef bint several = table.numbers or table.columns > 1
     return not (several or table.omit or table.w.data or table.x.storage == COUNT)
 
 
-cdef int try_trailing_means(const Series* series, Share* share) noexcept nogil:
-    """With no x to read, a pass that only checked y would take a third of the time. Returns
-    OUT_OF_RANGE if the rows must go the usual way."""
+cdef int try_trailing(const Series* series, Py_ssize_t columns, Share* share) noexcept nogil:
+    """For one dense column, or adjacent ones. With no x to read, a pass that only checked y would
+    take a third of the time. Returns OUT_OF_RANGE if the rows must go the usual way."""
     cdef const Table* table = series.table
-    cdef Py_ssize_t window = trailing_window(&table.plan, &table.request, 1, series.rows.size)
-    cdef Plan plan = table.plan
+    cdef Rule rule = table.request.rule
+    cdef Py_ssize_t j, count, row = 0, size = series.rows.size, first = series.rows.first
+    cdef Py_ssize_t window = trailing_window(&table.plan, &table.request, 1, size) - rule.strict
+    cdef Py_ssize_t stride = table.out_strides[0]
+    cdef Py_ssize_t needed = max(rule.fewest, <Py_ssize_t>rule.ddof + 1)
+    cdef double* out
     cdef int status
-    if not window or table.w.data or table.out_strides[0] != 1:
+    if table.x.storage != COUNT or table.w.data or not table.out or window < needed or size < 2:
         return OUT_OF_RANGE
-    plan.y = read_values(&series.y, series.rows, NULL, READ_Y)
-    status = take_trailing_means(
-        &plan, window, 0, series.rows.size, series.out + series.rows.first, share.runner
-    )
-    return OUT_OF_RANGE if status == KERNSMOOTH_NOT_FINITE else status
+    out = series.out + first * stride
+    status = take_trailing(Trailing(
+        Matrix(<char*>series.y.data + 8 * first * series.y.stride, columns, 8 * series.y.stride, 8),
+        Matrix(<char*>(out + rule.strict * stride), columns, 8 * stride, 8), window,
+        table.request.quantity, rule.ddof, NULL,
+    ), &table.plan.control, 0, size - rule.strict, share.runner)
+    if status or kernels.finite_run(
+        <const double*>series.y.data + (first + size - 1) * series.y.stride, columns
+    ) < columns:
+        return OUT_OF_RANGE if status in (0, KERNSMOOTH_NOT_FINITE) else status
+    while row < size and row + 1 - rule.strict < needed:
+        count = row + 1 - rule.strict
+        for j in range(columns):
+            out[row * stride + j] = NAN if count else of_no_rows(&table.request)
+        share.tally.singular, row = share.tally.singular + columns * (count >= rule.fewest), row + 1
+    return 0
 
 
 cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
@@ -223,14 +288,20 @@ cdef int smooth_sorted(Series* series, Share* share) noexcept nogil:
     cdef Py_ssize_t size = series.rows.size
     cdef Tally tally = share.tally
     cdef int status = OUT_OF_RANGE
-    cdef Summary summary
+    cdef State state
+    cdef Carry carry = Carry(
+        memory_for(&table.plan, &table.request, not (table.w.data or table.omit)), &state, 0, False
+    )
     series.origin = origin_of(series)
-    if table.x.storage == COUNT and is_plain(&series.y, series.rows) and table.out:
-        status = try_trailing_means(series, share)
-    if carries(table):
-        memset(&summary, 0, sizeof(summary))
-        status = carry_through(series, &summary, share)
-    if status == OUT_OF_RANGE:
+    if is_plain(&series.y, series.rows) and table.out_strides[0] == 1:
+        status = try_trailing(series, 1, share)
+    if carry.memory:
+        memset(&state, 0, size_of_state(carry.memory))
+        status = carry_through(series, &carry, share)
+    if status == OUT_OF_RANGE and table.plan.kinds:  # it has no halo
+        share.tally = tally
+        status = smooth_piece(series, Cut(0, 0, size, size), NULL, share)
+    elif status == OUT_OF_RANGE:
         share.tally = tally
         if not stays_whole(series):
             status = smooth_in_pieces(series, share)
@@ -300,7 +371,7 @@ cdef int smooth_series(Series* series, Share* share) noexcept nogil:
         status = smooth_sorted(series, share)
     series.rows = rows
     if status == OUT_OF_ORDER and (
-        series.table.starts or is_statistic(series.table.request.quantity)
+        series.table.numbers or is_statistic(&series.table.plan, &series.table.request)
     ):
         status = sort_and_smooth(series, share)
         series.rows = rows

@@ -3,29 +3,29 @@
 #
 # Uses driver: chunks, prepared, requests
 
-cdef enum:
-    # Statuses, beside those of kernsmooth.h and chunks.pxi.
-    OUT_OF_ORDER = -102  # x falls, or is not finite
-    OUT_OF_RANGE = -103  # of a Summary
-
-
 cdef enum Slot:
     # The arrays of a piece: as read, without the absent rows, and others.
-    READ_HI, READ_LO, READ_Y, READ_W
-    KEPT_HI, KEPT_LO, KEPT_Y, KEPT_W
+    READ_HI, READ_LO, READ_Y, READ_Z, READ_W
+    KEPT_HI, KEPT_LO, KEPT_Y, KEPT_Z, KEPT_W
     VISIBLE, ANSWERS, UNUSED_LOWS, SLOTS
+
+
+cdef struct Listing:
+    # Group i has the rows order[starts[i] : starts[i + 1]]. With no order, those are the rows.
+    const Py_ssize_t* order
+    const Py_ssize_t* starts
 
 
 cdef struct Table:
     Plan plan  # with no samples
     Request request
-    Column x, x_lo, y, w  # any may have no data
-    Py_ssize_t rows, columns, column_stride  # of y; the stride is in bytes
+    Column x, x_lo, y, z, w  # any may have no data. z is NaN where y is.
+    Py_ssize_t rows, columns, column_stride, z_stride  # of y, and of z; the strides are in bytes
     bint omit  # a NaN in y or w leaves its row out
-    # Group i has the rows order[starts[i] : starts[i + 1]]. With no order, those are the rows.
-    const Py_ssize_t* order
-    const Py_ssize_t* starts  # or NULL for one group
+    const Py_ssize_t* numbers  # of each row's group, or out of range for none; NULL for one group
     Py_ssize_t groups
+    Listing listed  # those rows, once they are needed
+    Listing asked  # if it has starts, the queries of each group, which answers no others
     double* out  # or NULL, to check the values and no more
     Py_ssize_t out_strides[3]  # in doubles: by row or query, by group and by column
     Tally tally
@@ -35,7 +35,7 @@ cdef struct Table:
 cdef struct Series:
     # One column of one group.
     Table* table
-    Column y
+    Column y, z
     RowSet rows
     int64_t origin  # that a 64-bit x or a count is taken from
     double* out
@@ -61,6 +61,17 @@ cdef Plan plan_for_rows(
     )
     plan.has_y = True
     return plan
+
+
+cdef inline Series series_of(Table* table, Py_ssize_t column, RowSet rows) noexcept nogil:
+    cdef Series series = Series(table, table.y, table.z, rows, 0, table.out)
+    if column:
+        series.y.data += column * table.column_stride
+    if column and table.z.data:
+        series.z.data += column * table.z_stride
+    if table.out:
+        series.out += column * table.out_strides[2]
+    return series
 
 
 cdef double* room_for(Scratch* scratch, Slot slot, Py_ssize_t count) noexcept nogil:
@@ -163,6 +174,23 @@ cdef bint is_present(const Series* series, Py_ssize_t i) noexcept nogil:
     return w > 0 and not isnan(y)
 
 
+cdef inline void read_rows_of(
+    const Series* series, Py_ssize_t begin, Py_ssize_t end, Scratch* scratch, Plan* plan
+) noexcept nogil:
+    """They become the plan's samples, present or not."""
+    cdef RowSet rows = part_of(series.rows, begin, end)
+    plan.x = read_positions(series, begin, end, scratch)
+    plan.y = read_values(&series.y, rows, scratch, READ_Y)
+    plan.z = read_values(&series.z, rows, scratch, READ_Z)
+    plan.w = read_values(&series.table.w, rows, scratch, READ_W)
+
+
+cdef inline int check_second(const Plan* plan) noexcept nogil:
+    if plan.z and kernels.finite_run(plan.z, plan.x.size) < plan.x.size:
+        return KERNSMOOTH_NOT_FINITE
+    return 0
+
+
 cdef int read_piece(
     const Series* series, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t earlier, Scratch* scratch,
     Piece* piece,
@@ -175,12 +203,12 @@ cdef int read_piece(
     cdef double* visible = NULL
     cdef double* copies[4]
     cdef Survey found
+    cdef Plan second
     plan[0], piece.visible = table.plan, NULL
-    plan.x = piece.rows = read_positions(series, begin, end, scratch)
-    plan.y = read_values(&series.y, rows, scratch, READ_Y)
-    plan.w = read_values(&table.w, rows, scratch, READ_W)
+    read_rows_of(series, begin, end, scratch, plan)
+    piece.rows = plan.x
     if scratch.failed or not (table.omit or plan.w) or not kernels.any_absent(plan):
-        return KERNSMOOTH_NO_MEMORY if scratch.failed else 0
+        return KERNSMOOTH_NO_MEMORY if scratch.failed else check_second(plan)
     kernels.survey_axis(&piece.rows, &found)
     if not found.ordered or check_survey(&found):
         return KERNSMOOTH_RESCALE if found.ordered and found.finite else OUT_OF_ORDER
@@ -190,10 +218,15 @@ cdef int read_piece(
     copies[3] = room_for(scratch, KEPT_W, rows.size) if plan.w else NULL
     if plan.past and (earlier or not found.step_min > 0 or plan.kernel in (UNIFORM, EXPONENTIAL)):
         piece.visible = visible = room_for(scratch, VISIBLE, rows.size)
+    second = plan[0]
+    second.y, plan.z = plan.z, room_for(scratch, KEPT_Z, rows.size) if plan.z else NULL
     if scratch.failed:
         return KERNSMOOTH_NO_MEMORY
     plan.x.size = kernels.drop_absent_rows(plan, table.omit, copies, visible, earlier)
     plan.x.hi, plan.x.lo, plan.y, plan.w = copies[0], copies[1], copies[2], copies[3]
+    copies[2] = <double*>plan.z
+    if plan.z and kernels.drop_absent_rows(&second, table.omit, copies, NULL, 0) != plan.x.size:
+        return KERNSMOOTH_NOT_FINITE
     return KERNSMOOTH_NOT_FINITE if plan.x.size < 0 else 0
 
 

@@ -50,6 +50,7 @@ cdef enum:
     SAMPLES_PER_PREFIX = 64  # to a query; with more, a block for each query is quicker
     FEWEST_IN_BLOCK = 6  # queries; fewer are left to plain sums or to careful steps
     MOST_IN_BLOCK = 4096  # queries or samples, for a kernel with no edge
+    MOST_BOXED_MEANS = 64  # samples of a series whose windows are quicker one after another
     FEWEST_IN_BOX = 8  # samples in a window; plain sums are quicker for fewer
     FEWEST_IN_GAUSSIAN = 128  # likewise
     MOST_LAGS = 56  # samples in a window, at which sums over lags may start; they end at twice that
@@ -106,6 +107,7 @@ cdef enum:
     CHUNK_TAPS = 2097152  # products, in a pass over a grid
     PIECE_ROWS = 16384  # of a series, at least; a few arrays of them fit the second-level cache
     HALO_SHARE = 8  # times the rows of its halos that a piece should have
+    SHORT_GROUP = 256  # rows; longer ones that lie together are quicker alone than in one sweep
     SERIES_COST = 16  # rows that take as long as starting a series does
     FEWEST_QUERIES_ND = 16
     MOST_QUERIES_ND = 2048

@@ -51,7 +51,7 @@ cdef enum Quantity:
     VARIANCE  # the sum of the squared equivalent weights
     NOISE  # of those times each sample's variance, where y is that variance times w
     WIDTH  # the distance to the k-th nearest sample, or to the nearest
-    QUANTILE, DEVIATION  # which statistics/ makes from the others
+    QUANTILE, TOTAL, DEVIATION, COVARIANCE, CORRELATION  # which statistics/ makes
     # The rest are of the weights alone.
     DENSITY
     LOG_DENSITY
@@ -116,11 +116,13 @@ cdef struct Plan:
     Axis x
     const double* y
     bint has_y  # if not, x stands in for it
+    const double* z  # a second series, for a covariance; or NULL
     const double* w  # positive; NULL for equal weights
     Kernel kernel
     double bandwidth
     Py_ssize_t neighbors  # if not 0, each query brings its own bandwidth, for about so many samples
     bint past
+    int kinds  # if not 0, it is the causal default, and these are its rungs
     int degree
     bint direct
     PathControl control
@@ -189,6 +191,70 @@ cdef struct Summary:
     double spoilt  # 1 once a gap or an estimate was out of range
 
 
+cdef enum:
+    MEANS = 1
+    LINES = 2
+    CAUSAL_LEVELS = 16
+    ERROR_KNOTS = 64
+    DECAY_BLOCK = 256  # rows whose decays are taken at once
+
+
+cdef struct HeldMean:
+    double base, lag  # a mean is their difference
+
+
+cdef struct Decayed:
+    # All the samples up to a position, for running/decayed.pxi. It starts as zeros. Pickles of
+    # streams hold these doubles in this order, and so for a Forecaster.
+    Point last
+    double per_weight  # 0 until it has a sample
+    double mass, latest  # the total weight; the statistic at `last`
+    HeldMean y, z
+    double yy, zz, yz  # sums about the means. The first is the whole of a TOTAL.
+    double squares, pairs  # of the weights
+
+
+cdef struct Entity:
+    # One group, whose `last` is that of its last row, present or not.
+    Py_ssize_t count
+    bint absent  # rows have come since its last sample, over which its weights fell to this share:
+    double waited
+    Decayed state
+    double earlier  # the statistic of the samples before `last`, of which there are:
+    Py_ssize_t earlier_count
+
+
+cdef struct RungShares:
+    double each[2][2][CAUSAL_LEVELS]  # by pace, kind and level
+
+
+cdef struct Forecaster:
+    # The state of the causal default: running/forecast.pxi. It starts as zeros.
+    double rows
+    Point last
+    double step, block_rows, block_span  # the usual step of x, and those yet to be taken in
+    double base, lowest, highest  # the last y, and their range
+    double first_weight, usual_weight, scale, last_error
+    # By level, with x in usual steps back from the last, and y from the base.
+    double mass[CAUSAL_LEVELS]
+    double lag[CAUSAL_LEVELS]
+    double mean[CAUSAL_LEVELS]
+    double spread[CAUSAL_LEVELS]
+    double cross[CAUSAL_LEVELS]
+    double slope[CAUSAL_LEVELS]
+    RungShares shares, variance_shares
+    double variance[CAUSAL_LEVELS + 8]  # the last is repeated
+    double below[ERROR_KNOTS]  # the distribution function of the standardised errors
+
+
+cdef struct Rule:
+    bint quiet  # there is a rule, so an empty window is not told
+    bint strict  # the past leaves out the samples at the query's own x
+    Py_ssize_t fewest  # rows that a window needs
+    Py_ssize_t earlier  # samples that came before those of the plan
+    double ddof
+
+
 cdef struct Request:
     Axis at
     # A bandwidth for each query, or NULL. Only a plan with neighbours takes them, and they must
@@ -206,20 +272,31 @@ cdef struct Request:
     # Or NULL. For estimates of the exponential kernel's past, it stands for earlier samples, and
     # takes in those of the plan. The plan may then have none.
     Summary* summary
+    void* state  # likewise, a Decayed or a Forecaster; or NULL
     double level  # of a quantile
+    Rule rule
     Watch* watch  # or NULL
 
 
 cdef struct Trend:
-    # A line through (x, y).
+    # A line through (x, y), and the level of a second series.
     Point x
-    double y, slope
+    double y, slope, z
 
 
 cdef struct Matrix:
     char* data
     Py_ssize_t columns
     Py_ssize_t row_stride, column_stride  # in bytes
+
+
+cdef struct Trailing:
+    # One dense column, or adjacent ones, whose windows each hold so many rows.
+    Matrix y, out
+    Py_ssize_t window
+    Quantity quantity
+    double ddof
+    double* room
 
 
 cdef enum Storage:
@@ -419,9 +496,7 @@ cdef struct KernelTable:
         const Plan* plan, const Request* request, const Filter* weights, Py_ssize_t begin,
         Py_ssize_t end, double* out,
     ) noexcept nogil
-    bint trailing_means(
-        const double* y, Py_ssize_t window, Py_ssize_t begin, Py_ssize_t end, double* out
-    ) noexcept nogil
+    bint trail(const Trailing* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
     Py_ssize_t grid_size(const Plan* plan) noexcept nogil
     int scatter(const Plan* plan, Py_ssize_t begin, Py_ssize_t end, double* grid) noexcept nogil
     void merge_grids(const Plan* plan, double* grid, const double* other) noexcept nogil
@@ -474,8 +549,22 @@ cdef struct KernelTable:
         const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
         Trend* trend, Tally* tally,
     ) noexcept nogil
-    void running_spread(
+    void count_earlier(const Plan* plan, const Axis* at, double* counts) noexcept nogil
+    Py_ssize_t hide_short_windows(
+        const Plan* plan, const Request* request, double* out
+    ) noexcept nogil
+    bint answer_decayed(
+        const Plan* plan, const Request* request, Decayed* state, double* out, Tally* tally
+    ) noexcept nogil
+    bint sweep_rows(
+        const Plan* rows, const Request* request, bint omit, const Py_ssize_t* numbers,
+        Entity* entities, Py_ssize_t groups, double* out, Tally* tally,
+    ) noexcept nogil
+    int box_moments(
         const Plan* plan, const Request* request, double* out, Tally* tally
+    ) noexcept nogil
+    void answer_forecasts(
+        const Plan* plan, const Request* request, Forecaster* state, double* out, Tally* tally
     ) noexcept nogil
     void apply_band(const BandPass* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
     void weigh_cells(

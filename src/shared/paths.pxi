@@ -63,7 +63,9 @@ cdef enum Path:
     RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
     MASKED_COLUMNS  # what it cannot prove is done again, a column at a time
     RUNNING_QUANTILE  # of the uniform kernel, by ranks
-    RUNNING_SPREAD  # of the exponential kernel's past, by a recursion
+    DECAYED_MOMENTS  # sums and second moments of the exponential kernel's past, by a recursion
+    GROUP_SWEEP  # the same and the mean, for groups whose rows are mixed
+    BOX_MOMENTS  # those of the uniform kernel, by suffix and prefix sums
     BOX_LAGS  # short windows of the past, as sums over shifted vectors
     PROXIES  # in place of dense runs, in the direct sums
     DIRECT_INTERPOLATION
@@ -121,19 +123,36 @@ cdef inline bint is_gaussian_mean(const Plan* plan, int derivative) noexcept nog
 
 cdef inline bint may_trail(const Plan* plan, const Request* request) noexcept nogil:
     return (
-        plan.kernel == UNIFORM and plan.past and request.quantity == ESTIMATE and request.gap < 0
+        plan.kernel == UNIFORM and plan.past and request.gap < 0
+        and request.quantity in (ESTIMATE, TOTAL, DEVIATION)
         and not (plan.degree or plan.w or plan.neighbors or plan.direct or request.visible)
         and not among(plan.control.off, TRAILING_MEAN)
     )
 
 
-cdef inline bint may_run_spread(const Plan* plan) noexcept nogil:
-    """Squares of y stay in range."""
-    cdef double spread = plan.survey.y_max - plan.survey.y_min
+cdef inline bint is_moment(Quantity quantity) noexcept nogil:
+    return TOTAL <= quantity <= CORRELATION
+
+
+cdef inline bint may_decay(const Plan* plan) noexcept nogil:
+    """Whether a state of fixed size can stand for the past."""
     return (
-        plan.kernel == EXPONENTIAL and plan.past and not (plan.degree or plan.neighbors)
-        and plan.survey.w_min == plan.survey.w_max and 1e-50 < spread < 1e120
-        and SMALLEST_PREFIXED < plan.bandwidth and not among(plan.control.off, RUNNING_SPREAD)
+        plan.kernel == EXPONENTIAL and plan.past and not (plan.neighbors or plan.direct)
+        and SMALLEST_PREFIXED < plan.bandwidth < WIDEST_CELLS
+    )
+
+
+cdef inline bint may_box(const Plan* plan) noexcept nogil:
+    return plan.kernel == UNIFORM and not (
+        plan.degree or plan.neighbors or among(plan.control.off, BOX_MOMENTS)
+    )
+
+
+cdef inline bint may_box_means(const Plan* plan, const Request* request) noexcept nogil:
+    """Where the blocks of BOX_SUMS would not pay. Plain means are never in doubt."""
+    return (
+        request.quantity == ESTIMATE and (request.rule.strict or plan.x.size <= MOST_BOXED_MEANS)
+        and may_box(plan) and not (plan.w or plan.direct or among(plan.control.off, BOX_SUMS))
     )
 
 
@@ -176,6 +195,7 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
     cdef bint filters = (
         provable and quantity == ESTIMATE and request.gap < 0 and request.widths == NULL
         and place_among_samples(plan, &request.at) >= 0 and request.at.size > FEWEST_SAMPLES
+        and request.visible == NULL
     )
     return ~plan.control.off & (
         path_if(SHARED_WEIGHTS, True)

@@ -184,7 +184,6 @@ def test_one_bandwidth_is_the_same_everywhere():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"bandwidth": "adaptive", "side": "past"}, "later samples"),
         ({"bandwidth": "adaptive", "x": np.ones((600, 2))}, "several columns"),
         ({"side": "past"}, 'for side="both"'),
         ({"y": np.ones((600, 2))}, "1 columns of y"),

@@ -115,6 +115,34 @@ def statistic(rng):
     return arrays, lambda **held: function(**held, **options)
 
 
+def feature(rng):
+    """Sums and second moments, the rules of a window, and the causal default."""
+    arrays, bandwidth, options = series(rng, 5120)
+    as_users_hold_them(rng, arrays, bandwidth, options)
+    function = pick(rng, ks.smooth, ks.std, ks.sum, ks.cov, ks.corr)
+    options |= QUIET | {"bandwidth": bandwidth, "min_samples": pick(rng, 1, 1, 4)}
+    if function in (ks.cov, ks.corr):
+        arrays["z"] = rng.normal(size=len(arrays["y"]))
+    elif "x" in options and "nan_policy" not in options:
+        arrays["y"] = rng.normal(size=(len(arrays["y"]), 3))
+    if function in (ks.std, ks.cov):
+        options["ddof"] = pick(rng, 0, 1)
+    if options["side"] == "past":
+        options["closed"] = pick(rng, "both", "left")
+        if function in (ks.smooth, ks.std) and rng.random() < 0.3:
+            options["bandwidth"] = "auto"
+    if "by" in arrays and "at" in arrays:
+        arrays["at_by"] = rng.integers(4, size=len(arrays["at"]))
+    return arrays, lambda **held: function(**held, **options)
+
+
+def swept(rng):
+    arrays = {"x": np.sort(positions(rng, 700)), "y": rng.normal(size=700)}
+    options = QUIET | {"kernel": "exponential", "side": "past", "closed": pick(rng, "both", "left")}
+    function, by = pick(rng, ks.sum, ks.std), rng.integers(9, size=700)
+    return arrays, lambda **held: function(bandwidth=30, by=by, **held, **options)
+
+
 def default_curve(rng):
     arrays, _, options = series(rng, pick(rng, 70, 700, 700, 5120))
     x, y = arrays["x"], arrays["y"]
@@ -235,7 +263,7 @@ def grid(rng):
 
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
-MAKERS += [scattered, grid, variances, default_curve, default_curve]
+MAKERS += [scattered, grid, variances, default_curve, default_curve, swept] + [feature] * 4
 
 
 def any_call(rng):

@@ -52,7 +52,13 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         "running_quantile": {
             "h = 500": partial(ks.quantile, x, y, 0.5, 500, kernel="uniform", workers=1)
         },
-        "running_spread": {
+        "group_sweep": {
+            "1,000 groups": partial(
+                trailing, x, y, 2e4, kernel="exponential", by=np.arange(n) * 7 % 1000
+            )
+        },
+        "box_moments": {"h = 20": partial(ks.std, x, y, 20, kernel="uniform", workers=1)},
+        "decayed_moments": {
             "h = 20": partial(ks.std, x, y, 20, kernel="exponential", side="past", workers=1)
         },
         "box_lags": {"past, h = 20": partial(trailing, x, y, 20)},

@@ -82,3 +82,14 @@ def growth(rng, n):
     age, scores = rng.uniform(0, 18, n), rng.normal(size=n)
     skew = 0.1 + age / 45
     return age, 4 + 9 * np.log1p(age) + (1 + age / 3) * np.expm1(skew * scores) / skew, scores
+
+
+CAUSAL = {
+    "walk": lambda rng, x: (
+        0.15 * np.sqrt(np.diff(x, prepend=0)) * rng.normal(size=len(x))
+    ).cumsum(),
+    "rough": lambda rng, x: (np.sqrt(np.diff(x, prepend=0)) * rng.normal(size=len(x))).cumsum(),
+    "wave": lambda rng, x: 3 * np.sin(x / 90),
+    "steps": lambda rng, x: rng.normal(0, 3, 99)[(x / 400).astype(int)],
+    "regimes": lambda rng, x: 3 * np.sin(x / 15) * (x // (x[-1] / 4) % 2),
+}

@@ -25,7 +25,8 @@ class Options(c.Structure):
         *((name, c.c_int32) for name in ("kernel", "degree", "past", "extrapolate")),
         ("period", c.c_double),
         *((name, c.c_int32) for name in ("robust", "family")),
-        ("automatic", c.c_int64),
+        *((name, c.c_int64) for name in ("automatic", "min_samples")),
+        *((name, c.c_int32) for name in ("closed", "ddof")),
     )
 
 
@@ -46,9 +47,13 @@ def options_for(
     robust=0,
     family="gaussian",
     automatic=0,
+    min_samples=1,
+    closed="both",
+    ddof=0,
 ):
     window = (0, bandwidth.size) if isinstance(bandwidth, ks.Neighbors) else (bandwidth, 0)
     kernel, later = KERNELS.index(kernel), (period or 0, robust, FAMILIES.index(family), automatic)
+    later += min_samples, ("both", "right", "left", "neither").index(closed), ddof
     return Options(c.sizeof(Options), *window, kernel, degree, side == "past", extrapolate, *later)
 
 
@@ -147,3 +152,17 @@ def statistic(x, y, bandwidth, at=None, weights=None, level=None, **options):
     if level is None:
         return API.deviation(*given, address(out)), out
     return API.quantile(*given, level, address(out)), out
+
+
+def any_statistic(name, x, y, z, bandwidth, at=None, weights=None, by=None, at_by=None, **options):
+    """Of degree 0, by the names of window_reference.py."""
+    kind = ("mean", "median", "sum", "std", "cov", "corr").index(name)
+    options = {
+        key: value for key, value in options.items() if key not in ("undefined", "nan_policy")
+    }
+    out, options = (
+        np.full(len(x if at is None else at), -7.0),
+        options_for(bandwidth, degree=0, **options),
+    )
+    rows, queries = map(address, (x, y, z, weights, by)), map(address, (at, at_by, out))
+    return API.statistic(c.byref(options), kind, 0.5, len(x), *rows, len(out), *queries), out

@@ -96,7 +96,7 @@ def test_a_bad_first_batch_fixes_no_unit():
     with pytest.raises(ValueError, match="backward"):
         stream.update([1, 0], [[1], [1]])
     assert stream.update(0, 7) == 7
-    for bandwidth in ("auto", 0, ks.Neighbors(0.5)):
+    for bandwidth in ("fixed", 0, ks.Neighbors(0.5)):
         with pytest.raises(ValueError, match=r"bandwidth|Neighbors"):
             ks.Stream(bandwidth)
 

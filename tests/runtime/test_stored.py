@@ -37,6 +37,9 @@ ANSWERS = {
     "groups": lambda fits: fits(AT),
     "densities": lambda kdes: kdes.pdf(AT),
     "centiles": lambda charts: [charts.ppf(0.9, AT), charts.zscore(0.5, AT)],
+    "causal": lambda stream: stream.update(AT + 5, AT),
+    "decayed": lambda stream: stream.update(AT + 5, AT),
+    "weighted": lambda stream: stream.update(AT + 5, AT),
     "neighbors": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "choice": lambda bandwidth: ks.smooth(*table(), bandwidth, at=AT),
     "band": lambda band: band,
@@ -66,7 +69,15 @@ def examples():
     recursion.update(x, y, by=np.where(y > 0, "a", "b"))
     windows = ks.Stream(2, kernel="tricube")
     windows.update(x, np.c_[y, x], by=np.where(y > 0, "a", "b"))
-    return {
+    later = {"statistic": "std", "closed": "left", "min_samples": 3}
+    streams = {
+        "causal": ks.Stream(**later),
+        "decayed": ks.Stream(1, kernel="exponential", ddof=1, **later),
+        "weighted": ks.Stream(3, kernel="uniform", **later),
+    }
+    for each in streams.values():
+        each.update(x, y, weights=1 + x)
+    return streams | {
         "regression": ks.Regression(x, y, ks.Neighbors("auto"), weights=1 + x),
         "counts": ks.Regression(plane, rng.binomial(9, 0.4, 40), 2, family="binomial", trials=9),
         "density": ks.Density(x, bounds=(0, 5), boundary="linear"),

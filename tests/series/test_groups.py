@@ -173,7 +173,7 @@ def test_a_row_with_no_x_gets_no_estimate():
         ({"y": [0, np.inf, 1]}, ValueError, "y has 1 infinite value, at position 1"),
         ({"weights": [1, 1, -1]}, ValueError, "weights has 1 negative value, at position 2"),
         ({"x": [0, 1, 1e308]}, ValueError, "x has 1 huge value"),
-        ({"bandwidth": "adaptive", "side": "past"}, ValueError, "later samples"),
+        ({"robust": 1, "side": "past"}, ValueError, "later samples"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(changes, error, message):

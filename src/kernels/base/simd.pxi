@@ -27,6 +27,8 @@ cdef extern from "simd.h" nogil:
     vec pair_sums(vec a, vec b)
     vec prefix_sums(vec v)
     vec suffix_sums(vec v)
+    vec lanes_before(vec earlier, vec v)
+    vec lanes_after(vec v, vec later)
     vec splat_first(vec v)
     vec splat_last(vec v)
     vec look_up_lanes(const double* row, vec places)

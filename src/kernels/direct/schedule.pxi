@@ -117,6 +117,9 @@ cdef Py_ssize_t answer_up_to_cut(Job* job, Range run, Backoff* nearby) noexcept 
         end = visible_end(job, last)
         if end < whole.x.size and offset(&whole.x, end, point(job.at, last)) <= 0:
             break
+        # In a subset of the samples, tied rows may see the same ones through different windows.
+        if width_at(job, last) != width_at(job, last + 1) and not span(job.at, last, last + 2):
+            break
         last += 1
     if hide_later_rows(job, last, &earlier):
         stop = answer_some(job, Range(run.begin, last + 1), NULL, nearby)

@@ -107,7 +107,7 @@ cdef void survey_axis(const Axis* axis, Survey* found) noexcept nogil:
 
 
 cdef void extend(Plan* plan, Py_ssize_t old) noexcept nogil:
-    """Add the unweighted samples from `old` on to the survey and the tree, which has room."""
+    """Add the samples from `old` on to the survey and the tree, which has room."""
     cdef Extremes y = Extremes(splat(INFINITY), splat(-INFINITY), splat(0))
     cdef Extremes steps = y
     cdef Range run = Range(old, plan.x.size)
@@ -126,6 +126,11 @@ cdef void extend(Plan* plan, Py_ssize_t old) noexcept nogil:
     found.y_max = max(found.y_max, highest_lane(y.highest))
     found.step_min = min(found.step_min, lowest_lane(steps.lowest))
     found.step_max = max(found.step_max, highest_lane(steps.highest))
+    if plan.w:
+        y.lowest = splat(found.w_min if old else INFINITY)
+        y.highest = splat(found.w_max if old else 0.0)
+        note_run(&y, plan.w, run)
+        found.w_min, found.w_max = lowest_lane(y.lowest), highest_lane(y.highest)
     while found.ordered and run.end >> level_bits(level):
         for node in range(old >> level_bits(level), run.end >> level_bits(level)):
             node_at(plan, level, node << level_bits(level)).unit = 0

@@ -117,6 +117,10 @@ cdef void answer_past(Job* job, Block* block, Range run, Summary* summary) noexc
         part = try_past_block(job, block, &sweep, Range(begin, run.end))
         look_up_from_work(job, begin, part.end)
         answer_carefully(job, &sweep, block.sides[0].edge, part)
+    while job.summary and sweep.taken < job.plan.x.size and not job.failed:  # that no query saw
+        take_sample(summary, job, sweep.taken, sweep.covaries)
+        look_up_from_work(job, sweep.taken, sweep.taken + 1)
+        sweep.taken += 1
     if summary.spoilt and not job.summary:
         flush(job)
         job.out.tally[0], job.route = tally, routing

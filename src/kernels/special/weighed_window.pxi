@@ -1,5 +1,5 @@
 # One query's window with each sample's own weight, for what is no sum over y: a quantile's line, or
-# a deviation that sums would lose to cancellation.
+# a statistic that sums would lose to cancellation.
 #
 # Uses shared: tolerances, paths
 # Uses base: simd, positions, shapes
@@ -9,6 +9,7 @@
 cdef struct Weighed:
     Range window
     Py_ssize_t heaviest  # a sample
+    double unit, log_kernel  # of the weights, unless they are pinned
     double* w  # by place in the window; it and the spare rows are padded to whole vectors
     double* spare[4]
     Py_ssize_t capacity
@@ -105,7 +106,9 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
     if job.failed or size(window) <= 0:
         return False
     nearest, unit = nearest_sample(job, a, window), 1 / weight_unit(plan, window)
-    twice = 2 * between(nearest, a)
+    twice, found.unit, found.log_kernel = 2 * between(nearest, a), 1 / unit, 0
+    if not traits(plan.kernel).compact:
+        found.log_kernel = lane(log_kernel(plan.kernel, splat(0.5 * twice * per_width)), 0)
     if pins and not traits(plan.kernel).compact:
         logs = splat((reach.anchor - reach.nearest) * per_width)
         w = splat((reach.anchor + reach.nearest) * per_width)
@@ -196,43 +199,3 @@ cdef void take_off(
     while j < size(found.window):
         store(row + j, load(row + j) - (times * load(other + j) if other else splat(times)))
         j += LANES
-
-
-cdef int spread_directly(
-    const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
-    Trend* trend, Tally* tally,
-) noexcept nogil:
-    """The deviations at these queries, from centred values. `trend` takes the last one's fit."""
-    cdef Job job = new_job(plan, request, out, tally)
-    cdef double mass, mean, mean_x, slope, squares, unit, unit_x
-    cdef double* x
-    cdef double* y
-    cdef Weighed found
-    cdef Py_ssize_t i
-    found.w, found.capacity = NULL, 0
-    for i in range(begin, end):
-        if not weigh_window(&job, i, False, &found):
-            out[i] = NAN
-            tally.empty += 1
-        elif not job.failed:
-            centre_window(plan, &found, found.heaviest)
-            x, y, mass = found.spare[0], found.spare[1], weighted_sum(&found, NULL, NULL)
-            unit = rescale_row(&found, y)
-            mean, mean_x, slope, unit_x = weighted_sum(&found, y, NULL) / mass, 0, 0, 1
-            take_off(&found, y, NULL, mean)
-            if plan.degree:
-                unit_x = rescale_row(&found, x)
-                mean_x = weighted_sum(&found, x, NULL) / mass
-                take_off(&found, x, NULL, mean_x)
-                squares = weighted_sum(&found, x, x)
-                slope = weighted_sum(&found, x, y) / squares if squares else 0.0
-                take_off(&found, y, x, slope)
-            out[i] = sqrt(weighted_sum(&found, y, y) / mass) * unit
-            trend[0] = Trend(
-                point(&plan.x, found.heaviest),
-                plan.y[found.heaviest] + (mean - slope * mean_x) * unit, slope * unit / unit_x,
-            )
-        if job.failed:
-            break
-    free(found.w)
-    return finish(&job)
