@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from ._data.arrays import Floats
 from ._data.pandas import is_duration
 from ._data.samples import NoSamplesError
-from ._regression import functions, statistics
+from ._regression import functions, moments, statistics
 from ._runtime.extras import extra
 from ._spec.undefined import Tally, report
 from ._spec.window import Neighbors
@@ -28,7 +28,7 @@ from ._spec.window import Neighbors
 with extra("polars"):
     import polars as pl
 
-__all__ = ["lowess", "quantile", "smooth", "std"]
+__all__ = ["corr", "cov", "lowess", "quantile", "smooth", "std", "sum"]
 
 Column = str | pl.Expr
 
@@ -57,7 +57,8 @@ def smooth(
         Each group is smoothed alone. This is far quicker than ``.over`` for many groups.
         "fixed" then chooses one bandwidth for all. Null is a label like any other, as in `over`.
     **options
-        Those of `smooth` but `at` and `out`. `weights`, `trials` and `exposure` are columns.
+        Those of `smooth` but `out`. `weights`, `trials` and `exposure` are columns. So are `at` and
+        `at_by`, which look up another time or group for each row; `at_by` is by default `by`.
         With no `nan_policy`, a row with a null is left out and its estimate is null; NaN is
         refused. With "omit", such a row gets an estimate if it has an x. An estimate that is
         undefined is null.
@@ -107,6 +108,45 @@ def std(
     return _expression(statistics.std, x, y, (bandwidth,), by, options)
 
 
+def sum(
+    x: Column | None,
+    y: Column | None,
+    bandwidth: Any,
+    *,
+    by: Column | Sequence[Column] | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """`kernsmooth_core.sum` at each row. With y=None it is named "count". See `smooth`."""
+    ones = pl.repeat(1.0, pl.len()).alias("count")
+    return _expression(moments.sum, x, ones if y is None else y, (bandwidth,), by, options)
+
+
+def cov(
+    x: Column | None,
+    y: Column,
+    z: Column,
+    bandwidth: Any,
+    *,
+    by: Column | Sequence[Column] | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """`kernsmooth_core.cov` at each row. Columns and nulls are as in `smooth`."""
+    return _expression(moments.cov, x, y, (), by, options | {"z": z, "bandwidth": bandwidth})
+
+
+def corr(
+    x: Column | None,
+    y: Column,
+    z: Column,
+    bandwidth: Any,
+    *,
+    by: Column | Sequence[Column] | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """`kernsmooth_core.corr` at each row. Columns and nulls are as in `smooth`."""
+    return _expression(moments.corr, x, y, (), by, options | {"z": z, "bandwidth": bandwidth})
+
+
 def _length(name: str, value: Any, x: pl.Series | None) -> Any:
     """Polars' days and weeks follow the calendar, so they are fixed only while the clocks stay."""
     pattern = rf"(\d+)({'|'.join(sorted(UNITS, key=len, reverse=True))})"
@@ -142,12 +182,17 @@ def _expression(
     options: dict[str, Any],
     fields: list[str] | None = None,
 ) -> pl.Expr:
-    for name in {"at", "out"} & options.keys():
-        raise TypeError(f"An expression has a value for each row, so it takes no {name}.")
+    if "out" in options or not isinstance(options.get("at", ""), str | pl.Expr):
+        raise TypeError(
+            "An expression has a value for each row. It takes no out, and no at but a column."
+        )
+    if "at" in options or "at_by" in options:
+        options.setdefault("at_by", by)
     roles = {"y": y, "x": x, "by": by} | {
         name: options.pop(name)
-        for name in ("weights", "trials", "exposure")
+        for name in ("z", "weights", "trials", "exposure", "at", "at_by")
         if isinstance(options.get(name), str | pl.Expr)
+        or (name in ("z", "at_by") and name in options)
     }
     columns = [(role, one) for role, given in roles.items() for one in _as_expressions(given)]
 
@@ -181,6 +226,14 @@ def _labels(keys: list[pl.Series]) -> Any:
     return frame.with_row_index().select(pl.col("index").first().over(frame.columns)).to_series()
 
 
+def _shared_labels(keys: list[pl.Series], asked: list[pl.Series]) -> dict[str, Any]:
+    if len(keys) != len(asked):
+        raise ValueError(f"at_by has {len(asked)} keys, but by has {len(keys)}.")
+    pairs = ([side.to_frame("key") for side in pair] for pair in zip(keys, asked, strict=True))
+    labels = _labels([pl.concat(pair, how="vertical_relaxed").to_series() for pair in pairs])
+    return {"by": labels[: len(keys[0])], "at_by": labels[len(keys[0]) :]}
+
+
 def _estimates(
     function: Callable[..., Any],
     held: dict[str, list[pl.Series]],
@@ -188,7 +241,7 @@ def _estimates(
     options: dict[str, Any],
     each_row: tuple[int, ...],
 ) -> Floats:
-    keys, count = held.pop("by", None), len(held["y"][0])
+    keys, asked, count = held.pop("by", None), held.pop("at_by", None), len(held["y"][0])
     numbers = [series for each in held.values() for series in each]
     nulls = [series.is_null() for series in numbers if series.has_nulls()]
     keeps_nulls = bool(nulls) and "nan_policy" not in options
@@ -208,14 +261,20 @@ def _estimates(
     call = partial(function, x, y, *arguments, **inputs, **options)
     # Under `over` these rows are one group of many, so they may be too few or all absent.
     one_group = np.zeros(count, np.int8)
-    counted = any(isinstance(given, Neighbors) and not given.method for given in arguments)
+    windows = [*arguments, options.get("bandwidth")]
+    counted = any(isinstance(given, Neighbors) and not given.method for given in windows)
+    labels = {"by": _labels(keys) if keys else one_group if counted else None}
+    if keys and asked:
+        labels = _shared_labels(keys, asked)
+    elif asked or (counted and "at" in held):
+        labels["at_by"] = one_group
     try:
-        result: Floats = call(by=_labels(keys) if keys else one_group if counted else None)
+        result: Floats = call(**labels)
     except NoSamplesError:
         result = np.full((count, *each_row), np.nan)
         report(Tally(empty=result.size), result.size, options.get("undefined", "warn"), 1)
     if result.shape[1:] != each_row:
         raise ValueError("An expression has one value for each row, and this has several.")
-    if keeps_nulls:
+    if keeps_nulls and "at" not in held:  # a lookup is not of its own row
         result[absent.to_numpy()] = np.nan
     return result

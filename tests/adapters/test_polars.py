@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import kernsmooth_core as ks
-from kernsmooth_core.polars import lowess, quantile, smooth, std
+from kernsmooth_core.polars import corr, cov, lowess, quantile, smooth, std, sum
 
 pytestmark = pytest.mark.libraries
 
@@ -73,7 +73,7 @@ def test_weights_several_axes_and_lowess():
 
 
 def test_what_an_expression_cannot_be():
-    with pytest.raises(TypeError, match="takes no at"):
+    with pytest.raises(TypeError, match="no at but a column"):
         smooth("t", "y", "1h", at=3)
     with pytest.raises(TypeError, match="a name or an expression"):
         smooth("t", TICKS["y"], "1h")
@@ -115,3 +115,32 @@ def test_calendar_days_are_refused_only_where_the_clocks_change(window, fixed):
     assert_frame_equal(summer.select(ours), summer.select(theirs))
     theirs = pl.col("y").rolling_mean_by("t", fixed, closed="both")
     assert_frame_equal(TICKS.select(smooth("t", "y", fixed, **TRAILING)), TICKS.select(theirs))
+
+
+@pytest.mark.parametrize("closed", ["both", "right", "left", "neither"])
+def test_the_statistics_of_a_window_are_polars_own(closed):
+    ticks = TICKS.with_columns(pl.col("t").dt.truncate("10m"), z=pl.col("y") ** 3)
+    ours = {"kernel": "uniform", "side": "past", "by": "g", "at": "t"}
+    ours |= {"closed": closed, "min_samples": 2}
+    found = ticks.select(
+        total=sum("t", "y", "5h", **ours),
+        count=sum("t", None, "5h", **ours),
+        std=std("t", "y", "5h", ddof=1, **ours),
+        cov=cov("t", "y", "z", "5h", ddof=1, **ours),
+        corr=corr("t", "y", "z", "5h", **ours),
+    )
+    each = {"total": pl.sum("y"), "count": pl.len() * 1.0, "std": pl.std("y")}
+    each |= {"cov": pl.cov("y", "z"), "corr": pl.corr("y", "z")}
+    for (label,), group in ticks.group_by("g"):
+        windows = group.rolling("t", period="5h", closed=closed.replace("neither", "none"))
+        expected = windows.agg(**each).select(pl.when(pl.col("count") > 1).then(pl.exclude("t")))
+        assert_frame_equal(found.filter(ticks["g"] == label), expected)
+
+
+def test_a_row_looks_up_another_group():
+    trips = pl.DataFrame({"t": [0, 1, 2, 3], "from": list("abab"), "to": ["b", "a", "c", "a"]})
+    options = {"by": "from", "at": "t", "at_by": "to", "undefined": "nan"}
+    left = trips.select(sum("t", None, 9, kernel="uniform", side="past", **options))
+    assert left["count"].to_list() == [0, 1, None, 2]
+    by_group = trips.select(sum("t", None, 9, kernel="uniform", side="past").over("from"))
+    assert by_group["count"].to_list() == [1, 1, 2, 2]
