@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import kernsmooth_core as ks
-from kernsmooth_core.xarray import smooth
+from kernsmooth_core.xarray import quantile, smooth, std
 
 pytestmark = pytest.mark.libraries
 
@@ -141,3 +141,48 @@ def test_the_default_plane_stays_within_the_range_of_the_field():
     shares = xr.DataArray(np.tile([0] * 10 + [0.5, 1, 1] + [np.nan] * 2, (9, 1)), dims=("y", "x"))
     assert smooth(shares, {"x": 2, "y": 2}, nan_policy="omit").max() == 1
     assert smooth(shares, {"x": 2, "y": 2}, nan_policy="omit", degree=1).max() > 1.4
+
+
+@pytest.mark.parametrize(
+    ("ours", "plain", "levels"),
+    [(smooth, ks.smooth, ()), (std, ks.std, ()), (quantile, ks.quantile, ([0.2, 0.9],))],
+)
+@pytest.mark.parametrize(
+    ("bandwidth", "options"),
+    [
+        ("auto", {}),
+        ("auto", {"side": "past"}),
+        (pd.Timedelta("3D"), {"side": "past", "closed": "left", "degree": 0, "min_samples": 2}),
+        (ks.Neighbors(9), {}),
+    ],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_each_series_along_one_dimension(ours, plain, levels, bandwidth, options, weighted):
+    field = FIELD.isel(lat=slice(3))
+    weights = abs(field) if weighted else None
+    along = "time" if isinstance(bandwidth, str) else {"time": bandwidth}
+    found = ours(field.chunk(lat=2, time=9), *levels, along, weights=weights, **options)
+    assert found.chunks
+    assert found.dims == field.dims + ("quantile",) * len(levels)
+    own = {"weights": weights[:, 1, 2].values} if weighted else {}
+    expected = plain(TIME, field[:, 1, 2].values, *levels, bandwidth, **own, **options)
+    assert_allclose(found[:, 1, 2], expected, atol=1e-9)
+
+
+def test_robust_passes_and_series_with_no_value():
+    field = FIELD.where(FIELD.lat < 50).where(FIELD.time != TIME[9], 99).where(FIELD.lat < 50)
+    options = {"robust": 3, "nan_policy": "omit", "undefined": "nan"}
+    found = smooth(field.chunk(lat=2), {"time": "3D"}, **options).compute()
+    assert (found.isnull() == field.isnull()).all()
+    assert abs(found).max() < 3
+    with pytest.raises(ValueError, match="are for one"):
+        smooth(FIELD, WIDTHS, side="past")
+
+
+@pytest.mark.parametrize("calendar", ["noleap", "360_day"])
+@pytest.mark.parametrize("options", [{}, {"side": "past"}, {"derivative": 1}])
+def test_the_calendars_of_cftime(calendar, options):
+    dates = xr.date_range("2024-02-20", periods=30, freq="12h", calendar=calendar)
+    found = smooth(FIELD.assign_coords(time=dates), {"time": "3D"}, undefined="nan", **options)
+    assert_allclose(found, smooth(FIELD, {"time": "3D"}, undefined="nan", **options), atol=1e-12)
+    assert found.indexes["time"].equals(dates)

@@ -1,65 +1,37 @@
-"""Smoothing for xarray, by the names of dimensions."""
+"""Takes a function of plain blocks over the variables of xarray's containers."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ._data.arrays import as_reals, missing
-from ._data.libraries import library_of
-from ._grid.function import smooth_grid
-from ._runtime.extras import extra
+from .._data.arrays import as_reals
+from .._data.libraries import library_of
+from .._runtime.extras import extra
+from .._spec.window import Neighbors, selector_of
 
 with extra("xarray"):
     import xarray as xr
 
-__all__ = ["smooth"]
 
-
-def smooth(
-    data: xr.DataArray | xr.Dataset | xr.DataTree,
+def over_variables(
+    on_block: Callable[..., Any],
+    data: Any,
     bandwidth: Mapping[Any, Any],
-    *,
-    weights: xr.DataArray | None = None,
-    period: Mapping[Any, Any] | None = None,
-    **options: Any,
+    weights: xr.DataArray | None,
+    period: Mapping[Any, Any] | None,
+    options: dict[str, Any],
 ) -> Any:
-    """`kernsmooth_core.smooth_grid` along some dimensions. It keeps the labels and the attributes.
-
-    An array that Dask backs stays lazy. Its chunks are joined along the smoothed dimensions.
-
-    Parameters
-    ----------
-    data : DataArray, Dataset or DataTree
-        Each numeric variable is smoothed along those of the dimensions that it has. The bounds of
-        a coordinate's cells stay as they are.
-    bandwidth : mapping
-        From a dimension to a length in the units of its coordinate, such as "3D" for times.
-    weights : DataArray, optional
-        It is broadcast by name, and its labels must agree with those of `data`. For a variable
-        that lacks one of its dimensions, it is averaged over that.
-    period : mapping, optional
-        From a dimension to the length after which it wraps round.
-    **options
-        Those of `smooth_grid`. A gradient along several dimensions gets a new one, "slope".
-
-    Examples
-    --------
-    >>> import xarray as xr
-    >>> from kernsmooth_core.xarray import smooth
-    >>> ring = xr.DataArray([4.0, 0, 0, 2], coords={"lon": [0, 90, 180, 270]})
-    >>> smooth(ring, {"lon": 90}, period={"lon": 360}, kernel="uniform").values.round(2)
-    array([2.  , 1.33, 0.67, 2.  ])
-    """
+    """`on_block` takes the values and any weights, with the smoothed dimensions last."""
     if not isinstance(data, xr.DataArray | xr.Dataset | xr.DataTree):
         raise TypeError(
             f"data must be a DataArray, a Dataset or a DataTree, not {type(data).__name__}."
         )
     if not (isinstance(bandwidth, Mapping) and isinstance(period or {}, Mapping)):
         raise TypeError('bandwidth and period map dimensions to lengths, as in {"lat": 1.5}.')
-    for name in {"axes", "coords", "out"} & options.keys():
+    for name in {"axes", "coords", "out", "at", "by", "at_by"} & options.keys():
         raise TypeError(f"The labels of data stand for {name}, so it is no argument here.")
     if not isinstance(weights, xr.DataArray | None):
         raise TypeError(f"weights must be a DataArray, not {type(weights).__name__}.")
@@ -85,7 +57,7 @@ def smooth(
             "bandwidth": [bandwidth[dim] for dim in dims],
             "period": [(period or {}).get(dim) for dim in dims],
         }
-        return _smooth_array(array, dims, weights, options | lengths)
+        return _smooth_array(on_block, array, dims, weights, options | lengths)
 
     def every(dataset: xr.Dataset) -> xr.Dataset:
         kept = _cell_bounds(dataset)
@@ -136,28 +108,31 @@ def _unit_of_slopes(unit: Any, coords: list[xr.DataArray | None]) -> Any:
     return unit / type(unit)(1, per.pop())
 
 
-def _on_block(*arrays: Any, **options: Any) -> Any:
-    values, weights = arrays[0], arrays[1] if arrays[1:] else None
-    if weights is not None and not np.nan_to_num(weights).any():  # other chunks may have some
-        missing("values", values, options.get("nan_policy", "raise"))
-        missing("weights", weights, options.get("nan_policy", "raise"))
-        values, weights, options["nan_policy"] = np.full(values.shape, np.nan), None, "omit"
-    axes = range(-len(options["bandwidth"]), 0)
-    return smooth_grid(values, weights=weights, axes=axes, **options)
+def _positions(coordinate: xr.DataArray) -> xr.DataArray:
+    """The dates of cftime's calendars become the times since the first."""
+    dates = coordinate.values.tolist() if coordinate.dtype == object else []
+    if dates and type(dates[0]).__module__.partition(".")[0] == "cftime":
+        return xr.DataArray(np.array([date - dates[0] for date in dates], "m8[us]"))
+    return coordinate
 
 
 def _smooth_array(
-    array: xr.DataArray, dims: list[Hashable], weights: xr.DataArray | None, options: dict[str, Any]
+    on_block: Callable[..., Any],
+    array: xr.DataArray,
+    dims: list[Hashable],
+    weights: xr.DataArray | None,
+    options: dict[str, Any],
 ) -> xr.DataArray:
-    coords = [array[dim] if dim in array.coords else None for dim in dims]
+    coords = [_positions(array[dim]) if dim in array.coords else None for dim in dims]
     array, unit = _in_numbers("data", array)
     if unit is not None and options.get("derivative"):
         unit = _unit_of_slopes(unit, coords)
     # One cell shows any bad option now, and not when a lazy result is computed.
     first = [None if side is None else side[:1] for side in coords]
-    _on_block(
-        np.zeros([1] * len(dims), array.dtype), **options | {"coords": first, "undefined": "nan"}
-    )
+    widths = [Neighbors(1) if isinstance(h, Neighbors) else h for h in options["bandwidth"]]
+    trial = {"coords": first, "undefined": "nan", "bandwidth": widths}
+    if not any(selector_of(h) not in (None, "auto") for h in widths):  # a selector needs more
+        on_block(np.zeros([1] * len(dims), array.dtype), **options | trial)
     inputs = [array]
     if weights is not None:
         # A variable that lacks one of their dimensions stands for all the cells along it.
@@ -168,17 +143,19 @@ def _smooth_array(
         joined = {dim: -1 if dim in dims else "auto" for dim in array.dims}
         split = any(len(one.chunksizes.get(dim, "")) > 1 for one in inputs for dim in dims)
         inputs = [one.chunk(joined) for one in inputs] if split else inputs
-    slopes = ["slope"] if options.get("derivative") and len(dims) > 1 else []
+    more = {"slope": dims} if options.get("derivative") and len(dims) > 1 else {}
+    if np.ndim(options.get("q", 0)):
+        more = {"quantile": list(options["q"])}
     found = xr.apply_ufunc(
-        _on_block,
+        on_block,
         *(one.variable for one in inputs),
         kwargs=options | {"coords": coords},
         input_core_dims=[dims] * len(inputs),
-        output_core_dims=[[*dims, *slopes]],
+        output_core_dims=[[*dims, *more]],
         dask="parallelized",
         output_dtypes=[np.float64],
-        dask_gufunc_kwargs={"output_sizes": dict.fromkeys(slopes, len(dims))},
-    ).transpose(*array.dims, *slopes)
+        dask_gufunc_kwargs={"output_sizes": {name: len(each) for name, each in more.items()}},
+    ).transpose(*array.dims, *more)
     result = xr.DataArray(
         found.data if unit is None else type(unit)(found.data, unit.units),
         array.coords,
@@ -186,4 +163,4 @@ def _smooth_array(
         array.name,
         None if options.get("derivative") else array.attrs,  # they would give the wrong unit
     )
-    return result.assign_coords(dict.fromkeys(slopes, dims))
+    return result.assign_coords(more)
