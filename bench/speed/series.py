@@ -19,7 +19,6 @@ from measure import Floats, heading, main, race, row, series
 from scipy.ndimage import gaussian_filter1d
 
 import kernsmooth_core as ks
-from kernsmooth_core.polars import smooth as smooth_expression
 
 WINDOWS = 20, 1_000, 100_000
 MILLISECOND = 1_000_000  # ticks between samples, on average
@@ -80,27 +79,6 @@ def gaussian(n: int) -> None:
             compare(f"degree {degree}, {window:,}", n, ours, partial(smooth, x, y, window))
 
 
-def groups(n: int) -> None:
-    section("Groups of 100: the exponential mean, beside Polars' ewm_mean_by with over")
-    t, y = ticks(n)
-    runs, h = np.arange(n) // 100, np.timedelta64(20, "ms")
-    layouts = {
-        "in runs": runs,
-        "interleaved": np.arange(n) % (n // 100),
-        "in any order": np.random.default_rng(0).permutation(runs),
-    }
-    for name, labels in layouts.items():
-        frame = pl.DataFrame({"t": t, "y": y, "g": labels})
-        frame = frame.with_columns(s=pl.format("symbol {}", "g"))
-        width = h if name == "in runs" else h * (n // 100)
-        mean = pl.col("y").ewm_mean_by("t", half_life=f"{round(width / h * 13.86)}ms")
-        peer = partial(frame.select, mean.over("g"))
-        compare(name, n, partial(ewma, t, y, width, by=labels), peer)
-        options = {"kernel": "exponential", "side": "past", "degree": 0, "workers": 1}
-        ours = partial(frame.select, smooth_expression("t", "y", width, by="s", **options))
-        compare(f"{name}, Polars strings", n, ours, partial(frame.select, mean.over("s")))
-
-
 def group_options(n: int) -> None:
     heading(
         "Groups of 100: time over that of the plain grouped call", "Options", "gaussian", "tricube"
@@ -152,4 +130,4 @@ def holes(n: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, 10**6, exponential, rolling, gaussian, groups, group_options, held, holes)
+    main(__doc__, 10**6, exponential, rolling, gaussian, group_options, held, holes)

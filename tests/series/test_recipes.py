@@ -33,6 +33,7 @@ def names(unit):
     y.iloc[:2] = np.nan
     found = {"np": np, "pd": pd, "bn": bn, "ks": ks, "t": t, "y": y, "a": 0.2, "w": 5}
     found |= {"p": pl.Series(y.to_numpy(), nan_to_null=True), "g": rng.integers(9, size=500)}
+    found["z"] = (y.fillna(0) + rng.normal(size=500)).mask(rng.random(500) < 0.1)
     found["s"] = pl.Series(t.as_unit("ns").to_numpy())
     for example in doctest.DocTestParser().get_examples(PAGE):
         exec(example.source, found)
@@ -43,10 +44,19 @@ def test_the_table_is_found():
     assert len(RECIPES) > 12
 
 
-@pytest.mark.parametrize(("unit", "days"), [("s", 2), ("ns", 2), ("us", 105), ("ns", 105)])
+@pytest.mark.parametrize(
+    ("unit", "days", "closed"),
+    [
+        ("s", 2, "left"),
+        ("ns", 2, "right"),
+        ("ms", 3, "neither"),
+        ("us", 105, "both"),
+        ("ns", 105, "right"),
+    ],
+)
 @pytest.mark.parametrize(("theirs", "ours"), RECIPES, ids=[theirs for theirs, _ in RECIPES])
-def test_recipe(theirs, ours, unit, days):
-    given = names(unit) | {"d": pd.Timedelta(days=days).as_unit(unit)}
+def test_recipe(theirs, ours, unit, days, closed):
+    given = names(unit) | {"c": closed, "d": pd.Timedelta(days=days).as_unit(unit)}
     found = np.asarray(eval(ours, given))
     if theirs.startswith("p."):
         given["d"] = timedelta(days=days)
