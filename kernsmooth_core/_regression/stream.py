@@ -218,11 +218,10 @@ class Stream(Stored):
             self._settle()
             if (number := 0 if groups is None else groups.get(by)) is None:
                 return None
-            if x is None and groups is None:
-                position = self._count, 0.0
+            hi, lo = (self._count, 0.0) if x is None and groups is None else position
             pasts.begin()
             self._unsettled = not peeks
-            value = pasts.step(number, *position, y, x is None and by is not None, peeks)
+            value = pasts.step(number, hi, lo, y, x is None and by is not None, peeks)
             if value is None:
                 return None
             vars(self).update(_count=self._count + (not peeks), _unsettled=False)
