@@ -234,6 +234,7 @@ cdef struct Forecaster:
     Point last
     double step, block_rows, block_span  # the usual step of x, and those yet to be taken in
     double base, lowest, highest  # the last y, and their range
+    double last_fall, last_rise  # by how much rows have lately passed its ends
     double first_weight, usual_weight, scale, last_error
     # By level, with x in usual steps back from the last, and y from the base.
     double mass[CAUSAL_LEVELS]

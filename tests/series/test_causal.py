@@ -103,8 +103,22 @@ def test_quantiles_ahead_hold_their_shares(noise):
     levels = [0.01, 0.1, 0.5, 0.9, 0.99]
     found = ks.quantile(None, y, levels, side="past", closed="left")[200:]
     assert (np.diff(found) >= 0).all()
-    assert_allclose((y[200:, None] < found).mean(axis=0), levels, 0.03, 0.004)
+    assert_allclose((y[200:, None] < found).mean(axis=0), levels, 0.03, 0.007)
     assert np.median(np.abs(found[:, 2] - 5 * np.sin(u[200:] / 700))) < 1
+
+
+def test_quantiles_pass_a_record_but_not_a_bound():
+    rng, ahead = np.random.default_rng(0), {"side": "past", "closed": "left"}
+    y = rng.normal(3, 1, 3000).cumsum()
+    assert np.mean(y > ks.quantile(None, y, 0.99, **ahead)) < 0.02
+    counts = rng.poisson(2 + 2 * np.sin(np.arange(3000) / 9))
+    assert ks.quantile(None, counts, 0.01, **ahead)[100:].min() == 0
+    assert ks.smooth(None, counts, **ahead)[100:].min() >= 0
+
+
+def test_a_short_line_is_not_extended_across_a_long_gap():
+    x, y = [0, 1, 1.5, 2.4, 3], [60, -4, -5, -4, 4]
+    assert -20 < ks.smooth(x, y, at=500, side="past") < 60
 
 
 def test_the_deviation_follows_the_noise_and_not_the_trend():

@@ -13,7 +13,10 @@ cdef double STEP_MEMORY = 1024.0  # rows, of the geometric mean of those average
 cdef double LONGEST_LEAP = 1e6  # usual steps
 # A line's variance of x gains this many squared steps over its rows, which damps a short one.
 cdef double LINE_RIDGE = 20.0, SLOPE_RIDGE = 1e-3
-cdef double LINE_REACH = 2.0  # time constants, for which it is extended
+cdef double LINE_REACH = 2.0  # times the mean age of its rows, for which it is extended
+# Each step ahead, an estimate may pass an end of the range so far by a multiple of the amounts by
+# which rows have lately passed it. An end that a row has met without passing it is a bound.
+cdef double RECORD_ROOM = 3.0, RECORD_FADING = 0.7
 
 # The loss is Student's with 23 degrees of freedom, tempered since the rungs' errors are alike.
 cdef double MISS_WEIGHT = 0.7 / 24, SIZE_WEIGHT = 1.0 / 21
@@ -81,7 +84,8 @@ cdef inline double forecasts_of(const Forecaster* state, double t, Levels* each)
     cdef int v, k
     for v in range(LEVEL_VECTORS):
         k = v * LANES
-        lever = load(state.lag + k) + vmin(splat(t), 1 + LINE_REACH * load(MEMORIES + k))
+        lever = load(state.lag + k)
+        lever += vmin(splat(t), 1 + LINE_REACH * lever)
         each[0].each[v] = load(state.mean + k)
         each[1].each[v] = each[0].each[v] + load(state.slope + k) * lever
         total += share_of(&state.shares, 0, v) * each[0].each[v]
@@ -215,6 +219,11 @@ cdef inline void take_ratio(Forecaster* state, double ratio, double gain) noexce
         store(state.below + v * LANES, without_subnormals(old))
 
 
+cdef inline void take_record(double* end, double* passed, double y, double excess) noexcept nogil:
+    if excess >= 0:
+        end[0], passed[0] = y, max(excess, RECORD_FADING * passed[0]) if excess else 0.0
+
+
 cdef void take_row(Forecaster* state, Point x, double y, double w, Asked asked) noexcept nogil:
     cdef Levels means[2]
     cdef Levels variances[2]
@@ -222,7 +231,9 @@ cdef void take_row(Forecaster* state, Point x, double y, double w, Asked asked) 
     cdef double t = take_step(state, between(x, state.last)), old_scale = state.scale
     cdef double ahead = forecasts_of(state, t, means), rise = y - state.base, error = rise - ahead
     cdef double deviation = 0, ratio = 0, root = 1, per_miss
-    state.last, state.lowest, state.highest = x, min(state.lowest, y), max(state.highest, y)
+    state.last = x
+    take_record(&state.lowest, &state.last_fall, y, state.lowest - y)
+    take_record(&state.highest, &state.last_rise, y, y - state.highest)
     w = min(max(w / state.first_weight, 1 / RATIO_RANGE), RATIO_RANGE)
     if w != state.usual_weight:
         state.usual_weight += (w - state.usual_weight) / min(state.rows + 1, SCALE_MEMORY)
@@ -256,7 +267,7 @@ cdef inline double error_quantile(const Forecaster* state, double level) noexcep
     for v in range(ERROR_KNOTS >> LANE_BITS):
         k += count_set(less(load(below + v * LANES), splat(level)))
     if k == 0 or k == ERROR_KNOTS:
-        return DBL_MAX if k else -DBL_MAX
+        return KNOTS[max(k - 1, 0)]
     level = (level - below[k - 1]) / (below[k] - below[k - 1])
     return KNOTS[k - 1] + (KNOTS[k] - KNOTS[k - 1]) * level
 
@@ -267,7 +278,7 @@ cdef double read_forecast(
     """NaN if it is undefined."""
     cdef Levels unused[2]
     cdef vec total = splat(0)
-    cdef double value = 0
+    cdef double value = 0, t = in_steps(state, between(a, state.last)), room
     cdef int v
     if request.derivative:
         for v in range(LEVEL_VECTORS):
@@ -280,11 +291,14 @@ cdef double read_forecast(
         return value if state.rows > request.rule.ddof else NAN
     if request.quantity == QUANTILE:
         value *= error_quantile(state, request.level)
-    value += forecasts_of(state, in_steps(state, between(a, state.last)), unused)
+    value += forecasts_of(state, t, unused)
     value += state.base
-    if request.quantity == QUANTILE or kinds == MEANS:
-        return min(max(value, state.lowest), state.highest)
-    return value
+    if state.lowest <= value <= state.highest:
+        return value
+    room = 0.0 if kinds == MEANS and request.quantity == ESTIMATE else RECORD_ROOM * max(t, 1.0)
+    if value < state.lowest:
+        return max(value, state.lowest - room * min(state.last_fall, DBL_MAX), -DBL_MAX)
+    return min(value, state.highest + room * min(state.last_rise, DBL_MAX), DBL_MAX)
 
 
 cdef void answer_forecasts(
