@@ -69,7 +69,7 @@ def _hold_within(table: Floats, side: int, room: Floats, margin: float, shape: F
     second = np.maximum(side * table[far] - first, 1e-3 * first)
     factor, pooled = _shrunk(first + second, room), np.interp(ANCHORS, SCORES, shape)
     table[near], table[far] = side * factor * first, side * factor * (first + second)
-    tail = second * ((pooled[last] - pooled[far]) / (pooled[far] - pooled[near]))
+    tail = (first + second) * ((pooled[last] - pooled[far]) / (pooled[far] - pooled[MIDDLE]))
     tail *= _shrunk(tail, room + margin - side * table[far])
     table[last] = table[far] + side * np.maximum(tail, 1e-3 * factor * second)
 

@@ -21,6 +21,7 @@ ANCHORS = np.array([-4.0, -2, -1, 0, 1, 2, 4])  # their normal scores
 MIDDLE = 3
 ANCHOR_ROWS = np.searchsorted(SCORES, ANCHORS - 1e-9)
 FARTHEST = 1e100  # of a value from the median, in the unit of the chart
+BLOCK = 2**14  # queries that are answered at once
 
 
 class Chart(NamedTuple):
@@ -28,13 +29,13 @@ class Chart(NamedTuple):
     period: float | None
     nodes: Floats  # ascending offsets from the origin; on a circle, from 0 to the period
     # A column for each node, and linear between them. Its rows are the anchors, and then the shares
-    # of the two point masses. The median is from the base, and the others from the median.
+    # of the two point masses. The median is from the base, and the others from the median. For
+    # `std`, a last row is the deviation of the residuals over that which the rest implies.
     table: Floats
     shape: Floats  # at the SCORES
     base: float
     unit: float
     ends: tuple[float, float]  # the point masses, or infinite
-    spread: float  # the deviation of the residuals, over that which the rest implies
 
     def stored(self) -> dict[str, Any]:
         return self._asdict() | {"origin": tuple(self.origin)}
@@ -63,7 +64,7 @@ class Slices:
     def __init__(self, chart: Chart, table: Floats) -> None:
         self._chart, self._table, self._median = chart, table, table[MIDDLE]
         self._offsets = np.where(ANCHORS[:, None] == 0, 0, table[: len(ANCHORS)])
-        self._low, self._high = table[len(ANCHORS) :]
+        self._low, self._high = table[len(ANCHORS) :][:2]
         self._rest = np.maximum(1 - self._low - self._high, 1e-300)
         self._massed = any(map(math.isfinite, chart.ends))
         self._shape = Monotone(SCORES, chart.shape)
@@ -140,4 +141,4 @@ class Slices:
         return mean, np.sqrt(np.maximum(variance, 0))
 
     def std(self) -> Floats:
-        return self.moments()[1] * self._chart.spread * self._chart.unit
+        return self.moments()[1] * self._table[-1] * self._chart.unit

@@ -10,25 +10,29 @@ from .._data.groups import Groups
 from .._data.samples import NoSamplesError, Samples
 from .._spec.options import Options
 from .._spec.undefined import Tally
-from .chart import Chart, Slices
+from .chart import BLOCK, Chart, Slices
 from .fitting import fit_chart
-
-BLOCK = 2**14  # queries that are answered at once
 
 # From the distributions at some queries, and the numbers of those, to an answer for each.
 Question = Callable[[Slices, Rows], Floats]
 
 
-def chart_of(samples: Samples, period: float | None, options: Options) -> Chart | None:
+def chart_of(
+    samples: Samples, period: float | None, options: Options, for_std: bool = False
+) -> Chart | None:
     """None if all the rows are absent."""
     try:
-        return fit_chart(samples.cleaned(options.nan_policy), period, options)
+        return fit_chart(samples.cleaned(options.nan_policy), period, options, for_std)
     except NoSamplesError:
         return None
 
 
 def fit_charts(
-    samples: Samples, groups: Groups | None, period: float | None, options: Options
+    samples: Samples,
+    groups: Groups | None,
+    period: float | None,
+    options: Options,
+    for_std: bool = False,
 ) -> list[list[Chart | None]]:
     """For each group, one for each column of y."""
     samples.check(options.nan_policy)
@@ -38,7 +42,10 @@ def fit_charts(
         rows = groups.rows(number) if groups else None
         each = (samples._replace(y=np.ascontiguousarray(column)) for column in y.T)
         charts.append(
-            [chart_of(one if rows is None else one.take(rows), period, options) for one in each]
+            [
+                chart_of(one if rows is None else one.take(rows), period, options, for_std)
+                for one in each
+            ]
         )
     if not any(map(any, charts)):
         samples.present(options.nan_policy)

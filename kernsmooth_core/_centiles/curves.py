@@ -4,15 +4,12 @@ import numpy as np
 
 from .. import _core
 from .._data.arrays import Floats, Rows
-from .._data.coordinates import Coordinates, joined
+from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine.blend import Default
 from .._engine.curve import Curve
 from .._engine.fit import Request
 from .._spec.options import Options
-
-NODES = 2048  # that are spread between the samples, if those are fewer
-EVEN_NODES = 512  # that are spread along the range, so that a chord across a gap does not show
 
 
 class Curves:
@@ -30,24 +27,6 @@ class Curves:
         self._period, self._options, self._queries = period, options, None
         if not isinstance(own, slice):
             self._queries = nodes if period else nodes.clipped(samples.x.take(np.array([0, -1])))
-
-    @staticmethod
-    def of(samples: Samples, period: float | None, options: Options) -> "Curves":
-        """Its nodes are the distinct x, with more between them where those are few."""
-        starts = samples.x.starts_of_ties()
-        nodes = samples.x if len(starts) == len(samples.y) else samples.x.take(starts)
-        if period:
-            nodes = joined([Coordinates(np.zeros(1)), nodes, Coordinates(np.array([period]))])
-        gaps = nodes.gaps()
-        counts = (gaps / (gaps.sum() or 1) * (EVEN_NODES + 1e-3)).astype(np.intp)
-        counts += 1 + NODES // len(nodes.hi)
-        if nodes is samples.x and counts.sum() == len(counts):
-            return Curves(samples, nodes, slice(None), period, options)
-        firsts, gap = np.r_[0, np.cumsum(counts)], np.arange(len(gaps)).repeat(counts)
-        steps = (np.arange(len(gap)) - firsts[gap]) * (gaps / counts)[gap]
-        nodes = joined([nodes.take(gap).plus(steps, exact=False), nodes.take(np.array([-1]))])
-        own = firsts[bool(period) :][: len(starts)].repeat(np.diff(starts, append=len(samples.y)))
-        return Curves(samples, nodes, own, period, options)
 
     def take(self, rows: Rows) -> "Curves":
         """Beyond these rows, its curves are level."""

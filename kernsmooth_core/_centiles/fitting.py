@@ -7,15 +7,16 @@ import numpy as np
 from .._data.arrays import Floats
 from .._data.samples import Samples
 from .._engine import periodic
+from .._engine.nodes import nodes_of
 from .._noise.prediction import tamed
 from .._spec.options import Options
 from .anchors import LEAST_SIZE, fit_anchors
-from .chart import ANCHORS, FARTHEST, Chart
+from .chart import ANCHORS, BLOCK, FARTHEST, Chart
 from .curves import Curves
 from .shape import some_of
 
 MASS, MASS_ROWS = 0.05, 5  # of the weight, and of the rows, that make an end of y a point mass
-MOST_CHECKED = 2**15  # rows, to which the deviation is matched
+FACTOR_SPREAD = 0.25  # the prior deviation of the square of a factor, over its mean
 
 
 def _units(y: Floats) -> tuple[float, float]:
@@ -41,15 +42,24 @@ def _point_masses(smooth: Curves, y: Floats) -> tuple[float, float]:
     return end(lowest, -math.inf), end(highest, math.inf)
 
 
-def _spread(chart: Chart, samples: Samples) -> float:
-    """The anchors say little of heavy tails, which the residuals' squares show."""
-    x, y, weights = samples.take(np.arange(0, len(samples.y), len(samples.y) // MOST_CHECKED | 1))
-    means, deviations = chart.at(x).moments()
-    ratios = tamed(np.minimum(np.abs(y - means) / np.maximum(deviations, LEAST_SIZE), FARTHEST))
-    return math.sqrt(np.average(ratios * ratios, weights=weights))
+def _factors(chart: Chart, smooth: Curves) -> Floats:
+    """Of the deviation, at the nodes. The anchors say little of heavy tails, which the residuals'
+    squares show. Their curve is noisy, so it is shrunk towards their mean."""
+    x, y, _ = smooth.samples
+    ratios = np.empty(len(y))
+    for start in range(0, len(y), BLOCK):
+        rows = np.arange(start, min(start + BLOCK, len(y)))
+        means, deviations = chart.at(x.take(rows)).moments()
+        ratios[rows] = np.abs(y[rows] - means) / np.maximum(deviations, LEAST_SIZE)
+    squares = tamed(np.minimum(ratios, 1e50)) ** 2
+    usual = smooth.mean(squares)
+    curve = smooth.curve(squares := squares / (usual or 1))
+    doubt = smooth.mean((squares - 1) ** 2) * smooth.ask(curve, "variance")
+    trust = FACTOR_SPREAD**2 / (FACTOR_SPREAD**2 + doubt)
+    return np.sqrt(usual * (1 + trust * (smooth.ask(curve).clip(0) - 1)))
 
 
-def fit_chart(samples: Samples, period: float | None, options: Options) -> Chart:
+def fit_chart(samples: Samples, period: float | None, options: Options, for_std: bool) -> Chart:
     """Of one column of y, with no row absent."""
     options = options._replace(degree=1, derivative=0, robust=0, family="gaussian")
     if period:
@@ -59,7 +69,7 @@ def fit_chart(samples: Samples, period: float | None, options: Options) -> Chart
     base, unit = _units(y)
     with np.errstate(over="ignore"):
         values = ((y / 2 - base / 2) / unit * 2).clip(-FARTHEST, FARTHEST)
-    smooth = Curves.of(Samples(x, values, weights), period, options)
+    smooth = Curves(Samples(x, values, weights), *nodes_of(x, period), period, options)
     ends, table = _point_masses(smooth, y), np.zeros((len(ANCHORS) + 2, len(smooth.nodes.hi)))
     rest = np.flatnonzero((y > ends[0]) & (y < ends[1]))
     others = smooth.take(rest if len(rest) else np.zeros(1, np.intp))
@@ -71,5 +81,5 @@ def fit_chart(samples: Samples, period: float | None, options: Options) -> Chart
         shares /= np.maximum(shares.sum(axis=0), 1 if len(rest) else 1e-300)
     origin = x.take(np.array([len(y) // 2]))
     places = smooth.nodes.hi if period else smooth.nodes.minus(origin)
-    chart = Chart(origin, period, places, table, shape, base, unit, ends, 1.0)
-    return chart._replace(spread=_spread(chart, smooth.samples))
+    chart = Chart(origin, period, places, table, shape, base, unit, ends)
+    return chart._replace(table=np.vstack([table, _factors(chart, smooth)])) if for_std else chart

@@ -115,7 +115,7 @@ def _charted(
     samples, policy = columns.samples(), options.nan_policy
     if groups and columns.x is None:
         samples = samples._replace(x=counted_rows(groups))
-    charts = fit_charts(samples, groups, period, options)
+    charts = fit_charts(samples, groups, period, options, for_std=levels is None)
     question = deviations if levels is None else at_levels(levels)
 
     def answer(at: Coordinates | None, out: Floats, _: bool) -> Tally:

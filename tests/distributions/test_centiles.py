@@ -190,6 +190,20 @@ def test_the_deviation_with_a_stray_x():
     assert_allclose(ks.std(x, np.sin(x) + rng.normal(0, 0.3, 1001))[:-1], 0.3, 0.15)
 
 
+def test_the_deviation_follows_tails_that_change_along_x():
+    rng = np.random.default_rng(0)
+    x = rng.integers(12, size=200_000)
+    y = rng.normal(size=len(x)) + (rng.random(len(x)) < 0.02 * (1 + x)) * rng.exponential(9, len(x))
+    assert_allclose(ks.std(x, y, at=range(12)), [y[x == k].std() for k in range(12)], 0.15)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ties_do_not_collapse_a_tail(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 1, 4000)
+    assert ks.Centiles(x, rng.negative_binomial(0.4, 0.65 - 0.2 * x)).zscore().max() < 12
+
+
 def test_weights_tilt_the_distribution():
     rng = np.random.default_rng(0)
     x, y = rng.random(20_000), rng.normal(size=20_000)
