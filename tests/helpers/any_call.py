@@ -106,6 +106,12 @@ def iterated(rng):
     return arrays, lambda **held: ks.smooth(bandwidth=bandwidth, **held, **options, **QUIET)
 
 
+def separated(rng):
+    arrays = {"x": np.sort(positions(rng, 700)), "y": 1.0 * (np.arange(700) > 350)}
+    options = QUIET | {"bandwidth": 9, "family": "binomial", "extrapolate": True}
+    return arrays, lambda **held: ks.smooth(**held, **options)
+
+
 def statistic(rng):
     degree, median = pick(rng, 0, 0, 1), rng.random() < 0.5
     arrays, bandwidth, options = series(rng, 700 if degree else 5120)
@@ -263,7 +269,8 @@ def grid(rng):
 
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
-MAKERS += [scattered, grid, variances, default_curve, default_curve, swept] + [feature] * 4
+MAKERS += [scattered, grid, variances, default_curve, default_curve, swept, separated]
+MAKERS += [feature] * 4
 
 
 def any_call(rng):
