@@ -14,14 +14,15 @@ LAYERS = [
     {"_runtime"},
     {"_data", "_config"},
     {"_spec"},
+    {"_fitted"},
     {"_engine", "theory"},
     {"_noise"},
     {"_bandwidth"},
     {"_density", "_rbf"},
     {"_centiles"},
-    {"_regression"},
+    {"_regression", "_live"},
     {"_grid"},
-    {"__init__", "_plots", "dask", "foreign", "polars", "sklearn", "xarray"},
+    {"__init__", "_plots", "dask", "foreign", "plotnine", "polars", "seaborn", "sklearn", "xarray"},
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 

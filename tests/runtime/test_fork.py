@@ -81,7 +81,7 @@ def test_importing_the_package_hooks_no_fork():
 
 @posix
 def test_child_is_told_of_a_stream_that_was_half_updated():
-    place = "kernsmooth_core._regression.stream", "_numbered"
+    place = "kernsmooth_core._live.stream", "_numbered"
     assert "when the process forked" in fork_at(*place, CALLS["stream"])
     assert fork_at(*place, CALLS["stream"], "ks.Stream(3).update(0, 1)") == "finished\n"
 

@@ -10,8 +10,8 @@ from .._data.groups import Groups, as_name
 from .._data.keys import Key
 from .._data.samples import NoSamplesError
 from .._runtime.cached import cached
-from .stored import Frozen
-from .undefined import Tally, combined
+from .._spec.stored import Frozen
+from .._spec.undefined import Tally, combined
 
 Member = TypeVar("Member")
 
@@ -42,10 +42,13 @@ class Members(Generic[Member]):
     def all(self) -> list[Member | None]:
         return list(map(self.numbered, range(self.groups.size)))
 
-    def labelled(self, label: object) -> Member:
+    def number_of(self, label: object) -> int:
         if (number := self._numbers.get(as_name(label))) is None:
             raise KeyError(f"No group has the label {label!r}. They are listed in .groups.")
-        if (member := self.numbered(number)) is None:
+        return number
+
+    def labelled(self, label: object) -> Member:
+        if (member := self.numbered(self.number_of(label))) is None:
             raise NoSamplesError(f"Every row of the group {label!r} is missing or has no weight.")
         return member
 
@@ -80,6 +83,10 @@ class Membered(Frozen):
     def groups(self) -> list[Any] | None:
         """The labels of `by`, in the order of their type; tuples for several keys. Or None."""
         return self._members.groups.labels() if self._members else None
+
+    @property
+    def _groups(self) -> Groups | None:
+        return self._members.groups if self._members else None
 
     def __getitem__(self, label: object) -> Self:
         """The ordinary fit of one group."""

@@ -48,6 +48,8 @@ def _checked_bandwidth(bandwidth: Any, options: Options, statistic: str) -> Any:
             )
         return bandwidth
     if (method := selector_of(bandwidth)) is None:
+        if bandwidth is None:
+            raise TypeError("bandwidth cannot be None. Leave it out for the default.")
         array = as_array("bandwidth", duration("bandwidth", bandwidth))
         as_distance("bandwidth", array, Unit("m" if array.dtype.kind == "m" else "f"))
         return array.flat[0]

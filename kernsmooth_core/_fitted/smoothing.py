@@ -3,10 +3,10 @@
 from typing import Any
 
 from .._data.axis import Distance
-from .choice import BandwidthChoice
+from .._spec.choice import BandwidthChoice
+from .._spec.outputs import format_length
+from .._spec.window import stored_bandwidth
 from .members import Membered
-from .outputs import format_length
-from .window import stored_bandwidth
 
 
 class Smoothing(Membered):

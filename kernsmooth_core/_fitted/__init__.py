@@ -1,0 +1,1 @@
+"""What the fitted objects share: their groups, their window and their tables."""
