@@ -11,12 +11,14 @@ from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.groups import Groups
 from .._data.samples import NoSamplesError
+from .._runtime.cached import cached
 from .._spec.options import Options
 from .._spec.rule import PLAIN, Rule
 from .._spec.undefined import Tally
 from .._spec.window import Bandwidth, Neighbors, Span, Window, check_count
 from .blend import Blend, Default
 from .periodic import periodic_window
+from .reach import Reach
 from .space import Space
 
 # The sums of a local line at one query: LineSums, in src/shared/interface.pxd.
@@ -138,6 +140,9 @@ class Fit:
         numbers = asked.numbers if asked else None
         found = self._core.answer(self._bound(queries), request, flat, number, guarded, numbers)
         tally = self._tally(found, queries)
+        plain = request[:3] == ("estimate", 0, False) and number < 0
+        if plain and self._space and self.options.yields and any(tally):
+            tally = self._give_way(queries, asked, flat)
         if asked and asked.left_out:
             flat[asked.numbers < 0] = np.nan
             tally = tally._replace(empty=tally.empty + asked.left_out * self._columns.y[0].size)
@@ -146,6 +151,30 @@ class Fit:
         if room is not out:
             out[...] = room
         return tally
+
+    @cached
+    def _means(self) -> "Fit":
+        options = self.options._replace(degree=0, yields=False)
+        return Fit(self._columns, self._groups, self._bandwidth, None, options, lenient=True).keep()
+
+    @cached
+    def _reach(self) -> Reach:
+        x, _, weights = self._columns.samples()
+        return Reach(
+            x.hi[np.isfinite(x.hi).all(axis=1) & (True if weights is None else weights > 0)]
+        )
+
+    def _give_way(self, queries: Queries | None, asked: Groups | None, out: Floats) -> Tally:
+        """Where a plane is undefined among the samples, take the local mean."""
+        x, owners = (queries.at, asked) if queries else (self._columns.samples().x, self._groups)
+        present = np.isfinite(x.hi).all(axis=1) & (owners.numbers >= 0 if owners else True)
+        rows = np.flatnonzero(present & np.isnan(out).any(axis=(1, 2)))
+        if len(rows := rows[self._reach.holds(x.hi[rows])]):
+            theirs = owners and Groups(owners.numbers[rows], owners.keys)
+            means = np.empty(out[rows].shape)
+            self._means.answer(x.take(rows), Request(), means, asked=theirs)
+            out[rows] = np.where(np.isnan(out[rows]), means, out[rows])
+        return Tally(empty=int(np.isnan(out[present]).sum()))
 
     def equivalent_weights(self, query: Queries, request: Request) -> tuple[Floats, Tally]:
         """The weight of each row in the estimate at one query, or NaN. It must be kept."""

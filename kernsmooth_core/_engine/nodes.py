@@ -10,7 +10,7 @@ EVEN_NODES = 512  # that are spread along the range, so that a chord across a ga
 
 
 def nodes_of(x: Coordinates, period: float | None) -> tuple[Coordinates, Rows | slice]:
-    """The distinct sorted x, with more between them where those are few; and the node of each row."""
+    """The distinct sorted x, with more between them if those are few; and each row's node."""
     starts = x.starts_of_ties()
     nodes = x if len(starts) == len(x.hi) else x.take(starts)
     if period:

@@ -26,6 +26,8 @@ class Options(NamedTuple):
     method: str
     workers: int | None
     family: str = "gaussian"
+    monotone: str | None = None
+    yields: bool = False  # on several axes, the default plane gives way to a mean, or to nothing
 
     @property
     def counts(self) -> bool:
@@ -97,8 +99,14 @@ def parse_options(
     extrapolate: object = True,
     method: object = "auto",
     family: object = "gaussian",
+    monotone: object = None,
+    yields: object = None,
 ) -> Options:
     """The defaults are those of a call that has no such argument."""
+    if yields is None:
+        yields = degree is None and (
+            selector_of(bandwidth) == "auto" or bool(getattr(bandwidth, "reason", None))
+        )
     if degree is None:  # a selector may take the parabola that a second derivative needs
         second = isinstance(derivative, INTEGERS) and derivative == 2
         degree = 2 if second and _is_chosen(bandwidth) else 1
@@ -114,6 +122,8 @@ def parse_options(
         one_of("method", method, ("auto", "direct")),
         None if workers is None else whole_number("workers", workers, 1),
         one_of("family", family, _core.FAMILIES),
+        None if monotone is None else one_of("monotone", monotone, ("increasing", "decreasing")),
+        bool(yields),
     )
     if options.counts and (options.degree > 2 or options.robust):
         raise ValueError(f'family="{family}" takes a degree from 0 to 2, and no robust passes.')
@@ -125,6 +135,7 @@ def refuse_leaks(options: Options, bandwidth: object, period: float | None) -> N
         return
     leaks = {
         "robust": options.robust,
+        "monotone": options.monotone,
         "period": period,
         "a fraction of Neighbors": isinstance(bandwidth, Neighbors) and bandwidth.is_fraction,
     }
@@ -140,6 +151,7 @@ def check_axes(axes: int, options: Options, period: object) -> None:
         "a degree above 1": options.degree > 1,
         'side="past"': options.past,
         "period": period is not None,
+        "monotone": options.monotone,
     }
     for name in filter(uses.get, uses):
         raise ValueError(f"x has {axes} columns, but {name} is for one dimension.")
@@ -147,6 +159,8 @@ def check_axes(axes: int, options: Options, period: object) -> None:
 
 def check_clashes(options: Options, bandwidth: object, period: float | None, axes: int) -> None:
     """Refuse the options of a regression that cannot go together."""
+    if options.monotone and (period or options.derivative > 1):
+        raise ValueError("A monotone curve has no period, and no derivative above the first.")
     refuse_leaks(options, bandwidth, period)
     check_axes(axes, options, period)
 

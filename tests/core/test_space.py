@@ -359,3 +359,21 @@ def test_few_queries_of_a_plane_sum_their_window(design, h):
     if h > 0.2:
         slopes = ks.smooth(x, y, h, weights=weights, derivative=1)[rows] - direct(x[rows], 1)
         assert np.abs(slopes * np.minimum(np.ptp(x, axis=0), h)).max() < 1e-9
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_the_default_plane_gives_way_among_the_samples_and_not_beyond(axes):
+    rng = np.random.default_rng(0)
+    x, at = rng.standard_t(4, (2, 300, axes))
+    y = np.sin(3 * x).sum(axis=1) + rng.normal(0, 0.1, 300)
+    at = at[((at > x.min(axis=0)) & (at < x.max(axis=0))).all(axis=1)]
+    fit = ks.Regression(x, y, undefined="nan")
+    planes, means = (
+        ks.smooth(x, y, fit.bandwidth, at=at, degree=degree, undefined="nan") for degree in (1, 0)
+    )
+    assert np.isnan(planes).any()
+    for found in (fit(at), ks.smooth(x, y, at=at), pickle.loads(pickle.dumps(fit))(at)):
+        assert_allclose(found, np.where(np.isnan(planes), means, planes), 1e-8)
+    assert np.isnan(ks.smooth(x, y, at=at, degree=1, undefined="nan")).any()
+    with pytest.warns(ks.UndefinedEstimateWarning):
+        assert np.isnan(ks.smooth(x, y, at=np.full(axes, 99)))
