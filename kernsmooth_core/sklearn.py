@@ -120,12 +120,14 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
 
     Parameters
     ----------
-    bandwidth, kernel, degree, robust, extrapolate, workers
+    bandwidth, kernel, degree, robust, monotone, extrapolate, workers
         As in `smooth`.
     fallback : bool
         Where the fit is undefined, as a line is far beyond the data, predict the local mean. That
         keeps NaN out of scores. It is NaN still if a compact kernel's window is empty.
     """
+
+    monotone: str | None = None  # for one that was stored without it
 
     def __init__(
         self,
@@ -134,12 +136,14 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type:
         kernel: str | None = None,
         degree: int | None = None,
         robust: int = 0,
+        monotone: str | None = None,
         extrapolate: bool = False,
         fallback: bool = True,
         workers: int | None = None,
     ) -> None:
         self.bandwidth, self.kernel, self.degree, self.robust = bandwidth, kernel, degree, robust
         self.extrapolate, self.fallback, self.workers = extrapolate, fallback, workers
+        self.monotone = monotone
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with _fitting(self, X):

@@ -8,7 +8,7 @@ from .._data.axis import Unit
 from .._data.columns import Columns
 from .._data.groups import Groups
 from .._data.samples import Samples
-from .._spec.members import Members
+from .._fitted.members import Members
 from .._spec.options import Options, check_clashes
 from .._spec.window import read_lengths, read_period
 from .blend import Default
@@ -31,7 +31,7 @@ class Grouped:
         self.samples, self.unit, self.options = samples, unit, options
         self.members, self.fit = Members(groups, make), None
         self.any_degree = isinstance(bandwidth, Default) and bandwidth.any_degree
-        if bandwidth is None:  # all are made now, so that any error comes now
+        if bandwidth is None or options.monotone:  # all are made now, so that any error comes now
             self.any_degree = all(one._any_degree for one in self.members.all() if one)
         elif isinstance(bandwidth, Default):
             length = read_period(period, unit)

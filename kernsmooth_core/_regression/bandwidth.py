@@ -94,6 +94,23 @@ def new_model(
     options: Options,
     reusable: bool = False,
 ) -> Model:
+    free = _free_model(samples, unit, bandwidth, choice, period, options, reusable)
+    if not options.monotone:
+        return free
+    from .monotone import MonotoneModel
+
+    return MonotoneModel(free)
+
+
+def _free_model(
+    samples: Samples,
+    unit: Unit,
+    bandwidth: object,
+    choice: BandwidthChoice | None,
+    period: object,
+    options: Options,
+    reusable: bool,
+) -> Model:
     if isinstance(bandwidth, Default):
         return Model(samples, unit, bandwidth, read_period(period, unit), options, reusable)
     width, length = read_lengths(bandwidth, period, unit, options.kernel)

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, Rows
 from .._data.axis import Unit, read_queries
 from .._data.columns import Columns
+from .._data.coordinates import Coordinates
 from .._data.groups import Groups, read_labels, read_some_labels
 from .._data.pandas import labels_of
 from .._engine.blend import Default
 from .._engine.fit import Fit, Request
+from .._engine.model import Model
+from .._fitted.members import Members
 from .._spec.family import read_counts
 from .._spec.inputs import read_held
 from .._spec.options import Options, check_clashes
@@ -58,7 +61,11 @@ def smoothed(
         refuse_rule(rule, f"x has {unit.axes} columns")
     if (choice and choice.adaptive) or (isinstance(width, Default) and not options.past):
         refuse_rule(rule, "the default curve has none. Give a bandwidth")
-    if (choice and choice.adaptive) or isinstance(at, AtRows):
+    if options.monotone:
+        refuse_rule(rule, "a monotone curve is made from all the rows")
+    if options.monotone and groups:
+        answer = _monotone_groups(columns, groups, asked, width, period, options, request)
+    elif (choice and choice.adaptive) or isinstance(at, AtRows) or options.monotone:
         answer = new_model(columns.samples(), unit, width, choice, period, options).asked(request)
     else:
         fit = _new_fit(columns, groups, width, period, options, rule, at is None)
@@ -105,6 +112,39 @@ def check_queries(at: object, unit: Unit, nan_policy: str) -> None:
     """Refuse bad queries ahead of long work that does not need them."""
     if at is not None:
         read_queries(at, unit)[0].check("at", nan_policy)
+
+
+def _monotone_groups(
+    columns: Columns,
+    groups: Groups,
+    asked: Groups | None,
+    bandwidth: object,
+    period: object,
+    options: Options,
+    request: Request,
+) -> Answer:
+    columns.samples().check(options.nan_policy)
+
+    def make(_: int, rows: Rows) -> Model:
+        part = columns.take(rows).samples()
+        count = int(part.counts().max())
+        width = bandwidth.within(count) if isinstance(bandwidth, Neighbors) else bandwidth
+        return new_model(part, columns.unit, width, None, period, options)
+
+    def answer(at: Coordinates | None, out: Floats, _: bool) -> Tally:
+        members = Members(groups, make)
+        if not (asked and at):
+            return members.gather(
+                lambda one, part: one.asked(request)(at, part, False), not at, out
+            )
+        out.fill(np.nan)
+        for number, one in enumerate(members.all()):
+            if one and len(rows := asked.rows(number)):
+                one.asked(request)(at.take(rows), part := np.empty(out[rows].shape), False)
+                out[rows] = part
+        return Tally(empty=int(np.isnan(out[np.isfinite(at.hi)]).sum()))
+
+    return answer
 
 
 def _new_fit(

@@ -39,6 +39,7 @@ def smooth(
     min_samples: int = 1,
     period: Distance | None = None,
     robust: int = 0,
+    monotone: Literal["increasing", "decreasing"] | None = None,
     family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
     trials: ArrayLike | None = None,
     exposure: ArrayLike | None = None,
@@ -71,7 +72,8 @@ def smooth(
         "uniform" or "exponential". The default is "gaussian", but "tricube" with `Neighbors`.
     degree : int, optional
         From 0, the Nadaraya-Watson weighted mean, to 3; with several columns of x, to 1. By
-        default it is 1, but free where the bandwidth varies.
+        default it is 1, but free where the bandwidth varies. With no bandwidth, a plane that is
+        unstable gives way to a local mean.
     derivative : int
         Up to the degree, or to 2 for the default curve. It is per unit of x, or per second for
         times. With d columns, 1 is the gradient.
@@ -94,6 +96,8 @@ def smooth(
         x wraps round after this, as angles and times of day do.
     robust : int
         The number of passes that re-weight the samples by the bisquare of their residuals.
+    monotone : {"increasing", "decreasing"}, optional
+        The nearest curve to the free fit that never falls, or never rises, with round corners.
     family : {"gaussian", "binomial", "poisson"}
         The last two fit counts by local likelihood, and estimate the probability or the rate.
     trials, exposure : number or array of shape (n,), optional
@@ -132,6 +136,7 @@ def smooth(
         side=side,
         robust=robust,
         family=family,
+        monotone=monotone,
         nan_policy=nan_policy,
         undefined=undefined,
         extrapolate=extrapolate,
