@@ -9,7 +9,8 @@ import numpy as np
 
 from .._data.arrays import Rows
 from .._data.axis import Distance, Unit, as_distance
-from .._data.groups import read_groups
+from .._data.columns import Columns
+from .._data.groups import read_groups, read_labels
 from .._data.samples import Samples
 from .._engine.model import column_groups
 from .._noise.series import Series
@@ -46,6 +47,7 @@ def regression_bandwidth(
     weights: ArrayLike | None = None,
     gap: Distance | None = None,
     groups: object = None,
+    by: object = None,
     neighbors: bool = False,
     derivative: int = 0,
     side: Literal["both", "past"] = "both",
@@ -74,6 +76,8 @@ def regression_bandwidth(
         prediction. By default, "block" reads it from the noise, and "forward" leaves out ties.
     groups : array of shape (n,), optional
         Labels. The rows of a group are left out together.
+    by : array of shape (n,), or several, optional
+        Labels of curves that are fitted apart. The result is the bandwidth that "fixed" shares.
     neighbors : bool
         Choose the k of `Neighbors` instead of a distance.
     progress : optional
@@ -104,7 +108,15 @@ def regression_bandwidth(
         workers=workers,
     )
     columns = {"weights": weights, "trials": trials, "exposure": exposure, "groups": groups}
-    samples, unit, _, _ = read_regression(window, options, x=x, y=y, **columns)
+    samples, unit, _, _ = read_regression(window, options, x=x, y=y, by=by, **columns)
+    if by is not None:
+        from .grouped import choose_for_groups
+
+        if gap is not None or groups is not None:
+            raise ValueError("by cannot go with gap or groups. Choose for one group at a time.")
+        rows, curves = Columns.of(samples, unit), read_labels("by", by, len(samples.y), nan_policy)
+        rows = rows._replace(x=None) if x is None else rows
+        return choose_for_groups(rows, curves, method, options, neighbors, period)
     distance = None if gap is None else as_distance("gap", gap, unit, zero=True)
     labels = None if groups is None else read_groups(groups, len(samples.y))
     one_of("method", method, METHODS)

@@ -141,4 +141,4 @@ class Slices:
         return mean, np.sqrt(np.maximum(variance, 0))
 
     def std(self) -> Floats:
-        return self.moments()[1] * self._table[-1] * self._chart.unit
+        return np.asarray(self.moments()[1] * self._table[-1] * self._chart.unit)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from .._data.coordinates import Coordinates
 from .._data.groups import Groups, counted_rows, read_labels
 from .._data.pandas import Labels, labels_of
 from .._data.samples import NoSamplesError, Samples
+from .._fitted.frames import long_table
+from .._fitted.members import Membered, Members, restored_groups
+from .._spec.band import Band, checked_level
 from .._spec.inputs import read_held
-from .._spec.members import Membered, Members, restored_groups
 from .._spec.options import Options, parse_options, read_levels
 from .._spec.results import Layout, shaped
 from .._spec.undefined import Tally
@@ -107,7 +109,7 @@ class Centiles(Membered):
         vars(self).update(_charts=charts, _members=groups and Members(groups, make))
 
     def _answer(self, question: Question, at: object, levels: Floats | None) -> Any:
-        groups, policy = self._members.groups if self._members else None, self._options.nan_policy
+        groups, policy = self._groups, self._options.nan_policy
 
         def answer(queries: Coordinates | None, out: Floats, _: bool) -> Tally:
             charts = [[chart] for chart in self._charts]
@@ -170,6 +172,14 @@ class Centiles(Membered):
     def pdf(self, y: ArrayLike | None = None, at: Positions | None = None) -> Any:
         """The density of y given x, which is the slope of `cdf`. It leaves out any point mass."""
         return self._of_values(Slices.pdf, y, at)
+
+    def to_frame(self, at: Positions | None = None, level: SupportsFloat = 0.95) -> Any:
+        """The median, and the centiles round this share of y, as in `Regression.to_frame`."""
+        tail, groups = (1 - checked_level(level)) / 2, self._groups
+        median, lower, upper = (self.ppf(q, at) for q in (0.5, tail, 1 - tail))
+        x = self._samples.x if at is None else read_queries(at, self._unit)[0]
+        band = Band(median, median, None, lower, upper)
+        return long_table(x, self._unit, self._labels, groups, at is None, band)
 
     def plot(
         self, levels: ArrayLike = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97), ax: Any = None

@@ -56,10 +56,13 @@ def _factors(chart: Chart, smooth: Curves) -> Floats:
     curve = smooth.curve(squares := squares / (usual or 1))
     doubt = smooth.mean((squares - 1) ** 2) * smooth.ask(curve, "variance")
     trust = FACTOR_SPREAD**2 / (FACTOR_SPREAD**2 + doubt)
-    return np.sqrt(usual * (1 + trust * (smooth.ask(curve).clip(0) - 1)))
+    factors: Floats = np.sqrt(usual * (1 + trust * (smooth.ask(curve).clip(0) - 1)))
+    return factors
 
 
-def fit_chart(samples: Samples, period: float | None, options: Options, for_std: bool) -> Chart:
+def fit_chart(
+    samples: Samples, period: float | None, options: Options, for_std: bool = False
+) -> Chart:
     """Of one column of y, with no row absent."""
     options = options._replace(degree=1, derivative=0, robust=0, family="gaussian")
     if period:

@@ -253,9 +253,11 @@ def labelled(
 
 def _group_index(keys: list[Key]) -> Any:
     """The labels of one key, in the type that suits them. The groups of several are numbered."""
-    pandas, labels = sys.modules["pandas"], keys[0].labels
-    if len(keys) > 1:
-        return pandas.RangeIndex(len(labels))
+    return sys.modules["pandas"].RangeIndex(len(keys[0].labels)) if keys[1:] else key_index(keys[0])
+
+
+def key_index(key: Key) -> Any:
+    pandas, labels = sys.modules["pandas"], key.labels
     return pandas.Index(labels.tolist() if labels.dtype == object else labels, tupleize_cols=False)
 
 

@@ -12,14 +12,16 @@ import numpy as np
 from .._bandwidth.density import METHODS, choose
 from .._data.arrays import Floats, Rows, as_reals, missing, refuse
 from .._data.axis import Distance, Unit, read_queries
-from .._data.coordinates import Coordinates
+from .._data.coordinates import Coordinates, joined
 from .._data.groups import Groups, read_labels
 from .._data.pandas import Labels, check_columns, is_duration, kind_of, labelled, labels_of
 from .._data.samples import Samples, read_positions
+from .._fitted.frames import long_table
+from .._fitted.members import Members, restored_groups
+from .._fitted.smoothing import Smoothing
 from .._runtime.cached import cached
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice, single_bandwidth
-from .._spec.members import Members, restored_groups
 from .._spec.options import (
     Options,
     check_axes,
@@ -30,7 +32,6 @@ from .._spec.options import (
     whole_number,
 )
 from .._spec.outputs import as_lengths, as_positions, for_user, format_length, to_user_length
-from .._spec.smoothing import Smoothing
 from .._spec.window import Neighbors, read_lengths, read_period, restored_bandwidth
 from .adaptive import choice as adaptive
 from .adaptive.blend import DensityBlend, bandwidths_at
@@ -448,8 +449,11 @@ class Density(Smoothing):
         -------
         A `Band` with `estimate`, the bias-corrected `center`, its `se`, `lower` and `upper`.
         """
-        distribution, level = self._proper("interval"), checked_level(level)
-        together = switch("simultaneous", simultaneous)
+        level, together = checked_level(level), switch("simultaneous", simultaneous)
+        if isinstance(whole := self._whole, GroupedDensity):
+            check_columns(self._labels, "at", at)
+            return whole.band(at, level, together, self._labels if kind_of(at) else None)
+        distribution = self._proper("interval")
         inside = (
             distribution.interval
             if isinstance(distribution, Spatial)
@@ -458,24 +462,50 @@ class Density(Smoothing):
         parts = self._answer(at, lambda queries: inside(queries, level, together), (0, 0))
         return Band(self.pdf(at), *(part * self._unit.per_second for part in parts))
 
+    def to_frame(
+        self, at: Positions | None = None, level: SupportsFloat = 0.95, simultaneous: bool = False
+    ) -> Any:
+        """The density and its band as a long pandas table. See `Regression.to_frame`.
+
+        By default the points are those of each group's own `grid`.
+        """
+        groups, labels = self._groups, self._labels or Labels()
+        labels = labels._replace(index=None, along=self._name)
+        if at is not None or not self._members:
+            at = self.grid()[0] if at is None else at
+            x, band = read_queries(at, self._unit)[0], self.interval(at, level, simultaneous)
+            return long_table(x, self._unit, labels, groups, False, band)
+        fits = {k: (fit, fit.grid()[0]) for k, fit in enumerate(self._members.all()) if fit}
+        bands = [fit.interval(own, level, simultaneous) for fit, own in fits.values()]
+        points = [read_queries(own, self._unit)[0] for _, own in fits.values()]
+        numbers = np.repeat(list(fits), [len(each.hi) for each in points])
+        rows, band = Groups(numbers, self._members.groups.keys), Band(*np.hstack(bands))
+        return long_table(joined(points), self._unit, labels, rows, True, band)
+
     def plot(
         self,
         ax: Any = None,
         *,
         level: SupportsFloat | None = 0.95,
         label: str | None = None,
+        color: Any = None,
+        histogram: bool = True,
+        simultaneous: bool = False,
         sensitivity: bool = False,
         local_bandwidth: bool = False,
     ) -> Any:
-        """Draw the density and its band over a histogram. See `Regression.plot`.
+        """Draw the density and its band, over a `histogram` if wanted. See `Regression.plot`.
 
         An adaptive density with a heavy tail gets logarithmic axes. `local_bandwidth` adds the
         bandwidth along x, on a second vertical axis.
         """
         from .._plots.density import plot_density
+        from .._plots.style import Style
 
         extras = switch("sensitivity", sensitivity), switch("local_bandwidth", local_bandwidth)
-        return plot_density(self, ax, level, label, *extras)
+        style = Style(label, color, switch("histogram", histogram), *extras)
+        level = None if level is None else checked_level(level)
+        return plot_density(self, ax, style, level, switch("simultaneous", simultaneous))
 
     def __repr__(self) -> str:
         if isinstance(self._whole, GroupedDensity):

@@ -13,10 +13,11 @@ from .._data.pandas import Labels
 from .._data.samples import Samples
 from .._engine.fit import Request
 from .._engine.grouped import Grouped
+from .._fitted.members import Members
+from .._spec.band import Band
 from .._spec.choice import BandwidthChoice, Found
-from .._spec.members import Members
 from .._spec.options import Options
-from .._spec.results import Layout, shaped
+from .._spec.results import Answer, Layout, shaped
 from .._spec.undefined import Tally
 
 QUANTITIES = {"pdf": "density", "logpdf": "log_density"}
@@ -65,6 +66,25 @@ class GroupedDensity(Grouped):
                 out += np.log(self.unit.per_second)
             return Tally()
 
+        return self._shaped(answer, method, at, labels)
+
+    def band(self, at: object, level: float, simultaneous: bool, labels: Labels | None) -> Band:
+        bands = {
+            id(one): one.interval(at, level, simultaneous) for one in self.members.all() if one
+        }
+
+        def part(number: int) -> Any:
+            def ask(member: Any, out: Floats) -> Tally:
+                out[...] = np.ravel(bands[id(member)][number])
+                return Tally()
+
+            return self._shaped(
+                lambda _, out, __: self.members.gather(ask, False, out), "interval", at, labels
+            )
+
+        return Band(*map(part, range(len(Band._fields))))
+
+    def _shaped(self, answer: Answer, method: str, at: object, labels: Labels | None) -> Any:
         if at is None:
             raise TypeError(f"at must be the positions for {method}, not None.")
         return shaped(

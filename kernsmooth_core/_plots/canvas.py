@@ -15,6 +15,7 @@ from .._data.tags import untagged
 from .._runtime.extras import extra
 from .._spec.outputs import as_positions, format_length, time_unit
 from .._spec.window import Bandwidth, Neighbors
+from .style import literal
 
 with extra("plot"):
     from matplotlib import colors, dates, pyplot
@@ -22,6 +23,7 @@ with extra("plot"):
 POINTS, SIDE = 1500, 150  # on a curve, and along each axis of a surface
 MOST_MARKERS = 20_000
 BINS = (300, 150)  # in which samples are shaded by their number, if they are too many to mark
+YEAR = 365.2425 * 86400
 SCALES = {"half the bandwidth": (0.5, ":"), "twice the bandwidth": (2, "--")}
 
 
@@ -35,7 +37,7 @@ def name_axes(ax: Any, labels: Labels | None) -> Any:
         names = labels.axes if labels.axes is not None else (labels.along, labels.name)
         for key, name in zip(("xlabel", "ylabel"), names, strict=False):
             if name is not None:
-                ax.set(**{key: str(name)})
+                ax.set(**{key: literal(name)})
     return ax
 
 
@@ -69,6 +71,13 @@ class Ruler(NamedTuple):
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         elif self.word and not ax.get_xlabel().endswith(self.word):
             ax.set_xlabel(", ".join(filter(None, [ax.get_xlabel(), self.word])))
+
+
+def rate_unit(x: Coordinates, unit: Unit) -> tuple[str, float]:
+    """The unit of time for a slope over these times, and its seconds."""
+    seconds = float(np.ptp(x.hi)) / unit.per_second
+    word, size = ("year", YEAR) if seconds >= 2 * YEAR else time_unit(seconds)
+    return word.removesuffix("s") if len(word) > 2 else word, size
 
 
 def scaled(bandwidth: Bandwidth, factor: float, size: int) -> Bandwidth:

@@ -19,7 +19,6 @@ from .._density.parzen import Distribution, Parzen
 from .._density.spatial import Spatial
 from .._engine import periodic
 from .._noise.summary import Summary, quantile_by_weight
-from .._spec.band import checked_level
 from .._spec.outputs import in_seconds
 from .._spec.window import Neighbors
 from .canvas import (
@@ -37,6 +36,7 @@ from .canvas import (
     new_axes,
     scaled,
 )
+from .style import Style, draw_legend, each_of
 
 if TYPE_CHECKING:
     from .._density.estimator import Density
@@ -49,51 +49,70 @@ MASSES = np.array([0.5, 0.8, 0.95])  # within the contours of a density
 TOWERING, PEAK_MASS = 5, 0.05
 
 
-def plot_density(
-    kde: Density,
-    ax: Any,
-    level: object,
-    label: str | None,
-    sensitivity: bool,
-    local_bandwidth: bool,
-) -> Any:
-    level = None if level is None else checked_level(level)
-    distribution, unit = kde._distribution, kde._unit
-    if isinstance(distribution, Spatial):
-        check_plane(unit)
-        sides, ax = distribution.sides(SIDE, reach=2), new_axes(ax)
-        values = distribution.density(lattice(sides))
-        draw_map(ax, sides, np.where(np.isfinite(values), values, np.nan), label or "density")
+def _plot_map(kde: Density, distribution: Spatial, ax: Any, style: Style) -> Any:
+    check_plane(kde._unit)
+    sides, ax = distribution.sides(SIDE, reach=2), new_axes(ax)
+    values = distribution.density(lattice(sides))
+    draw_map(ax, sides, np.where(np.isfinite(values), values, np.nan), style.label or "density")
+    if style.data:
         draw_points(ax, distribution.parzen.samples.x.hi)
-        if not isinstance(kde.bandwidth, Neighbors):
-            names = dict(
-                zip(distribution.levels(MASSES), map("{:.0%}".format, MASSES), strict=True)
-            )
-            lines = ax.contour(
-                *sides, values.reshape(SIDE, SIDE), sorted(names), colors="w", linewidths=1
-            )
-            ax.clabel(lines, fmt=names, fontsize="small")
-        return name_axes(ax, kde._labels)
-    parzen, at, ax = distribution.parzen, kde._cover(distribution, POINTS), new_axes(ax)
-    show = Ruler.of(at, unit, parzen.period)
-    earlier = ax.axis() if ax.has_data() else None
+    if not isinstance(kde.bandwidth, Neighbors):
+        names = dict(zip(distribution.levels(MASSES), map("{:.0%}".format, MASSES), strict=True))
+        lines = ax.contour(
+            *sides, values.reshape(SIDE, SIDE), sorted(names), colors="w", linewidths=1
+        )
+        ax.clabel(lines, fmt=names, fontsize="small")
+    return name_axes(ax, kde._labels)
+
+
+def plot_density(
+    whole: Density, ax: Any, style: Style, level: float | None, simultaneous: bool
+) -> Any:
+    if whole._unit.axes > 1 or style.local_bandwidth:
+        distribution = whole._distribution  # these are for one group
+        if isinstance(distribution, Spatial):
+            return _plot_map(whole, distribution, ax, style)
+    fits = each_of(whole, style)
+    points = [kde._cover(kde._distribution, POINTS) for kde, _ in fits]
+    period, ax = fits[0][0]._distribution.parzen.period, new_axes(ax)
+    show = Ruler.of(joined(points), whole._unit, period)
+    for (kde, own), at in zip(fits, points, strict=True):
+        _draw_density(ax, kde, at, show, own, level, simultaneous)
+    if isinstance(blend := whole._whole, DensityBlend) and blend.mass:
+        ax.plot([], [], color="none", label=f"point masses hold {blend.mass:.0%}")
+    draw_legend(ax, whole)
+    return ax
+
+
+def _draw_density(
+    ax: Any,
+    kde: Density,
+    at: Coordinates,
+    show: Ruler,
+    style: Style,
+    level: float | None,
+    simultaneous: bool,
+) -> None:
+    distribution, unit, label = kde._distribution, kde._unit, style.label
+    assert not isinstance(distribution, Spatial)
+    parzen, earlier = distribution.parzen, ax.axis() if ax.has_data() else None
     show.mark(name_axes(ax, Labels(along=kde._name)))
     blend = distribution if isinstance(distribution, DensityBlend) else None
     points, values = show(at), distribution.density(at)
-    (line,) = ax.plot(
-        points, values * unit.per_second, label=entry(label, kde.bandwidth, bool(blend))
-    )
+    name = entry(label, kde.bandwidth, bool(blend))
+    (line,) = ax.plot(points, values * unit.per_second, color=style.color, label=name)
+    top = 1.3 * values[np.isfinite(values)].max(initial=0)
     if level and parzen.bandwidth:
-        ends = np.array(interval(distribution, at, level, False)[2:]) * unit.per_second
-        style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0}
-        ax.fill_between(
-            points, *ends, label=None if label else f"{100 * level:g}% interval", **style
-        )
-    for name, (factor, dashes) in SCALES.items() if sensitivity else ():
+        ends = np.array(interval(distribution, at, level, simultaneous)[2:]) * unit.per_second
+        top = np.clip(1.05 * np.nanmax(ends) / unit.per_second, top, 2 * top)
+        shade = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0}
+        name = f"{100 * level:g}% {'simultaneous ' * simultaneous}interval"
+        ax.fill_between(points, *ends, label=None if label else name, **shade)
+    for name, (factor, dashes) in SCALES.items() if style.sensitivity else ():
         other = _rescaled(kde, distribution, factor).density(at) * unit.per_second
         ax.plot(points, other, dashes, color="k", lw=1, label=name)
     if earlier:  # automatic limits would hold any peak that the earlier plot had cut off
-        ax.set_ylim(top=1.3 * unit.per_second * values[np.isfinite(values)].max(initial=0) or None)
+        ax.set_ylim(top=top * unit.per_second or None)
     if blend:
         view = _frame_blend(ax, blend, at, values, unit)
     else:  # the view ends where the curve can no longer be told from 0
@@ -103,19 +122,20 @@ def plot_density(
     if earlier and ax.get_xscale() == "log" and min(view.hi[0], earlier[0]) <= 0:
         ax.set_xscale("asinh", linear_width=max(abs(view.hi[0]), abs(earlier[0])))
     if view.hi[1] - view.hi[0] > 1e-12 * np.abs(view.hi).max():
-        _draw_histogram(ax, parzen, view, show, line.get_color() if label or earlier else None)
+        if style.data:
+            plain = not (label or earlier) and style.color is None
+            _draw_histogram(ax, parzen, view, show, None if plain else line.get_color())
+        ax.set_xlim(show(view))
     if ax.get_yscale() == "linear":
         ax.set_ylim(bottom=0)
     if earlier:
         _keep_in_view(ax, earlier)
     ax.set_ylabel("density" if unit.kind == "f" else "density, per second")
-    if local_bandwidth:
+    if style.local_bandwidth:
         visible = at.within(view)
         widths = kde._local_widths(visible)
         widths = widths if unit.kind == "f" else in_seconds(widths) * unit.per_second
         draw_bandwidths(ax, show(visible), widths, unit)
-    ax.legend(loc="best", fontsize="small")
-    return ax
 
 
 def _keep_in_view(ax: Any, earlier: tuple[float, ...]) -> None:
@@ -187,8 +207,6 @@ def _frame_blend(
         usual = quantile_by_weight(values, masses, 1 - PEAK_MASS) * unit.per_second
         if (towers := seen.max() > TOWERING * usual > 0) or blend.mass:
             ax.set_ylim(top=1.5 * (usual if towers else seen.max()))
-    if blend.mass:
-        ax.plot([], [], color="none", label=f"point masses hold {blend.mass:.0%}")
     return view
 
 
@@ -218,4 +236,3 @@ def _draw_histogram(
     style = {"step": "post", "linewidth": 0, "zorder": 0}
     style |= {"color": color, "alpha": 0.15} if color else {"color": "0.85"}
     ax.fill_between(show(Coordinates(edges)), heights, **style)
-    ax.set_xlim(show(view))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Flags, Floats, Rows
+from .._data.coordinates import Coordinates, joined
 from .._data.pandas import Labels
 from .._data.samples import Samples
 from .._engine import periodic
@@ -15,7 +17,7 @@ from .._engine.fit import Request
 from .._engine.model import Model
 from .._noise.variance import NoResidualsError
 from .._regression.interval import Wanted
-from .._spec.band import checked_level
+from .._regression.monotone import MonotoneModel
 from .canvas import (
     SCALES,
     SIDE,
@@ -30,8 +32,10 @@ from .canvas import (
     lattice,
     name_axes,
     new_axes,
+    rate_unit,
     scaled,
 )
+from .style import Style, draw_legend, each_of, literal
 
 if TYPE_CHECKING:
     from .._regression.estimator import Regression
@@ -39,10 +43,11 @@ if TYPE_CHECKING:
 MOST_COLUMNS = 10  # that get a band and their data
 MOST_SHARES = 120  # observed shares or rates; with more distinct x, half so many runs are pooled
 THIN = 5  # effective samples
+STRIP, MOST_STRIPS = 0.015, 6  # of the height, to mark thin data; those of groups are stacked
 RESPONSES = {"binomial": "probability", "poisson": "rate"}
 
 
-def _plot_surface(model: Model, ax: Any, label: str) -> Any:
+def _plot_surface(model: Model, ax: Any, label: str, data: bool) -> Any:
     """Blank where the fit is undefined, and hatched where data are thin."""
     check_plane(model.unit)
     if model.samples.y.ndim > 1 and model.samples.y.shape[1] > 1:
@@ -60,7 +65,8 @@ def _plot_surface(model: Model, ax: Any, label: str) -> Any:
     draw_map(ax, sides, values, label, **scale)
     if thin.any():
         ax.contourf(*sides, thin.reshape(SIDE, SIDE), [0.5, 1.5], colors="none", hatches=["///"])
-    draw_points(ax, x)
+    if data:
+        draw_points(ax, x)
     return ax
 
 
@@ -104,71 +110,124 @@ def _frame(ax: Any, held: list[Floats], earlier: Floats, margin: float) -> None:
         ax.autoscale_view()
 
 
-def _response(fit: Regression) -> str | None:
-    options, name = fit._model.options, fit._labels and fit._labels.name
-    parts = [name, RESPONSES.get(options.family)]
-    if options.derivative and fit._model.unit.axes == 1:
-        parts.append(f"derivative {options.derivative}")
+def _response(fit: Regression, derivative: int = 0, per: str = "") -> str | None:
+    parts = [fit._labels and fit._labels.name, RESPONSES.get(fit._whole.options.family)]
+    if derivative:
+        rate = f"change per {per}" + {1: "", 2: "²", 3: "³"}[derivative]
+        parts.append(rate if per else f"derivative {derivative}")
     return ", ".join(str(part) for part in parts if part is not None) or None
 
 
-def plot_regression(
-    fit: Regression,
-    ax: Any,
-    level: object,
-    label: str | None,
-    sensitivity: bool,
-    local_bandwidth: bool,
-) -> Any:
-    level = None if level is None else checked_level(level)
-    model, ax = fit._model, new_axes(ax)
-    if model.unit.axes > 1:
-        return name_axes(_plot_surface(model, ax, label or _response(fit) or ""), fit._labels)
-    derivative, period = model.options.derivative, model.period
+def _points_of(model: Model) -> Coordinates:
     x, _, weights = model.samples
     x = x.take(np.flatnonzero(np.isfinite(x.hi) & (True if weights is None else weights > 0)))
-    at = even_points(periodic.from_zero(x, period) if period else x, period)
-    show, earlier = Ruler.of(at, model.unit, period), ax.dataLim.intervaly.copy()
-    show.mark(name_axes(ax, Labels(along=fit._labels and fit._labels.along, name=_response(fit))))
+    return even_points(periodic.from_zero(x, model.period) if model.period else x, model.period)
+
+
+def _rescaled(model: Model, factor: float) -> Model:
+    given, size = model.bandwidth, len(model.curves[0][0].samples.y)
+    width = (
+        {column: blend.scaled(factor) for column, blend in given.items()}
+        if isinstance(given, dict)
+        else scaled(given, factor, size)
+    )
+    free = Model(model.samples, model.unit, width, model.period, model.options)
+    return MonotoneModel(free) if model.options.monotone else free
+
+
+class Sheet(NamedTuple):
+    """What the curves of one call share."""
+
+    ax: Any
+    show: Ruler
+    wanted: Wanted
+    banded: bool
+    noise: str
+    factor: float  # from a derivative per second to one per the unit of the label
+
+
+def _draw_curve(
+    sheet: Sheet, fit: Regression, at: Coordinates, style: Style, subjects: Rows | None
+) -> tuple[list[Floats], Flags, Any]:
+    """Returns the values that the view must hold, where data are thin, and the colour."""
+    (ax, show, wanted, banded, noise, factor), model = sheet, fit._model
 
     def curves(model: Model) -> Floats:
-        model.estimate(at, derivative, out := np.empty((len(at.hi), *model.samples.y.shape[1:])))
-        return out.reshape(len(out), -1)
+        out = np.empty((len(at.hi), *model.samples.y.shape[1:]))
+        model.estimate(at, wanted.derivative, out)
+        return out.reshape(len(out), -1) * factor
 
-    lines = ax.plot(show(at), values := curves(model), linewidth=1.8, zorder=3)
-    lines[0].set_label(entry(label, fit.bandwidth, isinstance(model.bandwidth, dict)))
-    lines, held = lines if len(lines) <= MOST_COLUMNS else [], [values]
-    for column, line in enumerate([] if derivative else lines):
-        color = "0.45" if len(lines) == 1 and not label else line.get_color()
-        held.append(_draw_samples(ax, model, column, show, color))
-    if level and lines:
-        with suppress(NoResidualsError):
-            wanted = Wanted(level, derivative, False, False, np.random.default_rng(0))
-            ends = np.reshape(fit._band(at, wanted, "auto")[0][3:], (2, len(at.hi), -1))
-            for line, (lower, upper) in zip(lines, np.moveaxis(ends, 2, 0), strict=True):
-                name = f"{100 * level:g}% interval" if line is lines[0] and not label else None
-                style = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
-                ax.fill_between(show(at), lower, upper, label=name, **style)
-    for name, (factor, dashes) in SCALES.items() if sensitivity else ():
-        given, size = model.bandwidth, len(model.curves[0][0].samples.y)
-        width = (
-            {column: blend.scaled(factor) for column, blend in given.items()}
-            if isinstance(given, dict)
-            else scaled(given, factor, size)
-        )
-        other = Model(model.samples, model.unit, width, period, model.options)
-        ax.plot(show(at), curves(other), dashes, color="k", linewidth=1, zorder=4)[0].set_label(
-            name
-        )
+    lines = ax.plot(show(at), values := curves(model), color=style.color, linewidth=1.8, zorder=3)
+    lines[0].set_label(entry(style.label, fit.bandwidth, isinstance(model.bandwidth, dict)))
     model.curves[0][0].estimate(at, Request("variance"), variances := np.empty(len(at.hi)))
-    if fit._sizes is None and (thin := ~(variances < 1 / THIN)).any():  # else a row is many
-        strip = {"transform": ax.get_xaxis_transform(), "color": "tab:red", "linewidth": 0.5}
-        ax.fill_between(show(at), 0, 0.015, thin, label=f"under {THIN} effective samples", **strip)
+    thin = ~(variances < 1 / THIN) & (fit._sizes is None)  # else a row is many
+    shown, held = lines if len(lines) <= MOST_COLUMNS else [], [values]
+    for column, line in enumerate(shown if style.data and not wanted.derivative else ()):
+        plain = len(lines) == 1 and not style.label and style.color is None
+        held.append(_draw_samples(ax, model, column, show, "0.45" if plain else line.get_color()))
+    if banded and shown:
+        with suppress(NoResidualsError):
+            band = fit._band(at, wanted._replace(rng=copy.deepcopy(wanted.rng)), noise, subjects)[0]
+            ends = np.reshape(band[3:], (2, len(at.hi), -1)) * factor
+            kind = "simultaneous " * wanted.simultaneous + "prediction " * wanted.prediction
+            name = None if style.label else f"{100 * wanted.level:g}% {kind}interval"
+            for line, (lower, upper) in zip(lines, np.moveaxis(ends, 2, 0), strict=True):
+                shade = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
+                ax.fill_between(show(at), lower, upper, label=name, **shade)
+            if not style.data or wanted.prediction:
+                held.append(ends[:, ~thin])
+    for name, (scale, dashes) in SCALES.items() if style.sensitivity else ():
+        other = curves(_rescaled(model, scale))
+        ax.plot(show(at), other, dashes, color="k", linewidth=1, zorder=4)[0].set_label(name)
+    return held, thin, lines[0].get_color()
+
+
+def _draw_widths(sheet: Sheet, model: Model, at: Coordinates) -> None:
+    curve, widths = model.curves[0][0], np.full(len(at.hi), model.curves[0][0].window.bandwidth)
+    if curve.blend or curve.window.neighbors:
+        curve.estimate(at, Request("width"), widths)
+    draw_bandwidths(sheet.ax, sheet.show(at), widths, model.unit)
+
+
+def plot_regression(
+    whole: Regression,
+    ax: Any,
+    style: Style,
+    banded: bool,
+    wanted: Wanted,
+    noise: str,
+    subjects: Rows | None,
+) -> Any:
+    unit, derivative, members = whole._whole.unit, wanted.derivative, whole._members
+    if unit.axes > 1 or style.local_bandwidth:
+        model = whole._model  # these are for one group
+    if unit.axes > 1:
+        title = style.label or literal(_response(whole) or "").strip()
+        return name_axes(_plot_surface(model, new_axes(ax), title, style.data), whole._labels)
+    fits = each_of(whole, style)
+    points = [_points_of(fit._model) for fit, _ in fits]
+    show, ax = Ruler.of(everywhere := joined(points), unit, fits[0][0]._model.period), new_axes(ax)
+    per, seconds = ("", 1.0) if unit.kind == "f" else rate_unit(everywhere, unit)
+    along, earlier = whole._labels and whole._labels.along, ax.dataLim.intervaly.copy()
+    show.mark(name_axes(ax, Labels(along=along, name=_response(whole, derivative, per))))
+    sheet, held = Sheet(ax, show, wanted, banded, noise, seconds**derivative), []
+    numbers = [k for k, member in enumerate(members.all()) if member] if members else [0]
+    strips, strip = 0, {"transform": ax.get_xaxis_transform(), "linewidth": 0.5}
+    for (fit, own), at, number in zip(fits, points, numbers, strict=True):
+        some = subjects
+        if members and subjects is not None:
+            some = subjects[members.groups.rows(number)]
+        values, thin, color = _draw_curve(sheet, fit, at, own, some)
+        held += values
+        if thin.any():
+            bottom, strips = STRIP * (strips % MOST_STRIPS), strips + 1
+            color = color if members else "tab:red"
+            ax.fill_between(show(at), bottom, bottom + STRIP, thin, color=color, **strip)
+    if strips:
+        name = f"under {THIN} effective samples"
+        ax.fill_between([], [], color="0.6" if members else "tab:red", label=name, **strip)
     _frame(ax, held, earlier, 0.5 if derivative else 0.05)
-    if local_bandwidth:
-        curve, widths = model.curves[0][0], np.full(len(at.hi), model.curves[0][0].window.bandwidth)
-        if curve.blend or curve.window.neighbors:
-            curve.estimate(at, Request("width"), widths)
-        draw_bandwidths(ax, show(at), widths, model.unit)
-    ax.legend(loc="best", fontsize="small")
+    if style.local_bandwidth:
+        _draw_widths(sheet, model, points[0])
+    draw_legend(ax, whole)
     return ax

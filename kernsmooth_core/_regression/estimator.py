@@ -9,30 +9,33 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsFloat
 import numpy as np
 
 from .._data.arrays import Floats, Rows
-from .._data.axis import Distance, Unit
+from .._data.axis import Distance, Unit, read_queries
 from .._data.columns import Columns
 from .._data.coordinates import Coordinates
 from .._data.groups import Groups, counted_rows, read_groups, read_labels
-from .._data.pandas import Labels, labelled, labels_of
+from .._data.pandas import Labels, check_columns, labelled, labels_of
 from .._data.samples import NoSamplesError, Samples
 from .._engine import diagnostics
 from .._engine.blend import Default
 from .._engine.curve import Curve
 from .._engine.fit import Request
 from .._engine.model import Model
+from .._fitted.frames import long_table
+from .._fitted.members import Members, restored_groups
+from .._fitted.smoothing import Smoothing
 from .._spec.band import Band, checked_level
 from .._spec.choice import BandwidthChoice
 from .._spec.inputs import read_regression
-from .._spec.members import Members, restored_groups
 from .._spec.options import Options, checked_derivative, generator, one_of, parse_options, switch
 from .._spec.outputs import as_lengths, format_length, to_user_length
 from .._spec.results import Layout, shaped
-from .._spec.smoothing import Smoothing
 from .._spec.undefined import Tally, report
 from .._spec.window import Neighbors, read_lengths, restored_bandwidth, selector_of
 from .bandwidth import choice_of, default_for, new_model, resolve_bandwidth, shared_bandwidth
+from .difference import Difference
 from .grouped import GroupedModel
 from .interval import NOISES, Bands, Wanted
+from .monotone import MonotoneModel
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -55,8 +58,8 @@ class Regression(Smoothing):
     It takes the arguments of `smooth`, but for `at` and `out`, and keeps a copy of the data. It
     is immutable, can be pickled, and can be called from several threads at once.
 
-    With `by`, a call gives a column for each of its `groups`, and ``fits[label]`` is the ordinary
-    fit of one. By default each group then chooses its own bandwidth. They share any other.
+    With `by`, a call or an interval gives a column for each of its `groups`, and ``fits[label]`` is
+    the ordinary fit of one. By default each group chooses its own bandwidth. They share any other.
 
     Examples
     --------
@@ -85,6 +88,7 @@ class Regression(Smoothing):
         side: Literal["both", "past"] = "both",
         period: Distance | None = None,
         robust: int = 0,
+        monotone: Literal["increasing", "decreasing"] | None = None,
         family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
         trials: ArrayLike | None = None,
         exposure: ArrayLike | None = None,
@@ -102,6 +106,7 @@ class Regression(Smoothing):
             side=side,
             robust=robust,
             family=family,
+            monotone=monotone,
             nan_policy=nan_policy,
             undefined=undefined,
             extrapolate=extrapolate,
@@ -309,9 +314,10 @@ class Regression(Smoothing):
         Several queries give a row each. An omitted row has weight 0.
         """
         model, order = self._model, self._derivative(derivative)
-        if model.options.fitted_family != "gaussian":
+        if model.options.fitted_family != "gaussian" or model.options.monotone:
             raise ValueError(
-                "Local likelihood is not linear in y, so it has no equivalent weights."
+                "Local likelihood and a monotone curve are not linear in y, so they have no "
+                "equivalent weights."
             )
         queries, shape = model.queries(a)
         weights: Floats = self._diagnose(
@@ -379,39 +385,128 @@ class Regression(Smoothing):
         -------
         A `Band` with `estimate`, the bias-corrected `center`, its `se`, `lower` and `upper`.
         """
-        wanted = Wanted(
-            checked_level(level),
-            self._derivative(derivative),
-            switch("simultaneous", simultaneous),
-            switch("prediction", prediction),
-            generator(rng, 0),
+        asked = self._asked_band(level, derivative, simultaneous, noise, groups, prediction, rng)
+        whole, bands = self._whole, list[Floats]()
+
+        def answer(queries: Coordinates | None, out: Floats, _: bool) -> Tally:
+            tally = Tally()
+            if not bands:
+                band, tally = self._band(queries, *asked)
+                bands.extend(reversed(band))
+            out[...] = bands.pop()
+            return tally
+
+        layout = Layout(
+            whole.samples.y,
+            whole.unit,
+            self._labels,
+            self._groups,
+            per_second=True,
         )
-        queries, shape = self._model.queries(at)
-        band, tally = self._band(queries, wanted, one_of("noise", noise, NOISES), groups)
-        report(
-            tally,
-            band.center.size // math.prod(self._model.slopes(wanted.derivative)),
-            self._model.options.undefined,
-            stacklevel=2,
-        )
-        gradient = bool(self._model.slopes(wanted.derivative))
-        parts = (part if shape else part[0] for part in band)
-        return Band(*(labelled(self._labels, at, part, shape, gradient) for part in parts))
+        parts = []
+        for _ in Band._fields:
+            parts.append(shaped(answer, layout, at, asked[0].derivative, whole.options.undefined))
+        return Band(*parts)
+
+    def _asked_band(
+        self,
+        level: object,
+        derivative: int | None = None,
+        simultaneous: bool = False,
+        noise: str = "auto",
+        groups: object = None,
+        prediction: bool = False,
+        rng: Any = None,
+    ) -> tuple[Wanted, str, Rows | None]:
+        """From the options of `interval`."""
+        switches = switch("simultaneous", simultaneous), switch("prediction", prediction)
+        order, noise = self._derivative(derivative), one_of("noise", noise, NOISES)
+        wanted = Wanted(checked_level(level), order, *switches, generator(rng, 0))
+        return wanted, noise, self._subjects(groups, noise)
+
+    def _subjects(self, groups: object, noise: str = "auto") -> Rows | None:
+        """From the `groups` of an interval, a number for each row."""
+        if groups is None:
+            return None
+        if noise in ("constant", "correlated"):
+            raise ValueError(f'groups describes the noise, so leave out noise="{noise}".')
+        subjects = read_groups(groups, len(self._whole.samples.y))
+        if self._labels:  # the rows must have the same index
+            labels_of(None, self._labels.attach(self._whole.samples.y), groups=groups)
+        return np.arange(len(self._whole.samples.y)) if subjects is None else subjects
 
     def _band(
-        self, at: Coordinates | None, wanted: Wanted, noise: str, groups: object = None
+        self, at: Coordinates | None, wanted: Wanted, noise: str, subjects: Rows | None = None
     ) -> tuple[Band, Tally]:
-        if groups is not None:
-            if noise in ("constant", "correlated"):
-                raise ValueError(f'groups describes the noise, so leave out noise="{noise}".')
-            labels = read_groups(groups, len(self._model.samples.y))
-            if self._labels:  # the rows must have the same index
-                labels_of(None, self._labels.attach(self._model.samples.y), groups=groups)
-            return Bands(self._model, self._sizes, "independent", labels)(at, wanted)
-        if noise not in self._cache:
-            self._cache[noise] = Bands(self._model, self._sizes, noise)
-        bands: Bands = self._cache[noise]
-        return bands(at, wanted)
+        if isinstance(self._whole, GroupedModel):
+            return self._whole.band(at, wanted, noise, subjects)
+        model = self._model
+        free = getattr(model, "free", model)
+        if subjects is not None:
+            apart = len(np.unique(subjects)) == len(subjects)
+            bands = Bands(free, self._sizes, "independent", None if apart else subjects)
+        else:
+            bands = self._cache[noise] = self._cache.get(noise) or Bands(free, self._sizes, noise)
+        if not isinstance(model, MonotoneModel):
+            return bands(at, wanted)
+        return model.band(bands, at or model.samples.x, wanted)
+
+    def to_frame(
+        self, at: Positions | None = None, level: SupportsFloat = 0.95, **options: Any
+    ) -> Any:
+        """The curve and its band as a long pandas table, by default at each row.
+
+        Its columns are the keys of any groups, x, "estimate", "lower" and "upper". The keys and x
+        have the names of their pandas inputs, or else "group" and "x". Several columns of y add
+        one named "column". The options are those of `interval`.
+        """
+        whole, (wanted, noise, subjects) = self._whole, self._asked_band(level, **options)
+        if whole.unit.axes > 1 and wanted.derivative:
+            raise ValueError("A table has one estimate to a row, so it takes no gradient.")
+        check_columns(self._labels, "at", at)
+        queries = None if at is None else read_queries(at, whole.unit)[0]
+        band, tally = self._band(queries, wanted, noise, subjects)
+        report(tally, band.estimate.size, whole.options.undefined, stacklevel=2)
+        x, width = queries or whole.samples.x, sum(whole.samples.y.shape[1:])
+        return long_table(x, whole.unit, self._labels, self._groups, at is None, band, width)
+
+    def difference(
+        self,
+        a: object,
+        b: object,
+        at: Positions | None = None,
+        level: SupportsFloat = 0.95,
+        *,
+        groups: object = None,
+        rng: Any = None,
+    ) -> Difference:
+        """The curve of the group a less that of b, with a simultaneous band and a p-value.
+
+        Parameters
+        ----------
+        at : scalar or array, optional
+            By default, 200 even points over the range of x that the two share. The band and the
+            test are for these queries.
+        groups : array of shape (n,), optional
+            Labels for repeated measures, as in `interval`. A subject may have rows in both a and b.
+        rng : seed or Generator, optional
+            The test refits both curves to random noise. By default the seed is fixed.
+
+        Returns
+        -------
+        A `Difference` with `at`, `estimate`, `lower`, `upper` and `pvalue`.
+        """
+        if not isinstance(self._whole, GroupedModel):
+            raise TypeError("This Regression has no groups to compare. Make it with by.")
+        chance, subjects = checked_level(level), self._subjects(groups)
+        found, tally = self._whole.difference(a, b, at, chance, subjects, generator(rng, 0))
+        report(tally, np.size(found.estimate), self._whole.options.undefined, stacklevel=2)
+        shape, labels = (
+            np.shape(found.estimate),
+            self._labels and self._labels._replace(columns=None),
+        )
+        estimate, lower, upper = (labelled(labels, found.at, part, shape) for part in found[1:4])
+        return Difference(found.at, estimate, lower, upper, found.pvalue)
 
     def plot(
         self,
@@ -419,8 +514,11 @@ class Regression(Smoothing):
         *,
         level: SupportsFloat | None = 0.95,
         label: str | None = None,
+        color: Any = None,
+        points: bool = True,
         sensitivity: bool = False,
         local_bandwidth: bool = False,
+        **options: Any,
     ) -> Any:
         """Draw the data, the curve, its band and where data are thin. It needs matplotlib.
 
@@ -429,24 +527,27 @@ class Regression(Smoothing):
         ax : matplotlib axes, optional
             By default, those of a new figure. They are returned.
         level : float or None
-            Of the pointwise band; None for no band.
+            Of the band; None for no band.
         label : str, optional
             Names the curve in the legend, or the colours of a surface.
+        color : optional
+            Of the curve. For groups, it may be a list, or a mapping from their labels.
+        points : bool
+            Whether to draw the data.
         sensitivity : bool
             Add the fits at half and twice the bandwidth.
         local_bandwidth : bool
             Add the bandwidth along x, on an axis of its own. With columns, that of the first.
+        **options
+            Those of `interval`, such as `simultaneous`, `groups` or `derivative`.
         """
         from .._plots.regression import plot_regression
+        from .._plots.style import Style
 
-        return plot_regression(
-            self,
-            ax,
-            level,
-            label,
-            switch("sensitivity", sensitivity),
-            switch("local_bandwidth", local_bandwidth),
-        )
+        extras = switch("sensitivity", sensitivity), switch("local_bandwidth", local_bandwidth)
+        style = Style(label, color, switch("points", points), *extras)
+        asked = self._asked_band(0.95 if level is None else level, **options)
+        return plot_regression(self, ax, style, level is not None, *asked)
 
     def __repr__(self) -> str:
         if self._members:
@@ -461,6 +562,7 @@ class Regression(Smoothing):
             f"period {format_length(self._period)}": self._period is not None,
             f"{options.robust} robust passes": options.robust,
             options.family: options.counts,
+            str(options.monotone): options.monotone,
             "past only": options.past,
         }
         columns = f" in {y.shape[1]} columns" if y.ndim > 1 else ""

@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     labels: Labels | None
     groups: Groups | None = None
     levels: Floats | None = None
+    per_second: bool = False  # the answers' derivatives are so already
 
 
 def shaped(
@@ -45,7 +46,7 @@ def shaped(
     stacklevel: int = 3,
 ) -> Any:
     """For a public function that the user called. `answer` gives derivatives per tick."""
-    y, unit, labels, groups, levels = layout
+    y, unit, labels, groups, levels, per_second = layout
     queries: Any
     if at is None:
         queries, shape, groups = None, y.shape[:1], None
@@ -65,7 +66,7 @@ def shaped(
     else:
         result = np.empty(rows, order="F" if len(rows) == 2 and y.flags.fnc else "C")
     tally = answer(queries, result, result is out)
-    unit.to_seconds(result, derivative)
+    unit.to_seconds(result, 0 if per_second else derivative)
     report(tally, result.size // (slopes or 1), policy, stacklevel)
     if out is None and at is None and labels is None:
         return result

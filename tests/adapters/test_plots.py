@@ -237,3 +237,50 @@ def test_two_densities_on_one_ax_both_show(names):
         places = (ax.transData + ax.transAxes.inverted()).transform(np.c_[bulk, kde.pdf(bulk)])
         assert ((places > 0) & (places < 1)).all()
     assert ax.get_ylim()[1] < 10  # the point mass stays cut off
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("points", [True, False])
+def test_groups_have_an_entry_and_a_colour_each_and_are_all_in_view(points):
+    rng = np.random.default_rng(0)
+    x, by = rng.lognormal(size=300), np.resize(["_a", "$b_$", "c"], 300)
+    fits = ks.Regression(x, np.sin(x) + 50 * (by == "_a") + rng.normal(size=300), by=by)
+    colors = dict(zip(fits.groups, "rgk", strict=True))
+    ax = fits.plot(color=colors, points=points, simultaneous=True)
+    assert legend(ax) == [r"\$b_\$", " _a", "c", "under 5 effective samples"]
+    assert len(ax.lines) == 3 * (1 + points)
+    for line, label in zip(ax.lines[:: 1 + points], fits.groups, strict=True):
+        at, values = line.get_data()
+        assert_allclose(values, fits[label](at))
+        assert line.get_color() == colors[label]
+        assert ax.get_ylim()[0] < values.min() < values.max() < ax.get_ylim()[1]
+    top = fits["c"].interval(at, simultaneous=True).upper.max()
+    assert_allclose(ax.collections[-3].get_paths()[0].vertices[:, 1].max(), top)
+    lines(ax)
+    with pytest.raises(ValueError, match="color has none"):
+        fits.plot(color={"c": "r"})
+
+
+@pytest.mark.parametrize("histogram", [True, False])
+def test_densities_of_groups(histogram):
+    rng, by = np.random.default_rng(0), np.arange(400) % 2
+    kdes = ks.Density(rng.normal(20 * by, 1 - 0.8 * by), by=by)
+    ax = kdes.plot(histogram=histogram)
+    assert legend(ax) == ["0", "1"]
+    assert len(ax.collections) == 2 * (1 + histogram)
+    assert ax.get_xlim()[0] < -2 < 20 < ax.get_xlim()[1]
+    assert ax.get_ylim()[1] > kdes[1].interval(lines(ax)["1"][0]).upper.max()
+
+
+@pytest.mark.parametrize(
+    ("step", "word", "slope"), [("s", "minute", 60), ("h", "day", 24), ("D", "year", 365.2425)]
+)
+def test_a_slope_over_times_has_a_unit_that_suits_them(step, word, slope):
+    steps = np.arange(1000)
+    times = np.datetime64("2020-01-01") + steps.astype(f"m8[{step}]")
+    ax = ks.Regression(times, steps, np.timedelta64(50, step)).plot(derivative=1)
+    assert ax.get_ylabel() == f"change per {word}"
+    assert_allclose(next(iter(lines(ax).values()))[1], slope)

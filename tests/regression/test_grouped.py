@@ -107,7 +107,7 @@ def test_gradients_in_several_dimensions():
 
 def test_what_is_for_one_fit_says_so():
     fits, kdes, fit = ks.Regression(X, Y, 1, by=BY), ks.Density(X, by=BY), ks.Regression(X, Y, 1)
-    for call in (fits.interval, fits.effective_samples, kdes.modes, lambda: kdes.ppf(0.5)):
+    for call in (fits.local_bandwidth, fits.effective_samples, kdes.modes, lambda: kdes.ppf(0.5)):
         with pytest.raises(TypeError, match=r"fits\[label\]"):
             call()
     with pytest.raises(KeyError, match="label 'z'"):
