@@ -29,11 +29,12 @@ _HOMES = {
     "BandwidthWarning": "_spec.choice",
     "Centiles": "_centiles.estimator",
     "Density": "_density.estimator",
+    "Difference": "_regression.difference",
     "Kernel": "_spec.kernel",
     "Neighbors": "_spec.window",
     "RBFNetwork": "_rbf.network",
     "Regression": "_regression.estimator",
-    "Stream": "_regression.stream",
+    "Stream": "_live.stream",
     "corr": "_regression.moments",
     "cov": "_regression.moments",
     "density_bandwidth": "_bandwidth.density",
@@ -54,12 +55,13 @@ if TYPE_CHECKING:
     from ._centiles.estimator import Centiles
     from ._density.estimator import Density
     from ._grid.function import smooth_grid
+    from ._live.stream import Stream
     from ._rbf.network import RBFNetwork
+    from ._regression.difference import Difference
     from ._regression.estimator import Regression
     from ._regression.functions import lowess, smooth
     from ._regression.moments import corr, cov, sum
     from ._regression.statistics import quantile, std
-    from ._regression.stream import Stream
     from ._spec.band import Band
     from ._spec.choice import BandwidthChoice, BandwidthWarning
     from ._spec.kernel import Kernel, kernel
@@ -82,6 +84,7 @@ __all__ = [
     "BandwidthWarning",
     "Centiles",
     "Density",
+    "Difference",
     "Kernel",
     "Neighbors",
     "RBFNetwork",

@@ -1,0 +1,245 @@
+"""Whether the curves of two groups differ.
+
+The statistic is the largest difference over its standard error. Its distribution comes from
+refitting both groups, choice of bandwidth and all, to new noise round one curve that they share.
+That is a wild bootstrap: each residual from the shared curve keeps or changes its sign.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Floats, Rows
+from .._data.axis import Unit
+from .._data.columns import Columns
+from .._data.coordinates import Coordinates, joined
+from .._data.samples import Samples
+from .._engine.blend import Default
+from .._engine.curve import Curve
+from .._engine.fit import Fit, Request
+from .._engine.model import Model
+from .._runtime.names import Public
+from .._spec.family import unit_variance
+from .interval import OVERDISPERSED
+
+POINTS = 200  # along the range that the groups share, if no queries are given
+# Refits: as many as make so many values, within these limits. So many values are held at once.
+REFITTED_VALUES, FEWEST_REFITS, MOST_REFITS, BATCH = 2**24, 100, 500, 2**21
+TAIL = 0.1  # of the refits, beyond which their statistic is taken to be exponential
+MOST_LEVERAGE = 0.8
+UNDERSMOOTHED = 0.78  # the bandwidths of the shared curve, so that it bends as the truth does
+BLOCK_GAPS = 3.0  # correlated noise keeps its signs over so many of the lengths that it reaches
+EVIDENCE_SHARE = 0.5  # of the statistic beyond its critical value, which may widen the band
+
+
+class _Parts(NamedTuple):
+    at: Any
+    estimate: Any
+    lower: Any
+    upper: Any
+    pvalue: float
+
+
+class Difference(_Parts, metaclass=Public):
+    """One group's curve less another's: a named tuple.
+
+    Attributes
+    ----------
+    at
+        The queries.
+    estimate
+    lower, upper
+        A band that holds at all the queries at once.
+    pvalue
+        For the hypothesis that the curves are the same there. It is below ``1 - level`` just when
+        the band leaves out 0 somewhere.
+    """
+
+    __slots__ = ()
+
+
+class Arm:
+    """One group: its rows in order, and their noise as the default curve shows it."""
+
+    def __init__(self, model: Model, sizes: Floats | None, subjects: Rows | None) -> None:
+        self.model, (x, y, weights) = model, model.samples
+        rows = np.flatnonzero(model.curves[0][0].weights(0))
+        rows = rows[x.take(rows).order(1)]
+        self.samples = Samples(x, y.ravel(), weights).take(rows)
+        self.sizes = np.ones(len(rows)) if sizes is None else sizes[rows]
+        self.subjects = None if subjects is None else subjects[rows]
+        curve = self.default(self.samples)
+        fitted, residuals = _held_out(curve, self.samples.y)
+        self.noise, self.family = float(np.abs(residuals).mean()), model.options.family
+        self.binary = self.family == "binomial" and self.sizes.max() == 1
+        self.blocks = np.arange(len(rows))
+        if subjects is None and curve.gap:
+            places = self.samples.x.minus(self.samples.x.take(np.array([0])))
+            self.blocks = np.unique(places // (BLOCK_GAPS * curve.gap), return_inverse=True)[1]
+        count = len(np.unique(self.blocks if self.subjects is None else self.subjects))
+        if self.subjects is not None and count < 2:
+            raise ValueError("groups has one label among the rows of a curve. It needs two.")
+        # Counts are drawn from their family, unless they share errors or are overdispersed.
+        self.follows_family = model.options.counts and count == len(rows)
+        if self.follows_family and not self.binary:
+            squares = self.sizes @ (residuals * (self.samples.y - fitted))
+            most = unit_variance(self.family, fitted).sum() * (1 + OVERDISPERSED / count**0.5)
+            self.follows_family = bool(squares <= most)
+
+    def default(self, samples: Samples) -> Curve:
+        options = self.model.options._replace(side="both", derivative=0, degree=1)
+        return Curve(samples, Default(True), self.model.period, options)
+
+    def redrawn(
+        self, means: Floats, residuals: Floats, signs: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """New y round these means, with a row for each of the signs."""
+        y, sizes = self.samples.y, self.sizes
+        if self.follows_family and self.family == "poisson":
+            return np.asarray(rng.poisson(np.minimum(means * sizes, 1e18), signs.shape) / sizes)
+        if self.follows_family:
+            trials = np.ceil(sizes).astype(np.int64)
+            return np.asarray(rng.binomial(trials, means.clip(0, 1), signs.shape) / trials)
+        if self.binary:  # the opposite of an outcome is that at the opposite quantile
+            odds = (means + 1e-12) / (1 - means + 1e-12)
+            return np.where(
+                signs > 0, y, rng.random(signs.shape) < np.where(y > 0.5, 1 - 1 / odds, odds)
+            )
+        limits = {"binomial": (0, 1), "poisson": (0, np.inf)}.get(self.family, (-np.inf, np.inf))
+        return np.asarray((means + residuals * signs).clip(*limits))
+
+    def refitted(self, y: Floats, at: Coordinates) -> Floats:
+        """A column for each of y."""
+        model, options = self.model, self.model.options
+        width = Default(model.any_degree) if isinstance(model.bandwidth, dict) else model.bandwidth
+        columns = Columns.of(self.samples._replace(y=y), Unit())
+        fit = Fit(columns, None, width, model.period, options, lenient=True)
+        fit.answer(
+            at,
+            Request(derivative=options.derivative),
+            out := np.empty((len(at.hi), y.shape[1]), order="F"),
+        )
+        model.unit.to_seconds(out, options.derivative)
+        return out
+
+
+def _values(curve: Curve, at: Coordinates | None, quantity: str = "estimate") -> Floats:
+    curve.estimate(at, Request(quantity), out := np.empty(len((at or curve.x).hi)))
+    return out
+
+
+def _held_out(curve: Curve, y: Floats) -> tuple[Floats, Floats]:
+    """The fitted values, and about the residuals that the rows would have if they were left out."""
+    fitted, leverages = (_values(curve, None, name) for name in ("estimate", "variance"))
+    return fitted, (y - fitted) / (1 - leverages.clip(0, MOST_LEVERAGE))
+
+
+def shared_range(a: Arm, b: Arm) -> Coordinates:
+    """Even points over it."""
+    if period := a.model.period:
+        return Coordinates(np.linspace(0, period, POINTS, endpoint=False))
+    ends = [arm.samples.x.take(np.array([0, -1])) for arm in (a, b)]
+    if any(one.minus(other.take(np.array([1])))[0] > 0 for one, other in (ends, ends[::-1])):
+        raise ValueError("The two groups share no range of x, so there is nothing to compare.")
+    inner = ends[0].clipped(ends[1])
+    return (
+        inner.take(np.array([0]))
+        .plus(np.linspace(0, inner.gaps()[0], POINTS))
+        .clipped(inner)
+        .distinct()
+    )
+
+
+def _null_parts(a: Arm, b: Arm) -> list[tuple[Floats, Floats]]:
+    """The shared curve at the rows of each, and their residuals from it.
+
+    The less noisy group counts for more. An offset far larger than the noise is first taken out, or
+    it would pass for noise.
+    """
+    (x, y, weights), (other_x, other_y, other_weights) = a.samples, b.samples
+    both = None if weights is None or other_weights is None else np.r_[weights, other_weights]
+    if not a.model.options.counts:
+        at, noise = shared_range(a, b), max(a.noise, b.noise)
+        offset = np.mean(_values(a.default(a.samples), at) - _values(b.default(b.samples), at))
+        y = y - (offset - offset.clip(-2 * noise, 2 * noise))
+        trust = np.maximum(np.array([b.noise, a.noise]) / (noise or 1), 1e-3)
+        both = trust.repeat([len(y), len(other_y)]) * (1 if both is None else both / both.max())
+    curve = a.default(pooled := Samples(joined([x, other_x]), np.r_[y, other_y], both))
+    assert curve.blend
+    curve = Curve(pooled, curve.blend.scaled(UNDERSMOOTHED), curve.period, curve.options)
+    return list(
+        zip(*(np.split(part, [len(y)]) for part in _held_out(curve, pooled.y)), strict=True)
+    )
+
+
+def _null_differences(a: Arm, b: Arm, at: Coordinates, rng: np.random.Generator) -> Floats:
+    """A column for each refit. A subject has one sign in both groups."""
+    rows, parts, found = len(a.samples.y) + len(b.samples.y), _null_parts(a, b), []
+    total = min(max(REFITTED_VALUES // rows, FEWEST_REFITS), MOST_REFITS)
+    owners = np.r_[a.blocks, a.blocks[-1] + 1 + b.blocks]
+    if a.subjects is not None and b.subjects is not None:
+        owners = np.unique(np.r_[a.subjects, b.subjects], return_inverse=True)[1]
+    for batch in np.array_split(np.arange(total), min(-(-total * rows // BATCH), total)):
+        signs = 2.0 * rng.integers(2, size=(len(batch), owners.max() + 1), dtype=np.int8) - 1
+        first, second = (
+            arm.refitted(arm.redrawn(*part, signs[:, own], rng).T, at)
+            for arm, part, own in zip((a, b), parts, np.split(owners, [len(a.blocks)]), strict=True)
+        )
+        found.append(first - second)
+    return np.hstack(found)
+
+
+class NullTail:
+    """The chance that the statistic passes a value, and its inverse."""
+
+    def __init__(self, statistics: Floats) -> None:
+        ranked = np.sort(statistics)
+        kept = round((1 - TAIL) * len(ranked))
+        self._values, self._chances = np.r_[0, ranked[:kept]], 1 - np.arange(kept + 1) / len(ranked)
+        self._scale = max(float(ranked[kept:].mean() - ranked[kept - 1]), 1e-12)
+
+    def chance(self, value: float) -> float:
+        beyond = max(value - self._values[-1], 0) / self._scale
+        return (
+            float(np.interp(value, self._values, self._chances)) * math.exp(-beyond)
+            if value
+            else 1.0
+        )
+
+    def critical(self, chance: float) -> float:
+        beyond = self._scale * max(math.log(self._chances[-1] / chance), 0)
+        return float(np.interp(-chance, -self._chances, self._values)) + beyond
+
+
+def compare(
+    a: Arm,
+    b: Arm,
+    at: Coordinates,
+    estimate: Floats,
+    own_half: Floats,
+    level: float,
+    rng: np.random.Generator,
+) -> tuple[Floats, float]:
+    """Half the width of the band, and the p-value.
+
+    The band of the test is for curves that are the same. Those that differ may bend more than their
+    shared one, and their residuals from it hold the difference. So as the evidence grows, the band
+    gives way to that of the two fits, `own_half`.
+    """
+    half, known = np.full(len(estimate), np.nan), np.flatnonzero(np.isfinite(estimate))
+    if not len(known):
+        return half, math.nan
+    null, seen = np.nan_to_num(_null_differences(a, b, at.take(known), rng)), estimate[known]
+    size = max(float(np.abs(arm.samples.y).max()) for arm in (a, b))
+    least = max(1e-13 * size * (not a.model.options.derivative), 1e-300)  # rounding
+    errors = np.maximum(np.hypot.reduce(null, axis=1) / math.sqrt(null.shape[1]), least)
+    with np.errstate(over="ignore"):
+        tail = NullTail(np.abs(null / errors[:, None]).max(axis=0))
+        observed, critical = float(np.max(np.abs(seen) / errors)), tail.critical(1 - level)
+        chance = tail.chance(observed)
+        trust, tested = max(1 - chance / (1 - level), 0), critical * errors
+        moved = tested ** (1 - trust) * np.fmax(own_half[known], least) ** trust
+        widest = tested + EVIDENCE_SHARE * max(observed - critical, 0) * errors
+    half[known] = np.where(np.isfinite(own_half[known]), np.minimum(moved, widest), tested)
+    return half, chance
