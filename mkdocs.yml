@@ -13,6 +13,7 @@ nav:
   - choosing.md
   - windows.md
   - series.md
+  - comparing.md
   - features.md
   - quantiles.md
   - density.md

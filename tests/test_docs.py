@@ -8,7 +8,9 @@ import pytest
 from matplotlib import pyplot
 
 import kernsmooth_core as ks
+import kernsmooth_core.plotnine
 import kernsmooth_core.polars
+import kernsmooth_core.seaborn
 import kernsmooth_core.xarray
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +41,7 @@ def test_example_draws_the_picture_that_the_manual_shows(script, monkeypatch):
     pyplot.close(figure)
 
 
-@pytest.mark.parametrize("module", [kernsmooth_core.polars, kernsmooth_core.xarray])
+@pytest.mark.parametrize("module", [ks.plotnine, ks.polars, ks.seaborn, ks.xarray])
 def test_adapter_docstring(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
