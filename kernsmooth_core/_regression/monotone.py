@@ -99,6 +99,7 @@ class MonotoneCurve:
             places, held = np.arange(2.0), np.zeros(2)
         else:
             held = rising(places, (values / 2 - base / 2) / unit, self._weights[known])
+        ends = values.min(initial=base), values.max(initial=base)
         with np.errstate(over="ignore"):  # in a harmonic mean with a slope that is all but 0
             cubic = PchipInterpolator(places, held)
 
@@ -109,7 +110,8 @@ class MonotoneCurve:
                     cubic(inside, 1).clip(0) * (own == inside) * 2 * unit / self._span
                 )
             right = np.searchsorted(places, inside).clip(1, len(places) - 1)
-            return np.asarray(base + 2 * unit * cubic(inside).clip(held[right - 1], held[right]))
+            found = base + 2 * unit * cubic(inside).clip(held[right - 1], held[right])
+            return np.asarray(found.clip(*ends))
 
         return at
 
