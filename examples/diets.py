@@ -10,9 +10,4 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
 
 fits = ks.Regression(chicks.Time, chicks.weight, by=chicks.Diet)
 fits.plot(left, groups=chicks.Chick)
-gap = fits.difference(3, 1, groups=chicks.Chick)
-
-right.plot(gap.at, gap.estimate)
-right.fill_between(gap.at, gap.lower, gap.upper, alpha=0.3)
-right.axhline(0, color="k", linestyle=":")
-right.set(xlabel="Time", ylabel="diet 3 less diet 1", title=f"p = {gap.pvalue:.2f}")
+fits.difference(3, 1, groups=chicks.Chick).plot(right).set_ylabel("diet 3 less diet 1")

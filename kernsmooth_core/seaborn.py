@@ -10,6 +10,8 @@ Examples
 
 from typing import Any
 
+import numpy as np
+
 from ._regression.layer import layer
 from ._runtime.extras import extra
 from ._spec.band import checked_level
@@ -26,7 +28,7 @@ class Smooth(so.Stat):  # type: ignore[misc]
     """The curve of each group for `Line`, and its band for `Band`.
 
     It fits on the scales of the plot: with a logarithmic axis to the logarithms, and with dates to
-    days. Missing values are left out. A group with one x is not drawn.
+    days. It heeds the variable `weight`, leaves out missing values, and draws no group with one x.
 
     Parameters
     ----------
@@ -52,12 +54,20 @@ class Smooth(so.Stat):  # type: ignore[misc]
         self.gridsize = whole_number("gridsize", gridsize, 2, 10**6)
         self.options = options | {"bandwidth": bandwidth}
 
-    def __call__(self, data: Any, groupby: Any, orient: str, scales: object) -> Any:
+    def __call__(self, data: Any, groupby: Any, orient: str, scales: Any) -> Any:
+        if isinstance(scales.get(orient), so.Boolean):
+            raise ValueError(
+                f"seaborn has laid the curve along {orient}, which is true or false. For a share, "
+                "make that column 0 and 1 with astype(int)."
+            )
         other = "y" if orient == "x" else "x"
         names = {"x": orient, "y": other, "ymin": f"{other}min", "ymax": f"{other}max"}
 
         def curve(rows: Any) -> Any:
-            found = layer(rows[orient], rows[other], None, self.gridsize, self.level, self.options)
+            given = rows[orient], rows[other], rows.get("weight")
+            found = layer(*given, self.gridsize, self.level, self.options)
+            if np.isnan(found["ymin"]).all():  # seaborn would drop the line too
+                found["ymin"] = found["ymax"] = found["y"]
             return pd.DataFrame({name: found[key] for key, name in names.items()})
 
         return groupby.apply(data, curve)

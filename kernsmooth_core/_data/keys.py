@@ -65,6 +65,8 @@ def read_keys(name: str, held: Any, size: int) -> list[tuple[Rows, Key]]:
             found.append((hashed[0], Key(hashed[1], title)))
             continue
         (codes, labels_at), order = _coded(name, column)
+        if isinstance(column, str):
+            raise ValueError(f"{name} must be a column of labels, not the name {column!r}.")
         if codes.shape != (size,):
             raise ValueError(f"{name} must have shape ({size},), not {codes.shape}.")
         numbers, firsts = numbered(codes)

@@ -43,7 +43,8 @@ class Members(Generic[Member]):
         return list(map(self.numbered, range(self.groups.size)))
 
     def number_of(self, label: object) -> int:
-        if (number := self._numbers.get(as_name(label))) is None:
+        name = tuple(label) if isinstance(label, list) else label
+        if (number := self._numbers.get(as_name(name))) is None:
             raise KeyError(f"No group has the label {label!r}. They are listed in .groups.")
         return number
 

@@ -68,10 +68,8 @@ def _plot_map(kde: Density, distribution: Spatial, ax: Any, style: Style) -> Any
 def plot_density(
     whole: Density, ax: Any, style: Style, level: float | None, simultaneous: bool
 ) -> Any:
-    if whole._unit.axes > 1 or style.local_bandwidth:
-        distribution = whole._distribution  # these are for one group
-        if isinstance(distribution, Spatial):
-            return _plot_map(whole, distribution, ax, style)
+    if whole._unit.axes > 1 and isinstance(distribution := whole._distribution, Spatial):
+        return _plot_map(whole, distribution, ax, style)
     fits = each_of(whole, style)
     points = [kde._cover(kde._distribution, POINTS) for kde, _ in fits]
     period, ax = fits[0][0]._distribution.parzen.period, new_axes(ax)
@@ -214,7 +212,7 @@ def _draw_histogram(
     ax: Any, parzen: Parzen, view: Coordinates, show: Ruler, color: str | None
 ) -> None:
     """Its bins are even on the axis, whatever the scale of that. Those of rounded samples hold
-    whole steps. With a colour it is translucent, so that several show."""
+    whole steps. With a colour it is an outline, so that several show."""
     x, weights = parzen.samples.x, parzen.samples.weights
     x = periodic.from_zero(x, parzen.period) if parzen.period else x
     bins, scale = min(max(2 * round(len(x.hi) ** (1 / 3)), 8), 100), ax.xaxis.get_transform()
@@ -234,5 +232,6 @@ def _draw_histogram(
     counts = np.sum([np.histogram(x.hi + shift, edges, weights=weights)[0] for shift in shifts], 0)
     heights = np.r_[counts / np.diff(edges), 0] * show.unit.per_second / parzen.total
     style = {"step": "post", "linewidth": 0, "zorder": 0}
-    style |= {"color": color, "alpha": 0.15} if color else {"color": "0.85"}
+    outline = {"facecolor": "none", "edgecolor": color, "linewidth": 0.7, "alpha": 0.7}
+    style |= outline if color else {"color": "0.85"}
     ax.fill_between(show(Coordinates(edges)), heights, **style)

@@ -199,11 +199,11 @@ def plot_regression(
     subjects: Rows | None,
 ) -> Any:
     unit, derivative, members = whole._whole.unit, wanted.derivative, whole._members
-    if unit.axes > 1 or style.local_bandwidth:
-        model = whole._model  # these are for one group
     if unit.axes > 1:
         title = style.label or literal(_response(whole) or "").strip()
-        return name_axes(_plot_surface(model, new_axes(ax), title, style.data), whole._labels)
+        return name_axes(
+            _plot_surface(whole._model, new_axes(ax), title, style.data), whole._labels
+        )
     fits = each_of(whole, style)
     points = [_points_of(fit._model) for fit, _ in fits]
     show, ax = Ruler.of(everywhere := joined(points), unit, fits[0][0]._model.period), new_axes(ax)
@@ -228,6 +228,6 @@ def plot_regression(
         ax.fill_between([], [], color="0.6" if members else "tab:red", label=name, **strip)
     _frame(ax, held, earlier, 0.5 if derivative else 0.05)
     if style.local_bandwidth:
-        _draw_widths(sheet, model, points[0])
+        _draw_widths(sheet, whole._model, points[0])
     draw_legend(ax, whole)
     return ax

@@ -11,7 +11,7 @@ from .._runtime.extras import extra
 with extra("plot"):
     from matplotlib import colormaps, colors, rcParams
 
-LEGEND_ROWS = 15
+MOST_INSIDE, LEGEND_ROWS = 8, 20  # entries of a legend within the axes, and in one column
 
 
 class Style(NamedTuple):
@@ -49,6 +49,8 @@ def each_of(whole: Membered, style: Style) -> list[tuple[Any, Style]]:
     """The fits to draw. A group is named by its label."""
     if not (members := whole._members):
         return [(whole, style._replace(color=_colors(style.color, [style.label])[0]))]
+    if style.local_bandwidth:
+        raise TypeError("local_bandwidth is for one curve. Pick a group first, as fits[label].")
     labels, prefix = members.groups.labels(), f"{style.label}: " if style.label else ""
     return [
         (member, style._replace(label=prefix + literal(label), color=color))
@@ -70,6 +72,6 @@ def draw_legend(ax: Any, whole: Membered) -> None:
         entries.keys(),
         title=literal(tuple(titles)) if titles and None not in titles else None,
         ncols=-(-len(entries) // LEGEND_ROWS),
-        loc="best",
         fontsize="small",
+        **({"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > MOST_INSIDE else {}),
     )

@@ -29,6 +29,7 @@ REFITTED_VALUES, FEWEST_REFITS, MOST_REFITS, BATCH = 2**24, 100, 500, 2**21
 TAIL = 0.1  # of the refits, beyond which their statistic is taken to be exponential
 MOST_LEVERAGE = 0.8
 UNDERSMOOTHED = 0.78  # the bandwidths of the shared curve, so that it bends as the truth does
+BEYOND_DOUBT = 1.25  # times the half-width of the two fits' own simultaneous bands
 BLOCK_GAPS = 3.0  # correlated noise keeps its signs over so many of the lengths that it reaches
 EVIDENCE_SHARE = 0.5  # of the statistic beyond its critical value, which may widen the band
 
@@ -57,6 +58,23 @@ class Difference(_Parts, metaclass=Public):
     """
 
     __slots__ = ()
+
+    def plot(self, ax: Any = None, *, color: Any = None) -> Any:
+        """Draw it with its band and a line at 0. It needs matplotlib, and returns the axes."""
+        from .._plots.difference import plot_difference
+
+        return plot_difference(self, ax, color)
+
+    def __repr__(self) -> str:
+        return f"<Difference at {np.size(self.estimate)} points: p = {self.pvalue:.2g}>"
+
+
+class Apart(NamedTuple):
+    """The difference of two fits, and half the width that their own simultaneous bands give it."""
+
+    at: Coordinates
+    estimate: Floats
+    half: Floats
 
 
 class Arm:
@@ -151,18 +169,19 @@ def shared_range(a: Arm, b: Arm) -> Coordinates:
     )
 
 
-def _null_parts(a: Arm, b: Arm) -> list[tuple[Floats, Floats]]:
+def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[tuple[Floats, Floats]]:
     """The shared curve at the rows of each, and their residuals from it.
 
-    The less noisy group counts for more. An offset far larger than the noise is first taken out, or
+    The less noisy group counts for more. A difference that is beyond doubt is first taken out, or
     it would pass for noise.
     """
     (x, y, weights), (other_x, other_y, other_weights) = a.samples, b.samples
     both = None if weights is None or other_weights is None else np.r_[weights, other_weights]
     if not a.model.options.counts:
-        at, noise = shared_range(a, b), max(a.noise, b.noise)
-        offset = np.mean(_values(a.default(a.samples), at) - _values(b.default(b.samples), at))
-        y = y - (offset - offset.clip(-2 * noise, 2 * noise))
+        noise, origin = max(a.noise, b.noise), apart.at.take(np.array([0]))
+        doubt = np.fmin(BEYOND_DOUBT * apart.half, np.inf)
+        sure = np.nan_to_num(apart.estimate - apart.estimate.clip(-doubt, doubt))
+        y = y - np.interp(x.minus(origin), apart.at.minus(origin), sure, period=a.model.period)
         trust = np.maximum(np.array([b.noise, a.noise]) / (noise or 1), 1e-3)
         both = trust.repeat([len(y), len(other_y)]) * (1 if both is None else both / both.max())
     curve = a.default(pooled := Samples(joined([x, other_x]), np.r_[y, other_y], both))
@@ -173,9 +192,12 @@ def _null_parts(a: Arm, b: Arm) -> list[tuple[Floats, Floats]]:
     )
 
 
-def _null_differences(a: Arm, b: Arm, at: Coordinates, rng: np.random.Generator) -> Floats:
-    """A column for each refit. A subject has one sign in both groups."""
-    rows, parts, found = len(a.samples.y) + len(b.samples.y), _null_parts(a, b), []
+def _null_differences(
+    a: Arm, b: Arm, at: Coordinates, whole: Apart, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """A column for each refit, and the least p-value that so many signs allow. A subject has one
+    sign in both groups."""
+    rows, parts, found = len(a.samples.y) + len(b.samples.y), _null_parts(a, b, whole), []
     total = min(max(REFITTED_VALUES // rows, FEWEST_REFITS), MOST_REFITS)
     owners = np.r_[a.blocks, a.blocks[-1] + 1 + b.blocks]
     if a.subjects is not None and b.subjects is not None:
@@ -187,7 +209,7 @@ def _null_differences(a: Arm, b: Arm, at: Coordinates, rng: np.random.Generator)
             for arm, part, own in zip((a, b), parts, np.split(owners, [len(a.blocks)]), strict=True)
         )
         found.append(first - second)
-    return np.hstack(found)
+    return np.hstack(found), 0.5 ** int(owners.max())
 
 
 class NullTail:
@@ -215,29 +237,31 @@ class NullTail:
 def compare(
     a: Arm,
     b: Arm,
-    at: Coordinates,
-    estimate: Floats,
-    own_half: Floats,
+    asked: Apart,
+    whole: Apart,
     level: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, float]:
-    """Half the width of the band, and the p-value.
+    """Half the width of the band, and the p-value. `whole` is for the values, on the shared range.
 
     The band of the test is for curves that are the same. Those that differ may bend more than their
     shared one, and their residuals from it hold the difference. So as the evidence grows, the band
-    gives way to that of the two fits, `own_half`.
+    gives way to that of the two fits.
     """
+    at, estimate, own_half = asked
     half, known = np.full(len(estimate), np.nan), np.flatnonzero(np.isfinite(estimate))
     if not len(known):
         return half, math.nan
-    null, seen = np.nan_to_num(_null_differences(a, b, at.take(known), rng)), estimate[known]
+    null, rarest = _null_differences(a, b, at.take(known), whole, rng)
+    null, seen = np.nan_to_num(null), estimate[known]
     size = max(float(np.abs(arm.samples.y).max()) for arm in (a, b))
     least = max(1e-13 * size * (not a.model.options.derivative), 1e-300)  # rounding
     errors = np.maximum(np.hypot.reduce(null, axis=1) / math.sqrt(null.shape[1]), least)
     with np.errstate(over="ignore"):
         tail = NullTail(np.abs(null / errors[:, None]).max(axis=0))
         observed, critical = float(np.max(np.abs(seen) / errors)), tail.critical(1 - level)
-        chance = tail.chance(observed)
+        chance = max(tail.chance(observed), rarest)
+        critical = critical if chance < 1 - level else max(critical, observed * (1 + 1e-15))
         trust, tested = max(1 - chance / (1 - level), 0), critical * errors
         moved = tested ** (1 - trust) * np.fmax(own_half[known], least) ** trust
         widest = tested + EVIDENCE_SHARE * max(observed - critical, 0) * errors

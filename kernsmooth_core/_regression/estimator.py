@@ -417,8 +417,14 @@ class Regression(Smoothing):
         groups: object = None,
         prediction: bool = False,
         rng: Any = None,
+        **others: object,
     ) -> tuple[Wanted, str, Rows | None]:
         """From the options of `interval`."""
+        for name in others:
+            raise TypeError(
+                f"{name} is no option of a band. Those of the fit, such as nan_policy and "
+                "undefined, are given to Regression."
+            )
         switches = switch("simultaneous", simultaneous), switch("prediction", prediction)
         order, noise = self._derivative(derivative), one_of("noise", noise, NOISES)
         wanted = Wanted(checked_level(level), order, *switches, generator(rng, 0))

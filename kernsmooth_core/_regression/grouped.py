@@ -15,7 +15,7 @@ from .._spec.band import Band
 from .._spec.outputs import as_positions, for_user
 from .._spec.results import Answer
 from .._spec.undefined import Tally, combined
-from .difference import Arm, Difference, compare, shared_range
+from .difference import Apart, Arm, Difference, compare, shared_range
 from .interval import Wanted
 
 FEWEST_COMPARED = 5  # rows of a group
@@ -78,6 +78,11 @@ class GroupedModel(Grouped):
         numbers = [self.members.number_of(label) for label in (a, b)]
         if numbers[0] == numbers[1]:
             raise ValueError(f"a and b are both the group {a!r}.")
+        if numbers[0] > numbers[1]:  # so that both orders draw the same noise
+            back, tally = self.difference(b, a, at, level, subjects, rng)
+            return back._replace(
+                estimate=-back.estimate, lower=-back.upper, upper=-back.lower
+            ), tally
         fits = [self.members.labelled(label) for label in (a, b)]
         each = [
             None if subjects is None else subjects[self.members.groups.rows(k)] for k in numbers
@@ -88,23 +93,30 @@ class GroupedModel(Grouped):
                 raise ValueError(
                     f"The group {label!r} has under {FEWEST_COMPARED} rows, too few to compare."
                 )
+        tallies = []
+
+        def apart(queries: Coordinates, derivative: int) -> Apart:
+            wanted = Wanted(level, derivative, True, False, rng)
+            (one, first), (other, second) = (
+                fit._band(queries, wanted, "auto", own) for fit, own in zip(fits, each, strict=True)
+            )
+            tallies.append(combined([first, second]))
+            half = np.hypot(one.upper / 2 - one.lower / 2, other.upper / 2 - other.lower / 2)
+            return Apart(queries, (one.estimate - other.estimate).ravel(), half.ravel())
+
+        asked = whole = apart(queries := shared_range(*arms), 0)
         if at is None:
-            queries = shared_range(*arms)
             at, shape = for_user(as_positions(queries, self.unit), self.unit), queries.hi.shape
         else:
             queries, shape = read_queries(at, self.unit)
-        wanted = Wanted(level, self.options.derivative, True, False, rng)
-        (one, first), (other, second) = (
-            fit._band(queries, wanted, "auto", own) for fit, own in zip(fits, each, strict=True)
+        if queries is not whole.at or self.options.derivative:
+            asked = apart(queries, self.options.derivative)
+        half, pvalue = compare(arms[0], arms[1], asked, whole, level, rng)
+        most, estimate = 1 if self.options.family == "binomial" else np.inf, asked.estimate
+        middle, lower, upper = (
+            (estimate + side * half if side else estimate).clip(-most, most).reshape(shape)[()]
+            for side in (0, -1, 1)
         )
-        estimate = (one.estimate - other.estimate).ravel()
-        own_half = np.hypot(
-            one.upper / 2 - one.lower / 2, other.upper / 2 - other.lower / 2
-        ).ravel()
-        half, pvalue = compare(arms[0], arms[1], queries, estimate, own_half, level, rng)
-        middle, half = estimate.reshape(shape)[()], half.reshape(shape)[()]
         lost = int(np.isnan(estimate[np.isfinite(queries.hi)]).sum())
-        empty = min(first.empty + second.empty, lost)
-        return Difference(at, middle, middle - half, middle + half, pvalue), Tally(
-            empty, 0, lost - empty
-        )
+        empty = min(tallies[-1].empty, lost)
+        return Difference(at, middle, lower, upper, pvalue), Tally(empty, 0, lost - empty)

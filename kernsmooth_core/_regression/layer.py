@@ -25,6 +25,8 @@ def layer(
         return dict.fromkeys(("x", "y", "ymin", "ymax", "se"), np.empty(0))
     at = np.linspace(x.min(), x.max(), at) if isinstance(at, int) else np.asarray(at, float)
     given: dict[str, Any] = {"undefined": "nan"} | options
+    for name in filter(given.__contains__, ("weights", "trials", "exposure", "by", "groups")):
+        raise TypeError(f"A layer takes no {name}. Map weight, or draw Regression's to_frame().")
     banded = {key: given.pop(key) for key in OF_INTERVAL if key in given}
     if isinstance(window := given.get("bandwidth"), Neighbors) and not window.method:
         given["bandwidth"] = window.within(len(x))

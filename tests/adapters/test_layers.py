@@ -73,13 +73,21 @@ def test_small_groups_spoil_no_other(frame, draw, options):
     ax = draw(
         pd.concat([frame, few.assign(arm=list("cddeef"))], ignore_index=True), **options
     ).axes[0]
-    assert sum(np.isfinite(line.get_ydata()).sum() > 50 for line in ax.lines) >= 2
+    assert sum(np.isfinite(line.get_ydata()).sum() > 50 for line in ax.lines) == 3 - bool(options)
 
 
-def test_seaborn_draws_sideways_and_plotnine_takes_weights(frame):
-    so.Plot(frame, x="y", y="x").add(so.Line(), Smooth(), orient="y").on(ax := pyplot.gca()).plot()
+def test_weights_and_a_curve_that_stands_upright(frame):
+    plot = so.Plot(frame, x="y", y="x").add(so.Line(), Smooth(), orient="y", weight="x")
+    plot.on(ax := pyplot.gca()).plot()
     y, x = ax.lines[0].get_data()
-    assert_allclose(y, ks.smooth(frame.x, frame.y, at=x))
+    assert_allclose(y, ks.smooth(frame.x, frame.y, at=x, weights=frame.x))
     plot = p9.ggplot(frame, p9.aes("x", "y", weight="x")) + p9.geom_smooth(method=smooth, se=False)
     x, y = plot.draw().axes[0].lines[0].get_data()
     assert_allclose(y, ks.smooth(frame.x, frame.y, at=x, weights=frame.x))
+
+
+def test_what_a_layer_cannot_take_is_named(frame):
+    with pytest.raises(ValueError, match="astype"):
+        in_seaborn(frame.assign(y=frame.y > 5))
+    with pytest.raises(TypeError, match="no trials"):
+        in_seaborn(frame, family="binomial", trials="n")

@@ -284,3 +284,13 @@ def test_a_slope_over_times_has_a_unit_that_suits_them(step, word, slope):
     ax = ks.Regression(times, steps, np.timedelta64(50, step)).plot(derivative=1)
     assert ax.get_ylabel() == f"change per {word}"
     assert_allclose(next(iter(lines(ax).values()))[1], slope)
+
+
+def test_a_difference_over_times():
+    rng, days = np.random.default_rng(0), np.datetime64("2020-01-01") + np.arange(60)
+    found = ks.Regression(
+        days, rng.normal(size=60), np.timedelta64(5, "D"), by=np.arange(60) % 2
+    ).difference(0, 1)
+    at, values = lines(found.plot())[f"p = {found.pvalue:.2g}"]
+    assert (at == found.at).all()
+    assert_allclose(values, found.estimate)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from comparisons import KINDS, bump, compared
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 import kernsmooth_core as ks
 from kernsmooth_core._regression import difference
@@ -58,7 +59,7 @@ def test_it_is_one_curve_less_the_other(bandwidth, shift):
     assert_allclose(
         found.at[[0, -1]], [max(x[::2].min(), x[1::2].min()), min(x[::2].max(), x[1::2].max())]
     )
-    assert_allclose(back.estimate, -found.estimate)
+    assert_array_equal([back.lower, back.upper], [-found.upper, -found.lower])
     assert found.pvalue < 0.01
     assert np.all((found.lower < shift) & (shift < found.upper))
     assert np.median(found.upper - found.lower) < 1.3
@@ -90,6 +91,22 @@ def test_constants(family):
     x, _, by = table()
     assert ks.Regression(x, 0 * x, by=by, family=family).difference("a", "b").pvalue > 0.9
     assert ks.Regression(x, by == "a", by=by, family=family).difference("a", "b").pvalue < 0.01
+
+
+def test_correlated_series_that_plainly_differ():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 600)
+    y = lfilter([1], [1, -0.8], rng.normal(size=(2, 600))) + np.outer([1, 0], 60 * x - 30)
+    found = ks.Regression(np.r_[x, x], y.ravel(), by=np.repeat([0, 1], 600)).difference(0, 1)
+    assert found.pvalue < 0.01
+    assert np.median(found.upper - found.lower) < 10
+
+
+@pytest.mark.parametrize("count", [4, 8])
+def test_few_subjects_bound_the_evidence(count):
+    x, y, by = table(100)
+    found = ks.Regression(x, y, by=by).difference("a", "b", groups=np.arange(120) % count)
+    assert found.pvalue == 2.0 ** (1 - count)
+    assert leaves_out_0(found) == (count > 4)
 
 
 def test_subjects_that_differ_are_no_difference_of_groups():
