@@ -75,6 +75,17 @@ def apply_band(
     workers: int | None,
 ) -> None: ...
 def weigh_cells(y: Floats, w: Floats | None, out: Floats) -> None: ...
+def settle_rims(
+    values: Floats,
+    log_weights: Floats | None,
+    present: Rows,
+    starts: Rows,
+    span: float,
+    sides: list[tuple[Floats, slice, float, float, float]],
+    out: Floats,
+    extrapolated: Any,
+    options: Any,
+) -> None: ...
 def solve_cells(
     sums: Floats,
     tails: Floats,

@@ -135,6 +135,7 @@ include "kernels/nd/evaluate.pxi"
 
 include "kernels/grid/band.pxi"
 include "kernels/grid/cell_planes.pxi"
+include "kernels/grid/rims.pxi"
 
 include "kernels/scores/sums.pxi"
 include "kernels/scores/rungs.pxi"
@@ -198,6 +199,7 @@ table.answer_forecasts = answer_forecasts
 table.apply_band = apply_band
 table.weigh_cells = weigh_cells
 table.solve_cells = solve_cells
+table.settle_rims = settle_rims
 table.largest_size = largest_size
 table.finite_run = finite_run
 table.any_absent = any_absent

@@ -50,6 +50,12 @@ class GridLine(NamedTuple):
         return self.x.take(np.arange(self.own.start, self.own.stop))
 
     @property
+    def crowd(self) -> int:
+        """The most cells within a bandwidth."""
+        x = self.x.hi
+        return int((np.searchsorted(x, x + self.bandwidth, "right") - np.arange(len(x))).max())
+
+    @property
     def extent(self) -> float:
         return float(self.x.take(np.array([0, -1])).gaps()[0])
 
@@ -116,13 +122,13 @@ class Sums:
 
     def __init__(self, line: GridLine, kernel: str, degree: int, depth: float) -> None:
         x, h, traits = line.x, line.bandwidth, TRAITS[kernel]
-        crowd = int((np.searchsorted(x.hi, x.hi + h, "right") - np.arange(len(x.hi))).max())
+        crowd = line.crowd
         self.unit = min(h, line.extent or h)
         self.down: BandedMatrix | None = None
         depth = (
             min(depth + math.log(crowd), FULL_DEPTH) if traits.analytic else depth + math.log(crowd)
         )
-        if traits.analytic and (nodes := self._nodes(line, degree, depth, crowd)):
+        if traits.analytic and (nodes := self.nodes(line, degree, depth, crowd)):
             self._in_stages(line, *nodes, degree, depth)
         else:
             band = _distances(x, line.queries, h * traits.reach(math.sqrt(2 * depth)))
@@ -144,7 +150,7 @@ class Sums:
         self.tail_square **= 2
 
     @staticmethod
-    def _nodes(
+    def nodes(
         line: GridLine, degree: int, depth: float, crowd: int
     ) -> tuple[Coordinates, float] | None:
         """With their step, if two stages pay."""
@@ -171,3 +177,11 @@ class Sums:
         # Given a and x, z is normal about their middle, with half a bandwidth for its deviation.
         factors = (1, 2 * v, 4 * v * v - 1) if degree else (1,)
         self.bands = [up._replace(taps=taps * factor) for factor in factors]
+
+
+def taps_of(line: GridLine, kernel: str, degree: int) -> int:
+    """About the most for one query; 1 where two stages keep them few."""
+    traits, crowd = TRAITS[kernel], line.crowd
+    if traits.analytic and Sums.nodes(line, degree, FULL_DEPTH, crowd):
+        return 1
+    return min(math.ceil(2 * crowd * traits.reach(math.sqrt(2 * FULL_DEPTH))), len(line.x.hi))

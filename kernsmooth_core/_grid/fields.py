@@ -16,10 +16,12 @@ from .._spec.kernel import TRAITS
 from .._spec.options import Options
 from .._spec.undefined import Tally, combined
 from .bands import WINDOW, GridLine
-from .passes import fit_complete, fit_weighted
+from .passes import fit_sums
 from .plateaus import plainly_varies, settle_plateaus
+from .rims import settle_rims
 
 FAR_OFFSET = 4  # times a field's range, from which its offset is taken off
+MOST_PLATEAUS, LARGE_PLATEAU = 4, 1 / 16  # and the share of all the cells that repays a pass
 LARGEST_PLAIN = 1e200  # of y; its reciprocal is the least
 
 
@@ -48,6 +50,29 @@ def _along(lines: list[GridLine], values: Floats) -> Floats:
     return values
 
 
+def _fit_plainly(
+    lines: list[GridLine], y: Floats, w: Floats | None, holes: bool, options: Options, out: Floats
+) -> bool:
+    """By plain sums. Returns whether they surely leave no doubt. A large plateau gets sums of its
+    own, from its level."""
+
+    def fit(values: Floats, out: Floats) -> tuple[bool, Floats]:
+        complete = fit_sums(lines, values, w, holes, options, out)
+        if plainly_varies(lines, values, options):
+            return complete, np.full((len(y), 1), np.nan)
+        return False, settle_plateaus(lines, values, options, out)
+
+    sure, levels = fit(y, out)
+    for _ in range(MOST_PLATEAUS):
+        if np.mean(left := levels == levels) < LARGE_PLATEAU:
+            break
+        middle = np.sort(levels)[np.arange(len(y)), left.sum(axis=1) // 2]
+        level = np.nan_to_num(middle).reshape(-1, *[1] * len(lines))
+        levels += 0 * fit(y - level, again := np.empty(out.shape))[1]
+        np.copyto(out, again if options.derivative else again + level, where=np.isnan(out))
+    return sure
+
+
 def estimate(
     axes: list[GridAxis],
     values: Floats,
@@ -71,25 +96,33 @@ def estimate(
     if rescaled := base.any() or not plain.all():
         y = y - base
         y /= unit
-    proven = weights is None and not holes and fit_complete(lines, y, options, out)
-    if not proven:
-        fit_weighted(lines, y, None if weights is None else _along(lines, weights), options, out)
-    if not plainly_varies(lines, y, options):
-        settle_plateaus(lines, y, options, out)
-        proven = False
+    w = None if weights is None else _along(lines, weights)
+    proven = _fit_plainly(lines, y, w, holes, options, out) or _core.survey(out.ravel(), None)[0]
+    extrapolated = np.zeros((1, *values.shape), bool)
+    if not proven and len(axes) == 2 and options.kernel == "gaussian":
+        wide = [axis.line(options.kernel, across_holes=holes) for axis in axes]
+        for field in np.flatnonzero(np.isnan(out).any(axis=(0, 2, 3))):
+            own = (values[field] - base[field]) / unit[field] if rescaled else values[field]
+            given = None if weights is None else _along(wide, weights[field])
+            extrapolated[0, field] = settle_rims(
+                wide, _along(wide, own), given, options, out[:, field]
+            )
     if rescaled:
         with np.errstate(over="ignore"):
             out *= unit
             out += 0 if options.derivative else base
     for axis, line in enumerate(lines, 2):
-        out = out if line.rows is None else out.take(np.argsort(line.rows[line.own]), axis)
+        if line.rows is not None:
+            order = np.argsort(line.rows[line.own])
+            out, extrapolated = out.take(order, axis), extrapolated.take(order, axis)
     tallies = [Tally()]
-    if not ((proven and plain.all()) or _core.survey(out.ravel(), None)[0]):
-        doubtful = ~np.isfinite(out).all(axis=0).reshape(len(values), -1)
+    if not (proven and plain.all()):
+        tallies.append(Tally(unstable=int(np.count_nonzero(extrapolated))))
+        doubtful = ~(np.isfinite(out).all(axis=0) | extrapolated).reshape(len(values), -1)
         for field in np.flatnonzero(doubtful.any(axis=1)):
-            given = values[field], None if weights is None else weights[field]
+            rows = values[field], None if weights is None else weights[field]
             cells = np.flatnonzero(doubtful[field])
-            found, tally = _as_rows(axes, *given, cells, options)
+            found, tally = _as_rows(axes, *rows, cells, options)
             out.reshape(len(out), len(values), -1)[:, field, cells] = found.T
             tallies.append(tally)
     return out, combined(tallies)

@@ -13,9 +13,10 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Floats
 from .._spec.options import Options
-from .bands import FULL_DEPTH, ROWS, BandedMatrix, GridLine, Sums
+from .bands import FULL_DEPTH, ROWS, BandedMatrix, GridLine, Sums, taps_of
 
 SLAB = 2**16  # cells
+MOST_TAPS = 2**17  # of a matrix at once, or as many as there are cells
 MEAN_DEPTH = (
     27.0  # the log-weight that a mean of complete fields needs; a plane or a hole needs more
 )
@@ -58,7 +59,7 @@ def _line_bands(
     return means, band._replace(taps=slopes)
 
 
-def fit_complete(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> bool:
+def _fit_complete(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> bool:
     """With equal weights the axes are uncorrelated, so a plane is the mean and a line along each.
     `out` has a first axis for the slopes of a gradient. False if the axes do not allow this way."""
     depth, workers = FULL_DEPTH if options.degree else MEAN_DEPTH, options.workers
@@ -97,7 +98,7 @@ def _weighed(values: Floats, weights: Floats | None, part: Any) -> Floats:
     return out
 
 
-def fit_weighted(
+def _fit_weighted(
     lines: list[GridLine], values: Floats, weights: Floats | None, options: Options, out: Floats
 ) -> None:
     """For holes, or weights of at most 1. It writes NaN where it is in doubt."""
@@ -148,3 +149,29 @@ def fit_weighted(
         )
     for slopes, one in zip(out if options.derivative else (), sums, strict=False):
         slopes /= one.unit
+
+
+def fit_sums(
+    lines: list[GridLine],
+    values: Floats,
+    weights: Floats | None,
+    holes: bool,
+    options: Options,
+    out: Floats,
+) -> bool:
+    """Returns whether it surely wrote no NaN. A long axis with a wide window goes in stretches."""
+    axis = int(np.argmax(values.shape[1:]))
+    line, sure = lines[axis], True
+    taps = taps_of(line, options.kernel, options.degree)
+    step = max(max(MOST_TAPS, values.size) // taps // ROWS, 1) * ROWS
+    for start in range(line.own.start, line.own.stop, step):
+        own = slice(start, min(start + step, line.own.stop))
+        some = [each._replace(own=own) if k == axis else each for k, each in enumerate(lines)]
+        target = out.swapaxes(0, axis + 2)[start - line.own.start :][:step].swapaxes(0, axis + 2)
+        room = out if own == line.own else np.empty(target.shape)
+        if holes or weights is not None or not _fit_complete(some, values, options, room):
+            _fit_weighted(some, values, weights, options, room)
+            sure = False
+        if room is not out:
+            target[...] = room
+    return sure

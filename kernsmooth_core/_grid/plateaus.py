@@ -57,8 +57,11 @@ def _over_neighbours(extreme: Any, values: Floats, numbers: list[Floats], reach:
     return values
 
 
-def settle_plateaus(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> None:
-    """Write the exact result where all that the sums reach is constant; NaN where it nearly is."""
+def settle_plateaus(lines: list[GridLine], values: Floats, options: Options, out: Floats) -> Floats:
+    """Write the exact result where all that the sums reach is constant; NaN where it nearly is.
+
+    Returns the level of each block of the second kind, and NaN for the others.
+    """
     traits = TRAITS[options.kernel]
     reach = traits.reach(math.sqrt(2 * FULL_DEPTH))
     blocks = [_blocks(line, 1.000001 * reach * line.bandwidth / BLOCKS) for line in lines]
@@ -73,7 +76,12 @@ def settle_plateaus(lines: list[GridLine], values: Floats, options: Options, out
         )
     constant = outer[0] == outer[1]
     changed = constant | ~_varies(inner[0], inner[1], options)
+    levels = np.where(changed & ~constant, inner[0], np.nan).reshape(len(values), -1)
+    changed &= outer[0] == outer[0]  # sums that reach no value are NaN already
+    if not changed.any():
+        return levels
     exact = np.where(constant, 0 if options.derivative else outer[0], np.nan)
     for axis, (line, each) in enumerate(zip(lines, blocks, strict=True), 1):
         changed, exact = (array.take(each[2][line.own], axis) for array in (changed, exact))
     np.copyto(out, exact, where=changed & ~np.isnan(out))
+    return levels

@@ -70,3 +70,50 @@ def solve_cells(
     )
     with nogil:
         kernels.solve_cells(&job, 0, job.count)
+
+
+cdef enum:
+    RIM_CHUNKS = 16  # each finds its place in the rows anew
+
+
+cdef struct RimTask:
+    Chunks chunks
+    RimPass field
+
+
+cdef int rim_chunk(void* context, Py_ssize_t index) noexcept nogil:
+    cdef RimTask* job = <RimTask*>context
+    return kernels.settle_rims(
+        &job.field, chunk_start(job.chunks, index), chunk_start(job.chunks, index + 1)
+    )
+
+
+def settle_rims(
+    const double[:, ::1] values not None, const double[:, ::1] log_weights,
+    const Py_ssize_t[::1] present not None, const Py_ssize_t[::1] starts not None, double span,
+    sides, double[:, :, ::1] out not None, char[:, ::1] extrapolated not None, options,
+):
+    """The arrays are those of a RimPass. `sides` has its other parts for each axis."""
+    cdef const double[::1] x
+    cdef RimTask job
+    cdef RimPass* field = &job.field
+    cdef Threads threads = Threads(options.workers)
+    cdef int k
+    check(starts.shape[0] == values.shape[0] + 1 and present.shape[0] > 0)
+    check(out.shape[0] == 1 + options.derivative and options.derivative <= options.degree <= 1)
+    for k in range(2):
+        x, own, field.per_width[k], field.steps[k], field.log_crowds[k] = sides[k]
+        field.x[k], field.sizes[k], field.own[k] = &x[0], x.shape[0], Range(own.start, own.stop)
+        check(0 <= own.start < own.stop <= x.shape[0] == values.shape[k])
+        check(own.stop - own.start == out.shape[1 + k] == extrapolated.shape[k])
+        check(log_weights is None or log_weights.shape[k] == values.shape[k])
+    field.values, field.present, field.starts = &values[0, 0], &present[0], &starts[0]
+    field.log_weights = NULL
+    if log_weights is not None:
+        field.log_weights = &log_weights[0, 0]
+    field.degree, field.gradient = options.degree, options.derivative
+    field.span, field.extrapolate = span, options.extrapolate
+    field.out, field.out_row = &out[0, 0, 0], out.shape[1] * out.shape[2]
+    field.extrapolated, field.watch = &extrapolated[0, 0], <Watch*>&threads.team.runner
+    job.chunks = Chunks(0, out.shape[2], 8 * (1 + out.shape[2] // (8 * RIM_CHUNKS)))
+    threads.do(rim_chunk, &job, chunk_count(job.chunks))

@@ -62,6 +62,10 @@ cdef enum Quantity:
     SPREAD  # the deviation of a blend's fits about it
 
 
+cdef struct Range:
+    Py_ssize_t begin, end
+
+
 cdef struct Watch:
     # Long loops ask it whether the caller has given up, as on Ctrl-C. That is final. They then
     # fail as they do without memory, and what they wrote means nothing. Asking takes about 30 ns.
@@ -403,6 +407,27 @@ cdef struct CellSums:
     Py_ssize_t out_row
 
 
+cdef struct RimPass:
+    # A field on two axes, with any images. Weights are at most 1.
+    const double* values
+    const double* log_weights  # or NULL
+    const Py_ssize_t* present  # the cells with values, in order
+    const Py_ssize_t* starts  # where each row begins among them, and the last ends
+    double span  # at least the range of the values
+    const double* x[2]
+    Py_ssize_t sizes[2]
+    Range own[2]  # the queries
+    double per_width[2]
+    double steps[2]  # the usual one, in bandwidths
+    double log_crowds[2]  # of the most cells in a bandwidth
+    int degree
+    bint gradient, extrapolate
+    double* out  # as in CellSums
+    Py_ssize_t out_row
+    char* extrapolated
+    Watch* watch
+
+
 cdef struct Radial:
     # A network of Gaussian basis functions.
     const double* centres
@@ -572,6 +597,7 @@ cdef struct KernelTable:
         const double* y, const double* w, Py_ssize_t count, double* weights, double* products
     ) noexcept nogil
     void solve_cells(const CellSums* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
+    int settle_rims(const RimPass* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
     double largest_size(const double* values, Py_ssize_t count) noexcept nogil
     Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogil
     bint any_absent(const Plan* rows) noexcept nogil

@@ -1,5 +1,7 @@
 """Fields that are nearly all holes, where most cells have too few neighbours for a plane."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from any_call import pick
@@ -7,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import KERNELS, WINDOWS
+from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
 import kernsmooth_core as ks
+from kernsmooth_core._core import PathRecord
 
 pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
 
@@ -76,3 +80,67 @@ def test_the_default_plane_stays_within_the_range_of_its_own_field(axes):
 def test_a_cell_with_no_weight_does_not_widen_the_range():
     field, weights = np.tile([0, 0, 0, 1, 1, 99], (4, 1)), [1, 1, 1, 1, 1, 0]
     assert ks.smooth_grid(field, 2, weights=weights).max() == 1
+
+
+def with_land(rng, shape):
+    land = gaussian_filter(rng.normal(size=shape), rng.uniform(4, 15))
+    block = (np.indices(shape) > np.array(shape)[:, None, None] // 3).all(axis=0)
+    return pick(rng, land > np.quantile(land, 0.5), land > np.quantile(land, 0.1), block)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32))
+def test_large_holes_and_plateaus_are_those_of_the_scattered_rows(seed):
+    rng = np.random.default_rng(seed)
+    shape, h = rng.integers(20, 90, 2), 10 ** rng.uniform(-0.4, 0.7, 2)
+    noise, terraces = rng.normal(size=shape), np.indices(shape)[1] // 30
+    field = pick(rng, noise, noise, 1e7 * terraces + noise, terraces + 0.1)
+    field[with_land(rng, shape) & (rng.random() < 0.8)] = np.nan
+    degree = int(rng.integers(2))
+    options = {"degree": degree, "derivative": degree * pick(rng, 0, 0, 1)}
+    options["weights"] = pick(rng, None, None, rng.random(shape), rng.lognormal(0, 9, shape))
+    found = ks.smooth_grid(field, h, **options, **OMIT)
+    expected = as_rows(field, h, **options)[1].reshape(found.shape)
+    near = maximum_filter(np.nan_to_num(field, nan=-9), 1 + 2 * np.ceil(12 * h).astype(int))
+    near -= minimum_filter(np.nan_to_num(field, nan=9e9), 1 + 2 * np.ceil(12 * h).astype(int))
+    allowed = 1e-9 * np.where(np.isnan(field), np.nanmax(field) - np.nanmin(field), near)
+    assert_array_equal(np.isnan(found), np.isnan(expected))
+    assert not (np.abs(found - expected).T > allowed.T + 16 * np.spacing(np.abs(expected.T))).any()
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+@pytest.mark.parametrize("period", [None, (None, 300)])
+def test_an_ocean_leaves_few_cells_to_the_scattered_rows(degree, period):
+    rng = np.random.default_rng(0)
+    field = rng.normal(size=(200, 300))
+    field[gaussian_filter(rng.normal(size=field.shape), 20) > 0] = np.nan
+    with PathRecord() as record:
+        found = ks.smooth_grid(field, 3, degree=degree, period=period, workers=1, **OMIT)
+    assert sum(record.counts.values()) < 50
+    wide = np.tile(field, 3) if period else field
+    x, cells = np.indices(wide.shape).reshape(2, -1).T, rng.integers(field.shape, size=(500, 2))
+    at = cells + np.array([0, 300 * bool(period)])
+    expected = ks.smooth(x, wide.ravel(), 3, at=at, degree=degree, **OMIT)
+    assert_allclose(found[*cells.T], expected, 0, 1e-10)
+    assert_array_equal(found, ks.smooth_grid(field, 3, degree=degree, period=period, **OMIT))
+
+
+def test_a_fill_value_outside_the_window_does_not_show_in_a_hole():
+    field = np.random.default_rng(0).normal(size=(60, 80))
+    field[:, 40:] = np.nan
+    clean = ks.smooth_grid(field, 2, degree=0, **OMIT)
+    field[30, 25] = 1e300
+    assert_allclose(ks.smooth_grid(field, 2, degree=0, **OMIT)[:, 50:54], clean[:, 50:54], 0, 1e-10)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "uniform"])
+@pytest.mark.parametrize("holes", [0, 0.1])
+def test_a_wide_window_on_a_long_axis_takes_little_memory(kernel, holes):
+    rng = np.random.default_rng(0)
+    field = np.where(rng.random((3, 3000)) < holes, np.nan, rng.normal(size=(3, 3000)))
+    tracemalloc.start()
+    found = ks.smooth_grid(field, (1.5, 500), kernel=kernel, degree=1, **OMIT)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+    assert_allclose(found.ravel(), as_rows(field, (1.5, 500), kernel=kernel)[1], 0, 1e-9)

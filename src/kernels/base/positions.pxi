@@ -11,10 +11,6 @@ cdef struct PointLanes:
     vec hi, lo
 
 
-cdef struct Range:
-    Py_ssize_t begin, end
-
-
 cdef inline Py_ssize_t size(Range run) noexcept nogil:
     """A run that ends before it begins is empty."""
     return max(run.end - run.begin, 0)

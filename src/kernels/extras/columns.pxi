@@ -1,6 +1,6 @@
 # From the columns that users hold to doubles with no absent rows, a piece at a time.
 #
-# Uses base: simd, positions, chebyshev
+# Uses base: simd, chebyshev
 # Uses index: survey
 
 cdef double TWO_TO_32 = 4294967296.0

@@ -51,12 +51,38 @@ cdef inline mask invert_in_place(vec* matrix, int terms) noexcept nogil:
     return sound
 
 
+cdef inline vec swing_of(const vec* inverse, const vec* errors, int terms) noexcept nogil:
+    """The errors of the sums, against the matrix."""
+    cdef vec total = splat(0)
+    cdef int j
+    for j in range(terms):
+        total += inverse[j * terms + j] * errors[j]
+    return total
+
+
+cdef inline vec gain_of(const vec* solution, const vec* errors, int terms) noexcept nogil:
+    cdef vec total = splat(0)
+    cdef int k
+    for k in range(terms):
+        total += solution[k] * solution[k] * errors[k]
+    return total
+
+
+cdef inline mask is_proven(
+    const vec* solution, const vec* errors, vec mass, vec swing, int terms
+) noexcept nogil:
+    return at_most(
+        gain_of(solution, errors, terms) * (errors[0] + mass * swing) * (terms * (terms + 1)),
+        splat(PROOF_TOLERANCE * PROOF_TOLERANCE),
+    )
+
+
 cdef inline void solve_cell_vector(const CellSums* job, Py_ssize_t cell, int terms) noexcept nogil:
     cdef vec matrix[(MOST_GRID_AXES + 1) * (MOST_GRID_AXES + 1)]
     cdef vec errors[MOST_GRID_AXES + 1]
     cdef const double* sums = job.sums + cell
     cdef Py_ssize_t count = job.count - cell
-    cdef vec mass, gain, value, swing = splat(0)
+    cdef vec mass, value, swing
     cdef mask proven
     cdef int j, k
     for j in range(terms):
@@ -66,20 +92,18 @@ cdef inline void solve_cell_vector(const CellSums* job, Py_ssize_t cell, int ter
         mass = matrix[0]
         errors[j] = GRID_ROUNDING * (matrix[j * terms + j] + job.cancelled[j] * mass) + job.tails[j]
     proven = invert_in_place(matrix, terms)
-    for j in range(terms):
-        swing += matrix[j * terms + j] * errors[j]
+    swing = swing_of(matrix, errors, terms)
     proven &= less(swing, splat(FIRST_ORDER if terms > 1 else PROOF_TOLERANCE))
     if terms > 1 and not job.extrapolate:  # no weight is over 1
         proven &= at_most(matrix[0], splat(MAX_VARIANCE))
     for j in range(terms):
         if (j > 0) == job.gradient:
-            gain = value = splat(0)
+            value = splat(0)
             for k in range(terms):
-                gain += matrix[j * terms + k] * matrix[j * terms + k] * errors[k]
                 value += matrix[j * terms + k] * load_some(sums + k * job.count, count)
-            gain *= (errors[0] + mass * swing) * (terms * (terms + 1))
             value = choose(
-                proven & at_most(gain, splat(PROOF_TOLERANCE * PROOF_TOLERANCE)), value, splat(NAN)
+                proven & is_proven(matrix + j * terms, errors, mass, swing, terms), value,
+                splat(NAN),
             )
             store_some(job.out + (j - job.gradient) * job.out_row + cell, value, count)
 
