@@ -120,6 +120,7 @@ include "kernels/special/masked_columns.pxi"
 include "kernels/special/weighed_window.pxi"
 include "kernels/special/direct_moments.pxi"
 include "kernels/special/quantile_line.pxi"
+include "kernels/special/quantile_tubes.pxi"
 include "kernels/special/quantile_lanes.pxi"
 
 include "kernels/route.pxi"

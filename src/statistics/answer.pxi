@@ -5,7 +5,8 @@
 # Uses statistics: quantile_tree, running_quantile, spread
 
 cdef enum:
-    CHUNK_LINES = 64  # queries that each start from the line of the one before
+    CHUNK_LINES = 64  # queries at least, that each start from the line of the one before
+    MOST_LINE_CHUNKS = 16  # each freezes the samples of its windows anew
 
 
 cdef int lines_chunk(void* context, Py_ssize_t index) noexcept nogil:
@@ -28,7 +29,7 @@ cdef int find_lines(
     if not request.extrapolate:
         request.quantity = ESTIMATE
         status = evaluate(prepared, request, True, out, tally, runner)
-    job.chunks.size = CHUNK_LINES
+    job.chunks.size = max(request.at.size // MOST_LINE_CHUNKS + 1, <Py_ssize_t>CHUNK_LINES)
     return status or run(runner, lines_chunk, &job, chunk_count(job.chunks))
 
 

@@ -142,6 +142,14 @@ cdef void bound_windows(
             ends[k], ends[k + 2] = min(ends[k], one[k]), max(ends[k + 2], one[k])
 
 
+cdef inline bint all_tied(const Request* request, Py_ssize_t begin, Py_ssize_t end) noexcept nogil:
+    """Such queries have one window."""
+    cdef const Axis* at = &request.at
+    return at.hi[begin] == at.hi[end - 1] and (not at.lo or at.lo[begin] == at.lo[end - 1]) and (
+        not request.visible or request.visible[begin] == request.visible[end - 1]
+    )
+
+
 cdef int spread_run(
     const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
     Tally* tally, Runner* runner,
@@ -152,7 +160,7 @@ cdef int spread_run(
     cdef Trend trend = Trend(Point(0, 0), NAN, 0, 0)
     cdef Tally unused = Tally(0, 0, 0)
     cdef int status
-    if end - begin <= FEWEST_SPREAD_QUERIES:
+    if end - begin <= FEWEST_SPREAD_QUERIES or all_tied(request, begin, end):
         return kernels.spread_directly(plan, request, begin, end, out, &trend, tally)
     bound_windows(plan, request, begin, end, ends)
     status = kernels.spread_directly(plan, request, middle, middle + 1, out, &trend, &unused)

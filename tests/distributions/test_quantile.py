@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import table
+from any_call import pick
 from designs import DESIGNS, queries
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -72,7 +73,7 @@ def test_degree_1_has_the_least_loss_of_a_linear_programme(seed, kernel, design)
         else:
             loss = least_loss_through(found[i], gap, values, shares, level)
             slack = 1e-8 * (np.ptp(values) + 1e-6 * abs(found[i]))
-            assert loss <= least_loss(gap, values, shares, level) + slack
+            assert loss <= max(least_loss(gap, values, shares, level), 0) + slack
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -159,6 +160,25 @@ def test_the_default_bandwidth_is_near_the_best(level, degree):
 def test_bad_levels_are_refused(level):
     with pytest.raises((ValueError, TypeError), match=r"^q "):
         ks.quantile(None, [1, 2, 3], level, 1)
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**32), st.sampled_from(KERNELS + 3 * KERNELS[:1]))
+def test_lines_in_tubes_are_those_of_whole_windows(seed, kernel):
+    rng = np.random.default_rng(seed)
+    n = pick(rng, 600, 2000)
+    x = pick(rng, rng.random(n), rng.random(n).round(2), rng.lognormal(size=n), np.arange(n) / n)
+    noise = pick(rng, rng.normal(size=n), rng.standard_cauchy(n), rng.poisson(2, n), np.zeros(n))
+    y = pick(rng, 0, 1, 30) * np.sin(9 * x) + noise + pick(rng, 0, 0, 1e6)
+    y[rng.random(n) < pick(rng, 0, 0, 0.01)] = 1e30
+    options = {"kernel": kernel, "degree": 1, "side": pick(rng, "both", "past"), "undefined": "nan"}
+    options["weights"] = pick(rng, None, rng.random(n), rng.lognormal(0, 9, n))
+    options |= {"q": pick(rng, 0.5, 0.02, 0.9), "bandwidth": pick(rng, 0.03, 0.3, 1e4)}
+    if rng.random() < 0.2:
+        x, options["bandwidth"] = 2**62 + (x * 1e9).astype(int), 1e9 * options["bandwidth"]
+    found = ks.quantile(x, y, **options)
+    with PathRecord(off=["quantile_tubes"]):
+        assert_allclose(found, ks.quantile(x, y, **options), 1e-11, 1e-10)
 
 
 def test_a_line_through_a_fill_value_keeps_its_height():

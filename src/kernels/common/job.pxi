@@ -1,7 +1,7 @@
 # The state of one call of the kernels: a range of queries, and where their estimates go.
 #
 # Uses shared: tolerances, paths
-# Uses base: simd, positions, solve
+# Uses base: simd, positions, solve, shapes
 # Uses index: proxy_tree
 
 cdef struct Source:
@@ -285,6 +285,19 @@ cdef inline void fix_bandwidth(const Job* job, QueryVector* queries) noexcept no
     queries.bandwidth, queries.per_bandwidth = (
         splat(job.scale.bandwidth), splat(job.scale.per_bandwidth)
     )
+
+
+cdef inline vec kernel_at(const Job* job, vec offsets) noexcept nogil:
+    """For a fixed bandwidth."""
+    cdef Kernel kernel = job.plan.kernel
+    cdef vec shape
+    if traits(kernel).compact:
+        return compact_kernel(
+            kernel, vabs(offsets), splat(job.plan.bandwidth), splat(job.scale.per_bandwidth)
+        )
+    shape = vmax(log_kernel(kernel, offsets * job.scale.per_bandwidth), splat(ABSENT))
+    exponentiate(&shape, 1)
+    return shape
 
 
 cdef inline void fill(double* out, Range run, double value) noexcept nogil:

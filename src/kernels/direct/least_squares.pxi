@@ -14,9 +14,6 @@
 # The share of the fit that the list may miss: a tenth of the promise.
 cdef double TRUNCATION_TOLERANCE = 1e-11
 
-# A sample this far below the scale is absent. The square of any weight is then a normal number.
-cdef double ABSENT = -300.0
-
 
 cdef struct LaneFit:
     vec base, rise  # the value is their sum, and a derivative is the rise

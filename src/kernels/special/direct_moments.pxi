@@ -75,18 +75,19 @@ cdef int spread_directly(
 ) noexcept nogil:
     """The statistic at these queries. `trend` takes the last one's fit."""
     cdef Job job = new_job(plan, request, out, tally)
-    cdef bint sums = request.quantity == TOTAL
+    cdef bint sums = request.quantity == TOTAL, filled = False
     cdef Weighed found
     cdef Py_ssize_t i
     found.w, found.capacity = NULL, 0
     for i in range(begin, end):
-        if not weigh_window(&job, i, False, &found):
-            out[i] = 0.0 if sums else NAN
-            tally.empty += not sums
-        elif not job.failed:
-            out[i] = moment_of(plan, request, &found, trend)
-            if count_undefined(tally, True, isfinite(out[i]), True, 1):
-                out[i] = NAN
+        if i > begin and repeats_query(&job, i):
+            out[i] = out[i - 1]
+        else:
+            filled, out[i] = weigh_window(&job, i, False, &found), 0.0
+            if filled and not job.failed:
+                out[i] = moment_of(plan, request, &found, trend)
+        if count_undefined(tally, filled or sums, isfinite(out[i]), True, 1):
+            out[i] = NAN
         if job.failed:
             break
     free(found.w)

@@ -5,7 +5,7 @@
 # Uses shared: tolerances, costs
 # Uses base: simd, positions, chebyshev, shapes
 # Uses common: job, proof, short_window
-# Uses direct: least_squares, schedule
+# Uses direct: schedule
 
 cdef enum:
     LATTICE_PAGE = 1024  # points that are answered at once
@@ -42,18 +42,6 @@ cdef inline double masked_reach(const Job* job, double margin) noexcept nogil:
 
 cdef inline double weight_at(const Job* job, double u) noexcept nogil:
     return exp(lane(log_kernel(job.plan.kernel, splat(u)), 0))
-
-
-cdef inline vec kernel_at(const Job* job, vec offsets) noexcept nogil:
-    cdef Kernel kernel = job.plan.kernel
-    cdef vec shape
-    if traits(kernel).compact:
-        return compact_kernel(
-            kernel, vabs(offsets), splat(job.plan.bandwidth), splat(job.scale.per_bandwidth)
-        )
-    shape = vmax(log_kernel(kernel, offsets * job.scale.per_bandwidth), splat(ABSENT))
-    exponentiate(&shape, 1)
-    return shape
 
 
 cdef void lay_taps(const Job* job, Lattice* lattice) noexcept nogil:

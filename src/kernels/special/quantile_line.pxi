@@ -17,6 +17,13 @@ cdef double LEAST_ASCENT = 1e-11  # likewise; a turn that costs less is a tie
 cdef double SLIGHT_WEIGHT = 1e-22  # against the heaviest; 1e9 such samples give no descent
 
 
+cdef struct Frozen:
+    # Samples whose residuals have known signs: the sum of w times the slope of the check loss.
+    Point origin
+    double pull, moment  # the second is times x from the origin
+    double mass, lever  # bounds on the sum of w, and on x, for the rounding
+
+
 cdef double weighted_select(
     double* values, double* w, Py_ssize_t count, double target
 ) noexcept nogil:
@@ -55,7 +62,7 @@ cdef double weighted_select(
         count, target = kept, target if target <= below else target - below - lane_total(equal)
 
 
-cdef double best_slope(Weighed* found, double level) noexcept nogil:
+cdef double best_slope(Weighed* found, double level, double moment) noexcept nogil:
     """Of the lines through the centre: a weighted quantile of the slopes to the other samples. NaN
     if they all have its x."""
     cdef vec x, w, target = splat(0)
@@ -71,16 +78,15 @@ cdef double best_slope(Weighed* found, double level) noexcept nogil:
         store(found.spare[3] + count, packed(apart, w))
         count += count_set(apart)
         j += LANES
-    return (
-        weighted_select(found.spare[2], found.spare[3], count, lane_total(target)) if count else NAN
-    )
+    moment += lane_total(target)
+    return weighted_select(found.spare[2], found.spare[3], count, moment) if count else NAN
 
 
 cdef Py_ssize_t steepest_turn(
-    Weighed* found, double level, double slope, bint* tied
+    Weighed* found, Frozen frozen, double level, double slope, bint* tied
 ) noexcept nogil:
     """The place of the sample on the line about which a turn lowers the loss most, or -1. It notes
-    whether some turn does not raise it."""
+    whether some turn does not raise it. The frozen sums are from the centre."""
     cdef const double* x = found.spare[0]
     cdef double* places = found.spare[2]
     # The sum of w times the distance, of later ones on the line.
@@ -105,9 +111,8 @@ cdef Py_ssize_t steepest_turn(
         j = <Py_ssize_t>places[k]
         behind += passed * (x[<Py_ssize_t>places[k + 1]] - x[j]) if passed else 0.0
         ahead[k], passed = behind, passed + found.w[j]
-    net, turning, weight, bulk = (
-        lane_total(pull), lane_total(moment), lane_total(mass), lane_total(sizes)
-    )
+    net, turning = lane_total(pull) + frozen.pull, lane_total(moment) + frozen.moment
+    weight, bulk = lane_total(mass) + frozen.mass, lane_total(sizes) + frozen.mass * frozen.lever
     behind = passed = 0
     for k in range(count):
         j = <Py_ssize_t>places[k]
@@ -196,52 +201,25 @@ cdef void drop_slight_samples(const Plan* plan, Weighed* found, Point a) noexcep
 
 
 cdef bint descend(
-    Job* job, Weighed* found, double level, Py_ssize_t* centre, double* slope
+    Job* job, const Plan* plan, Weighed* found, const Frozen* frozen, double level, int turns,
+    Py_ssize_t* centre, double* slope,
 ) noexcept nogil:
-    """From a sample with weight to the best line. Returns whether another is as good."""
+    """From a sample with weight to the best line. Returns whether another may be as good."""
     cdef Py_ssize_t turn, following = centre[0]
+    cdef Frozen own = frozen[0]
     cdef bint tied = False
+    cdef double shift
     cdef int _
-    for _ in range(MOST_TURNS):
+    for _ in range(turns):
         centre[0], tied = following, False
-        centre_window(job.plan, found, centre[0])
-        slope[0] = best_slope(found, level)
-        turn = steepest_turn(found, level, slope[0], &tied) if isfinite(slope[0]) else -1
+        centre_window(plan, found, centre[0])
+        if frozen.mass:
+            shift = offset(&plan.x, centre[0], frozen.origin)
+            own.moment, own.lever = frozen.moment - shift * frozen.pull, frozen.lever + fabs(shift)
+        slope[0] = best_slope(found, level, own.moment)
+        turn = steepest_turn(found, own, level, slope[0], &tied) if isfinite(slope[0]) else -1
         job.failed |= size(found.window) > LONG_PASS and stopped(job.watch)
         if turn < 0 or job.failed:
             break
         following = found.window.begin + turn
     return tied
-
-
-cdef int fit_quantile_lines(
-    const Plan* plan, const Request* request, Py_ssize_t begin, Py_ssize_t end, double* out,
-    Tally* tally,
-) noexcept nogil:
-    """Unless they may extrapolate, it passes over the queries that are NaN in `out` already."""
-    cdef Job job = new_job(plan, request, out, tally)
-    cdef Py_ssize_t i, centre = -1
-    cdef double slope = NAN
-    cdef Weighed found
-    found.w, found.capacity = NULL, 0
-    for i in range(begin, end):
-        if not request.extrapolate and out[i] != out[i]:
-            continue
-        out[i] = NAN
-        if not weigh_window(&job, i, True, &found) or job.failed:
-            tally.empty += 1
-            if job.failed:
-                break
-            continue
-        drop_slight_samples(plan, &found, point(job.at, i))
-        if not (
-            found.window.begin <= centre < found.window.end and found.w[centre - found.window.begin]
-        ) or descend(&job, &found, request.level, &centre, &slope):
-            centre = found.heaviest
-            descend(&job, &found, request.level, &centre, &slope)
-        out[i] = height_at(plan, &found, centre, request.level, slope, point(job.at, i))
-        if not isfinite(out[i]):
-            out[i] = NAN
-            tally.singular += 1
-    free(found.w)
-    return finish(&job)

@@ -86,6 +86,25 @@ cdef void drop_outskirts(const Plan* plan, Weighed* found, Range inner) noexcept
             found.w[i - window.begin] = 0
 
 
+cdef bint reserve_window(Job* job, Weighed* found, Range window) noexcept nogil:
+    """False if it is empty, or on failure."""
+    cdef int k
+    found.window = window
+    if size(window) + 2 * LANES > found.capacity:
+        found.capacity = size(window) + size(window) // 2 + 64
+        found.w = <double*>resized(job, found.w, 5 * found.capacity * sizeof(double))
+        for k in range(4):
+            found.spare[k] = found.w + (k + 1) * found.capacity
+    return size(window) > 0 and not job.failed
+
+
+cdef inline bint repeats_query(const Job* job, Py_ssize_t query) noexcept nogil:
+    """Whether it has the window of the one before."""
+    return not span(job.at, query - 1, query + 1) and (
+        width_at(job, query) == width_at(job, query - 1)
+    ) and (not job.windows.cuts_ties or visible_end(job, query) == visible_end(job, query - 1))
+
+
 cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) noexcept nogil:
     """False if no sample has weight. With `pins`, the nearest are made no heavier than a line
     needs, so that those which set its slope stay in range."""
@@ -96,14 +115,7 @@ cdef bint weigh_window(Job* job, Py_ssize_t query, bint pins, Weighed* found) no
     cdef double width = width_at(job, query), per_width = 1 / width, twice, shift = 0, unit
     cdef vec w, logs, top = splat(0), place = splat(0)
     cdef Py_ssize_t i, count
-    cdef int k
-    found.window = window
-    if size(window) + 2 * LANES > found.capacity:
-        found.capacity = size(window) + size(window) // 2 + 64
-        found.w = <double*>resized(job, found.w, 5 * found.capacity * sizeof(double))
-        for k in range(4):
-            found.spare[k] = found.w + (k + 1) * found.capacity
-    if job.failed or size(window) <= 0:
+    if not reserve_window(job, found, window):
         return False
     nearest, unit = nearest_sample(job, a, window), 1 / weight_unit(plan, window)
     twice, found.unit, found.log_kernel = 2 * between(nearest, a), 1 / unit, 0
