@@ -27,12 +27,13 @@ for folder, lower in [
     ("running", "prefix extras"),
     ("scores", "base"),
     ("driver", "shared"),
+    ("space", "driver"),
     ("statistics", "driver"),
     ("series", "statistics"),
     ("noise", "driver"),
     ("chain", "noise"),
     ("density", "chain"),
-    ("fit", "series density"),
+    ("fit", "series density space"),
     ("bindings", "fit"),
 ]:
     BELOW[folder] = {name for each in lower.split() for name in (each, *BELOW[each])}

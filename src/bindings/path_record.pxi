@@ -32,6 +32,7 @@ SHORTCUTS = {
     "recursion_blocks": RECURSION_BLOCKS,
     "masked_columns": MASKED_COLUMNS,
     "running_quantile": RUNNING_QUANTILE,
+    "quantile_tubes": QUANTILE_TUBES,
     "decayed_moments": DECAYED_MOMENTS,
     "group_sweep": GROUP_SWEEP,
     "box_moments": BOX_MOMENTS,
@@ -41,6 +42,7 @@ SHORTCUTS = {
     "flat_runs": FLAT_RUNS,
     "nearby_samples": NEARBY_SAMPLES,
     "query_boxes": QUERY_BOXES,
+    "patches": PATCHES,
     "fused_gaussian": FUSED_GAUSSIAN,
 }
 

@@ -1,7 +1,8 @@
 # A Curve: one series of a fit, held whole. It leaves out the absent rows, and settles the window.
 #
 # Uses shared: tolerances, paths
-# Uses driver: chunks, pool, requests, prepared_nd
+# Uses driver: chunks, pool, requests
+# Uses space: prepared_nd
 # Uses statistics: answer
 # Uses series: table, pieces
 # Uses chain: climb, blend

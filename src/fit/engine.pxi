@@ -2,7 +2,8 @@
 # several axes.
 #
 # Uses shared: costs
-# Uses driver: chunks, pool, prepared, requests, evaluate, prepared_nd, evaluate_nd
+# Uses driver: chunks, pool, prepared, requests, evaluate
+# Uses space: prepared_nd, evaluate_nd
 # Uses statistics: rule, answer
 # Uses series: table
 # Uses fit: copies, fit, images, queries

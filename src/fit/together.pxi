@@ -1,7 +1,8 @@
 # Columns that share their weights. Where that does not pay, each gets an engine of its own.
 #
 # Uses shared: costs
-# Uses driver: chunks, pool, requests, evaluate_nd
+# Uses driver: chunks, pool, requests
+# Uses space: tiles_nd
 # Uses fit: copies, fit, queries, engine
 
 cdef enum:

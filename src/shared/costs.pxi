@@ -92,6 +92,7 @@ cdef enum:
     SAMPLES_PER_TILE = 16  # on average, at least; a tile takes the memory of 60 samples
     MOST_TILES = 262144
     SPARE_TILES = 4096  # that any samples may have
+    FEWEST_PATCHED = 256  # queries of a square, and samples near it, that may repay a grid
     FEWEST_BOXED = 16  # queries of a cell, that repay a box
 
 # A chunk is one call of the kernels, a few milliseconds of work at most.

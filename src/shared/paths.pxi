@@ -23,7 +23,7 @@
 #     `- anything                      DIRECT_SUMS
 #
 #   several dimensions
-#     |- a Gaussian on two axes        CELLS_2D          driver/evaluate_nd.pxi
+#     |- a Gaussian on two axes        CELLS_2D          space/evaluate_nd.pxi
 #     |- a mean or a density           RUNNING_SUMS      nd/evaluate.pxi
 #     |- a well-conditioned fit        NORMAL_EQUATIONS  nd/least_squares.pxi
 #     `- anything                      DIRECT_SUMS_ND
@@ -63,6 +63,7 @@ cdef enum Path:
     RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
     MASKED_COLUMNS  # what it cannot prove is done again, a column at a time
     RUNNING_QUANTILE  # of the uniform kernel, by ranks
+    QUANTILE_TUBES  # lines at many queries, from the samples near them alone
     DECAYED_MOMENTS  # sums and second moments of the exponential kernel's past, by a recursion
     GROUP_SWEEP  # the same and the mean, for groups whose rows are mixed
     BOX_MOMENTS  # those of the uniform kernel, by suffix and prefix sums
@@ -72,6 +73,7 @@ cdef enum Path:
     FLAT_RUNS  # a likelihood's limit, within a long run of zeros or of successes
     NEARBY_SAMPLES  # a sparse Gaussian window, tried before a search for the reach
     QUERY_BOXES  # for the queries of a cell that its tile leaves
+    PATCHES  # grids of their own, for the crowded parts of samples that one cannot cover
     FUSED_GAUSSIAN  # running sums that stay in registers
     PATH_COUNT
 

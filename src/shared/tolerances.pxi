@@ -58,6 +58,9 @@ cdef double PROXY_SHARE = 0.03  # of the total weight that the rounding of proxi
 # A sample this far above the scale in log-weight is interpolated, however much heavier it is.
 cdef double PINNED = 200.0
 
+# A sample this far below the scale is absent. The square of any weight is then a normal number.
+cdef double ABSENT = -300.0
+
 cdef double TINY_MASS = 1e-200, LOG_TINY_MASS = -460.0  # a density's sums hold less as a logarithm
 
 cdef double LOWEST_EXPONENT = -699.0  # that `exponentiate` takes

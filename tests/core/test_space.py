@@ -15,6 +15,7 @@ from reference import KERNELS
 from scipy import special, stats
 
 import kernsmooth_core as ks
+from kernsmooth_core._core import PathRecord
 
 pytestmark = [pytest.mark.lanes, pytest.mark.numerical]
 
@@ -349,7 +350,7 @@ def test_few_queries_of_a_plane_sum_their_window(design, h):
     x = PLANES[design](rng, 6000)
     y = np.sin(4 * x[:, 0]) + x[:, 1] + rng.choice([0, 0.3]) * rng.normal(size=len(x))
     weights = rng.uniform(1, 3, len(x)) if h in (0.1, 1) else None
-    with ks._core.PathRecord() as record:
+    with ks.PathRecord() as record:
         found = ks.smooth(x, y, h, weights=weights)
     assert record.counts["cells_2d"] > 0.97 * len(x)
     rows = np.r_[x.argmin(axis=0), x.argmax(axis=0), x.sum(axis=1).argmax(), :20]
@@ -377,3 +378,20 @@ def test_the_default_plane_gives_way_among_the_samples_and_not_beyond(axes):
     assert np.isnan(ks.smooth(x, y, at=at, degree=1, undefined="nan")).any()
     with pytest.warns(ks.UndefinedEstimateWarning):
         assert np.isnan(ks.smooth(x, y, at=np.full(axes, 99)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_far_clusters_are_those_of_the_direct_sums(seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(0, 1000, (3, 2))
+    x = centres[rng.integers(3, size=6000)] + rng.standard_t(9, (6000, 2))
+    y, at = np.sin(x[:, 0]) + x[:, 1] + rng.normal(size=6000), x + rng.normal(0, 0.2, x.shape)
+    weights = rng.uniform(0.5, 2, 6000) * 10.0 ** (x[:, 0] // 100) if seed % 2 else None
+    options = {"degree": int(seed % 3 > 0), "derivative": int(seed % 3 == 2), "undefined": "nan"}
+    with PathRecord() as record:
+        found = ks.smooth(x, y, 0.8, at=at, weights=weights, **options)
+    assert record.counts["patches"] > 5000
+    slow = ks.smooth(x, y, 0.8, at=at[::9], weights=weights, method="direct", **options)
+    assert_allclose(found[::9], slow, 0, 1e-9)
+    kde = ks.Density(x, 0.8, weights=weights)
+    assert_allclose(kde.pdf(at)[:99], kde.pdf(at[:99]), 1e-10)

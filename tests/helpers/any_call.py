@@ -106,6 +106,18 @@ def iterated(rng):
     return arrays, lambda **held: ks.smooth(bandwidth=bandwidth, **held, **options, **QUIET)
 
 
+def clusters(rng):
+    x = rng.normal(size=(2048, 2)) + 1e4 * rng.integers(2, size=(2048, 1))
+    arrays = {"x": x, "y": rng.normal(size=2048), "at": x[::-1].copy()}
+    return arrays, lambda **held: ks.smooth(bandwidth=2, **held, **QUIET)
+
+
+def lines(rng):
+    arrays, bandwidth, options = series(rng, 700)
+    options |= QUIET | {"bandwidth": pick(rng, bandwidth, 150.0), "degree": 1, "q": 0.3}
+    return arrays, lambda **held: ks.quantile(**held, **options)
+
+
 def separated(rng):
     arrays = {"x": np.sort(positions(rng, 700)), "y": 1.0 * (np.arange(700) > 350)}
     options = QUIET | {"bandwidth": 9, "family": "binomial", "extrapolate": True}
@@ -223,14 +235,14 @@ def from_c(rng):
     if options["side"] == "both":
         options |= {"robust": pick(rng, 0, 0, 2), "period": pick(rng, None, None, 900.0)}
     given = options | {"bandwidth": bandwidth}
-    lines = int(len(arrays["x"]) <= 700)  # a quantile's line takes a pass over each window
+    degree = int(len(arrays["x"]) <= 700)  # a quantile's line takes a pass over each window
     return arrays, pick(
         rng,
         streamed,
         planned,
         lambda groups, **held: table.smooth(**held, **given),
         lambda groups, **held: table.statistic(**held, **given),
-        lambda groups, **held: table.statistic(**held, **given, level=0.3, degree=lines),
+        lambda groups, **held: table.statistic(**held, **given, level=0.3, degree=degree),
         lambda at=None, **held: table.smooth_groups(**held, **given),
         lambda at=arrays["x"][:9], **held: table.smooth_groups_at(**held, **given, count=3, at=at),
         lambda x, weights=None, **_: table.density(x, bandwidth, x, weights),
@@ -270,7 +282,7 @@ def grid(rng):
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
 MAKERS += [scattered, grid, variances, default_curve, default_curve, swept, separated]
-MAKERS += [feature] * 4
+MAKERS += [clusters, lines] + [feature] * 4
 
 
 def any_call(rng):

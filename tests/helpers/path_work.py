@@ -52,6 +52,9 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         "running_quantile": {
             "h = 500": partial(ks.quantile, x, y, 0.5, 500, kernel="uniform", workers=1)
         },
+        "quantile_tubes": {
+            "h = 200": partial(ks.quantile, x[few], y[few], 0.9, 200, degree=1, workers=1)
+        },
         "group_sweep": {
             "1,000 groups": partial(
                 trailing, x, y, 2e4, kernel="exponential", by=np.arange(n) * 7 % 1000
@@ -91,6 +94,9 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
         },
         "query_boxes": {
             "a column of 0 and 1": partial(smooth, np.c_[y, y > 0][:2000], y[:2000], 0.1)
+        },
+        "patches": {
+            "far clusters": partial(smooth, plane + 1e4 * (plane[::-1] > 0), y[: n // 5], 1.0)
         },
         "normal_equations": {"3 axes, a plane": in_solid},
         "proxy_tree": {

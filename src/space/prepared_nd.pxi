@@ -1,7 +1,8 @@
 # Samples in several dimensions: an ordered copy, under a tree of boxes.
 #
 # Uses shared: tolerances, costs, paths, selection
-# Uses driver: chunks, sort, order_nd
+# Uses driver: chunks, sort
+# Uses space: order_nd
 
 cdef extern from * nogil:
     void prefetch_line "__builtin_prefetch"(const void* address)
@@ -15,6 +16,7 @@ cdef double EVEN_TILES = 1e-100  # the least ratio of two weights
 cdef struct PreparedND:
     SamplesND samples
     void* tiles
+    bint is_patch  # its weights stay on the scale of the whole
 
 
 cdef void discard_nd(PreparedND* prepared) noexcept nogil:
@@ -116,6 +118,7 @@ cdef int prepare_nd(
         longest = max(longest, samples.extent[k])
     if given.w:
         lightest, heaviest = column_range(given.w, samples.size, 1)
+        heaviest = 1.0 if prepared.is_patch else heaviest
     unit = ldexp(1, ilogb(max(longest, 1e-300))) if longest else 1.0  # keeps squares in range
     for k in range(axes):
         samples.width[k] = unit if samples.neighbors else widths[k]
