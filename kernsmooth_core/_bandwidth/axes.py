@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -16,9 +17,14 @@ from .search import Search
 WIDEST = 8.0  # times an axis's range; the kernel is then flat along it
 MOST_POLISHED = 4  # axes, up to which the simplex method finishes the search
 
-# A search scores about so many pairs of samples, or in two dimensions so many samples. Beyond
-# that it sees a share of the samples, and scales its answer by the asymptotic rate.
-PAIRS, PLANAR_SAMPLES = 1.5e9, 20_000
+# An evaluation in a search sums about so many pairs of samples; or where tiles serve, takes so many
+# samples. With more, a search on a share of them finds where one on all of them starts.
+PAIRS, PLANAR_SAMPLES = 6e7, 20_000
+ROUGH_SAMPLES = 1500  # at most, for the first search of a default
+FEWEST_SCORED, LAST_EFFORT = 1000, 6  # rows of that last search; and its pairs, over the first's
+
+SETTLED_LEVERAGE = 0.05  # from which a score that has risen falls no more
+LEAST_STEP = 1e-3  # of the logarithm of a bandwidth
 
 
 def marginals(samples: Samples) -> list[Samples]:
@@ -34,11 +40,22 @@ def summaries(columns: list[Samples]) -> list[Summary | None]:
     return [one if one.span > 0 and one.size > 1 + 1e-9 else None for one in found]
 
 
-def affordable_rows(size: int, axes: int, terms: int, gaussian: bool) -> Rows:
-    """Rows from all over sorted samples, as many as a search can score."""
-    most = math.sqrt(PAIRS / (25 * (axes + 1) * (0.5 + terms / 4 + terms**2 / 16)))
-    most = PLANAR_SAMPLES if axes == 2 and gaussian else max(most, 20 * terms)
-    return np.sort(np.random.default_rng(0).choice(size, min(size, int(most)), replace=False))
+def affordable(axes: int, terms: int, tiled: bool, rough: bool = False) -> int:
+    """How many samples a whole search can score against each other."""
+    most = math.sqrt(PAIRS / ((axes + 1) * (0.5 + terms / 4 + terms**2 / 16)))
+    most = PLANAR_SAMPLES if tiled else most
+    return int(max(min(most, ROUGH_SAMPLES) if rough else most, 20 * terms))
+
+
+def scored_count(size: int, few: int, tiled: bool) -> int:
+    """How many rows the last search scores against all."""
+    if tiled:
+        return min(max(size // 2, 2 * few), PLANAR_SAMPLES)
+    return max(LAST_EFFORT * few * few // size, min(FEWEST_SCORED, few))
+
+
+def some_rows(size: int, count: int) -> Rows:
+    return np.sort(np.random.default_rng(0).choice(size, min(size, count), replace=False))
 
 
 def rate(share: float, axes: int) -> float:
@@ -46,66 +63,119 @@ def rate(share: float, axes: int) -> float:
     return math.pow(share, 1 / (axes + 4))
 
 
-def search_axes(
-    score: Callable[[Floats], float],
-    start: Floats,
-    widest: Floats,
-    narrowest: Floats,
-    method: str,
-    each: bool = True,
-    rough: bool = False,
-) -> Found:
-    """`start` sets the shape of the first bandwidths that are tried."""
-    from scipy.optimize import minimize
+class AxisSearch:
+    """The scores so far. `leverage` gives the mean at the last bandwidths, or else 0."""
 
-    scores: dict[tuple[float, ...], float] = {}
+    def __init__(
+        self,
+        score: Callable[[Floats], float],
+        widest: Floats,
+        narrowest: Floats,
+        leverage: Callable[[], float] = float,
+    ) -> None:
+        self._score, self._widest, self._narrowest = score, widest, narrowest
+        self._free, self._leverage = widest > narrowest, leverage
+        self._scores: dict[tuple[float, ...], float] = {}
 
-    def scored(widths: Floats) -> float:
-        key = tuple(np.clip(widths, narrowest, widest))
-        if key not in scores:
-            scores[key] = score(np.array(key))
-        return scores[key]
+    def __call__(self, widths: Floats) -> float:
+        key = tuple(np.clip(widths, self._narrowest, self._widest))
+        if key not in self._scores:
+            self._scores[key] = self._score(np.array(key))
+        return self._scores[key]
 
-    def best() -> Floats:
-        least = min(scores.values())
-        near = [key for key, value in scores.items() if value <= least + 1e-12 * abs(least)]
-        return np.array(near[0] if near else next(iter(scores)))
+    @property
+    def best(self) -> Floats:
+        least = min(self._scores.values())
+        near = [key for key, value in self._scores.items() if value <= least + 1e-12 * abs(least)]
+        return np.array(near[0] if near else next(iter(self._scores)))
 
-    def along(base: Floats, moved: Flags, ratio: float) -> None:
-        search = Search(lambda factor: scored(base * np.where(moved, factor, 1)))
+    def _along(self, base: Floats, moved: Flags, top: float, ratio: float, rough: bool) -> None:
+        """All the way down from a factor on some axes, and then round the dips."""
+        search = Search(lambda factor: self(base * np.where(moved, factor, 1)))
 
         def step(factor: float) -> float:
-            rising = [search(h) > search.least + 0.1 * abs(search.least) for h in search.grid[-2:]]
-            return 0 if all(rising) and factor < 1 else ratio**3 if factor > 16 else ratio
+            rises = [
+                (search(h) - search.least) / (abs(search.least) or 1) for h in search.grid[-2:]
+            ]
+            settled = rough and self._leverage() > SETTLED_LEVERAGE
+            if factor < 1 and (rises[-1] > 0 if settled else min(rises) > 0.1):
+                return 0
+            return ratio**3 if factor > 16 else ratio
 
-        highest = min(float((widest / base)[moved].max()), 1e6)
-        search.descend(highest, max(float((narrowest / base)[moved].min()), 1e-3), step)
-        if search.least < math.inf:
+        top = min(float((self._widest / base)[moved].max()), top)
+        search.descend(top, max(float((self._narrowest / base)[moved].min()), 1e-3), step)
+        if search.least < math.inf and not rough:
             search.minimum(0.03)
 
-    scored(widest)
-    free = widest > narrowest
-    if free.any():
-        along(start, free, math.sqrt(2))
-    few = 0 < free.sum() <= MOST_POLISHED
-    for axis in np.tile(np.flatnonzero(free), (1 + (few and not rough)) * each):
-        along(best(), np.arange(len(start)) == axis, 2)
-    if each and few and min(scores.values()) < math.inf:
-        base, count = best(), int(free.sum())
-        simplex = np.vstack([np.zeros(count), -0.1 * np.eye(count)])
-        minimize(
-            lambda logs: min(scored(base * np.exp(np.eye(len(base))[:, free] @ logs)), 1e300),
-            simplex[0],
-            method="Nelder-Mead",
-            options={
-                "initial_simplex": simplex,
-                "xatol": 0.05 if rough else 1e-3,
-                "fatol": math.inf,
-                "maxfev": 40 * count,
-            },
-        )
-    tried = sorted(scores, key=lambda key: np.log(key).sum())
-    return Found(best(), method, np.array(tried), np.array([scores[key] for key in tried]))
+    def _walk(self, moved: Flags, ratio: float = 2.0) -> None:
+        """Downhill from the best by this ratio, and then to the vertex of a parabola."""
+        base, place = self.best, 0.0
+
+        def score(steps: float) -> float:
+            return self(base * np.where(moved, ratio**steps, 1))
+
+        for side in (-1, 1):
+            while score(place + side) < score(place) and (side < 0 or place >= 0):
+                place += side
+        below, above = (score(place + side) - score(place) for side in (-1, 1))
+        if 0 < below + above < math.inf and abs(below - above) > (below + above) / 8:
+            score(place + (below - above) / (below + above) / 2)
+
+    def _each(self) -> list[Flags]:
+        return list(np.eye(len(self._free), dtype=bool)[self._free])
+
+    def all(self, start: Floats, each: bool, rough: bool) -> Self:
+        """`start` sets the shape of the first bandwidths that are tried."""
+        from scipy.optimize import minimize
+
+        self(self._widest)
+        if not (count := int(self._free.sum())):
+            return self
+        self._along(start, self._free, 4.0 if rough else 1e6, 2 if rough else math.sqrt(2), rough)
+        few = count <= MOST_POLISHED
+        for axis in self._each() * (1 + (few and not rough)) * each:
+            self._along(self.best, axis, 1e6, 2, rough)
+        if rough:
+            for moved in [self._free, *self._each() * each]:
+                self._walk(moved)
+        elif each and few and min(self._scores.values()) < math.inf:
+            base, simplex = self.best, np.vstack([np.zeros(count), -0.1 * np.eye(count)])
+            minimize(
+                lambda logs: min(self(base * np.exp(logs @ np.array(self._each()))), 1e300),
+                simplex[0],
+                method="Nelder-Mead",
+                options={
+                    "initial_simplex": simplex,
+                    "xatol": LEAST_STEP,
+                    "fatol": math.inf,
+                    "maxfev": 40 * count,
+                },
+            )
+        return self
+
+    def near(self, start: Floats, each: bool) -> Self:
+        """From a good start, which may have missed what only more samples can show."""
+        self(np.minimum(2 * start, self._widest))
+        if self._free.any():
+            self._along(start, self._free, 1, 2, rough=True)
+            for moved in self._each() if each else [self._free]:
+                self._walk(moved)
+        return self
+
+    def downhill(self, start: Floats) -> Self:
+        """For a score with one dip."""
+        self(start)
+        for moved, ratio in [
+            (self._free, 2),
+            *((one, 1.4) for one in self._each()),
+            (self._free, 1.15),
+        ]:
+            self._walk(moved, ratio)
+        return self
+
+    def found(self, method: str) -> Found:
+        tried = sorted(self._scores, key=lambda key: np.log(key).sum())
+        return Found(self.best, method, np.array(tried), np.array([self._scores[h] for h in tried]))
 
 
 def limits(samples: Samples, kernel: str) -> tuple[Floats, Floats, Floats]:

@@ -184,23 +184,43 @@ def minimise(task: Task, criterion: Criterion, method: str, gap: float = 0.0) ->
 
 
 def _over_axes(task: Task, criterion: Criterion, method: str, gap: float) -> Found:
+    """A search on a few of many samples gives only the start of one on them all."""
     first = task.series[0]
     count, options = first.samples.x.axes, first.options
     terms = (1 + count * options.degree) * (3 if options.counts else 1)
-    tiled = options.kernel == "gaussian" and not (task.neighbors or options.counts)
-    parts = [s.take(axes.affordable_rows(s.size, count, terms, tiled)) for s in task.series]
-    share, some = parts[0].size / first.size, task._replace(series=parts)
-    ratios = [part.units / whole.units for part, whole in zip(parts, task.series, strict=True)]
-    units = math.exp(2 * np.log(np.concatenate(ratios)).mean())
+    tiled = options.kernel == "gaussian" and count == 2 and not (task.neighbors or options.counts)
+    few = axes.affordable(count, terms, tiled, task.rough)
+    parts = [s.take(axes.some_rows(s.size, few)) for s in task.series] if first.size > few else None
+    some = task._replace(series=parts or task.series)
     if task.neighbors:
         found = _over_line(some, criterion, method, gap)
-        found = found.scaled_counts(axes.rate(share, count) ** count / share)
+        widest, narrowest = np.atleast_1d(*task.limits(gap))
     else:
-        limits = axes.limits(first.samples, options.kernel)
-        each, rough = count <= MOST_SEARCHED, task.rough
-        found = axes.search_axes(Scorer(some, criterion), *limits, method, each, rough)
-        found = found.scaled(axes.rate(share, count))
-    return found._replace(scores=found.scores * units)
+        start, widest, narrowest = axes.limits(first.samples, options.kernel)
+        scorer = Scorer(some, criterion)
+        search = axes.AxisSearch(scorer, widest, narrowest, lambda: scorer.leverage)
+        found = search.all(start, count <= MOST_SEARCHED, task.rough).found(method)
+    if not parts or not np.isfinite(found.scores).any():
+        return found
+    rows = axes.scored_count(first.size, few, tiled)
+    scorer = Scorer(
+        task._replace(series=[s.scoring(axes.some_rows(s.size, rows)) for s in task.series]),
+        criterion,
+    )
+    shrink = axes.rate(few / first.size, count)
+    start = np.atleast_1d(
+        found.best * (shrink**count * first.size / few if task.neighbors else shrink)
+    )
+    search = axes.AxisSearch(
+        lambda h: scorer(h[0] if task.neighbors else h),
+        widest,
+        narrowest,
+        lambda: scorer.leverage,
+    )
+    found = search.near(start, tiled).found(method)
+    if task.neighbors:
+        return found._replace(best=round(found.best[0]), candidates=np.rint(found.candidates[:, 0]))
+    return found
 
 
 def _over_line(task: Task, criterion: Criterion, method: str, gap: float) -> Found:

@@ -13,7 +13,7 @@ from .._engine.fit import Request
 from .._noise.summary import Summary, without_atoms
 from .._spec.choice import Found
 from .._spec.options import Options
-from .axes import affordable_rows, marginals, rate, search_axes, summaries
+from .axes import AxisSearch, affordable, marginals, rate, scored_count, some_rows, summaries
 from .density_rules import LEAST_OF_STEP, STRAY, Problem, auto
 
 # Of the bandwidths that each axis suggests alone, the range that "auto" tries. Axes that move
@@ -60,14 +60,16 @@ def _each_alone(columns: list[Samples], options: Options) -> tuple[Floats, bool]
 
 
 def _scorer(
-    method: str, samples: Samples, options: Options, scales: Floats
+    method: str, samples: Samples, options: Options, scales: Floats, count: int
 ) -> Callable[[Floats], float]:
-    """Scores are for x in multiples of the scales. Rows that tie are left out together."""
+    """Scores are for x in multiples of the scales, at so many of the distinct x. Rows that tie are
+    left out together."""
     weights = np.ones(len(samples.y)) if samples.weights is None else samples.weights
     shares, starts = weights / weights.max(), samples.x.starts_of_ties()
-    total, x = float(shares.sum()), samples.x.take(starts)
-    shares = np.add.reduceat(shares, starts) / total
-    volume, counted = float(np.log(scales).sum()), shares.copy()
+    total, scored = float(shares.sum()), some_rows(len(starts), count)
+    x, shares = samples.x.take(starts[scored]), np.add.reduceat(shares, starts) / total
+    rest, shares = max(1 - float(shares @ shares), 1e-16), shares[scored]
+    volume, counted = float(np.log(scales).sum()), shares / shares.sum()
 
     def logs(widths: Floats, gap: float = -1, rows: Rows | None = None) -> Floats:
         at = x if rows is None else x.take(rows)
@@ -85,12 +87,11 @@ def _scorer(
         return whole
 
     if method == "mlcv":
-        counted[others(scales) < -(STRAY**2) / 2] = 0
-        counted = counted / counted.sum() if counted.sum() > 0.5 else shares
+        near = counted * (others(scales) >= -(STRAY**2) / 2)
+        counted = near / near.sum() if near.sum() > 0.5 else counted
         return lambda widths: float(counted @ (np.log1p(-shares) - others(widths).clip(-1e300)))
-    rest = max(1 - float(shares @ shares), 1e-16)
     return lambda widths: float(
-        shares @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / rest)
+        counted @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / rest)
     )
 
 
@@ -144,6 +145,11 @@ def _principal_axes(samples: Samples) -> tuple[Samples, Floats] | None:
     return turned.in_order(1), axes.T * deviations
 
 
+def _scored_count(size: int, axes: int) -> int:
+    few = affordable(axes, 1, axes == 2)
+    return size if size <= few else scored_count(size, few, axes == 2)
+
+
 def _widened(
     samples: Samples, widths: Floats, options: Options, tick: Callable[[], object]
 ) -> Floats:
@@ -151,25 +157,24 @@ def _widened(
 
     The squared error heeds only the densest clusters, and leaves the rest as specks.
     """
-    rows = affordable_rows(len(samples.y), len(widths), 1, True)
-    shrink, (x, _, weights) = rate(len(rows) / len(samples.y), len(widths)), samples.take(rows)
-    shares = np.ones(len(rows)) if weights is None else weights / weights.max()
+    (x, _, weights), size = samples, len(samples.y)
+    rows = some_rows(size, _scored_count(size, len(widths)))
+    shares = np.ones(size) if weights is None else weights / weights.max()
     total, rng = float(shares.sum()), np.random.default_rng(0)
     centres = x.take(np.searchsorted(np.cumsum(shares), (np.arange(DRAWS) + 0.5) * total / DRAWS))
     noise = rng.standard_normal(centres.hi.shape)
-    wanted = REGION - SHORTFALL - CHANCE_SHORTFALL * math.sqrt(shares @ shares) / total
+    own = shares[rows]
+    wanted = (REGION - SHORTFALL) * own.sum() - CHANCE_SHORTFALL * math.sqrt(own @ own)
     for factor in WIDENINGS:
         tick()
-        tried = widths * (factor / shrink)
-        curve, logs = (
-            Curve(Samples.of(x, weights), tried, None, options),
-            np.empty(len(rows) + DRAWS),
+        tried, logs = widths * factor, np.empty(len(rows) + DRAWS)
+        at = joined([x.take(rows), centres.plus(noise * tried, exact=False)])
+        Curve(Samples.of(x, weights), tried, None, options).estimate(
+            at, Request("log_density", total=1), logs
         )
-        at = joined([x, centres.plus(noise * tried, exact=False)])
-        curve.estimate(at, Request("log_density", total=1), logs)
         sums = np.exp(logs + np.log(tried * math.sqrt(2 * math.pi)).sum())  # of kernels of peak 1
         level = np.quantile(sums[len(rows) :], 1 - REGION)
-        if shares @ (sums[: len(rows)] - shares >= level * (1 - shares / total)) >= wanted * total:
+        if own @ (sums[: len(rows)] - own >= level * (1 - own / total)) >= wanted:
             break
     widened: Floats = widths * factor
     return widened
@@ -193,29 +198,24 @@ def _along_axes(
     start, atoms = _each_alone(columns, options) if method == "auto" else (_rule("scott", axes), 0)
     if atoms:  # cross-validation would narrow every axis to resolve them
         return Found(start, "marginal")
-    rows = affordable_rows(len(samples.y), len(axes), 1, True)
-    shrink = rate(len(rows) / len(samples.y), len(axes))
-    start, steps = start / shrink, np.array([LEAST_OF_STEP * axis.resolution for axis in axes])
+    size, few = len(samples.y), affordable(len(axes), 1, len(axes) == 2)
+    steps = np.array([LEAST_OF_STEP * axis.resolution for axis in axes])
     lowest, highest = AUTO_RANGE if method == "auto" else (1e-2, 10)
-    name, some = "lscv" if method == "auto" else method, samples.take(rows)
+    name, some = "lscv" if method == "auto" else method, samples.take(some_rows(size, few))
     if len(some.x.starts_of_ties()) < 2:
-        return Found(start * shrink, "scott")
-    score = _scorer(name, some, options, start)
+        return Found(start, "scott")
 
-    def counted(widths: Floats) -> float:
-        tick()
-        return score(widths)
+    def search(samples: Samples, shrink: float) -> AxisSearch:
+        score = _scorer(name, samples, options, start, _scored_count(len(samples.y), len(axes)))
+        narrowest = np.maximum(lowest * start, steps) / shrink
+        widest = np.maximum(highest * start / shrink, 1.01 * narrowest)
+        return AxisSearch(lambda widths: (tick(), score(widths))[1], widest, narrowest)
 
-    narrowest = np.maximum(lowest * start, steps / shrink)
-    result = search_axes(
-        counted,
-        start,
-        np.maximum(highest * start, 1.01 * narrowest),
-        narrowest,
-        name,
-        method != "auto",
-    )
-    volume = np.log(start).sum()
+    shrink = rate(len(some.y) / size, len(axes))
+    done = search(some, shrink).all(start / shrink, method != "auto", rough=False)
+    if size > few:
+        done = search(samples, 1).near(done.best * shrink, each=False)
+    result, volume = done.found(name), np.log(start).sum()
     with np.errstate(over="ignore"):
         scores = result.scores + volume if name == "mlcv" else result.scores * np.exp(-volume)
-    return result._replace(scores=scores).scaled(shrink)
+    return result._replace(scores=scores)

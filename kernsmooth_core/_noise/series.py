@@ -52,6 +52,7 @@ class Series:
             self.units, self.rounding = np.ones(1), np.full(1, 1e-100)
         self.size = len(samples.y)
         self.counts = self.samples.weights  # of each row in a score; None for all the same
+        self.scored: Rows | None = None  # the only rows that are estimated
 
     def with_options(self, **changes: Any) -> "Series":
         other = copy.copy(self)
@@ -61,6 +62,13 @@ class Series:
     def _of(self, samples: Samples, groups: Rows | None) -> "Series":
         other = Series(samples, self.period, self.options, groups)
         other.units = other.units * self.units
+        return other
+
+    def scoring(self, rows: Rows) -> "Series":
+        """These rows alone count in a score. Their estimates still come from all."""
+        other = copy.copy(self)
+        other.scored = rows
+        other.discount(np.delete(np.arange(self.size), rows))
         return other
 
     def take(self, rows: Rows) -> "Series":
@@ -185,6 +193,11 @@ class Series:
         return Curve(samples, bandwidth, self.period, self.options)
 
     def answers(self, curve: Curve, request: Request, rows: Rows | None = None) -> Floats:
+        if rows is None and self.scored is not None:  # the others get the mean answer
+            some = self.answers(curve, request, self.scored)
+            out = np.full((self.size, *some.shape[1:]), np.nan_to_num(some).mean(axis=0))
+            out[self.scored] = some
+            return out
         columns = self.samples.y.shape[1:] if request.quantity == "estimate" else ()
         slopes = self.samples.x.hi.shape[1:] if request.derivative else ()
         out = np.empty((self.size if rows is None else len(rows), *slopes, *columns))
@@ -258,7 +271,9 @@ class Series:
         for fold in range(self._folds.max() + 1 if self._folds.any() else 0):
             inside = self._folds == fold
             curve = self.curve(bandwidth, self.samples.take(np.flatnonzero(~inside)))
-            rows = np.flatnonzero(inside)
+            rows = (
+                np.flatnonzero(inside) if self.scored is None else self.scored[inside[self.scored]]
+            )
             curve.estimate(
                 self.samples.x.take(rows), Request(), out := np.empty(errors[rows].shape)
             )

@@ -396,3 +396,10 @@ def test_pooling_hides_no_cycle_as_short_as_its_runs(cycle):
     x = np.arange(40_000)
     y = np.sin(2 * np.pi * x / cycle) + np.random.default_rng(0).normal(0, 0.5, len(x))
     assert ks.regression_bandwidth(x, y).bandwidth < cycle / 5
+
+
+def test_on_several_axes_it_finds_detail_that_only_all_the_samples_show():
+    rng = np.random.default_rng(0)
+    x = rng.random((60_000, 2))
+    truth = 0.3 * np.sin(90 * x).prod(axis=1)
+    assert np.std(ks.smooth(x, truth + rng.normal(0, 0.5, len(x))) - truth) < 0.7 * truth.std()
