@@ -79,9 +79,10 @@ def estimate(
     weights: Floats | None,
     ranges: Ranges,
     options: Options,
+    fills: bool = True,
 ) -> tuple[Floats, Tally]:
     """`values` has a field to each index of its first axis. A value is NaN where its weight is 0.
-    The result has a new first axis, for any slopes."""
+    The result has a new first axis, for any slopes. Unless it `fills` them, holes get 0."""
     lines, (lowest, highest, holes) = [axis.line(options.kernel) for axis in axes], ranges
     out, y = (
         np.empty((len(axes) if options.derivative else 1, *values.shape)),
@@ -97,7 +98,10 @@ def estimate(
         y = y - base
         y /= unit
     w = None if weights is None else _along(lines, weights)
-    proven = _fit_plainly(lines, y, w, holes, options, out) or _core.survey(out.ravel(), None)[0]
+    proven = _fit_plainly(lines, y, w, holes, options, out)
+    if holes and not fills:
+        np.copyto(out, 0, where=np.isnan(y[(slice(None), *(line.own for line in lines))]))
+    proven = proven or _core.survey(out.ravel(), None)[0]
     extrapolated = np.zeros((1, *values.shape), bool)
     if not proven and len(axes) == 2 and options.kernel == "gaussian":
         wide = [axis.line(options.kernel, across_holes=holes) for axis in axes]

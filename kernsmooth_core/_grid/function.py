@@ -16,7 +16,7 @@ from .._engine.periodic import periodic_window
 from .._regression.call import smoothed
 from .._runtime.names import public
 from .._spec.options import Options, parse_options, whole_number
-from .._spec.undefined import report
+from .._spec.undefined import Tally, combined, report
 from .._spec.window import Neighbors, Window, read_period, selector_of
 from .fields import GridAxis, Ranges, estimate
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @public
 def smooth_grid(
     values: ArrayLike,
-    bandwidth: Distance | Sequence[Distance],
+    bandwidth: Distance | Sequence[Distance] = "auto",
     *,
     coords: Positions | Sequence[Positions | None] | None = None,
     axes: int | Sequence[int] | None = None,
@@ -52,8 +52,9 @@ def smooth_grid(
     ----------
     values : array
         With `nan_policy="omit"`, NaN and masked cells are holes, and get an estimate too.
-    bandwidth : float or timedelta, or one for each of `axes`
-        In the units of `coords`.
+    bandwidth : float or timedelta, one for each of `axes`, "auto" or "fixed"
+        In the units of `coords`. By default each field chooses one for each axis, from all its
+        cells. With "fixed" the fields share them. Along one axis, both are as in `smooth`.
     coords : sequence, optional
         For each of `axes`, the numbers or times of its cells, even or not and in any order. None
         stands for the indexes.
@@ -78,6 +79,11 @@ def smooth_grid(
     >>> print(ks.smooth_grid(ramp, 1.0, nan_policy="omit")[1].round(9))
     [1. 2. 3.]
     """
+    method = selector_of(bandwidth)
+    if method not in (None, "auto", "fixed"):
+        raise ValueError(
+            f'A grid takes lengths, "auto" or "fixed" for its bandwidth, not {method!r}.'
+        )
     options = parse_options(
         None,
         kernel=kernel,
@@ -96,7 +102,7 @@ def smooth_grid(
     ]
     sides = _each_side(coords, len(chosen))
     read = [
-        _read_axis(array.shape[k], side, h, turn, options)
+        _read_axis(array.shape[k], side, h, turn, options, bool(method))
         for k, side, h, turn in zip(chosen, sides, *given, strict=True)
     ]
     slopes = (len(chosen),) if options.derivative and len(chosen) > 1 else ()
@@ -110,12 +116,11 @@ def smooth_grid(
     stack, w = as_floats(fields).reshape(shape), None if w is None else as_floats(w).reshape(shape)
     if len(chosen) == 1:
         inputs = as_series(sides[0], stack, w, ranges.holes)
-        found = smoothed(
-            given[0][0], options._replace(nan_policy="omit"), inputs, None, None, given[1][0]
-        )
+        options = options._replace(nan_policy="omit")
+        found = smoothed(given[0][0], options, inputs, None, None, given[1][0], degree)
         found = np.asarray(found).T[None]
     else:
-        found, tally = estimate([axis for axis, _ in read], stack, w, ranges, options)
+        found, tally = _estimated([axis for axis, _ in read], stack, w, ranges, options, method)
         for part, (_, unit) in zip(found, read, strict=False):
             unit.to_seconds(part, options.derivative)
         report(tally, array.size, options.undefined, stacklevel=2)
@@ -127,6 +132,27 @@ def smooth_grid(
     if out is not None:
         out[...] = result
     return result if out is None else out
+
+
+def _estimated(
+    axes: list[GridAxis],
+    stack: Floats,
+    w: Floats | None,
+    ranges: Ranges,
+    options: Options,
+    method: str | None,
+) -> tuple[Floats, Tally]:
+    if method is None:
+        return estimate(axes, stack, w, ranges, options)
+    from .choosing import choose_widths
+
+    found = []
+    for part in [slice(k, k + 1) for k in range(len(stack))] if method == "auto" else [slice(None)]:
+        own = Ranges(ranges.lowest[part], ranges.highest[part], ranges.holes)
+        fields = stack[part], None if w is None else w[part], own, options
+        found.append(estimate(choose_widths(axes, *fields), *fields))
+    parts, tallies = zip(*found, strict=True)
+    return np.concatenate(parts, axis=1), combined(tallies)
 
 
 def _chosen_axes(axes: Any, shape: tuple[int, ...]) -> list[int]:
@@ -155,7 +181,7 @@ def _each_side(coords: Any, count: int) -> list[Any]:
 
 
 def _read_axis(
-    size: int, coords: object, bandwidth: object, period: object, options: Options
+    size: int, coords: object, bandwidth: object, period: object, options: Options, chosen: bool
 ) -> tuple[GridAxis, Unit]:
     x, unit = Coordinates(np.arange(float(size))), Unit()
     if coords is not None:
@@ -164,8 +190,10 @@ def _read_axis(
         x, unit = read_axis("coords", axis.copy())  # the sizes of the bands come from it
         refuse("coords", ~np.isfinite(x.hi), "missing or infinite")
         check_range("coords", x, x.hi.min(), x.hi.max())
+    if chosen:
+        return GridAxis(x, math.nan, read_period(period, unit)), unit
     if isinstance(bandwidth, Neighbors) or selector_of(bandwidth):
-        raise TypeError(f"bandwidth must be a length for a grid, not {bandwidth!r}.")
+        raise TypeError(f"bandwidth must be a length for each axis of a grid, not {bandwidth!r}.")
     width, length = as_distance("bandwidth", bandwidth, unit), read_period(period, unit)
     width = periodic_window(Window(width), options, length).bandwidth if length else width
     return GridAxis(x, width, length), unit

@@ -23,7 +23,7 @@ OF_SERIES = {"side", "closed", "min_samples", "robust"}  # options that a grid l
 
 def smooth(
     data: xr.DataArray | xr.Dataset | xr.DataTree,
-    bandwidth: Mapping[Any, Any] | str,
+    bandwidth: Mapping[Any, Any] | str | list[Any],
     *,
     weights: xr.DataArray | None = None,
     period: Mapping[Any, Any] | None = None,
@@ -38,10 +38,10 @@ def smooth(
     data : DataArray, Dataset or DataTree
         Each numeric variable is smoothed along those of the dimensions that it has. The bounds of
         a coordinate's cells stay as they are.
-    bandwidth : mapping, or the name of a dimension
+    bandwidth : mapping, the name of a dimension, or a list of names
         From a dimension to a length in the units of its coordinate, such as "3D" for times.
-        Along one dimension it may be any bandwidth of `kernsmooth_core.smooth`. The name of a
-        dimension alone stands for the default along it.
+        Along one dimension it may be any bandwidth of `kernsmooth_core.smooth`. Names alone
+        stand for the default along those dimensions.
     weights : DataArray, optional
         It is broadcast by name, and its labels must agree with those of `data`. For a variable
         that lacks one of its dimensions, it is averaged over that.
@@ -59,11 +59,13 @@ def smooth(
     >>> smooth(ring, {"lon": 90}, period={"lon": 360}, kernel="uniform").values.round(2)
     array([2.  , 1.33, 0.67, 2.  ])
     """
-    lengths = bandwidth.values() if isinstance(bandwidth, Mapping) else ()
+    given: Any = dict.fromkeys(bandwidth, "auto") if isinstance(bandwidth, list) else bandwidth
+    lengths = list(given.values()) if isinstance(given, Mapping) else []
     chosen = any(isinstance(h, Neighbors) or selector_of(h) for h in lengths)
-    if chosen or isinstance(bandwidth, str) or OF_SERIES & options.keys():
-        return _along_one(functions.smooth, data, bandwidth, weights, period, options)
-    return over_variables(as_grid, data, bandwidth, weights, period, options)
+    field = len(lengths) > 1 and all(selector_of(h) == "auto" for h in lengths)
+    if (chosen and not field) or isinstance(given, str) or OF_SERIES & options.keys():
+        return _along_one(functions.smooth, data, given, weights, period, options)
+    return over_variables(as_grid, data, given, weights, period, options)
 
 
 def std(
@@ -96,7 +98,7 @@ def _along_one(function: Callable[..., Any], data: Any, bandwidth: Any, *others:
     bandwidth = {bandwidth: "auto"} if isinstance(bandwidth, str) else bandwidth
     if isinstance(bandwidth, Mapping) and len(bandwidth) > 1:
         raise ValueError(
-            f"bandwidth names {len(bandwidth)} dimensions. A statistic, a chosen bandwidth, "
+            f"bandwidth names {len(bandwidth)} dimensions. A statistic, a named selector, "
             f"Neighbors and the options {', '.join(sorted(OF_SERIES))} are for one."
         )
     on_block = partial(along_one, function)

@@ -9,6 +9,7 @@ from .._data.arrays import as_floats, as_reals, missing
 from .._data.samples import NoSamplesError
 from .._grid.function import as_series, smooth_grid
 from .._spec.undefined import Tally, report
+from .._spec.window import selector_of
 
 
 def as_grid(*arrays: Any, **options: Any) -> Any:
@@ -18,6 +19,8 @@ def as_grid(*arrays: Any, **options: Any) -> Any:
         missing("weights", weights, options.get("nan_policy", "raise"))
         values, weights, options["nan_policy"] = np.full(values.shape, np.nan), None, "omit"
     axes = range(-len(options["bandwidth"]), 0)
+    if all(selector_of(h) == "auto" for h in options["bandwidth"]):
+        options["bandwidth"] = "auto"
     return smooth_grid(values, weights=weights, axes=axes, **options)
 
 

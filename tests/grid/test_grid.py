@@ -145,7 +145,7 @@ def test_undefined_cells_are_told_once(axes):
         ({"axes": (0, -2)}, "different axes"),
         ({"axes": 2}, "axes must be from"),
         ({"bandwidth": (1, 2, 3)}, "bandwidth has 3 values"),
-        ({"bandwidth": "auto"}, "must be a length"),
+        ({"bandwidth": "loocv"}, "takes lengths"),
         ({"bandwidth": -1}, "positive"),
         ({"coords": ([0, 1], [0, 1])}, "for an axis of 3"),
         ({"coords": ([0, np.nan], None)}, "coords has 1 missing"),

@@ -105,7 +105,7 @@ def test_large_holes_and_plateaus_are_those_of_the_scattered_rows(seed):
     near -= minimum_filter(np.nan_to_num(field, nan=9e9), 1 + 2 * np.ceil(12 * h).astype(int))
     allowed = 1e-9 * np.where(np.isnan(field), np.nanmax(field) - np.nanmin(field), near)
     assert_array_equal(np.isnan(found), np.isnan(expected))
-    assert not (np.abs(found - expected).T > allowed.T + 16 * np.spacing(np.abs(expected.T))).any()
+    assert not (allowed.T + 16 * np.spacing(np.abs(expected.T)) < np.abs(found - expected).T).any()
 
 
 @pytest.mark.parametrize("degree", [0, 1])

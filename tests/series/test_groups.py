@@ -167,7 +167,7 @@ def test_a_row_with_no_x_gets_no_estimate():
     ("changes", "error", "message"),
     [
         ({"by": [0, 1]}, ValueError, r"by must have shape \(3,\)"),
-        ({"by": "abc"}, ValueError, "by must have shape"),
+        ({"by": "abc"}, ValueError, "by must be a column"),
         ({"by": [[0], [0], [1]]}, TypeError, "one label for each row"),
         ({"by": [0, "a", 1], "at": [0, 1, 2]}, TypeError, "which can be sorted"),
         ({"y": [0, np.inf, 1]}, ValueError, "y has 1 infinite value, at position 1"),
