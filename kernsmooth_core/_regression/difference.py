@@ -20,8 +20,6 @@ from .._engine.curve import Curve
 from .._engine.fit import Fit, Request
 from .._engine.model import Model
 from .._runtime.names import Public
-from .._spec.family import unit_variance
-from .interval import OVERDISPERSED
 
 POINTS = 200  # along the range that the groups share, if no queries are given
 # Refits: as many as make so many values, within these limits. So many values are held at once.
@@ -85,25 +83,17 @@ class Arm:
         rows = np.flatnonzero(model.curves[0][0].weights(0))
         rows = rows[x.take(rows).order(1)]
         self.samples = Samples(x, y.ravel(), weights).take(rows)
-        self.sizes = np.ones(len(rows)) if sizes is None else sizes[rows]
         self.subjects = None if subjects is None else subjects[rows]
         curve = self.default(self.samples)
-        fitted, residuals = _held_out(curve, self.samples.y)
+        residuals = _held_out(curve, self.samples.y)[1]
         self.noise, self.family = float(np.abs(residuals).mean()), model.options.family
-        self.binary = self.family == "binomial" and self.sizes.max() == 1
+        self.binary = self.family == "binomial" and (sizes is None or sizes[rows].max() == 1)
         self.blocks = np.arange(len(rows))
         if subjects is None and curve.gap:
             places = self.samples.x.minus(self.samples.x.take(np.array([0])))
             self.blocks = np.unique(places // (BLOCK_GAPS * curve.gap), return_inverse=True)[1]
-        count = len(np.unique(self.blocks if self.subjects is None else self.subjects))
-        if self.subjects is not None and count < 2:
+        if self.subjects is not None and not np.ptp(self.subjects):
             raise ValueError("groups has one label among the rows of a curve. It needs two.")
-        # Counts are drawn from their family, unless they share errors or are overdispersed.
-        self.follows_family = model.options.counts and count == len(rows)
-        if self.follows_family and not self.binary:
-            squares = self.sizes @ (residuals * (self.samples.y - fitted))
-            most = unit_variance(self.family, fitted).sum() * (1 + OVERDISPERSED / count**0.5)
-            self.follows_family = bool(squares <= most)
 
     def default(self, samples: Samples) -> Curve:
         options = self.model.options._replace(side="both", derivative=0, degree=1)
@@ -113,12 +103,7 @@ class Arm:
         self, means: Floats, residuals: Floats, signs: Floats, rng: np.random.Generator
     ) -> Floats:
         """New y round these means, with a row for each of the signs."""
-        y, sizes = self.samples.y, self.sizes
-        if self.follows_family and self.family == "poisson":
-            return np.asarray(rng.poisson(np.minimum(means * sizes, 1e18), signs.shape) / sizes)
-        if self.follows_family:
-            trials = np.ceil(sizes).astype(np.int64)
-            return np.asarray(rng.binomial(trials, means.clip(0, 1), signs.shape) / trials)
+        y = self.samples.y
         if self.binary:  # the opposite of an outcome is that at the opposite quantile
             odds = (means + 1e-12) / (1 - means + 1e-12)
             return np.where(
@@ -257,6 +242,12 @@ def compare(
     size = max(float(np.abs(arm.samples.y).max()) for arm in (a, b))
     least = max(1e-13 * size * (not a.model.options.derivative), 1e-300)  # rounding
     errors = np.maximum(np.hypot.reduce(null, axis=1) / math.sqrt(null.shape[1]), least)
+    # Under skewed noise, a stretch with no large residual would seem far surer than it is. The
+    # fits' own bands have a steadier variance.
+    if (steady := own_half[known] > 0).any():
+        errors = np.fmax(
+            errors, own_half[known] * np.mean(errors[steady] / own_half[known][steady])
+        )
     with np.errstate(over="ignore"):
         tail = NullTail(np.abs(null / errors[:, None]).max(axis=0))
         observed, critical = float(np.max(np.abs(seen) / errors)), tail.critical(1 - level)
