@@ -28,7 +28,6 @@ SHORTCUTS = {
     "subcell_moments": SUBCELL_MOMENTS,
     "partial_sort": PARTIAL_SORT,
     "cell_interpolation": CELL_INTERPOLATION,
-    "light_fringes": LIGHT_FRINGES,
     "recursion_blocks": RECURSION_BLOCKS,
     "masked_columns": MASKED_COLUMNS,
     "running_quantile": RUNNING_QUANTILE,

@@ -67,6 +67,25 @@ SIMD vec pair_sums(vec a, vec b) {
     return __builtin_shufflevector(a, b, EVEN_LANES) + __builtin_shufflevector(a, b, ODD_LANES);
 }
 
+/* Of LANES vectors, in place. Each round swaps the off-diagonal blocks of one size. */
+#define LOW_BLOCKS(i, k) ((i) & (k) ? LANES + (i) - (k) : (i))
+#define HIGH_BLOCKS(i, k) ((i) & (k) ? LANES + (i) : (i) + (k))
+#define SWAP_BLOCKS(rows, k)                                                       \
+    _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) if (!(i & (k))) {      \
+        vec a = rows[i], b = rows[i + (k)];                                        \
+        rows[i] = __builtin_shufflevector(a, b, EACH_LANE(LOW_BLOCKS, k));         \
+        rows[i + (k)] = __builtin_shufflevector(a, b, EACH_LANE(HIGH_BLOCKS, k));  \
+    }
+SIMD void transpose(vec *rows) {
+    SWAP_BLOCKS(rows, 1)
+#if LANES > 2
+    SWAP_BLOCKS(rows, 2)
+#endif
+#if LANES > 4
+    SWAP_BLOCKS(rows, 4)
+#endif
+}
+
 #define PLUS(i, k) (i + (k))
 #define JUST(i, k) (k)
 #define FROM(i, at) row[at[i]]

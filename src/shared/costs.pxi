@@ -42,7 +42,6 @@ cdef enum:
 cdef enum:
     SLIDING_WINDOW = 96  # samples; plain sums are quicker for fewer
     PLAIN_RUN = 64  # queries that are left to plain sums at once
-    WIDE_WINDOW = 16384  # samples; only with more can a fringe be too light to matter
 
 # Prefix sums.
 cdef enum:

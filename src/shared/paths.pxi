@@ -59,7 +59,6 @@ cdef enum Path:
     SUBCELL_MOMENTS  # the grid's moments, without bucketing the samples
     PARTIAL_SORT  # of just the samples near the queries that the grid left
     CELL_INTERPOLATION  # between estimates at Chebyshev nodes
-    LIGHT_FRINGES  # sliding sums leave out samples where the kernel has almost vanished
     RECURSION_BLOCKS  # vectors of samples, where the recursions need no care
     MASKED_COLUMNS  # what it cannot prove is done again, a column at a time
     RUNNING_QUANTILE  # of the uniform kernel, by ranks
@@ -215,7 +214,6 @@ cdef inline uint64_t paths_for(const Plan* plan, const Request* request) noexcep
         | path_if(SHORT_WINDOW, provable)
         | path_if(PARTIAL_SORT, not (survey.ordered or has_uneven_weights(plan)))
         | path_if(CELL_INTERPOLATION, cells)
-        | path_if(LIGHT_FRINGES, kernel.outer == 3 and kernel.inner > 1 and not excludes)
         | path_if(RECURSION_BLOCKS, True)
         | path_if(BOX_LAGS, quantity == ESTIMATE and plan.past and not plan.w and plan.degree < 2)
         | path_if(PROXIES, not plan.direct)

@@ -350,7 +350,7 @@ def test_few_queries_of_a_plane_sum_their_window(design, h):
     x = PLANES[design](rng, 6000)
     y = np.sin(4 * x[:, 0]) + x[:, 1] + rng.choice([0, 0.3]) * rng.normal(size=len(x))
     weights = rng.uniform(1, 3, len(x)) if h in (0.1, 1) else None
-    with ks.PathRecord() as record:
+    with PathRecord() as record:
         found = ks.smooth(x, y, h, weights=weights)
     assert record.counts["cells_2d"] > 0.97 * len(x)
     rows = np.r_[x.argmin(axis=0), x.argmax(axis=0), x.sum(axis=1).argmax(), :20]

@@ -111,12 +111,6 @@ def workloads(n: int) -> dict[str, dict[str, Work]]:
             "unsorted, normal x": partial(smooth, peaked, y, 0.05, at=np.linspace(-5, 5, 1000))
         },
         "cell_interpolation": {"h = 3,000": partial(smooth, x, y, 3000)},
-        "light_fringes": {
-            f"tricube, h = n / 3, at 1 in {k} samples": partial(
-                smooth, x, y, n / 3, kernel="tricube", at=x[::k]
-            )
-            for k in (1, 8)
-        },
         "proxies": {
             "beside a cluster": partial(smooth, cluster[::10], y[few], 1, at=around, degree=0)
         },

@@ -27,8 +27,8 @@ from kernsmooth_core import _core
 PAGE = mmap.PAGESIZE
 LAST_MOMENT = 2000  # page faults
 PATIENCE = 60  # seconds, for a call that takes milliseconds
-# These need more samples than the calls here have. They find no index from what they read.
-LARGE_PATHS = {"light_fringes", "subcell_moments"}
+# It needs more samples than the calls here have, and finds no index from what it reads.
+LARGE_PATHS = {"subcell_moments"}
 
 
 def spoilt(rng, array):

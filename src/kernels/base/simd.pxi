@@ -25,6 +25,7 @@ cdef extern from "simd.h" nogil:
     vec exponent_of(vec v)
     vec mantissa_of(vec v)
     vec pair_sums(vec a, vec b)
+    void transpose(vec* rows)
     vec prefix_sums(vec v)
     vec suffix_sums(vec v)
     vec lanes_before(vec earlier, vec v)

@@ -188,25 +188,7 @@ cdef inline void add_powers_of_run(
 cdef void add_run_powers(
     const Plan* plan, const Powers* powers, Range run, const Moments* before, Moments* after
 ) noexcept nogil:
-    cdef Powers known
-    cdef Plan local
-    # Sliding sums ask for very short runs. For their commonest line, the sums stay in registers.
-    if plan.kernel == EPANECHNIKOV and plan.degree == 1 and not powers.squares:
-        known = Powers(powers.frame, 0, 0, False, 5, 4, (9 + LANES - 1) // LANES)
-        local.x, local.y, local.w, local.kernel = plan.x, plan.y, plan.w, EPANECHNIKOV
-        add_powers_of_run(plan, &local, &known, run, before, after)
-    else:
-        add_powers_of_run(plan, plan, powers, run, before, after)
-
-
-cdef inline void combine(
-    const Powers* powers, const Moments* a, double sign, const Moments* b, Moments* result
-) noexcept nogil:
-    cdef int i
-    i = 0
-    while i < powers.packed * LANES:
-        store(result.sums + i, load(a.sums + i) + sign * load(b.sums + i))
-        i += LANES
+    add_powers_of_run(plan, plan, powers, run, before, after)
 
 
 cdef inline void shifted_targets(

@@ -46,7 +46,6 @@ cdef struct Plain:
     # What the sums of one vector of queries need to know.
     QueryVector queries
     vec base
-    vec query_t  # where the queries are in the frame
     double per_t
     double per_weight
     double gap
@@ -93,7 +92,7 @@ cdef inline void add_plain(
             weight[j] *= plan.w[i[j]] * plain.per_weight
         sums.heaviest = vmax(sums.heaviest, weight[j])
         rise = plan.y[i[j]] - plain.base
-        t = gap[j] * plain.per_t + plain.query_t
+        t = gap[j] * plain.per_t
         for k in range(2 * degree + 1):
             sums.of_w[k] += weight[j]
             if k <= degree:
@@ -163,9 +162,7 @@ cdef void estimate_short_window(
         plain.base = last_visible_y(plan, queries)
     else:
         plain.base = nearest_y(plan, queries.a, max(left - 1, window.begin), window.end)
-    plain.query_t, plain.per_t, plain.per_weight = (
-        splat(0), job.scale.per_bandwidth, job.scale.per_weight
-    )
+    plain.per_t, plain.per_weight = job.scale.per_bandwidth, job.scale.per_weight
     if plan.degree == 0:
         rise = plain_of_degree(job, &plain, window, 0)
     elif plan.degree == 1:

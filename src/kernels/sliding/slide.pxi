@@ -1,12 +1,11 @@
 # The fast path for compact kernels.
 #
 # Over a short segment of queries the kernel is a polynomial in a sample's position t, with
-# coefficients that depend on the query. So the samples that all the queries of a vector share
-# enter through their sums of powers of t, and only the few that an edge passes are added one by
-# one. A window is put together from suffix sums at its left edge, a core and prefix sums at its
-# right edge. Nothing is ever subtracted, so a huge y leaves no trace once it is out.
+# coefficients that depend on the query. So a window's samples enter through their sums of powers of
+# t. Those are put together from suffix sums at its left edge, a core and prefix sums at its right
+# edge. No sample is added and then taken off, so a huge y leaves no trace once it is out.
 #
-# Uses shared: tolerances, costs, paths
+# Uses shared: tolerances, costs
 # Uses base: simd, positions, solve, chebyshev
 # Uses common: job, query_lanes, windows, proof, short_window, power_sums
 # Uses direct: schedule
@@ -15,15 +14,6 @@
 # The span of a segment in bandwidths. A longer one shares its core more widely, but the terms of
 # the polynomial cancel more.
 cdef double LONG_SEGMENT = 0.45, SHORT_SEGMENT = 0.25
-
-# By degree, the share of the weight that the proof can usually spare for neglected fringes.
-cdef double[HIGHEST_DEGREE + 1] NEGLECTED_SHARE = [4e-12, 1e-12, 3e-14, 0]
-
-
-cdef struct Shared:
-    # The samples that all the queries of a vector have in their windows.
-    Moments both, difference  # right + left and right - left of the queries
-    double neglected  # if not 0, the fringes are not to be added, and this bounds the error
 
 
 cdef inline void expand_kernel(
@@ -76,171 +66,89 @@ cdef void bound_kernel(const Job* job, Segment* segment, Range run) noexcept nog
 
 
 cdef inline void add_moments_times(
-    int kernel_degree, const vec* coefficients, const Moments* moments, int degree, Sums* sums
+    int kernel_degree, const vec* coefficients, const vec* moments, int degree, Sums* sums
 ) noexcept nogil:
-    cdef const double* of_y = moments.sums + kernel_degree + 2 * degree + 1
+    cdef const vec* of_y = moments + kernel_degree + 2 * degree + 1
     cdef int j, k
     for k in range(kernel_degree + 1):
         for j in range(2 * degree + 1):
-            sums.of_w[j] += coefficients[k] * moments.sums[k + j]
+            sums.of_w[j] += coefficients[k] * moments[k + j]
         for j in range(degree + 1):
             sums.of_y[j] += coefficients[k] * of_y[k + j]
 
 
-cdef inline double fringe_weight(const Job* job, const Segment* segment, int v) noexcept nogil:
-    """A bound on the error if a vector's outer fringes are left out, and its middle one is taken
-    for left of all its queries. The kernel must vanish at its edge as a cube."""
-    cdef const Edges* edges = segment.edges + v
-    cdef const Axis* x = &job.plan.x
-    cdef Py_ssize_t first = segment.lanes[v].edges[0], last = segment.lanes[v].edges[LANES] - 1
-    cdef Point a = point(job.at, first), z = point(job.at, last)
-    cdef double deepest = 0, depth = between(z, a)
-    if edges[0].left < edges[1].left:
-        deepest = offset(x, edges[1].left - 1, a) + width_at(job, first)
-    if edges[0].right < edges[1].right:
-        deepest = max(deepest, width_at(job, last) - offset(x, edges[0].right, z))
-    if edges[0].middle < edges[1].middle:
-        depth = max(depth, offset(x, edges[1].middle - 1, a))
-    # K is at most (3 (1 - u))**3, and its two sides differ by at most 8 |u|**3.
-    depth = max(3 * deepest, 2 * depth) / segment.narrowest
-    return depth * depth * depth * samples_passed(edges[0], edges[1]) * segment.heaviest
-
-
-cdef inline vec slide_of_degree(
-    const Job* job, const Segment* segment, int v, const Shared* shared, Kernel kernel, int degree
+cdef inline vec slide_vector(
+    const Job* job, const Segment* segment, int v, int packed, Kernel kernel, int degree
 ) noexcept nogil:
     cdef Traits shape = traits(kernel)
-    cdef int kernel_degree = shape.inner * shape.outer
-    cdef const Moments* both = &shared.both
-    cdef const Plan* plan = job.plan
-    cdef const Edges* edges = segment.edges + v
+    cdef int j, k, kernel_degree = shape.inner * shape.outer
+    cdef const QueryVector* queries = &segment.lanes[v].queries
+    cdef const Frame* frame = &segment.powers.frame
+    cdef vec error, t = lanes_between(queries.a, spread_point(frame.centre)) * frame.per_radius
+    cdef vec both[MAX_MOMENTS]
+    cdef vec difference[MAX_MOMENTS]
     cdef vec even[NODES]
     cdef vec odd[NODES]
     cdef vec value[MAX_TERMS]
     cdef vec asked[MAX_TERMS]
-    cdef const Frame* frame = &segment.powers.frame
-    cdef Range fringes[4]
-    cdef double error
-    cdef Plain plain
     cdef Sums sums
-    cdef int j, k
-    plain.queries, plain.gap, plain.cuts_ties = (
-        segment.lanes[v].queries, job.windows.gap, job.windows.cuts_ties
-    )
-    plain.base, plain.per_weight = splat(frame.base), frame.per_weight
-    plain.per_t = frame.per_radius
-    plain.query_t = lanes_between(plain.queries.a, spread_point(frame.centre)) * plain.per_t
+    look_up_moments(job, segment, v, packed, shape.kinked, both, difference)
     clear_sums(&sums, degree)
-    fringes[0] = Range(edges[0].left, edges[1].left)
-    fringes[1] = Range(edges[0].middle, edges[1].middle)
-    fringes[2] = Range(edges[0].right, edges[1].right)
-    fringes[3] = Range(max(edges[0].resume, edges[1].middle), edges[1].resume)
-    if not shared.neglected:
-        for j in range(2 if plan.past else 3 if job.windows.gap < 0 else 4):
-            if size(fringes[j]) > 0:
-                add_plain_run(plan, &plain, fringes[j], kernel, degree, &sums)
-    grow_errors(&sums, splat(shared.neglected), 1, degree)
     for j in range(degree + 1):
-        error = UNDERFLOW + PROXY_SHARE * segment.sizes[0] * both.sums[0]
+        error = UNDERFLOW + PROXY_SHARE * segment.sizes[0] * both[0]
         for k in range(0, kernel_degree + 1, 2):
-            error += segment.sizes[k] * fabs(both.sums[k + 2 * j])
-        sums.error[j] += error + PLAIN_ERROR * (sums.of_w[2 * j] + PROXY_SHARE * sums.of_w[0])
-    expand_kernel(
-        shape, plain.query_t, plain.queries.per_bandwidth * (1 / plain.per_t), -1, even, odd
-    )
+            error += segment.sizes[k] * vabs(both[k + 2 * j])
+        sums.error[j] = error
+    expand_kernel(shape, t, queries.per_bandwidth * (1 / frame.per_radius), -1, even, odd)
     add_moments_times(kernel_degree, even, both, degree, &sums)
     if shape.kinked:
-        add_moments_times(kernel_degree, odd, &shared.difference, degree, &sums)
+        add_moments_times(kernel_degree, odd, difference, degree, &sums)
     sums.heaviest = vmin(sums.of_w[0], splat(segment.heaviest))
-    shifted_targets(job, plain.query_t, value, asked, degree)
-    return proven_rise(job, &sums, value, asked, False, degree)
+    shifted_targets(job, t, value, asked, degree)
+    return in_own_widths(job, queries, answer_from(
+        job, &segment.powers, proven_rise(job, &sums, value, asked, False, degree)
+    ))
 
 
-cdef vec slide_vector(
-    const Job* job, const Segment* segment, int v, const Shared* shared
+cdef inline bint slide_vectors(
+    Job* job, const Segment* segment, int packed, Kernel kernel, int degree
 ) noexcept nogil:
-    cdef vec rise
-    cdef Kernel kernel = job.plan.kernel
-    # The commonest lines get loops of their own.
-    if job.plan.degree == 1 and kernel == EPANECHNIKOV:
-        rise = slide_of_degree(job, segment, v, shared, EPANECHNIKOV, 1)
-    elif job.plan.degree == 1 and kernel == TRICUBE:
-        rise = slide_of_degree(job, segment, v, shared, TRICUBE, 1)
-    elif job.plan.degree == 0:
-        rise = slide_of_degree(job, segment, v, shared, kernel, 0)
-    elif job.plan.degree == 1:
-        rise = slide_of_degree(job, segment, v, shared, kernel, 1)
-    elif job.plan.degree == 2:
-        rise = slide_of_degree(job, segment, v, shared, kernel, 2)
-    else:
-        rise = slide_of_degree(job, segment, v, shared, kernel, 3)
-    return in_own_widths(job, &segment.lanes[v].queries, answer_from(job, &segment.powers, rise))
+    cdef bint proven = True
+    cdef int v
+    for v in range(segment.vectors):
+        proven &= store_lanes(
+            job, segment.lanes + v, slide_vector(job, segment, v, packed, kernel, degree)
+        )
+    return proven
+
+
+cdef inline bint slide_line(Job* job, Segment* segment, Kernel kernel) noexcept nogil:
+    """With a constant kernel, the sums stay in registers."""
+    cdef int of_y = traits(kernel).inner * traits(kernel).outer + 2
+    cdef int packed = (2 * of_y + LANES) >> LANE_BITS
+    cdef Powers known = Powers(segment.powers.frame, 0, 0, False, of_y + 1, of_y, packed)
+    cdef Plan local
+    local.x, local.y, local.w, local.kernel = job.plan.x, job.plan.y, job.plan.w, kernel
+    fill_tables(job, segment, &local, &known)
+    return slide_vectors(job, segment, packed, kernel, 1)
 
 
 cdef bint run_segment(Job* job, Segment* segment) noexcept nogil:
     """Write the estimates of the segment, and return whether all are proven."""
-    cdef const Plan* plan = job.plan
-    cdef const Edges* edges = segment.edges
-    cdef int v, last = segment.vectors - 1
-    cdef bint broken = breaks_at_query(job), proven = True
-    cdef const Powers* powers = &segment.powers
-    cdef Moments nothing, behind, ahead, left, right
-    cdef double negligible
-    cdef Shared shared
-    cdef bint wide = may_use(job, LIGHT_FRINGES) and edges[0].right - edges[0].left > WIDE_WINDOW
-    memset(&nothing, 0, sizeof(nothing))
-    behind = ahead = right = nothing
-    # Without a break at the query, `left` holds the whole core and `right` nothing.
-    add_run_powers(
-        plan, powers, Range(edges[last + 1].left, edges[0].middle if broken else edges[0].right),
-        &nothing, segment.left + last,
-    )
-    for v in range(last, 0, -1):
-        add_run_powers(
-            plan, powers, Range(edges[v].left, edges[v + 1].left), segment.left + v,
-            segment.left + v - 1
-        )
-    if broken:
-        for v in range(last + 1):
-            add_run_powers(
-                plan, powers, Range(edges[v].middle, edges[v + 1].middle), &nothing,
-                segment.middle + v
-            )
-    if broken and not plan.past:
-        add_run_powers(
-            plan, powers, Range(edges[last + 1].resume, edges[0].right), &nothing,
-            segment.right + last
-        )
-        for v in range(last, 0, -1):
-            if job.windows.gap < 0:
-                combine(powers, segment.right + v, 1, segment.middle + v, segment.right + v - 1)
-            else:
-                add_run_powers(
-                    plan, powers, Range(edges[v].resume, edges[v + 1].resume), segment.right + v,
-                    segment.right + v - 1,
-                )
-    negligible = NEGLECTED_SHARE[plan.degree] * segment.left[last].sums[0]
-    for v in range(last + 1):
-        shared.neglected = fringe_weight(job, segment, v) if wide else 0.0
-        if shared.neglected > negligible:
-            shared.neglected = 0
-        if shared.neglected:
-            count_use(job, LIGHT_FRINGES, segment.lanes[v].count)
-        if broken:
-            combine(powers, segment.left + v, 1, &behind, &left)
-            combine(powers, &behind, 1, segment.middle + v, &behind)
-            if shared.neglected:
-                combine(powers, segment.left + v, 1, &behind, &left)
-            if not plan.past:
-                combine(powers, segment.right + v, 1, &ahead, &right)
-            combine(powers, &right, 1, &left, &shared.both)
-            combine(powers, &right, -1, &left, &shared.difference)
-        else:
-            combine(powers, segment.left + v, 1, &ahead, &shared.both)
-        if v < last and not plan.past:
-            add_run_powers(plan, powers, Range(edges[v].right, edges[v + 1].right), &ahead, &ahead)
-        proven &= store_lanes(job, segment.lanes + v, slide_vector(job, segment, v, &shared))
-    return proven
+    cdef Kernel kernel = job.plan.kernel
+    cdef int degree = job.plan.degree, packed = segment.powers.packed
+    if degree == 1 and kernel == EPANECHNIKOV:
+        return slide_line(job, segment, EPANECHNIKOV)
+    if degree == 1 and kernel == TRICUBE:
+        return slide_line(job, segment, TRICUBE)
+    fill_tables(job, segment, job.plan, &segment.powers)
+    if degree == 0:
+        return slide_vectors(job, segment, packed, kernel, 0)
+    if degree == 1:
+        return slide_vectors(job, segment, packed, kernel, 1)
+    if degree == 2:
+        return slide_vectors(job, segment, packed, kernel, 2)
+    return slide_vectors(job, segment, packed, kernel, 3)
 
 
 cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
@@ -254,15 +162,15 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     segment.kernel_degree = shape.inner * shape.outer
     length *= LONG_SEGMENT if segment.kernel_degree + 2 * plan.degree < 13 else SHORT_SEGMENT
     length = max(min(length, 0.5 * (reach - gap)), 0) if gap > 0 else length
-    segment.edges[0] = edges_of(job, run.begin, reach)
-    shared = segment.edges[0].right - segment.edges[0].left
+    segment.first = edges_of(job, run.begin, reach)
+    shared = segment.first.right - segment.first.left
     part = leading_run(job.at, run, 1, length)
     if shared <= SLIDING_WINDOW:
         part = leading_queries(job, run, PLAIN_RUN)
         defer(job, part)
         return part.end
     part.end = lay_segment(job, segment, part)
-    first, last = segment.edges[0], segment.edges[segment.vectors]
+    first, last = segment.first, segment.last
     shared = max(first.middle - 1, last.left)
     if gap >= 0 and shared >= first.middle:
         shared = last.resume
