@@ -79,7 +79,7 @@ cdef Py_ssize_t list_missed(
 
 
 cdef Py_ssize_t list_runs(Keyed* items, Py_ssize_t count, Py_ssize_t fewest) noexcept nogil:
-    """Write the two ends of each long run of a key, after the sorted items. Returns their number."""
+    """Write both ends of each long run of a key, after the sorted items. Returns their number."""
     cdef Py_ssize_t* edges = <Py_ssize_t*>(items + count)
     cdef Py_ssize_t i, begin = 0, groups = 0
     for i in range(count):

@@ -84,7 +84,8 @@ cdef Py_ssize_t weigh_tube(LineSearch* search, const Tube* tube, Py_ssize_t quer
         miss = load_some(plan.y + i, count - i) - whole.y[search.line.sample]
         miss = vabs(miss - search.line.slope * offsets(&plan.x, i, count - i, origin))
         miss = choose(positive(w), miss, splat(INFINITY))
-        place, least = choose(less(miss, least), lane_numbers() + <double>i, place), vmin(miss, least)
+        place = choose(less(miss, least), lane_numbers() + <double>i, place)
+        least = vmin(miss, least)
         i += LANES
     for i in range(LANES):
         if lane(least, i) == lowest_lane(least):
@@ -145,7 +146,9 @@ cdef const Tube* solve_line(
         &search.job, plan, found, &none, search.level, MOST_TURNS, &line.sample, &line.slope
     ):
         line.sample = found.heaviest
-        descend(&search.job, plan, found, &none, search.level, MOST_TURNS, &line.sample, &line.slope)
+        descend(
+            &search.job, plan, found, &none, search.level, MOST_TURNS, &line.sample, &line.slope
+        )
     height[0] = height_at(
         plan, found, line.sample, search.level, line.slope, point(search.job.at, query)
     )
@@ -199,7 +202,8 @@ cdef void* freeze_samples(LineSearch* search, Tube* tube, Range some) noexcept n
         sums[0][v], sums[2][v] = chebyshev_at(outer.pulls, w), splat(outer.mass)
         sums[1][v] = chebyshev_at(outer.moments, w) - x * sums[0][v]
     for i in range(some.begin, some.end):
-        x, miss = offset(&plan.x, i, tube.centre), miss_of(search.job.plan, tube, plan, i, &rounding)
+        x = offset(&plan.x, i, tube.centre)
+        miss = miss_of(search.job.plan, tube, plan, i, &rounding)
         if (compact and fabs(x) > plan.bandwidth + radius) or (plan.past and x > radius):
             continue
         if (
@@ -241,7 +245,8 @@ cdef void* make_tube(LineSearch* search, const Tube* outer, Range run, Tube* tub
     cdef Range some
     cdef int k
     tube.radius = 0.5 * span(search.job.at, run.begin, run.end)
-    tube.centre, tube.heights, tube.slopes = moved(point(search.job.at, run.begin), tube.radius), 0, 0
+    tube.centre = moved(point(search.job.at, run.begin), tube.radius)
+    tube.heights, tube.slopes = 0, 0
     reach *= 1.000001 if traits(whole.kernel).compact else like_reach(whole.kernel, TUBE_REACH)
     for k in range(4):  # `outer` may grow with each line
         x = &outer.plan.x
