@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, dot
 from .._data.axis import Unit
 from .._data.columns import Columns
 from .._data.coordinates import Coordinates
@@ -98,8 +98,8 @@ def _predicted(fold: Fold, bandwidth: Bandwidth, request: Request) -> Floats:
     if options.degree and request.quantity == "quantile" and isinstance(bandwidth, float):
         offsets = at.from_middle()
         step = bandwidth / from_gaussian(options.kernel) / POINTS_PER_BANDWIDTH
-        fresh = np.diff(np.floor(offsets / step)) > 0
-        knots = np.flatnonzero(np.r_[True, fresh] | np.r_[fresh, True])
+        leaps = np.diff(np.floor(offsets / step))
+        knots = np.flatnonzero(np.r_[True, leaps > 0] | np.r_[leaps > 1, True])
         return np.interp(offsets, offsets[knots], answers(at.take(knots)))
     return answers(at)
 
@@ -135,7 +135,7 @@ def _search(series: list[Series], neighbors: bool, loss: Loss, most: int) -> Ban
         # A row that a narrower window cannot predict keeps the loss that it had.
         absent = ~np.isfinite(losses[-1])
         losses[-1][absent] = losses[-2][absent] if len(losses) > 1 else 0
-        best = losses[int(np.argmin([weights @ one for one in losses]))]
+        best = losses[int(np.argmin([dot(weights, one) for one in losses]))]
         worse = worse + 1 if _excess(losses[-1], best, weights) > CLEARLY else 0
         step = RATIO ** (2 if len(losses) < 4 else 1)
         if widths[-1] / step < FEWEST_IN_WINDOW * narrowest or (
@@ -143,7 +143,7 @@ def _search(series: list[Series], neighbors: bool, loss: Loss, most: int) -> Ban
         ):
             break
         widths.append(widths[-1] / step)
-    totals = [float(weights @ one) for one in losses]
+    totals = [dot(weights, one) for one in losses]
     if options.past and 3 < (i := int(np.argmin(totals))) < len(totals) - 1:
         before, after = totals[i - 1] - totals[i], totals[i + 1] - totals[i]
         return task.window(widths[i] * RATIO ** ((after - before) / (after + before) / 2))

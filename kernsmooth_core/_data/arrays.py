@@ -175,3 +175,8 @@ def check_out(out: object, shape: tuple[int, ...], inputs: dict[str, object]) ->
             out, np.asarray(unwrapped(name, values)[0])
         ):
             raise ValueError(f"out overlaps {name}. Pass a separate array.")
+
+
+def dot(a: Any, b: Any) -> float:
+    """Of long vectors. BLAS would ignore `workers`, and its threads stall on a busy machine."""
+    return float(np.einsum("i,i", a, b))
