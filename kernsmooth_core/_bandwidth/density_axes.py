@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, dot
 from .._data.coordinates import Coordinates, joined
 from .._data.samples import Samples
 from .._engine.curve import Curve
@@ -68,7 +68,7 @@ def _scorer(
     shares, starts = weights / weights.max(), samples.x.starts_of_ties()
     total, scored = float(shares.sum()), some_rows(len(starts), count)
     x, shares = samples.x.take(starts[scored]), np.add.reduceat(shares, starts) / total
-    rest, shares = max(1 - float(shares @ shares), 1e-16), shares[scored]
+    rest, shares = max(1 - dot(shares, shares), 1e-16), shares[scored]
     volume, counted = float(np.log(scales).sum()), shares / shares.sum()
 
     def logs(widths: Floats, gap: float = -1, rows: Rows | None = None) -> Floats:
@@ -89,9 +89,9 @@ def _scorer(
     if method == "mlcv":
         near = counted * (others(scales) >= -(STRAY**2) / 2)
         counted = near / near.sum() if near.sum() > 0.5 else counted
-        return lambda widths: float(counted @ (np.log1p(-shares) - others(widths).clip(-1e300)))
-    return lambda widths: float(
-        counted @ (np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / rest)
+        return lambda widths: dot(counted, np.log1p(-shares) - others(widths).clip(-1e300))
+    return lambda widths: dot(
+        counted, np.exp(logs(widths * math.sqrt(2))) - 2 * np.exp(others(widths)) / rest
     )
 
 
@@ -128,7 +128,7 @@ def _principal_axes(samples: Samples) -> tuple[Samples, Floats] | None:
     weights = np.ones(len(x)) if samples.weights is None else samples.weights
     weights = np.where((np.abs(x) < OUTLYING * spreads).all(axis=1), weights / weights.max(), 0)
     bulk = np.flatnonzero(weights > 1e-100)
-    if len(bulk) <= 2 * len(spreads) or (size := weights.sum() ** 2 / (weights @ weights)) < 2:
+    if len(bulk) <= 2 * len(spreads) or (size := weights.sum() ** 2 / dot(weights, weights)) < 2:
         return None
     covariance = np.cov(x[bulk].T, aweights=weights[bulk])
     deviations = np.sqrt(covariance.diagonal())
@@ -164,7 +164,7 @@ def _widened(
     centres = x.take(np.searchsorted(np.cumsum(shares), (np.arange(DRAWS) + 0.5) * total / DRAWS))
     noise = rng.standard_normal(centres.hi.shape)
     own = shares[rows]
-    wanted = (REGION - SHORTFALL) * own.sum() - CHANCE_SHORTFALL * math.sqrt(own @ own)
+    wanted = (REGION - SHORTFALL) * own.sum() - CHANCE_SHORTFALL * math.sqrt(dot(own, own))
     for factor in WIDENINGS:
         tick()
         tried, logs = widths * factor, np.empty(len(rows) + DRAWS)
@@ -174,7 +174,7 @@ def _widened(
         )
         sums = np.exp(logs + np.log(tried * math.sqrt(2 * math.pi)).sum())  # of kernels of peak 1
         level = np.quantile(sums[len(rows) :], 1 - REGION)
-        if own @ (sums[: len(rows)] - own >= level * (1 - own / total)) >= wanted:
+        if own[sums[: len(rows)] - own >= level * (1 - own / total)].sum() >= wanted:
             break
     widened: Floats = widths * factor
     return widened

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, dot
 from .._density.estimator import Density
 
 SCORES = np.linspace(-4, 4, 81)
@@ -37,7 +37,7 @@ def rising(values: Floats) -> Floats:
 
 def shape_of(residuals: Floats, weights: Floats | None) -> Floats:
     """At the SCORES, from their default density."""
-    rows = len(residuals) if weights is None else weights.sum() ** 2 / (weights @ weights)
+    rows = len(residuals) if weights is None else weights.sum() ** 2 / dot(weights, weights)
     if len(residuals) > MOST_RESIDUALS:
         count = int(min(rows, MOST_RESIDUALS)) + 1
         residuals, weights = quantiles(residuals, weights, np.arange(0.5, count) / count), None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, dot
 from .._data.coordinates import Coordinates, joined
 from .._engine.curve import Curve
 from .._engine.fit import Request
@@ -140,7 +140,7 @@ def effective_weights(
         curve = Curve(samples._replace(y=shares), bandwidth, parzen.period, parzen.options)
         curve.estimate(at.take(rows), Request(), means := np.empty(len(rows)))
         local[rows] += parts * means
-    usual = float(shares @ shares)
+    usual = dot(shares, shares)
     local = np.where(local > 1e-300, local, usual)
     # The total weight varies too, and where samples are light that adds more than it takes away.
     excess = (2 * local - usual) * raised

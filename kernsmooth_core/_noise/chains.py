@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, dot
 from .._data.coordinates import Coordinates
 
 FEWEST_ROWS = 50
@@ -54,8 +54,10 @@ def _time_of(x: Floats) -> float:
     time, early = _times(ranks)
     if FEWEST_TIMES * time >= size or (MANY_TIMES * time > size and time > LINGERING * early):
         return 0.0
-    line = rows * (rows @ ranks / (rows @ rows))
-    return time if line @ line < DRIFT**2 * np.var(ranks - line) * _times(ranks - line)[0] else 0.0
+    line = rows * (dot(rows, ranks) / dot(rows, rows))
+    return (
+        time if dot(line, line) < DRIFT**2 * np.var(ranks - line) * _times(ranks - line)[0] else 0.0
+    )
 
 
 def _times(x: Floats) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from .._data.arrays import Floats
+from .._data.arrays import Floats, dot
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._engine import periodic
@@ -45,13 +45,13 @@ class Scatter:
         samples = Samples(self._ranks(x.take(rows)), np.abs(errors), weights)
         options = series.options._replace(kernel="gaussian", degree=0, side="both", robust=0)
         self.window = float(len(rows))  # the rows that a scale rests on
-        scales, least, width = np.ones(len(rows)), float(weights @ samples.y), 0.25
+        scales, least, width = np.ones(len(rows)), dot(weights, samples.y), 0.25
         while not constant and len(rows) * (3 * width) ** x.axes > FEWEST_ROWS * shared**2:
             widths = width if x.axes == 1 else np.full(x.axes, width)
             curve = Curve(samples, widths, 1.0 if self._period else None, options)
             held_out = _scales(curve, samples.x, weights, samples.y)
             # By the likelihood of a Laplace distribution.
-            loss = float(weights @ (np.log(held_out) + samples.y / held_out))
+            loss = dot(weights, np.log(held_out) + samples.y / held_out)
             if loss < least - (shared - 1) / width * weights.mean():
                 scales, least, self._curve = held_out, loss, curve
                 self.window = min(2 * math.sqrt(math.pi) * width, 1) * len(rows)
@@ -60,7 +60,7 @@ class Scatter:
         self.errors, reached = (errors / scales)[order], np.cumsum(weights[order])
         self.weights = weights[order]
         # A new row is as likely to fall in any of the gaps between those in hand, or beyond them.
-        spare = float(weights @ weights) / reached[-1]
+        spare = dot(weights, weights) / reached[-1]
         self._shares = (reached + (spare - weights[order]) / 2) / (reached[-1] + spare)
 
     def _offsets(self, x: Coordinates) -> Floats:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._data.arrays import Floats, Rows
+from .._data.arrays import Floats, Rows, dot
 from .._data.coordinates import Coordinates
 from .._data.samples import Samples
 from .._data.steps import in_steps, tree_order
@@ -191,7 +191,7 @@ class Intervals:
             # Rows count by their size, as in the fit. An event ends its subject's exposure, so an
             # early one has a huge Pearson residual, and would decide a plain mean.
             shares = sizes / sizes.max()
-            spread = np.dot(shares, self._residuals**2) / max(shares @ self._noise.free, 1e-300)
+            spread = dot(shares, self._residuals**2) / max(dot(shares, self._noise.free), 1e-300)
             spread *= series.units[0] ** 2
             wider = spread > 1 + OVERDISPERSED / math.sqrt(self._noise.freedom)
             binary = options.family == "binomial" and sizes.max() == 1
@@ -322,7 +322,7 @@ class Intervals:
     def _usual(self) -> float:
         """The pooled variance, without wild values."""
         sizes = tamed(np.abs(self._residuals))
-        return float(sizes @ sizes) / self._noise.freedom
+        return dot(sizes, sizes) / self._noise.freedom
 
     @cached
     def _scatter(self) -> Scatter:
