@@ -58,5 +58,44 @@ def fields(n: int) -> None:
             row(str(sigma), f"{holes:.0%}", *cells, *errors)
 
 
+def holes(_: int) -> None:
+    heading("Sigma 3", "Field", "Degree 0", "Default plane", "Two SciPy filters", "Plane / SciPy")
+    rng = np.random.default_rng(0)
+    land, noise = gaussian_filter(rng.normal(size=(720, 1440)), 30), rng.normal(size=(720, 1440))
+    dry = land > np.quantile(land, 0.7)
+    for name, values in {
+        "720 x 1,440, with 30% in large holes": np.where(dry, np.nan, noise),
+        "The same, with 0 there and 300 ± 0.01 elsewhere": np.where(dry, 0, 300 + noise / 100),
+    }.items():
+        calls = [partial(smooth, values, 3, degree=degree) for degree in (0, None)]
+        with np.errstate(invalid="ignore"):
+            seconds = race(*calls, partial(by_filters, gaussian_filter, values, 3))
+        row(name, *(f"{s * 1e3:.0f}" for s in seconds), f"{seconds[1] / seconds[2]:.1f}")
+
+
+def default(_: int) -> None:
+    from sklearn.datasets import load_sample_image
+
+    rng, (i, j) = np.random.default_rng(0), np.indices((400, 600))
+    noises = (5, 20, 50)
+    heading(
+        "The default's squared error over the best",
+        "Field",
+        *(f"Noise {s}" for s in noises),
+        "20, and a fifth missing",
+        "ms",
+    )
+    truths = {name: load_sample_image(f"{name}.jpg").mean(axis=2) for name in ("china", "flower")}
+    for name, truth in (truths | {"waves": 100 * np.sin(i / 25) * np.cos(j / 25)}).items():
+        cells = []
+        for size, share in (*((s, 0) for s in noises), (20, 0.2)):
+            y = np.where(rng.random(truth.shape) < share, np.nan, rng.normal(truth, size))
+            own, *others = (
+                np.nanmean((smooth(y, h) - truth) ** 2) for h in ("auto", *np.geomspace(0.3, 7, 36))
+            )
+            cells.append(f"{own / min(others):.2f}")
+        row(name, *cells, f"{race(partial(smooth, y), rounds=1)[0] * 1e3:.0f}")
+
+
 if __name__ == "__main__":
-    main(__doc__, 10**6, fields)
+    main(__doc__, 10**6, fields, holes, default)

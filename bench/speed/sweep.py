@@ -1,9 +1,10 @@
-"""Every feature through every interface, worst first: its time over that of the plain fit.
+"""Every feature through every interface, worst first: its cost, and how that grows.
 
 Usage: python bench speed/sweep [--sizes N ...] [--rows R] [part of a name ...]
 
-The plain fit is a Gaussian line at the same samples, with the same bandwidth. The growth is the
-time a point over that at the size before. A size is skipped if it would take too long.
+The plain fit is a Gaussian line at the same samples, with the same bandwidth. That holds the root
+of n samples. The growth is the time a point over that at the size before, which by default is a
+tenth: 1 is linear, 1.25 is n log n, and 3.2 is a window for each query.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -37,7 +39,15 @@ def designs(n: int) -> dict[str, Floats]:
     rng = np.random.default_rng(n)
     x = rng.random(n)
     tied, skewed = np.sort(x * (n / 10) // 1 / (n / 10)), np.sort(rng.lognormal(-2, 1.5, n))
-    return {"sorted": np.sort(x), "shuffled": x, "tied": tied, "skewed": skewed}
+    return {
+        "sorted": np.sort(x),
+        "shuffled": x,
+        "tied": tied,
+        "skewed": skewed,
+        "stray": np.r_[np.sort(x)[1:], 1e6],
+        "clusters": np.sort(x + 1000 * rng.integers(3, size=n)),
+        "five values": np.sort(x * 5 // 1 / 5),
+    }
 
 
 def features(x: Floats, y: Floats, h: float) -> Calls:
@@ -45,7 +55,12 @@ def features(x: Floats, y: Floats, h: float) -> Calls:
     near, grid = ks.Neighbors(round(h * n) * 2), np.linspace(0, 1, n)
     holes, labels = np.where(np.arange(n) % 50, y, np.nan), np.arange(n) % 10
     plane, box = np.c_[x, np.random.default_rng(1).random(n)], (0, None)
-    field = y.reshape(round(n**0.5), -1)
+    side = round(n**0.5)
+    field, past = np.resize(y, (side, side)), {"side": "past", "workers": 1, "undefined": "nan"}
+    land = np.hypot(*np.indices(field.shape) - side / 2) < 0.3 * side
+    ocean, plateau = np.where(land, np.nan, field), np.where(land, 0, 300 + field / 100)
+    on_grid = partial(ks.smooth_grid, workers=1, nan_policy="omit", undefined="nan")
+    lines = partial(ks.quantile, q=0.9, degree=1, workers=1, undefined="nan")
     return {
         "at n even points": lambda: smooth(x, y, h, at=grid),
         "degree 3": lambda: smooth(x, y, h, degree=3),
@@ -79,6 +94,19 @@ def features(x: Floats, y: Floats, h: float) -> Calls:
         "stream": lambda: ks.Stream(h, workers=1).update(np.sort(x), y),
         "quantile": lambda: ks.quantile(x, y, 0.9, h, workers=1),
         "quantile, auto": lambda: ks.quantile(x, y, 0.9, workers=1),
+        "quantile, line": lambda: lines(x, y, bandwidth=h),
+        "quantile, line, fixed": lambda: lines(x, y, at=grid[:: n // 200 or 1]),
+        "centiles": lambda: ks.Centiles(x, y, workers=1).zscore(),
+        "monotone": lambda: smooth(x, y, monotone="increasing"),
+        "auto, by": lambda: smooth(x, y, by=labels),
+        "auto, band": lambda: fit(x, y).interval(),
+        "auto, past": lambda: smooth(x, y, **past),
+        "difference": lambda: fit(x, y, by=labels % 2).difference(0, 1),
+        "sum, past": lambda: ks.sum(x, y, h, kernel="uniform", closed="left", **past),
+        "corr, past": lambda: ks.corr(x, y, grid, h, kernel="exponential", **past),
+        "std, past": lambda: ks.std(x, y, h, **past),
+        "std, neighbours": lambda: ks.std(x, y, near, workers=1, undefined="nan"),
+        "std, line": lambda: ks.std(x, y, h, kernel="uniform", degree=1, workers=1),
         "std": lambda: ks.std(x, y, h, workers=1),
         "std, auto": lambda: ks.std(x, y, workers=1),
         "density": lambda: density(x, h).pdf(x),
@@ -94,8 +122,11 @@ def features(x: Floats, y: Floats, h: float) -> Calls:
         "plane": lambda: smooth(plane, y, h**0.5 / 2),
         "plane, auto": lambda: smooth(plane, y),
         "plane, density": lambda: density(plane, h**0.5 / 2).grid(),
-        "grid": lambda: ks.smooth_grid(field, 3, workers=1),
-        "network": lambda: ks.RBFNetwork(x, y, 8, workers=1)(x),
+        "grid": lambda: on_grid(field, 3),
+        "grid, auto": lambda: on_grid(field),
+        "grid, large hole": lambda: on_grid(ocean, 3),
+        "grid, plateaus": lambda: on_grid(plateau, 3),
+        "network": lambda: ks.RBFNetwork(x, y, 5, workers=1)(x),
     }
 
 
@@ -131,7 +162,7 @@ def sweep(sizes: list[int], parts: list[str]) -> list[tuple[float, ...]]:
                 if parts and not any(part in name for part in parts):
                     continue
                 before = each_point.get((name, design), np.nan)
-                if n > 10_000 and before * n > LONGEST:
+                if before * n > LONGEST:
                     print(
                         f"Skipped {name}, {design}, at {n:,}: {before * 1e6:.0f} us a point before"
                     )
@@ -139,20 +170,23 @@ def sweep(sizes: list[int], parts: list[str]) -> list[tuple[float, ...]]:
                 taken = seconds(call)
                 each_point[name, design] = taken / n
                 found.append((taken / plain, name, design, n, taken, taken / n / before))
-    return sorted(found, reverse=True)
+    return found
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 10**4, 10**6])
-    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10**4, 10**5])
+    parser.add_argument("--rows", type=int, default=12)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     ks.show_config()
-    rows, shown = sweep(arguments.sizes, arguments.parts), set()
-    heading("The worst design of each", "Call", "x", "n", "ms", "Over the plain fit", "Growth")
-    for ratio, name, design, n, taken, growth in rows:
-        if (name, n) not in shown and len(shown) < arguments.rows:
-            shown.add((name, n))
-            row(name, design, f"{n:,}", f"{taken * 1e3:.3g}", f"{ratio:,.1f}", f"{growth:.2f}")
+    rows = [
+        each for each in sweep(arguments.sizes, arguments.parts) if each[3] == arguments.sizes[-1]
+    ]
+    for title, column in (("The costliest", 0), ("The quickest to grow", 5)):
+        heading(title, "Call", "Worst x", "ms", "Over the plain fit", "Growth")
+        worst = {each[1]: each for each in sorted(rows, key=itemgetter(column))}
+        ranked = sorted(worst.values(), key=itemgetter(column), reverse=True)
+        for ratio, name, design, _, taken, growth in ranked[: arguments.rows]:
+            row(name, design, f"{taken * 1e3:,.0f}", f"{ratio:,.0f}", f"{growth:.1f}")

@@ -21,13 +21,13 @@ def rolling(n: int) -> None:
 
     x, y = series(n)
     mean = pd.Series(y, pd.to_datetime((x * 1e9).astype(np.int64))).rolling("1000s").mean
-    columns = ("ours, ns", "pandas, ns", "ours / pandas", "our error")
+    columns = ("ours, ns", "pandas, ns", "pandas / ours", "our error")
     heading(f'Beside `rolling("1000s").mean()`, n = {n:,}', "fit, 1,000 per bandwidth", *columns)
-    for kernel, degree in (("epanechnikov", 1), ("gaussian", 3), ("tricube", 2)):
+    for kernel, degree in (("epanechnikov", 1), ("tricube", 1), ("gaussian", 3)):
         call = partial(smooth, x, y, 1000, kernel=kernel, degree=degree)
         ours, theirs = race(call, mean)
         (error,) = errors([call()], x, y, 1000, kernel, degree)
-        speeds = (f"{ours / n * 1e9:.1f}", f"{theirs / n * 1e9:.1f}", f"{ours / theirs:.2f}")
+        speeds = (f"{ours / n * 1e9:.1f}", f"{theirs / n * 1e9:.1f}", f"{theirs / ours:.2f}")
         row(f"{kernel}, degree {degree}", *speeds, f"{error:.0e}")
 
 
