@@ -1,7 +1,7 @@
 """Runs one benchmark: python bench speed/gaussian [arguments]
 
 speed/ times the library beside its peers, quality/ scores its statistical choices, and internals/
-measures what the design rests on.
+measures what the design rests on. `python bench write` puts their tables in the manual.
 """
 
 import runpy

@@ -1,6 +1,7 @@
 """The examples in the manual and the docstrings run, and print what they show."""
 
 import doctest
+import re
 import runpy
 from pathlib import Path
 
@@ -28,6 +29,15 @@ def test_page(page):
 def test_no_table_stands_twice(page):
     tables = [part for part in page.read_text("utf-8").split("\n\n") if part.startswith("|")]
     assert len(set(tables)) == len(tables)
+
+
+def test_a_benchmark_writes_each_table_of_performance():
+    page = (ROOT / "docs" / "performance.md").read_text("utf-8")
+    block = re.compile(r"<!-- bench (\S+) ?(\w*).*? -->\n(.*?)<!-- end -->", re.DOTALL)
+    assert "\n|" not in block.sub("", page)
+    for script, section, table in block.findall(page):
+        assert f"def {section}" in (ROOT / "bench" / f"{script}.py").read_text("utf-8")
+        assert table.count("\n|") > 2
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
