@@ -1,6 +1,6 @@
 project(
   'kernsmooth-core', 'c', 'cython',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.3',
   # gnu11, since strict C11 turns fused multiply-add off. Release wheels turn the limited API on;
