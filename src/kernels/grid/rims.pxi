@@ -122,15 +122,15 @@ cdef void sum_row(Strip* strip, Py_ssize_t row) noexcept nogil:
     strip.rows[row] = sums
 
 
-cdef inline const RowSums* row_at(Strip* strip, Py_ssize_t row, int column) noexcept nogil:
-    """Shifted, so that the first lane of each sum is that of the column."""
+cdef inline const RowSums* row_at(Strip* strip, Py_ssize_t row) noexcept nogil:
     if strip.columns[row] != strip.column:
         sum_row(strip, row)
-    return <const RowSums*>(<const double*>(strip.rows + row) + column)
+    return strip.rows + row
 
 
-cdef inline double first_of(const vec* lanes) noexcept nogil:
-    return (<const double*>lanes)[0]
+cdef inline double pick(const vec* lanes, int column) noexcept nogil:
+    """One lane, straight from memory."""
+    return (<const double*>lanes)[column]
 
 
 cdef struct RimSums:
@@ -144,16 +144,17 @@ cdef struct RimSums:
 
 
 cdef inline void add_moments_of_row(
-    vec* sums, const vec* own, vec w, vec v, vec u
+    vec* sums, const vec* own, int column, vec w, vec v, vec u
 ) noexcept nogil:
     """The row's own are shifted by u."""
-    cdef vec mass = w * first_of(own), first = w * first_of(own + 1), shifted = first + u * mass
+    cdef vec mass = w * pick(own, column), first = w * pick(own + 1, column)
+    cdef vec shifted = first + u * mass
     sums[0] += mass
     sums[1] += mass * v
     sums[2] += mass * v * v
     sums[3] += shifted
     sums[4] += shifted * v
-    sums[5] += w * first_of(own + 2) + u * (first + shifted)
+    sums[5] += w * pick(own + 2, column) + u * (first + shifted)
 
 
 cdef inline void add_rows(
@@ -169,21 +170,23 @@ cdef inline void add_rows(
         logs[j] = keep(counts[j], logs[j] - sums.top.log_w)
     exponentiate(logs, 4)
     for j in range(4):
-        own, w = row_at(strip, rows[j], column), keep(counts[j], logs[j])
-        rise = first_of(&own.top.y) - sums.top.y
-        total = w * (first_of(own.of_y) + rise * first_of(own.of_w))
+        own, w = row_at(strip, rows[j]), keep(counts[j], logs[j])
+        rise = pick(&own.top.y, column) - sums.top.y
+        total = w * (pick(own.of_y, column) + rise * pick(own.of_w, column))
         sums.of_y[0] += total
         sums.scatter += w * rise * rise
         if not job.degree:
-            sums.of_w[0] += w * first_of(own.of_w)
+            sums.of_w[0] += w * pick(own.of_w, column)
             continue
-        u = keep(counts[j], (first_of(&own.top.x) - sums.top.x) * job.per_width[1])
+        u = keep(counts[j], (pick(&own.top.x, column) - sums.top.x) * job.per_width[1])
         v = keep(counts[j], (job.x[0][rows[j]] - sums.across) * job.per_width[0])
         sums.of_y[1] += total * v
-        sums.of_y[2] += total * u + w * (first_of(own.of_y + 1) + rise * first_of(own.of_w + 1))
-        sums.slack += w * first_of(&own.slack)
-        add_moments_of_row(sums.of_w, own.of_w, w, v, u)
-        add_moments_of_row(sums.of_squares, own.of_squares, w * w, v, u)
+        sums.of_y[2] += total * u + w * (
+            pick(own.of_y + 1, column) + rise * pick(own.of_w + 1, column)
+        )
+        sums.slack += w * pick(&own.slack, column)
+        add_moments_of_row(sums.of_w, own.of_w, column, w, v, u)
+        add_moments_of_row(sums.of_squares, own.of_squares, column, w * w, v, u)
 
 
 cdef vec sum_across(
@@ -204,23 +207,23 @@ cdef vec sum_across(
             v = (job.x[0][row] - at) * (job.per_width[0] * side)
             if none_heavier(v, top):
                 break
-            log_w = first_of(&row_at(strip, row, column).top.log_w) - 0.5 * v * v
+            log_w = pick(&row_at(strip, row).top.log_w, column) - 0.5 * v * v
             best, top = choose(less(top, log_w), splat(row), best), vmax(log_w, top)
             row += side
     memset(sums, 0, sizeof(RimSums))
     for j in range(LANES):
         row = <Py_ssize_t>lane(best, j)
-        own = row_at(strip, row, column)
+        own = row_at(strip, row)
         (<double*>&sums.across)[j] = job.x[0][row]
-        (<double*>&sums.top.x)[j] = first_of(&own.top.x)
-        (<double*>&sums.top.y)[j] = first_of(&own.top.y)
+        (<double*>&sums.top.x)[j] = pick(&own.top.x, column)
+        (<double*>&sums.top.y)[j] = pick(&own.top.y, column)
     sums.top.log_w, floor = top, floor_below(job, top, 0)
     lowest, highest = reach_of(at, floor, job.per_width[0])
     for side in range(-1, 2, 2):
         row = start - (side < 0)
         while 0 <= row < job.sizes[0] and lowest <= job.x[0][row] <= highest:
             v, rows[count] = (job.x[0][row] - at) * job.per_width[0], row
-            logs[count] = first_of(&row_at(strip, row, column).top.log_w) - 0.5 * v * v
+            logs[count] = pick(&row_at(strip, row).top.log_w, column) - 0.5 * v * v
             count += lanes_set(less(floor, logs[count])) != 0
             if count == 4:
                 add_rows(strip, sums, column, rows, logs, floor)
