@@ -46,7 +46,7 @@ def plot_centiles(whole: Centiles, levels: Floats, ax: Any) -> Any:
         ax.dataLim.intervaly = max(lowest, curves.min() - room), min(highest, curves.max() + room)
         ax.autoscale_view()
     if whole._members:
-        ax.legend(middles, [literal(part[0]) for part in parts], fontsize="small")
+        ax.legend(middles, [literal(part[0]) for part in parts], loc="best", fontsize="small")
     _name_levels(ax, levels, show(parts[-1][3])[-1], parts[-1][4][:, -1], middles[-1].get_color())
     return ax
 

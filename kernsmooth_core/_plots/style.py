@@ -67,11 +67,13 @@ def draw_legend(ax: Any, whole: Membered) -> None:
     for handle, name in zip(*ax.get_legend_handles_labels(), strict=True):
         entries.setdefault(name, handle)
     titles = [key.title for key in whole._members.groups.keys] if whole._members else []
+    outside = len(entries) > MOST_INSIDE
     ax.legend(
         entries.values(),
         entries.keys(),
         title=literal(tuple(titles)) if titles and None not in titles else None,
         ncols=-(-len(entries) // LEGEND_ROWS),
         fontsize="small",
-        **({"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > MOST_INSIDE else {}),
+        loc="upper left" if outside else "best",  # unless it is named, a slow search warns
+        bbox_to_anchor=(1, 1) if outside else None,
     )
