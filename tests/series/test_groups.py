@@ -214,3 +214,17 @@ def test_from_c():
     for bad, status in ((np.nan, table.NOT_FINITE), (-1, table.BAD_WEIGHTS)):
         found, out = table.smooth_groups(x, y, 2, labels, np.r_[x[1:], bad])
         assert (found, set(out)) == (status, {-7})
+
+
+def test_a_lookup_by_entity():
+    box = {"kernel": "uniform", "side": "past"}
+    events = pd.DataFrame({"t": [0, 1, 2, 3], "y": [1.0, 2, 4, 8], "a": list("uvuv"), "b": 7})
+    asked = pd.DataFrame({"t": [2, 2, 9, 3], "a": list("vuvw"), "b": 7}, index=[5, 6, 7, 8])
+    options = box | {"by": events[["a", "b"]], "at": asked.t, "at_by": asked[["a", "b"]]}
+    with pytest.warns(ks.UndefinedEstimateWarning, match="1 of 4.*label"):
+        found = ks.sum(events.t, events.y, 5, **options)
+    assert_array_equal(found, [2, 5, 0, np.nan])
+    assert found.index.equals(asked.index)
+    assert ks.sum(events.t, events.y, 5, by=events.a, at=3, at_by="v", **box) == 10
+    with pytest.raises(ValueError, match="different indexes"):
+        ks.sum(events.t, events.y, 5, **options | {"at_by": asked.a[::-1]})

@@ -1,7 +1,6 @@
 """Sums, second moments, `closed`, `min_samples`, `ddof` and `at_by`, beside their formulas."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import table
 from hypothesis import given, settings
@@ -191,19 +190,6 @@ def test_only_what_no_rule_explains_is_told():
     with pytest.raises(ks.UndefinedEstimateError, match="5 of 5"):
         ks.corr(x, y, [7] * 5, 2, undefined="raise")
     assert ks.sum(x, y, 2, at=5, undefined="raise", **BOX) == 0
-
-
-def test_a_lookup_by_entity():
-    events = pd.DataFrame({"t": [0, 1, 2, 3], "y": [1.0, 2, 4, 8], "a": list("uvuv"), "b": 7})
-    asked = pd.DataFrame({"t": [2, 2, 9, 3], "a": list("vuvw"), "b": 7}, index=[5, 6, 7, 8])
-    options = BOX | {"by": events[["a", "b"]], "at": asked.t, "at_by": asked[["a", "b"]]}
-    with pytest.warns(ks.UndefinedEstimateWarning, match="1 of 4.*label"):
-        found = ks.sum(events.t, events.y, 5, **options)
-    assert_array_equal(found, [2, 5, 0, np.nan])
-    assert found.index.equals(asked.index)
-    assert ks.sum(events.t, events.y, 5, by=events.a, at=3, at_by="v", **BOX) == 10
-    with pytest.raises(ValueError, match="different indexes"):
-        ks.sum(events.t, events.y, 5, **options | {"at_by": asked.a[::-1]})
 
 
 @pytest.mark.parametrize(
