@@ -92,6 +92,13 @@ def columns(rng):
     return arrays, lambda **held: ks.smooth(bandwidth=bandwidth, **held, **options, **QUIET)
 
 
+def columns_with_holes(rng):
+    arrays = {"x": np.sort(positions(rng, 700)), "y": rng.normal(size=(700, 8))}
+    arrays["y"][arrays["y"] > 2] = np.nan
+    options = QUIET | {"bandwidth": pick(rng, 1.0, 3.0), "degree": int(rng.integers(2))}
+    return arrays, lambda **held: ks.smooth(**held, **options, nan_policy="omit")
+
+
 def iterated(rng):
     """Counts, and robust passes."""
     arrays, bandwidth, options = series(rng, 700)
@@ -282,7 +289,7 @@ def grid(rng):
 
 MAKERS = [smooth] * 8 + [statistic] * 4 + [even, columns, iterated, iterated, kept, stream, from_c]
 MAKERS += [scattered, grid, variances, default_curve, default_curve, swept, separated]
-MAKERS += [clusters, lines] + [feature] * 4
+MAKERS += [clusters, lines, columns_with_holes] + [feature] * 4
 
 
 def any_call(rng):
