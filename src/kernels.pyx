@@ -66,6 +66,7 @@ include "shared/moments.pxi"
 
 include "kernels/base/simd.pxi"
 include "kernels/base/positions.pxi"
+include "kernels/base/edges.pxi"
 include "kernels/base/solve.pxi"
 include "kernels/base/chebyshev.pxi"
 include "kernels/base/shapes.pxi"

@@ -3,7 +3,7 @@
 # Only a page of the run is tabulated at a time, so that the tables stay in the cache.
 #
 # Uses shared: costs
-# Uses base: simd, positions
+# Uses base: simd, positions, edges
 # Uses index: proxy_tree
 # Uses common: job, power_sums
 
@@ -12,7 +12,6 @@ cdef enum:
     PAGE_VECTORS = PAGE >> LANE_BITS
     TABLE_ROW = PAGE + 32  # with room for a vector before the first entry, and two after the last
     PLACES = 512  # queries whose places are found at once
-    PLACE_STEP = 3 * LANES >> 1  # samples that are compared between two branches
 
 
 cdef struct Edge:
@@ -48,49 +47,34 @@ cdef struct Lookup:
 
 
 cdef inline void list_places_of(
-    Axis x, Axis at, Side* side, Range queries, Py_ssize_t place, bint lows
+    Axis x, Axis at, Side* side, Range queries, Py_ssize_t place
 ) noexcept nogil:
     cdef double shift = side.edge.shift
     cdef vec limit = splat(nextafter(shift, INFINITY) if side.edge.inclusive else shift)
-    cdef Py_ssize_t i, j, count, next_place, end = side.run.end
-    cdef vec places[2]
+    cdef Py_ssize_t count, i = queries.begin
     cdef PointLanes a
-    cdef vec gaps
-    i = queries.begin
     while i < queries.end:
-        count = min(queries.end - i, <Py_ssize_t>LANES)
+        count = queries.end - i
         a = PointLanes(load_some(at.hi + i, count), splat(0))
         if at.lo:
             a.lo = load_some(at.lo + i, count)
         if count < LANES:
-            a.hi = choose(first_lanes(count), a.hi, splat(-INFINITY))
-        places[0], places[1] = splat(<double>place), splat(0)
-        # The last query's count leads to the next vector, so it is taken the quickest way.
-        next_place = count_on(
-            &x, Range(place, end), point(&at, i + count - 1), shift, side.edge.inclusive, 0
+            a = choose_points(first_lanes(count), a, spread_point(point(&at, queries.end - 1)))
+        store(
+            side.places + (i - queries.begin), pass_samples(&x, a, limit, False, 0, x.size, &place)
         )
-        while place < next_place:
-            for j in range(PLACE_STEP):
-                if place + PLACE_STEP > end and place + j >= end:
-                    break
-                gaps = x.hi[place + j] - a.hi
-                if lows:
-                    gaps += point(&x, place + j).lo - a.lo
-                places[j & 1] += keep(less(gaps, limit), splat(1))
-            place += PLACE_STEP
-        store(side.places + (i - queries.begin), places[0] + places[1])
-        place = next_place
         i += LANES
 
 
 cdef void list_places(const Job* job, Side* side, Range queries, Py_ssize_t place) noexcept nogil:
-    """From a place that is not past the first query's. Each vector counts the samples it passes."""
+    """From a place that is not past the first query's."""
     cdef Axis x = job.plan.x, at = job.at[0]
+    x.size = max(side.run.end, place)
     if x.lo or at.lo:
-        list_places_of(x, at, side, queries, place, True)
+        list_places_of(x, at, side, queries, place)
     else:
         x.lo, at.lo = NULL, NULL
-        list_places_of(x, at, side, queries, place, False)
+        list_places_of(x, at, side, queries, place)
 
 
 cdef inline bint ends_at_rows(const Job* job, Edge edge) noexcept nogil:

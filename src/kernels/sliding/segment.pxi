@@ -1,14 +1,13 @@
 # A segment: a short run of queries in vectors, and tables of the sums of powers of the samples that
 # their edges pass. slide.pxi turns those into estimates.
 #
-# Uses base: simd, positions, chebyshev
+# Uses base: simd, positions, edges, chebyshev
 # Uses index: proxy_tree
 # Uses common: job, query_lanes, windows, power_sums
 
 cdef enum:
     SEGMENT_VECTORS = 1024 >> LANE_BITS
     SEGMENT_SAMPLES = 1024  # that an edge may pass
-    EDGE_STEP = 2 * LANES  # samples that are counted at once
     EDGES = 4  # in the order of Edges
 
 
@@ -27,38 +26,6 @@ cdef struct Segment:
     double sizes[NODES]  # bounds on the coefficients, moved onto the even powers
 
 
-cdef inline mask is_passed(vec gap, vec limit, bint inclusive) noexcept nogil:
-    return at_most(gap, limit) if inclusive else less(gap, limit)
-
-
-cdef inline vec pass_samples(
-    const Axis* x, PointLanes a, vec limit, bint inclusive, Py_ssize_t first, Py_ssize_t* place
-) noexcept nogil:
-    """Move an edge on to that of the last lane, or past the tables. Returns how many samples lie
-    between `first` and each lane's."""
-    cdef vec gap, counts, total = splat(place[0] - first)
-    cdef Py_ssize_t i, step = EDGE_STEP
-    cdef int j
-    while step == EDGE_STEP and place[0] - first <= SEGMENT_SAMPLES:
-        counts, i, step = splat(0), place[0], 0
-        if i + EDGE_STEP <= x.size:
-            for j in range(2):  # the next step waits on this alone
-                gap = load(x.hi + i + j * LANES) - splat_last(a.hi)
-                gap += (load(x.lo + i + j * LANES) if x.lo else splat(0)) - splat_last(a.lo)
-                step += count_set(is_passed(gap, splat_last(limit), inclusive))
-        if i + EDGE_STEP <= x.size and not x.lo:
-            for j in range(EDGE_STEP):
-                counts += keep(is_passed((x.hi[i + j] - a.hi) - a.lo, limit, inclusive), splat(1))
-        else:
-            for j in range(min(x.size - i, <Py_ssize_t>EDGE_STEP)):
-                gap = lanes_between(spread_point(point(x, i + j)), a)
-                counts += keep(is_passed(gap, limit, inclusive), splat(1))
-            step = step if i + EDGE_STEP <= x.size else <Py_ssize_t>lane(counts, LANES - 1)
-        total += counts
-        place[0] += step
-    return vmin(total, splat(place[0] - first))
-
-
 cdef inline void pass_edges(
     const Job* job, const QueryVector* queries, Edges first, Edges* last, vec* places
 ) noexcept nogil:
@@ -66,18 +33,21 @@ cdef inline void pass_edges(
     cdef bint closed = traits(job.plan.kernel).closed
     cdef double gap = max(job.windows.gap, 0.0)
     cdef PointLanes a = queries.a
-    places[0] = pass_samples(x, a, -queries.bandwidth, not closed, first.left, &last.left)
+    cdef Py_ssize_t most = SEGMENT_SAMPLES
+    places[0] = pass_samples(x, a, -queries.bandwidth, not closed, first.left, most, &last.left)
     if job.windows.cuts_ties and job.windows.gap < 0:
         last.middle = max(<Py_ssize_t>lane(queries.visible, LANES - 1), last.middle)
         places[1] = vmax(vmin(queries.visible, splat(last.middle)) - <double>first.middle, splat(0))
     elif breaks_at_query(job):
-        places[1] = pass_samples(x, a, splat(-gap), job.windows.gap < 0, first.middle, &last.middle)
+        places[1] = pass_samples(
+            x, a, splat(-gap), job.windows.gap < 0, first.middle, most, &last.middle
+        )
     if job.plan.past:
         last.right = last.resume = last.middle
         return
     if job.windows.gap >= 0:
-        places[2] = pass_samples(x, a, splat(gap), True, first.resume, &last.resume)
-    places[3] = pass_samples(x, a, queries.bandwidth, closed, first.right, &last.right)
+        places[2] = pass_samples(x, a, splat(gap), True, first.resume, most, &last.resume)
+    places[3] = pass_samples(x, a, queries.bandwidth, closed, first.right, most, &last.right)
 
 
 cdef Py_ssize_t lay_segment(Job* job, Segment* segment, Range run) noexcept nogil:
