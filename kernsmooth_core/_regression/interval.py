@@ -126,11 +126,15 @@ class Bands:
             queries = curve.at_rows(rows) if at is None else Queries(at.take(rows))
             if model.period:
                 queries = queries._replace(at=wrapped(queries.at, model.period))
+            whole = len(rows) == len(flat)
+            if points.axes == 1 and not queries.at.survey()[1]:  # or each fit would sort them
+                order = queries.at.order(model.options.workers)
+                queries, rows, whole = queries.take(order), rows[order], False
             with np.errstate(over="ignore", invalid="ignore"):  # they are counted below
                 found = intervals(queries, wanted)
-            unsound = ~np.isfinite(sum(each / 4 for each in found)).all(axis=1)
+            unsound = ~np.logical_and.reduce([np.isfinite(each).all(axis=1) for each in found])
             for part, each in zip(parts[..., column], found, strict=True):
-                part[rows if len(rows) < len(part) else ...] = each
+                part[... if whole else rows] = each
                 part[rows[unsound]] = np.nan
             lost += int(np.count_nonzero(unsound))
         model.unit.to_seconds(parts, derivative)
@@ -227,9 +231,9 @@ class Intervals:
         variance, freedom = np.full(1, noise.pooled), np.full(1, noise.freedom)
         if self._local:
             local = self._answers(self._local(), at, Request("noise", derivative))
-            variance = np.maximum(local / np.where(alike == 0, 1, alike), 0)
+            variance = np.divide(local, alike, out=local, where=alike != 0).clip(0, out=local)
             spread = noise.spectrum.squares if noise.spectrum else 1
-            own = np.maximum(effective / spread - 1, 0) + BORROWED
+            own = (effective / spread + (BORROWED - 1)).clip(BORROWED)
             lent = 0 if self._family != "gaussian" else LENT * (1 - 1 / spread)
             variance = (own * variance + lent * self._usual) / (own + lent) if lent else variance
             freedom = np.minimum(own + lent, freedom)
@@ -346,9 +350,9 @@ class Intervals:
         if self._crowd is None:
             return np.zeros(1)
         curve = self._crowd()
-        logs = self._answers(curve, at, Request("log_density")) + _log_volume(curve)
-        least: Floats = np.exp(np.minimum(at.at.axes * math.log(FILLED) - logs, 0))
-        return least
+        logs = self._answers(curve, at, Request("log_density"))
+        np.subtract(at.at.axes * math.log(FILLED) - _log_volume(curve), logs, out=logs)
+        return np.exp(np.minimum(logs, 0, out=logs), out=logs)
 
     def _angles(self, at: Queries, wanted: Wanted) -> Floats:
         """Between the errors at each two neighbouring queries, as vectors over random paths."""
@@ -374,7 +378,8 @@ def _student(freedom: Floats, tail: float) -> Floats:
 
     if freedom.size <= STUDENT_TABLE or not (least := np.nanmin(freedom)) > 1:
         return -in_steps(stdtrit, freedom, tail)
-    inverses = np.linspace(1 / np.nanmax(freedom), 1 / least, STUDENT_TABLE)
+    ends = 1 / np.nanmax(freedom), 1 / least
+    inverses = np.linspace(*ends, math.ceil(STUDENT_TABLE * (ends[1] - ends[0]) ** 0.5) + 2)
     found: Floats = np.interp(
         1 / freedom, inverses, -stdtrit(1 / np.maximum(inverses, 1e-300), tail)
     )
