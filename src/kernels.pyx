@@ -204,6 +204,7 @@ table.solve_cells = solve_cells
 table.settle_rims = settle_rims
 table.largest_size = largest_size
 table.finite_run = finite_run
+table.rows_outside = rows_outside
 table.any_absent = any_absent
 table.drop_absent_rows = drop_absent_rows
 table.trail = trail

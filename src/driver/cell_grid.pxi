@@ -106,7 +106,7 @@ cdef int samples_near(
     cdef const CellGrid* grid = grid_of(prepared)
     cdef const double* x = plan.x.hi
     cdef Py_ssize_t* rows = <Py_ssize_t*>malloc(plan.x.size * sizeof(Py_ssize_t))  # little is used
-    cdef Py_ssize_t i, kept = 0, outside = 0, start = 0
+    cdef Py_ssize_t i, outside, kept = 0, start = 0
     cdef double middle = 0, radius = 0
     if not rows:
         return KERNSMOOTH_NO_MEMORY
@@ -119,9 +119,7 @@ cdef int samples_near(
         if (i - start) * plan.bandwidth > radius:
             radius = (i - start) * plan.bandwidth
             middle = plan.survey.x_min + (i + start + 1) * plan.bandwidth
-    for i in range(plan.x.size):
-        rows[outside] = i
-        outside += not fabs(x[i] - middle) < radius
+    outside = kernels.rows_outside(x, plan.x.size, middle, radius, rows)
     for i in range(outside):
         rows[kept] = rows[i]
         kept += needed[cell_of(plan, x[rows[i]], grid.cells)] != 0

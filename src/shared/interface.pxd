@@ -600,6 +600,9 @@ cdef struct KernelTable:
     int settle_rims(const RimPass* job, Py_ssize_t begin, Py_ssize_t end) noexcept nogil
     double largest_size(const double* values, Py_ssize_t count) noexcept nogil
     Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogil
+    Py_ssize_t rows_outside(
+        const double* values, Py_ssize_t count, double middle, double radius, Py_ssize_t* rows
+    ) noexcept nogil
     bint any_absent(const Plan* rows) noexcept nogil
     Py_ssize_t drop_absent_rows(
         const Plan* rows, bint omit, double** copies, double* visible, double earlier

@@ -22,46 +22,41 @@ cdef inline bint subcells_apply(const Plan* plan, Py_ssize_t cells, Range run) n
 cdef inline void add_to_subcells(
     const Plan* plan, Point origin, Range run, Py_ssize_t count, bint weighted, vec* subcells
 ) noexcept nogil:
+    cdef double ts[SUBCELL_BLOCK]
     cdef double places[SUBCELL_BLOCK]
-    cdef double powers[3][SUBCELL_BLOCK]  # t, t**2 and t**4
     cdef int index[SUBCELL_BLOCK]
     cdef double per_subcell = 0.5 * SUBCELLS / plan.bandwidth, scale = per_weight(plan)
-    cdef double rounder = 6755399441055744.0  # adding 1.5 * 2**52 rounds to a whole number
-    cdef vec numbers = lane_numbers(), position, place, t, terms
-    cdef mask fourth = less(splat(3), numbers)
-    cdef mask second = less(splat(1), choose(fourth, numbers - 4.0, numbers))
-    cdef mask first = positive(numbers - 2.0 * (((0.5 * numbers - 0.25) + rounder) - rounder))
-    cdef vec* sums
-    cdef Py_ssize_t i
+    cdef Axis x = plan.x
+    cdef const double* w = plan.w
+    cdef vec rows[SUBCELL_TERMS]
+    cdef vec position, place, t
+    cdef Py_ssize_t i = 0
+    cdef int j, k
+    while i < size(run):
+        prefetch(x.hi + run.begin + i, PREFETCH)
+        position = offsets(&x, run.begin + i, size(run) - i, origin) * per_subcell - 0.5
+        place = (vmin(vmax(position, splat(0)), splat(count - 1.0)) + ROUNDER) - ROUNDER
+        store(places + i, place)
+        store(ts + i, keep(first_lanes(size(run) - i), 2.0 * (position - place)))
+        i += LANES
+    for j in range(i):
+        index[j] = <int>places[j] * (SUBCELL_TERMS // LANES)
     i = 0
     while i < size(run):
-        prefetch(plan.x.hi + run.begin + i, PREFETCH)
-        position = offsets(&plan.x, run.begin + i, size(run) - i, origin) * per_subcell - 0.5
-        place = (vmin(vmax(position, splat(0)), splat(count - 1.0)) + rounder) - rounder
-        t = 2.0 * (position - place)
-        store(places + i, place)
-        store(powers[0] + i, t)
-        store(powers[1] + i, t * t)
-        store(powers[2] + i, (t * t) * (t * t))
-        i += LANES
-    for i in range(size(run)):
-        index[i] = <int>places[i] * (SUBCELL_TERMS // LANES)
-    for i in range(size(run)):
-        terms = choose(first, splat(powers[0][i]), splat(1))
+        t = load(ts + i)
         if weighted:
-            terms *= plan.w[run.begin + i] * scale
-        if LANES > 2:
-            terms = choose(second, terms * powers[1][i], terms)
-        if LANES > 4:
-            terms = choose(fourth, terms * powers[2][i], terms)
-        sums = subcells + index[i]
-        sums[0] += terms
-        if LANES < 8:
-            sums[4 // LANES] += terms * powers[2][i]
-        if LANES < 4:
-            terms *= powers[1][i]
-            sums[1] += terms
-            sums[3] += terms * powers[2][i]
+            rows[0] = load_some(w + run.begin + i, size(run) - i) * scale
+        else:
+            rows[0] = keep(first_lanes(size(run) - i), splat(1))
+        rows[1] = rows[0] * t
+        for k in range(2, SUBCELL_TERMS):
+            rows[k] = rows[k - 2] * (t * t)
+        for k in range(SUBCELL_TERMS // LANES):
+            transpose(rows + k * LANES)
+        for j in range(LANES):
+            for k in range(SUBCELL_TERMS // LANES):
+                subcells[index[i + j] + k] += rows[k * LANES + j]
+        i += LANES
 
 
 cdef void add_subcells_to_cell(
@@ -81,8 +76,8 @@ cdef int scatter_in_subcells(
     const Plan* plan, Point origin, Py_ssize_t cells, Range rest, const PrefixTable* table
 ) noexcept nogil:
     cdef size_t cell_size = SUBCELLS * SUBCELL_TERMS
-    cdef void* room = malloc(cells * cell_size * sizeof(double) + sizeof(vec))
-    cdef vec* subcells = <vec*>aligned(room)
+    cdef char* room = <char*>malloc(cells * cell_size * sizeof(double) + 64)
+    cdef vec* subcells = <vec*>(room + (-<size_t>room & 63))  # each fills a line of the cache
     cdef Py_ssize_t i, end
     cdef Range run
     while room and size(rest):

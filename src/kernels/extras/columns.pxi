@@ -104,14 +104,15 @@ cdef bint read_column(
 ) noexcept nogil:
     """Write these rows as doubles. Those of 64-bit integers are less the origin, as is a count.
     Returns whether they have low parts too."""
-    cdef Py_ssize_t i, stride = column.stride
+    cdef Py_ssize_t i, stride = column.stride, count = rows.size
+    cdef vec counts
     if column.storage == INT64 or column.storage == TIMES:
         return read_wholes(column, rows, origin, hi, lo)
     if column.storage == COUNT:
-        i = 0
-        while i < rows.size:
-            store_some(hi + i, lane_numbers() + <double>(i - origin), rows.size - i)
-            i += LANES
+        i, counts = 0, lane_numbers() - <double>origin
+        while i < count:
+            store_some(hi + i, counts, count - i)
+            i, counts = i + LANES, counts + <double>LANES
     elif column.storage == FLOAT64:
         copy_values(<const double*>column.data, stride, rows, hi)
     elif column.storage == FLOAT32:
@@ -224,3 +225,21 @@ cdef Py_ssize_t finite_run(const double* values, Py_ssize_t count) noexcept nogi
             return i + first_set(bad)
         i += LANES
     return count
+
+
+cdef Py_ssize_t rows_outside(
+    const double* values, Py_ssize_t count, double middle, double radius, Py_ssize_t* rows
+) noexcept nogil:
+    """List those that are not within the radius, which should be few. Returns how many."""
+    cdef Py_ssize_t i = 0, found = 0
+    cdef unsigned outside
+    while i < count:
+        prefetch(values + i, PREFETCH)
+        outside = ALL_LANES ^ lanes_set(
+            less(vabs(load_some(values + i, count - i) - middle), splat(radius))
+        )
+        while outside and i + lowest_bit(outside) < count:
+            rows[found], found = i + lowest_bit(outside), found + 1
+            outside &= outside - 1
+        i += LANES
+    return found
