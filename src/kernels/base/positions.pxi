@@ -157,6 +157,8 @@ cdef inline Py_ssize_t count_on(
             return i + count
     i = min(i + max(count, guess), rest.end)
     i = first_after(axis, i, origin, limit) if inclusive else first_from(axis, i, origin, limit)
+    for j in range(-80, 88 if guess >= 512 else -80, 8):  # where the next such search will look
+        prefetch(axis.hi + i, guess + j)
     return max(rest.begin, min(i, rest.end))
 
 

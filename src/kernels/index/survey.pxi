@@ -15,8 +15,14 @@ cdef inline void note(Extremes* seen, vec values) noexcept nogil:
     seen.poison += values * 0.0
 
 
+cdef inline Extremes both_sets(Extremes even, Extremes odd) noexcept nogil:
+    """A loop keeps two, since one would wait on its own last result."""
+    return Extremes(
+        vmin(even.lowest, odd.lowest), vmax(even.highest, odd.highest), even.poison + odd.poison
+    )
+
+
 cdef inline void note_run(Extremes* seen, const double* values, Range run) noexcept nogil:
-    # Two sets, since one would wait on its own last result.
     cdef Extremes even = seen[0], odd = seen[0]
     cdef Py_ssize_t i = run.begin
     while i + 2 * LANES <= run.end:
@@ -28,9 +34,7 @@ cdef inline void note_run(Extremes* seen, const double* values, Range run) noexc
     while i < run.end:
         note(&even, splat(values[i]))
         i += 1
-    seen.lowest = vmin(even.lowest, odd.lowest)
-    seen.highest = vmax(even.highest, odd.highest)
-    seen.poison = even.poison + odd.poison
+    seen[0] = both_sets(even, odd)
 
 
 cdef inline void note_positions(
@@ -47,23 +51,26 @@ cdef inline bint all_finite(const Extremes* seen) noexcept nogil:
     return lanes_set(at_most(seen.poison, splat(0))) == ALL_LANES
 
 
+cdef inline vec steps_before(const Axis* x, Py_ssize_t i) noexcept nogil:
+    cdef vec step = load(x.hi + i) - load(x.hi + i - 1)
+    return step + (load(x.lo + i) - load(x.lo + i - 1)) if x.lo else step
+
+
 cdef inline bint ascending(const Axis* x, Range run, Extremes* steps) noexcept nogil:
     """Whether each position so far is at least the one before it, and finite."""
-    cdef Extremes seen = steps[0]
+    cdef Extremes even = steps[0], odd = steps[0]
     cdef Py_ssize_t i = max(run.begin, 1)
-    cdef vec step
-    while i + LANES <= run.end:
+    while i + 2 * LANES <= run.end:
         prefetch(x.hi + i, PREFETCH)
-        step = load(x.hi + i) - load(x.hi + i - 1)
-        if x.lo:
-            step += load(x.lo + i) - load(x.lo + i - 1)
-        note(&seen, step)
-        i += LANES
+        prefetch(x.hi + i + LANES, PREFETCH)
+        note(&even, steps_before(x, i))
+        note(&odd, steps_before(x, i + LANES))
+        i += 2 * LANES
     while i < run.end:
-        note(&seen, splat(span(x, i - 1, i + 1)))
+        note(&even, splat(span(x, i - 1, i + 1)))
         i += 1
-    steps[0] = seen
-    return all_finite(&seen) and not lanes_set(less(seen.lowest, splat(0)))
+    steps[0] = both_sets(even, odd)
+    return all_finite(steps) and not lanes_set(less(steps.lowest, splat(0)))
 
 
 cdef void survey(Plan* plan, Py_ssize_t begin, Py_ssize_t end, Survey* found) noexcept nogil:

@@ -168,15 +168,17 @@ cdef inline void fill_rows(
 cdef inline void grow_evenly(
     const Plan* plan, const Powers* powers, const vec* t, vec* w, int vectors
 ) noexcept nogil:
-    """The exponential kernel on even samples: each factor is the last times a constant."""
-    cdef vec factors[2]
-    cdef int v
-    factors[0] = t[0] * powers.stretch
-    factors[1] = splat(LANES * plan.survey.step_min * powers.frame.per_radius * powers.stretch)
-    exponentiate(factors, 2)
-    for v in range(vectors):
-        w[v] *= factors[0]
-        factors[0] *= factors[1]
+    """The exponential kernel on even samples: each factor is an earlier one times a constant."""
+    cdef vec factors[4]
+    cdef vec growth = splat(4 * LANES * plan.survey.step_min * powers.frame.per_radius)
+    cdef int j, v
+    weigh_positions(EXPONENTIAL, powers, t, factors, 4)
+    growth *= powers.stretch
+    exponentiate(&growth, 1)
+    for v in range(0, vectors, 4):
+        for j in range(4):
+            w[v + j] *= factors[j]
+            factors[j] *= growth
 
 
 cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
@@ -198,11 +200,11 @@ cdef void fill_page(const Plan* plan, Side* side) noexcept nogil:
             &local, &powers.frame, page.begin + v * LANES, size(page) % LANES, t + v, w + v,
             rise + v,
         )
+    clear(w + vectors, CHAINS)
     if local.kernel == EXPONENTIAL and local.survey.step_min == local.survey.step_max and full:
         grow_evenly(&local, &powers, t, w, vectors)
     elif not traits(local.kernel).compact:
         clear(t + vectors, CHAINS)
-        clear(w + vectors, CHAINS)
         for v in range(0, vectors, 4):
             weigh_positions(local.kernel, &powers, t + v, factors, 4)
             for j in range(4):
