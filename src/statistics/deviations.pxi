@@ -105,7 +105,8 @@ cdef void finish_densities(
         doubt = squares = job.sums[<int>SQUARES][i] / mass
         mean = above - below
         variance = squares - mean * mean
-        if job.plan.degree and squares:
+        # A past that is all at the query has no slope.
+        if job.plan.degree and squares and (job.sums[<int>MEAN_AT][i] or not job.plan.past):
             spread_u = job.sums[<int>SQUARE_AT][i] - job.sums[<int>MEAN_AT][i] ** 2
             covariance = (
                 (above * job.sums[<int>POSITIVE_AT][i] if above else 0.0)

@@ -91,6 +91,23 @@ cdef int allow_for_ddof(Deviations* job, double* out) noexcept nogil:
     return status
 
 
+cdef void widen_ties(Deviations* job, double* widths) noexcept nogil:
+    """Neighbours that all tie with their query have no width, and so an infinite density. A width
+    far below any step of x gives the same weights. It must not exceed that of another query."""
+    cdef const Axis* x = &job.plan.x
+    cdef const double* given = job.request.widths
+    cdef double step, least = 1
+    cdef Py_ssize_t i
+    for i in range(1, x.size):
+        step = x.hi[i] - x.hi[i - 1] + (x.lo[i] - x.lo[i - 1] if x.lo else 0.0)
+        least = min(1e-3 * step, least) if step > 0 else least
+    for i in range(job.request.at.size):
+        least = min(given[i], least) if given[i] > DBL_MIN else least
+    for i in range(job.request.at.size):
+        widths[i] = given[i] if given[i] > DBL_MIN else max(least, DBL_MIN)
+    job.request.widths = widths
+
+
 cdef int spread_from_sums(
     const Plan* plan, Request request, Py_ssize_t* ends, Trend trend, double* out, Runner* runner
 ) noexcept nogil:
@@ -105,7 +122,7 @@ cdef int spread_from_sums(
     job.plan.z, job.request.total = plan.z + first if plan.z else NULL, 1
     if plan.w:
         job.plan.w += first
-    job.residuals = doubles_from(&pool, 2 * count + (<int>SUMS + 2) * q)
+    job.residuals = doubles_from(&pool, 2 * count + (<int>SUMS + 3) * q)
     if pool.status:
         return pool.status
     job.column, job.visible = job.residuals + count, job.residuals + 2 * count
@@ -117,6 +134,8 @@ cdef int spread_from_sums(
         for i in range(q):
             job.visible[q + i] = min(max(request.visible[i] - first, 0), <double>count)
         job.request.visible = job.visible + q
+    if request.widths:
+        widen_ties(&job, job.visible + (<int>SUMS + 2) * q)
     if request.quantity == TOTAL:
         status = total_from_sums(&job, ends, out)
     elif request.quantity == DEVIATION:

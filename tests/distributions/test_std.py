@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,6 +67,25 @@ def test_many_queries_get_what_each_gets_alone(seed, kernel, design):
         alone = ks.std(x, y, bandwidth, at=x[row], **options)
         floor = 1e-15 * degree * np.abs(y[y < 1e99]).max(initial=0)
         assert_allclose(found[row], alone, rtol=1e-10, atol=floor)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("bandwidth", [0.1, ks.Neighbors(50)], ids=str)
+@pytest.mark.parametrize("degree", [0, 1])
+def test_a_past_within_a_long_tie_is_the_deviation_of_its_rows_so_far(kernel, bandwidth, degree):
+    x, y = np.arange(3000) // 1000 * 1e3, np.random.default_rng(0).normal(size=3000)
+    options = {"kernel": kernel, "degree": degree, "side": "past"}
+    found = ks.std(x, y, bandwidth, **options)
+    for row in (100, 999, 1060, 1500, 2999):
+        assert_allclose(found[row], y[row // 1000 * 1000 : row + 1].std(), rtol=1e-10)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_queries_at_a_tie_and_just_beside_it(kernel):
+    x, y = np.arange(300) // 100 * 1.0, np.random.default_rng(0).normal(size=300)
+    at = np.add.outer([0, 1, 2], np.r_[0, np.geomspace(1e-9, 0.3, 9)]).ravel()
+    call = partial(ks.std, x, y, ks.Neighbors(50), kernel=kernel, undefined="nan")
+    assert_allclose(call(at=at), [call(at=a) for a in at], rtol=1e-10)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
