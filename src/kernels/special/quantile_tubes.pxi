@@ -294,14 +294,17 @@ cdef void answer_each(LineSearch* search, const Tube* tube, Range run) noexcept 
 cdef void answer_lines(LineSearch* search, const Tube* outer, Range run) noexcept nogil:
     cdef Job* job = &search.job
     cdef void* room = NULL
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, parts = 4
+    cdef double extent = span(job.at, run.begin, run.end) if size(run) >= TUBE_QUERIES else NAN
     cdef Tube tube
-    if size(run) >= TUBE_QUERIES and span(job.at, run.begin, run.end) + job.windows.cuts_ties > 0:
-        if span(job.at, run.begin, run.end) <= job.plan.bandwidth:
+    if extent + job.windows.cuts_ties > 0:
+        if extent <= job.plan.bandwidth:
             room = make_tube(search, outer, run, &tube)
-        for i in range(0 if job.failed else 4):
+        elif extent < 2.5 * job.plan.bandwidth:  # quarters may be too short for a tube
+            parts = 2 + (extent > 1.7 * job.plan.bandwidth)
+        for i in range(0 if job.failed else parts):
             answer_lines(search, <const Tube*>&tube if room else outer, Range(
-                run.begin + i * size(run) // 4, run.begin + (i + 1) * size(run) // 4
+                run.begin + i * size(run) // parts, run.begin + (i + 1) * size(run) // parts
             ))
         free(room)
         return
