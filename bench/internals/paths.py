@@ -40,7 +40,7 @@ def crossovers(n: int) -> None:
     sweeps = {
         "sorted_cells": (partial(smooth, x, y), (1, 2, 3, 5)),
         "cell_interpolation": (partial(smooth, x, y), (20, 40, 80, 160)),
-        "sliding_sums": (partial(smooth, x, y, kernel="tricube"), (30, 60, 120)),
+        "sliding_sums": (partial(smooth, x, y, kernel="tricube"), (25, 40, 80)),
         "even_filter": (partial(smooth, even, y, kernel="tricube"), (70, 140, 160)),
         "two_stage_filter": (partial(smooth, even, y), (7, 8, 120, 130)),
         "cell_grid": (partial(smooth, shuffled, y), (n // 9000, n // 8000, n // 4000)),

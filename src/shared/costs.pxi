@@ -40,7 +40,11 @@ cdef enum:
 
 # Sliding sums.
 cdef enum:
-    SLIDING_WINDOW = 96  # samples; plain sums are quicker for fewer
+    # Plain sums are quicker in a window of up to so many samples, so many more for each degree of
+    # the kernel, and so many more for each lane if the fit is not a line.
+    SLIDING_WINDOW = 28
+    SLIDING_PER_DEGREE = 4
+    SLIDING_UNLIKE_LINE = 4
     PLAIN_RUN = 64  # queries that are left to plain sums at once
 
 # Prefix sums.

@@ -165,7 +165,9 @@ cdef Py_ssize_t slide(Job* job, Segment* segment, Range run) noexcept nogil:
     segment.first = edges_of(job, run.begin, reach)
     shared = segment.first.right - segment.first.left
     part = leading_run(job.at, run, 1, length)
-    if shared <= SLIDING_WINDOW:
+    if shared <= SLIDING_WINDOW + SLIDING_PER_DEGREE * segment.kernel_degree + (
+        SLIDING_UNLIKE_LINE * LANES * (plan.degree != 1)
+    ):
         part = leading_queries(job, run, PLAIN_RUN)
         defer(job, part)
         return part.end
