@@ -2,7 +2,8 @@
 
 The statistic is the largest difference over its standard error. Its distribution comes from
 refitting both groups, choice of bandwidth and all, to new noise round one curve that they share.
-That is a wild bootstrap: each residual from the shared curve keeps or changes its sign.
+That is a wild bootstrap: each residual from the shared curve stays, or turns into its opposite. The
+opposite lies at the opposite quantile, so skewed noise stays skewed.
 """
 
 import math
@@ -75,6 +76,14 @@ class Apart(NamedTuple):
     half: Floats
 
 
+class Null(NamedTuple):
+    """The shared curve at the rows of one group, and their residuals from it."""
+
+    means: Floats
+    residuals: Floats
+    opposites: Floats
+
+
 class Arm:
     """One group: its rows in order, and their noise as the default curve shows it."""
 
@@ -99,18 +108,16 @@ class Arm:
         options = self.model.options._replace(side="both", derivative=0, degree=1)
         return Curve(samples, Default(True), self.model.period, options)
 
-    def redrawn(
-        self, means: Floats, residuals: Floats, signs: Floats, rng: np.random.Generator
-    ) -> Floats:
-        """New y round these means, with a row for each of the signs."""
-        y = self.samples.y
-        if self.binary:  # the opposite of an outcome is that at the opposite quantile
+    def redrawn(self, null: Null, signs: Floats, rng: np.random.Generator) -> Floats:
+        """New y round the shared curve, with a row for each of the signs."""
+        y, (means, residuals, opposites) = self.samples.y, null
+        if self.binary:
             odds = (means + 1e-12) / (1 - means + 1e-12)
             return np.where(
                 signs > 0, y, rng.random(signs.shape) < np.where(y > 0.5, 1 - 1 / odds, odds)
             )
         limits = {"binomial": (0, 1), "poisson": (0, np.inf)}.get(self.family, (-np.inf, np.inf))
-        return np.asarray((means + residuals * signs).clip(*limits))
+        return np.asarray((means + np.where(signs > 0, residuals, opposites)).clip(*limits))
 
     def refitted(self, y: Floats, at: Coordinates) -> Floats:
         """A column for each of y."""
@@ -154,12 +161,9 @@ def shared_range(a: Arm, b: Arm) -> Coordinates:
     )
 
 
-def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[tuple[Floats, Floats]]:
-    """The shared curve at the rows of each, and their residuals from it.
-
-    The less noisy group counts for more. A difference that is beyond doubt is first taken out, or
-    it would pass for noise.
-    """
+def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[Null]:
+    """The less noisy group counts for more. A difference that is beyond doubt is first taken out,
+    or it would pass for noise."""
     (x, y, weights), (other_x, other_y, other_weights) = a.samples, b.samples
     both = None if weights is None or other_weights is None else np.r_[weights, other_weights]
     if not a.model.options.counts:
@@ -172,9 +176,20 @@ def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[tuple[Floats, Floats]]:
     curve = a.default(pooled := Samples(joined([x, other_x]), np.r_[y, other_y], both))
     assert curve.blend
     curve = Curve(pooled, curve.blend.scaled(UNDERSMOOTHED), curve.period, curve.options)
-    return list(
-        zip(*(np.split(part, [len(y)]) for part in _held_out(curve, pooled.y)), strict=True)
-    )
+    means, residuals = (np.split(part, [len(y)]) for part in _held_out(curve, pooled.y))
+    # The skew of counts varies with their mean.
+    opposites = [-each for each in residuals] if a.model.options.counts else _opposites(residuals)
+    return [Null(*each) for each in zip(means, residuals, opposites, strict=True)]
+
+
+def _opposites(residuals: list[Floats]) -> list[Floats]:
+    """The groups are ranked together, each in its own unit. Alone, each would keep its mean."""
+    units = [np.abs(each).mean() or 1 for each in residuals]
+    scores = np.concatenate([each / unit for each, unit in zip(residuals, units, strict=True)])
+    order = np.argsort(scores, kind="stable")
+    scores[order] = scores[order[::-1]]
+    parts = np.split(scores, [len(residuals[0])])
+    return [each * unit for each, unit in zip(parts, units, strict=True)]
 
 
 def _null_differences(
@@ -190,7 +205,7 @@ def _null_differences(
     for batch in np.array_split(np.arange(total), min(-(-total * rows // BATCH), total)):
         signs = 2.0 * rng.integers(2, size=(len(batch), owners.max() + 1), dtype=np.int8) - 1
         first, second = (
-            arm.refitted(arm.redrawn(*part, signs[:, own], rng).T, at)
+            arm.refitted(arm.redrawn(part, signs[:, own], rng).T, at)
             for arm, part, own in zip((a, b), parts, np.split(owners, [len(a.blocks)]), strict=True)
         )
         found.append(first - second)

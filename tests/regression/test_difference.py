@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from comparisons import KINDS, bump, compared
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.signal import lfilter
 
 import kernsmooth_core as ks
@@ -39,6 +40,19 @@ def test_p_values_are_uniform_with_no_difference():
 
 
 @pytest.mark.heavy
+def test_the_refits_keep_the_skew_of_the_noise(monkeypatch):
+    """With symmetric noise they would be stiffer than the two fits, and the test too bold."""
+    skews, refitted = [], difference.Arm.refitted
+
+    def watched(arm, y, at):
+        skews.append(np.mean(stats.skew(y - np.sin(6 * arm.samples.x.hi[:, None]))))
+        return refitted(arm, y, at)
+
+    monkeypatch.setattr(difference.Arm, "refitted", watched)
+    compared("lognormal", np.random.default_rng(0), 200)
+    assert min(skews) > 1.5
+
+
 def test_it_finds_a_bump_and_covers_it():
     rng = np.random.default_rng(0)
     found = [compared("wave", rng, 200, bump) for _ in range(40)]
