@@ -175,7 +175,7 @@ def test_lines_in_tubes_are_those_of_whole_windows(seed, kernel):
     options["weights"] = pick(rng, None, rng.random(n), rng.lognormal(0, 9, n))
     options |= {"q": pick(rng, 0.5, 0.02, 0.9), "bandwidth": pick(rng, 0.03, 0.3, 1e4)}
     if rng.random() < 0.2:
-        x, options["bandwidth"] = 2**62 + (x * 1e9).astype(int), 1e9 * options["bandwidth"]
+        x, options["bandwidth"] = 2**62 + (x * 1e9).astype(np.int64), 1e9 * options["bandwidth"]
     found = ks.quantile(x, y, **options)
     with PathRecord(off=["quantile_tubes"]):
         assert_allclose(found, ks.quantile(x, y, **options), 1e-11, 1e-10)

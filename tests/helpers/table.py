@@ -125,6 +125,7 @@ def smooth_groups(x, y, bandwidth, groups, weights=None, derivative=0, **options
 
 def smooth_groups_at(x, y, bandwidth, groups, count, at, weights=None, derivative=0, **options):
     out, options = np.full((len(at), max(count, 1)), -7.0), options_for(bandwidth, **options)
+    groups = None if groups is None else np.asarray(groups, np.int64)
     given = len(x), *map(address, (x, y, weights, groups)), count, len(at), address(at)
     return API.smooth_groups_at(c.byref(options), *given, derivative, address(out)), out
 
