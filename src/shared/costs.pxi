@@ -8,7 +8,7 @@
 #
 # On an AVX-512 core, just inside its threshold, each of these ran within 1.3x of the way round it:
 # sorted cells, their interpolation, the cell grid, sliding sums and the two-stage filter. A tricube
-# filter still gained 3x near MOST_TAPS. Shared weights lost 1.6x near COLUMN_WINDOW.
+# filter still gained 3x near MOST_TAPS.
 
 # Sorted cells against sums over samples, in nanoseconds.
 cdef double CELL_COST = 150.0, CELL_QUERY_COST = 2.0
@@ -68,6 +68,7 @@ cdef enum:
 cdef enum:
     WEIGHTS_COST = 65  # of finding a sample's weight
     COLUMN_FIT_COST = 1000  # of one column's estimate by a fast path
+    COLUMN_CELLS_COST = 420  # the same by sorted cells
     COLUMN_WINDOW = 320  # samples; with more, a fast path for each column is quicker
 
 # Direct sums. A batch of queries shares one list of sources. It spans at most so many bandwidths,

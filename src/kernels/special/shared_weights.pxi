@@ -132,7 +132,8 @@ cdef bint answer_columns(
     cdef mask good = positive(splat(1)), sound
     cdef Shares shares
     cdef LaneFit fit
-    i = min(COLUMN_FIT_COST * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
+    i = COLUMN_CELLS_COST if may_use(job, SORTED_CELLS) else COLUMN_FIT_COST
+    i = min(i * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
     if not may_use(job, SHARED_WEIGHTS) or job.windows.cuts_ties:
         return False
     if not weigh(job, lanes, i, &shares.window, &fit):
