@@ -49,7 +49,7 @@ def answered(record):
             for degree in range(4)
         ),
         ("sliding_sums", X, Y, ks.Neighbors(500), {}),
-        ("short_window", X, Y, 20, {"kernel": "epanechnikov"}),
+        ("short_window", X, Y, 10, {"kernel": "epanechnikov"}),
         ("short_window", X, Y, ks.Neighbors(5), {"kernel": "gaussian", "degree": 0}),
         ("direct_sums", X, Y, 3, {"method": "direct"}),
         ("direct_sums", X, Y > 0, 300, {"family": "binomial"}),
