@@ -82,7 +82,7 @@ def test_it_beats_the_best_exponential_mean_in_hindsight(even):
 
 def test_a_slope_a_degree_and_a_family():
     rng = np.random.default_rng(0)
-    t = np.datetime64("2024", "s") + 10 * np.arange(3000)
+    t = np.datetime64("2024", "s") + np.timedelta64(10, "s") * np.arange(3000)
     y = 0.05 * np.arange(3000) + rng.normal(size=3000)
     slopes = ks.smooth(t, y, side="past", derivative=1, min_samples=2)
     assert_allclose(slopes[1000:], 0.005, 0.3)
