@@ -4,6 +4,10 @@ The statistic is the largest difference over its standard error. Its distributio
 refitting both groups, choice of bandwidth and all, to new noise round one curve that they share.
 That is a wild bootstrap: each residual from the shared curve stays, or turns into its opposite. The
 opposite lies at the opposite quantile, so skewed noise stays skewed.
+
+Under least squares, the levels of subjects are taken out before a default curve is chosen, or they
+would pass for noise and flatten it. The signs of a few subjects cannot show a large gap in height
+to be rare, so that part of each refit is given Student's distribution.
 """
 
 import math
@@ -21,6 +25,7 @@ from .._engine.curve import Curve
 from .._engine.fit import Fit, Request
 from .._engine.model import Model
 from .._runtime.names import Public
+from .subjects import Subjects, student_gaps
 
 POINTS = 200  # along the range that the groups share, if no queries are given
 # Refits: as many as make so many values, within these limits. So many values are held at once.
@@ -93,16 +98,23 @@ class Arm:
         rows = rows[x.take(rows).order(1)]
         self.samples = Samples(x, y.ravel(), weights).take(rows)
         self.subjects = None if subjects is None else subjects[rows]
-        curve = self.default(self.samples)
-        residuals = _held_out(curve, self.samples.y)[1]
+        if self.subjects is not None and not np.ptp(self.subjects):
+            raise ValueError("groups has one label among the rows of a curve. It needs two.")
+        self.repeats, self.levels = None, np.zeros(len(rows))
+        if self.subjects is not None and not model.options.counts:
+            self.repeats = Subjects(self.subjects, self.samples.weights)
+            residuals = self.samples.y - _values(self.default(self.samples), None)
+            self.levels = self.repeats.levels(residuals[:, None])[:, 0]
+        self.levelled = self.samples._replace(y=self.samples.y - self.levels)
+        self.chooses_anew = self.repeats is not None and isinstance(model.bandwidth, dict)
+        curve = self.default(self.levelled)
+        residuals = _held_out(curve, self.levelled.y)[1]
         self.noise, self.family = float(np.abs(residuals).mean()), model.options.family
         self.binary = self.family == "binomial" and (sizes is None or sizes[rows].max() == 1)
         self.blocks = np.arange(len(rows))
         if subjects is None and curve.gap:
             places = self.samples.x.minus(self.samples.x.take(np.array([0])))
             self.blocks = np.unique(places // (BLOCK_GAPS * curve.gap), return_inverse=True)[1]
-        if self.subjects is not None and not np.ptp(self.subjects):
-            raise ValueError("groups has one label among the rows of a curve. It needs two.")
 
     def default(self, samples: Samples) -> Curve:
         options = self.model.options._replace(side="both", derivative=0, degree=1)
@@ -121,16 +133,18 @@ class Arm:
 
     def refitted(self, y: Floats, at: Coordinates) -> Floats:
         """A column for each of y."""
-        model, options = self.model, self.model.options
+        if self.repeats and self.chooses_anew:
+            y = y - self.repeats.levels(y - self._fitted(y, self.samples.x, 0))
+        return self._fitted(y, at, self.model.options.derivative)
+
+    def _fitted(self, y: Floats, at: Coordinates, derivative: int) -> Floats:
+        model, options = self.model, self.model.options._replace(derivative=derivative)
         width = Default(model.any_degree) if isinstance(model.bandwidth, dict) else model.bandwidth
         columns = Columns.of(self.samples._replace(y=y), Unit())
         fit = Fit(columns, None, width, model.period, options, lenient=True)
-        fit.answer(
-            at,
-            Request(derivative=options.derivative),
-            out := np.empty((len(at.hi), y.shape[1]), order="F"),
-        )
-        model.unit.to_seconds(out, options.derivative)
+        out = np.empty((len(at.hi), y.shape[1]), order="F")
+        fit.answer(at, Request(derivative=derivative), out)
+        model.unit.to_seconds(out, derivative)
         return out
 
 
@@ -164,7 +178,7 @@ def shared_range(a: Arm, b: Arm) -> Coordinates:
 def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[Null]:
     """The less noisy group counts for more. A difference that is beyond doubt is first taken out,
     or it would pass for noise."""
-    (x, y, weights), (other_x, other_y, other_weights) = a.samples, b.samples
+    (x, y, weights), (other_x, other_y, other_weights) = a.levelled, b.levelled
     both = None if weights is None or other_weights is None else np.r_[weights, other_weights]
     if not a.model.options.counts:
         noise, origin = max(a.noise, b.noise), apart.at.take(np.array([0]))
@@ -177,9 +191,16 @@ def _null_parts(a: Arm, b: Arm, apart: Apart) -> list[Null]:
     assert curve.blend
     curve = Curve(pooled, curve.blend.scaled(UNDERSMOOTHED), curve.period, curve.options)
     means, residuals = (np.split(part, [len(y)]) for part in _held_out(curve, pooled.y))
+    levels = [a.levels, b.levels]
+    for k, arm in enumerate((a, b)):
+        height = arm.repeats.height(residuals[k][:, None]) if arm.repeats else 0
+        residuals[k], levels[k] = residuals[k] - height, levels[k] + height
     # The skew of counts varies with their mean.
     opposites = [-each for each in residuals] if a.model.options.counts else _opposites(residuals)
-    return [Null(*each) for each in zip(means, residuals, opposites, strict=True)]
+    return [
+        Null(mean, own + level, opposite - level)
+        for mean, level, own, opposite in zip(means, levels, residuals, opposites, strict=True)
+    ]
 
 
 def _opposites(residuals: list[Floats]) -> list[Floats]:
@@ -197,19 +218,31 @@ def _null_differences(
 ) -> tuple[Floats, float]:
     """A column for each refit, and the least p-value that so many signs allow. A subject has one
     sign in both groups."""
-    rows, parts, found = len(a.samples.y) + len(b.samples.y), _null_parts(a, b, whole), []
+    rows, parts = len(a.samples.y) + len(b.samples.y), _null_parts(a, b, whole)
+    found, heights = [], []
     total = min(max(REFITTED_VALUES // rows, FEWEST_REFITS), MOST_REFITS)
     owners = np.r_[a.blocks, a.blocks[-1] + 1 + b.blocks]
     if a.subjects is not None and b.subjects is not None:
-        owners = np.unique(np.r_[a.subjects, b.subjects], return_inverse=True)[1]
+        _, firsts, owners = np.unique(np.r_[a.subjects, b.subjects], True, True)
+        owners = np.argsort(np.argsort(firsts))[owners]  # along x, so that names play no part
     for batch in np.array_split(np.arange(total), min(-(-total * rows // BATCH), total)):
         signs = 2.0 * rng.integers(2, size=(len(batch), owners.max() + 1), dtype=np.int8) - 1
         first, second = (
-            arm.refitted(arm.redrawn(part, signs[:, own], rng).T, at)
+            arm.redrawn(part, signs[:, own], rng).T
             for arm, part, own in zip((a, b), parts, np.split(owners, [len(a.blocks)]), strict=True)
         )
-        found.append(first - second)
-    return np.hstack(found), 0.5 ** int(owners.max())
+        found.append(a.refitted(first, at) - b.refitted(second, at))
+        if a.repeats and b.repeats:
+            heights.append(
+                a.repeats.height(first - parts[0].means[:, None])
+                - b.repeats.height(second - parts[1].means[:, None])
+            )
+    null = np.hstack(found)
+    if a.repeats and b.repeats and not a.model.options.derivative:
+        order = np.argsort(gaps := np.concatenate(heights))
+        wanted = student_gaps([a.repeats, b.repeats], [part.residuals for part in parts], total)
+        null[:, order] += wanted - gaps[order]
+    return null, 0.5 ** int(owners.max())
 
 
 class NullTail:

@@ -495,6 +495,7 @@ class Regression(Smoothing):
             test are for these queries.
         groups : array of shape (n,), optional
             Labels for repeated measures, as in `interval`. A subject may have rows in both a and b.
+            Default curves of least squares are then chosen anew, without the subjects' levels.
         rng : seed or Generator, optional
             The test refits both curves to random noise. By default the seed is fixed.
 

@@ -111,6 +111,9 @@ class GroupedModel(Grouped):
             queries, shape = read_queries(at, self.unit)
         if queries is not whole.at or self.options.derivative:
             asked = apart(queries, self.options.derivative)
+        if arms[0].chooses_anew:
+            one, other = (arm.refitted(arm.samples.y[:, None], queries)[:, 0] for arm in arms)
+            asked = asked._replace(estimate=np.where(np.isnan(asked.estimate), np.nan, one - other))
         half, pvalue = compare(arms[0], arms[1], asked, whole, level, rng)
         most, estimate = 1 if self.options.family == "binomial" else np.inf, asked.estimate
         middle, lower, upper = (

@@ -123,6 +123,52 @@ def test_few_subjects_bound_the_evidence(count):
     assert leaves_out_0(found) == (count > 4)
 
 
+def visits(rng, spreads, count=10):
+    """A subject for each spread, with a level of about that size."""
+    subjects, x = np.divmod(np.arange(count * len(spreads)), count)
+    return x, rng.normal(0, spreads)[subjects] + rng.normal(0, 0.3, len(x)), subjects
+
+
+@pytest.mark.parametrize("bandwidth", ["auto", 2.0])
+@pytest.mark.parametrize("gap", [0, 2])
+def test_a_few_subjects_that_stand_apart_have_welchs_p_value(bandwidth, gap, monkeypatch):
+    monkeypatch.setattr(difference, "MOST_REFITS", 500)
+    x, y, subjects = visits(np.random.default_rng(1), [2] * 8 + [10] * 4)
+    y += gap * (subjects >= 8)
+    means = y.reshape(12, -1).mean(axis=1)
+    fits = ks.Regression(x, y, bandwidth, by=subjects >= 8)
+    found = fits.difference(False, True, groups=subjects).pvalue
+    assert 0.5 < found / stats.ttest_ind(means[:8], means[8:], equal_var=False).pvalue < 2
+
+
+@pytest.mark.parametrize("spread", [0, 10, 1000])
+def test_the_levels_of_subjects_do_not_flatten_a_paired_difference(spread):
+    rng = np.random.default_rng(0)
+    x, y, subjects = visits(rng, [spread] * 12)
+    peak = 3 * np.exp(-0.5 * (np.arange(10) - 5) ** 2)
+    y = np.r_[y + peak[x] + rng.normal(0, 0.3, 120), y + rng.normal(0, 0.3, 120)]
+    fits = ks.Regression(np.r_[x, x], y, by=np.repeat(["a", "b"], 120))
+    found = fits.difference("a", "b", np.arange(10), groups=np.r_[subjects, subjects])
+    assert_allclose(found.estimate, peak, atol=0.5)
+    assert np.all((found.lower < peak) & (peak < found.upper))
+    assert found.pvalue < 0.01
+
+
+@pytest.mark.parametrize("derivative", [0, 1])
+@pytest.mark.parametrize("each", [1, 6])
+def test_subjects_in_any_unit_order_and_weight(each, derivative):
+    (x, y, by), rng = table(0.2), np.random.default_rng(1)
+    subjects, weights = np.arange(120) // each, rng.uniform(1, 3, 120)
+    y += rng.normal(size=120)[subjects]
+
+    def compared(rows, unit):
+        options = {"by": by[rows], "weights": weights[rows] / unit, "derivative": derivative}
+        fits = ks.Regression(x[rows], unit * (y[rows] + 50), **options)
+        return np.array(fits.difference("a", "b", groups=subjects[rows])[1:4]) / unit
+
+    assert_allclose(compared(rng.permutation(120), 1e-170), compared(np.arange(120), 1), 1e-3, 1e-3)
+
+
 def test_subjects_that_differ_are_no_difference_of_groups():
     rng, subjects = np.random.default_rng(0), np.arange(600) // 30
     chances = []
