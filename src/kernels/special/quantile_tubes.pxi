@@ -295,20 +295,20 @@ cdef void answer_lines(LineSearch* search, const Tube* outer, Range run) noexcep
     cdef Job* job = &search.job
     cdef void* room = NULL
     cdef Py_ssize_t i, parts = 4
-    cdef double extent = span(job.at, run.begin, run.end) if size(run) >= TUBE_QUERIES else NAN
+    cdef double extent = span(job.at, run.begin, run.end) if size(run) >= TUBE_QUERIES else 0.0
     cdef Tube tube
-    if extent + job.windows.cuts_ties > 0:
-        if extent <= job.plan.bandwidth:
-            room = make_tube(search, outer, run, &tube)
-        elif extent < 2.5 * job.plan.bandwidth:  # quarters may be too short for a tube
-            parts = 2 + (extent > 1.7 * job.plan.bandwidth)
-        for i in range(0 if job.failed else parts):
-            answer_lines(search, <const Tube*>&tube if room else outer, Range(
-                run.begin + i * size(run) // parts, run.begin + (i + 1) * size(run) // parts
-            ))
-        free(room)
+    if size(run) < TUBE_QUERIES or not extent + job.windows.cuts_ties > 0:
+        answer_each(search, outer, run)
         return
-    answer_each(search, outer, run)
+    if extent <= job.plan.bandwidth:
+        room = make_tube(search, outer, run, &tube)
+    elif extent < 2.5 * job.plan.bandwidth:  # halves or thirds: quarters may be too short
+        parts = 2 + (extent > 1.7 * job.plan.bandwidth)
+    for i in range(0 if job.failed else parts):
+        answer_lines(search, <const Tube*>&tube if room else outer, Range(
+            run.begin + i * size(run) // parts, run.begin + (i + 1) * size(run) // parts
+        ))
+    free(room)
 
 
 cdef int fit_quantile_lines(

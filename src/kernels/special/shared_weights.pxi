@@ -127,16 +127,16 @@ cdef inline mask apply_shares(
 cdef bint answer_columns(
     Job* job, const QueryLanes* lanes, const Matrix* y, const Matrix* out
 ) noexcept nogil:
-    cdef Py_ssize_t i, source = 0
+    cdef Py_ssize_t i, alone, longest, source = 0
     cdef vec heaviest = splat(-1), place = splat(0)
     cdef mask good = positive(splat(1)), sound
     cdef Shares shares
     cdef LaneFit fit
-    i = COLUMN_CELLS_COST if may_use(job, SORTED_CELLS) else COLUMN_FIT_COST
-    i = min(i * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
     if not may_use(job, SHARED_WEIGHTS) or job.windows.cuts_ties:
         return False
-    if not weigh(job, lanes, i, &shares.window, &fit):
+    alone = COLUMN_CELLS_COST if may_use(job, SORTED_CELLS) else COLUMN_FIT_COST
+    longest = min(alone * y.columns // (WEIGHTS_COST + y.columns), COLUMN_WINDOW)
+    if not weigh(job, lanes, longest, &shares.window, &fit):
         return False
     sound = fit.determined & stable(job, fit.variance)
     shares.undefined = choose(sound, splat(0), splat(NAN))
