@@ -174,8 +174,7 @@ def _draw_curve(
             for line, (lower, upper) in zip(lines, np.moveaxis(ends, 2, 0), strict=True):
                 shade = {"color": line.get_color(), "alpha": 0.3, "linewidth": 0, "zorder": 2}
                 ax.fill_between(show(at), lower, upper, label=name, **shade)
-            if not style.data or wanted.prediction:
-                held.append(ends[:, ~thin])
+            held.append(ends[:, ~thin])
     for name, (scale, dashes) in SCALES.items() if style.sensitivity else ():
         other = curves(_rescaled(model, scale))
         ax.plot(show(at), other, dashes, color="k", linewidth=1, zorder=4)[0].set_label(name)

@@ -70,7 +70,12 @@ class Difference(_Parts, metaclass=Public):
         return plot_difference(self, ax, color)
 
     def __repr__(self) -> str:
-        return f"<Difference at {np.size(self.estimate)} points: p = {self.pvalue:.2g}>"
+        return f"<Difference at {np.size(self.estimate)} points: {quoted(self.pvalue)}>"
+
+
+def quoted(pvalue: float) -> str:
+    """Below what the refits can show, it is extrapolated."""
+    return f"p < {1 / MOST_REFITS:.2g}" if pvalue < 1 / MOST_REFITS else f"p = {pvalue:.2g}"
 
 
 class Apart(NamedTuple):

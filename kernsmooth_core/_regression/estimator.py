@@ -508,11 +508,13 @@ class Regression(Smoothing):
         chance, subjects = checked_level(level), self._subjects(groups)
         found, tally = self._whole.difference(a, b, at, chance, subjects, generator(rng, 0))
         report(tally, np.size(found.estimate), self._whole.options.undefined, stacklevel=2)
-        shape, labels = (
-            np.shape(found.estimate),
-            self._labels and self._labels._replace(columns=None),
-        )
+        shape, labels = np.shape(found.estimate), self._labels
+        if labels:
+            title = ("" if labels.name is None else f"{labels.name}, ") + f"{a} less {b}"
+            labels = labels._replace(columns=None, name=title)
         estimate, lower, upper = (labelled(labels, found.at, part, shape) for part in found[1:4])
+        for part in (estimate, lower, upper) if labels and at is None else ():
+            part.index = part.index.rename(labels and labels.along)
         return Difference(found.at, estimate, lower, upper, found.pvalue)
 
     def plot(

@@ -7,6 +7,7 @@ import sys
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from designs import wave
 from matplotlib import pyplot
@@ -153,8 +154,6 @@ def test_a_blend_is_drawn_with_its_local_bandwidth():
 
 
 def test_axes_take_the_names_of_pandas_inputs():
-    import pandas as pd
-
     rows = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["a", "b", "c"])
     for made, names in (
         (ks.Regression(rows.a, rows.c, 0.2), ("a", "c")),
@@ -294,3 +293,20 @@ def test_a_difference_over_times():
     at, values = lines(found.plot())[f"p = {found.pvalue:.2g}"]
     assert (at == found.at).all()
     assert_allclose(values, found.estimate)
+
+
+def test_a_difference_names_its_axes_and_bounds_a_tiny_p_value():
+    rows = np.arange(60)
+    y = pd.Series(rows % 2 * 10 + np.random.default_rng(0).normal(size=60), name="gas")
+    fits = ks.Regression(pd.Series(rows, name="day"), y, by=np.where(rows % 2, "old", "$new$"))
+    ax = fits.difference("old", "$new$").plot()
+    assert "p < 0.002" in lines(ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("day", r"gas, old less \$new\$")
+
+
+def test_the_view_holds_a_band_that_is_wider_than_the_observed_shares():
+    rng, (subjects, x) = np.random.default_rng(0), np.divmod(np.arange(400), 4)
+    fit = ks.Regression(x, (rng.random(100) < 0.3)[subjects], family="binomial")
+    band, (lowest, highest) = fit.interval(), fit.plot().get_ylim()
+    assert lowest <= band.lower.min()
+    assert band.upper.max() <= highest
