@@ -9,7 +9,7 @@
 # Uses special: weighed_window
 
 cdef enum:
-    MOST_TURNS = 1000  # a few are usual; the limit is against a cycle that rounding might cause
+    MOST_TURNS = 1000  # a few are usual
 
 cdef double ON_LINE = 1e-15  # a residual against the terms of its difference
 cdef double LEAST_DESCENT = 1e-13  # of the loss, against the sum of the sizes of its slopes
@@ -204,13 +204,16 @@ cdef bint descend(
     Job* job, const Plan* plan, Weighed* found, const Frozen* frozen, double level, int turns,
     Py_ssize_t* centre, double* slope,
 ) noexcept nogil:
-    """From a sample with weight to the best line. Returns whether another may be as good."""
-    cdef Py_ssize_t turn, following = centre[0]
+    """From a sample with weight to the best line. Returns whether another may be as good.
+
+    Rounding, or input that changes, may lead it round a cycle. Brent's method notices that.
+    """
+    cdef Py_ssize_t turn, following = centre[0], marked = following
     cdef Frozen own = frozen[0]
     cdef bint tied = False
     cdef double shift
-    cdef int _
-    for _ in range(turns):
+    cdef int step
+    for step in range(turns):
         centre[0], tied = following, False
         centre_window(plan, found, centre[0])
         if frozen.mass:
@@ -219,7 +222,8 @@ cdef bint descend(
         slope[0] = best_slope(found, level, own.moment)
         turn = steepest_turn(found, own, level, slope[0], &tied) if isfinite(slope[0]) else -1
         job.failed |= size(found.window) > LONG_PASS and stopped(job.watch)
-        if turn < 0 or job.failed:
-            break
         following = found.window.begin + turn
+        if turn < 0 or following == marked or job.failed:
+            break
+        marked = marked if step & (step + 1) else following
     return tied
